@@ -1,0 +1,121 @@
+import { createHash } from "node:crypto"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
+import * as Redacted from "effect/Redacted"
+import * as Schema from "effect/Schema"
+import type * as Scope from "effect/Scope"
+import type { MessageCapabilities } from "../../../schema/Capabilities.js"
+import { ChannelSettings, type ChannelSettingsInput } from "../../../schema/Config.js"
+import type { ChannelError, ConfigError } from "../../../schema/Failure.js"
+import { decodeSettings } from "../../../schema/Settings.js"
+import type {
+  Account,
+  ChannelHost,
+  ChannelMessageAdapter,
+  MessageLiveAdapter,
+  MessageOriginAdapter,
+  MessageReceiveAdapter,
+  MessageSendAdapter
+} from "../../../services/Adapter.js"
+import type { ChannelSpec, ConfiguredChannel } from "../../../services/Channels.js"
+import { Http } from "../../../services/Http.js"
+import { type MessageRenderAdapter, makeRenderer } from "./render/Renderer.js"
+
+export interface ChannelMessageAdapterInput<Raw> {
+  readonly capabilities: MessageCapabilities
+  /** Who the credentials belong to. The core remembers the first answer. */
+  readonly account: Effect.Effect<Account, ChannelError>
+  /** A harmless call that shows the platform answering and the credentials working. The default is `account`. */
+  readonly probe?: Effect.Effect<unknown, ChannelError>
+  readonly send: MessageSendAdapter
+  readonly receive?: MessageReceiveAdapter<Raw>
+  readonly live?: MessageLiveAdapter
+  readonly origin?: MessageOriginAdapter<Raw>
+  /** Plain text if absent. */
+  readonly render?: MessageRenderAdapter
+}
+
+/** Makes an adapter from a platform's translations. */
+export const defineChannelMessageAdapter = <Raw = never>(
+  input: ChannelMessageAdapterInput<Raw>
+): ChannelMessageAdapter => {
+  const { receive, origin } = input
+  return {
+    capabilities: input.capabilities,
+    account: input.account,
+    probe: input.probe ?? input.account,
+    send: input.send,
+    live: input.live,
+    render: makeRenderer(input.capabilities, input.render ?? {}),
+    receive: receive && ((use) => use(receive, origin))
+  }
+}
+
+export interface ChannelAbout {
+  readonly title: string
+  /** The least settings that work, as `postrider init` writes them. Credentials are `$NAMES`. */
+  readonly example: Readonly<Record<string, unknown>>
+  /** What the adapter has really been run against. */
+  readonly testedAgainst?: string
+}
+
+/** A platform. Call it with settings to get a channel; as a module's default export, the config can name it. */
+export interface ChannelDefinition<Input = never> {
+  (settings: Input & ChannelSettingsInput): ChannelSpec
+  readonly type: string
+  readonly about: ChannelAbout
+  /** The platform's own settings. */
+  readonly fields: Schema.Struct.Fields
+  readonly fromConfig: (settings: unknown) => ChannelSpec
+}
+
+const secretsIn = (value: unknown): ReadonlyArray<string> => {
+  if (Redacted.isRedacted(value)) return [String(Redacted.value(value))]
+  return Predicate.isObject(value) ? Object.values(value).flatMap(secretsIn) : []
+}
+
+const http = Effect.flatMap(
+  Effect.serviceOption(Http),
+  Option.match({
+    onSome: Effect.succeed,
+    onNone: () =>
+      Effect.flatMap(
+        Effect.promise(() => import("../../http/UndiciHttp.js")),
+        (undici) => undici.make
+      )
+  })
+)
+
+/** Declares a platform: its name, its settings, and how to make its adapter from them. */
+export const defineChannel = <A, I>(definition: {
+  readonly type: string
+  readonly about: ChannelAbout
+  readonly config: Schema.Schema<A, I> & { readonly fields: Schema.Struct.Fields }
+  /** Makes no platform call, so that the gateway starts while a platform is down. */
+  readonly make: (config: A, host: ChannelHost) => Effect.Effect<ChannelMessageAdapter, ConfigError, Scope.Scope>
+}): ChannelDefinition<I> => {
+  const { type, about, config } = definition
+  const fromConfig = (input: unknown): ChannelSpec => ({
+    configure: (name) =>
+      Effect.map(
+        decodeSettings(Schema.extend(config, ChannelSettings), input, `channels.${name}`),
+        (settings): ConfiguredChannel => ({
+          type,
+          settings,
+          secrets: secretsIn(settings),
+          fingerprint: createHash("sha256")
+            .update(JSON.stringify([settings, secretsIn(settings)]))
+            .digest("hex")
+            .slice(0, 16),
+          open: (host) => Effect.flatMap(http, (client) => definition.make(settings, { ...host, http: client }))
+        })
+      )
+  })
+  return Object.assign((settings: I & ChannelSettingsInput) => fromConfig(settings), {
+    type,
+    about,
+    fields: config.fields,
+    fromConfig
+  })
+}

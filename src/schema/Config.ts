@@ -1,0 +1,111 @@
+import * as Duration from "effect/Duration"
+import * as Option from "effect/Option"
+import * as ParseResult from "effect/ParseResult"
+import * as Schema from "effect/Schema"
+
+/** A platform's id. People write them as numbers too. */
+export const PlatformId = Schema.transform(
+  Schema.Union(Schema.NonEmptyString, Schema.Int).annotations({
+    message: () => ({ message: "Expected an id, as text or a whole number", override: true })
+  }),
+  Schema.String,
+  { decode: String, encode: (id) => id }
+)
+
+/** A credential. Declaring a setting with this keeps its value out of every log, error, row, prompt and chat. */
+export const Secret = Schema.Redacted(Schema.Trim.pipe(Schema.nonEmptyString()))
+
+/** An http or https address, with no slash at its end. */
+export const BaseUrl = Schema.transform(
+  Schema.String.pipe(
+    Schema.filter((url) => /^https?:\/\//.test(url) && URL.canParse(url), {
+      message: () => "Expected an address that starts with http:// or https://",
+      jsonSchema: { format: "uri" }
+    })
+  ),
+  Schema.String,
+  { decode: (url) => url.replace(/\/+$/, ""), encode: (url) => url }
+)
+
+const units: ReadonlyArray<readonly [RegExp, number]> = [
+  [/^(ms|millis?|milliseconds?)$/, 1],
+  [/^(s|secs?|seconds?)$/, 1000],
+  [/^(m|mins?|minutes?)$/, 60_000],
+  [/^(h|hrs?|hours?)$/, 3_600_000],
+  [/^(d|days?)$/, 86_400_000],
+  [/^(w|weeks?)$/, 604_800_000]
+]
+
+const parseDuration = (input: string): Option.Option<Duration.Duration> => {
+  const [, amount, name = ""] = /^(\d+(?:\.\d+)?)\s*([a-z]+)$/.exec(input.trim().toLowerCase()) ?? []
+  const unit = Option.fromNullable(units.find(([names]) => names.test(name)))
+  return Option.map(unit, ([, ms]) => Duration.millis(Number(amount) * ms))
+}
+
+const durationHint = 'Expected a length of time with its unit, such as "30 minutes" or "90s"'
+
+/** `30 minutes`, `90s`. A bare number is refused, since it does not say its unit. */
+export const TimeSpan = Schema.transformOrFail(
+  Schema.String.annotations({ message: () => durationHint }),
+  Schema.DurationFromSelf,
+  {
+    decode: (input, _, ast) =>
+      ParseResult.fromOption(parseDuration(input), () => new ParseResult.Type(ast, input, durationHint)),
+    encode: (duration) => ParseResult.succeed(`${Duration.toMillis(duration)} ms`)
+  }
+)
+
+/** A setting that takes `value` when it is left out or left empty. */
+export const withDefault = <A, I>(
+  schema: Schema.Schema<A, I>,
+  value: NoInfer<A>
+): Schema.optionalWith<Schema.Schema<A, I>, { default: () => A; nullable: true }> =>
+  Schema.optionalWith(schema, { default: () => value, nullable: true })
+
+export interface ChannelIdentityConfig {
+  readonly id?: string
+  readonly displayName?: string
+  readonly description?: string
+}
+
+export interface ChannelMemoryScopeConfig {
+  readonly namespace?: string
+  readonly mode?: "metadata-only"
+}
+
+/** The settings that every channel has, whatever its platform. */
+export const ChannelSettings = Schema.Struct({
+  senderPolicy: withDefault(Schema.Literal("pairing", "allowlist", "open"), "pairing"),
+  allowedUsers: withDefault(Schema.Array(PlatformId), []),
+  operators: withDefault(Schema.Array(PlatformId), []),
+  groupPolicy: withDefault(Schema.Literal("allowlist", "open", "disabled"), "allowlist"),
+  groups: withDefault(
+    Schema.Record({
+      key: Schema.String,
+      value: Schema.NullOr(Schema.Struct({ requireMention: Schema.optional(Schema.Boolean) }))
+    }),
+    {}
+  ),
+  groupHistoryLimit: withDefault(Schema.Int.pipe(Schema.between(0, 100)), 0),
+  allowBots: withDefault(Schema.Literal(false, true, "mentions"), false),
+  sessionScope: withDefault(Schema.Literal("user", "thread", "single"), "user"),
+  dispatchMode: withDefault(Schema.Literal("collect", "followup", "steer"), "collect"),
+  streaming: Schema.optional(Schema.Literal("partial", "block", "progress", "native", "off")),
+  typing: withDefault(Schema.Boolean, true),
+  pacing: withDefault(Schema.Boolean, true),
+  /** Lets the agent's text notify a whole room or a role. */
+  allowMassMentions: withDefault(Schema.Boolean, false),
+  onUnknown: withDefault(Schema.Literal("resend", "park"), "resend"),
+  turnTimeout: withDefault(TimeSpan, Duration.minutes(30)),
+  instructions: Schema.optional(Schema.String),
+  // Read leniently by `deriveIdentity`: a wrong field warns and takes its default.
+  identity: Schema.optional(Schema.Unknown),
+  memoryScope: Schema.optional(Schema.Unknown)
+})
+export type ChannelSettings = typeof ChannelSettings.Type
+
+/** `ChannelSettings` as they are written. */
+export type ChannelSettingsInput = Omit<typeof ChannelSettings.Encoded, "identity" | "memoryScope"> & {
+  readonly identity?: ChannelIdentityConfig
+  readonly memoryScope?: ChannelMemoryScopeConfig
+}

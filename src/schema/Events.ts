@@ -1,0 +1,72 @@
+import type { DeliveryFailure } from "./Failure.js"
+import type { ChannelRuntimeIdentity, ChannelRuntimeMemoryScope } from "./Identity.js"
+import type { MessageRelation, MessageTarget } from "./Message.js"
+
+export interface ToolCallEvent {
+  readonly toolCallId: string
+  readonly title: string
+  readonly kind?: string | undefined
+  readonly status: "pending" | "in_progress" | "completed" | "failed"
+}
+
+export type CancelReason = "cancel_command" | "clear" | "steer" | "timeout"
+
+export interface TaskFields {
+  readonly channelName: string
+  readonly chatId: string
+  readonly target: MessageTarget
+  /** The agent's session. */
+  readonly sessionId: string
+  readonly messageId?: string | undefined
+  /** The id of the inbox record that began the turn. A rerun keeps it. */
+  readonly turnId: string
+  readonly attempt: number
+  readonly identity: ChannelRuntimeIdentity
+  readonly memoryScope: ChannelRuntimeMemoryScope
+}
+
+export type TaskStep =
+  | { readonly type: "started" }
+  | { readonly type: "text_chunk"; readonly chunk: string }
+  | { readonly type: "tool_call"; readonly toolCall: ToolCallEvent }
+  | { readonly type: "cancelled"; readonly reason: CancelReason }
+  | { readonly type: "completed" }
+  | { readonly type: "failed"; readonly error: string }
+
+/** Within one process, each `started` is followed by exactly one `cancelled`, `completed` or `failed`, and then nothing. */
+export type ChannelTaskLifecycleEvent = TaskFields & TaskStep
+
+/** A step in the life of a send intent. `sent`, `failed`, `parked` and `cancelled` end it. */
+export interface DeliveryEvent {
+  readonly type: "queued" | "part_sent" | "waiting" | "sent" | "failed" | "parked" | "cancelled"
+  readonly channelName: string
+  readonly chatId: string
+  readonly intentId: string
+  /** The turn that produced the message, if one did. */
+  readonly turnId?: string | undefined
+  readonly relation?: MessageRelation | undefined
+  /** Every platform message that the intent has posted so far. */
+  readonly platformMessageIds: ReadonlyArray<string>
+  readonly failure?: DeliveryFailure | undefined
+  readonly nextAttemptAt?: number | undefined
+}
+
+/** An inbound message was stored. */
+export interface ReceiveEvent {
+  readonly type: "recorded" | "refused"
+  readonly channelName: string
+  readonly chatId: string
+  readonly messageId: string
+  /** The inbox record, which is also the `turnId` of a turn that it begins. */
+  readonly inboxId: string
+  readonly reason?: string | undefined
+}
+
+/** Whether a channel is hearing from its platform. */
+export interface ChannelHealth {
+  readonly channel: string
+  /** `standby`: another node listens. `send_only`: the channel has no inbound side. */
+  readonly status: "starting" | "receiving" | "failing" | "standby" | "send_only"
+  readonly since: number
+  readonly error?: string | undefined
+}

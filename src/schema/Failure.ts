@@ -1,0 +1,103 @@
+import * as Data from "effect/Data"
+import * as Schema from "effect/Schema"
+import { MessageReceipt } from "./Receipt.js"
+
+export const DeliveryFailureKind = Schema.Literal(
+  "transient",
+  "rate_limit",
+  "auth",
+  "permission",
+  "not_found",
+  "invalid_payload",
+  "conflict",
+  "cancelled",
+  "unknown"
+)
+export type DeliveryFailureKind = typeof DeliveryFailureKind.Type
+
+/**
+ * How an adapter reports a failed call. Every kind but `unknown` is a promise that nothing was posted, so a timeout,
+ * a reset or a 5xx after the request left is `unknown`.
+ */
+export class ChannelError extends Data.TaggedError("ChannelError")<{
+  readonly kind: DeliveryFailureKind
+  readonly message: string
+  /** With `rate_limit`: how long the platform told us to wait. */
+  readonly retryAfterMs?: number | undefined
+  /** `account` when the rate limit, or the `transient` outage, is not one chat's alone. */
+  readonly scope?: "chat" | "account" | undefined
+}> {}
+
+/** A failure as it is stored on an intent. */
+export const DeliveryFailure = Schema.Struct({
+  kind: Schema.Union(DeliveryFailureKind, Schema.Literal("unknown_after_send")),
+  message: Schema.String,
+  at: Schema.Number,
+  /** The intent grew older than `maxAge` before it could be sent. */
+  expired: Schema.optional(Schema.Boolean)
+})
+export type DeliveryFailure = typeof DeliveryFailure.Type
+
+const fields = {
+  message: Schema.String,
+  intentId: Schema.String,
+  /** The parts that did arrive. */
+  partialReceipt: Schema.optional(MessageReceipt),
+  /** The intent is still queued, and will be sent without the caller's help. */
+  willRetry: Schema.Boolean,
+  nextAttemptAt: Schema.optional(Schema.Number)
+}
+
+export class TransientFailure extends Schema.TaggedError<TransientFailure>()("transient", fields) {}
+export class RateLimitFailure extends Schema.TaggedError<RateLimitFailure>()("rate_limit", fields) {}
+export class AuthFailure extends Schema.TaggedError<AuthFailure>()("auth", fields) {}
+export class PermissionFailure extends Schema.TaggedError<PermissionFailure>()("permission", fields) {}
+export class NotFoundFailure extends Schema.TaggedError<NotFoundFailure>()("not_found", fields) {}
+export class InvalidPayloadFailure extends Schema.TaggedError<InvalidPayloadFailure>()("invalid_payload", fields) {}
+export class ConflictFailure extends Schema.TaggedError<ConflictFailure>()("conflict", fields) {}
+export class CancelledFailure extends Schema.TaggedError<CancelledFailure>()("cancelled", fields) {}
+export class UnknownFailure extends Schema.TaggedError<UnknownFailure>()("unknown", fields) {}
+export class UnknownAfterSend extends Schema.TaggedError<UnknownAfterSend>()("unknown_after_send", fields) {}
+
+const byKind = {
+  transient: TransientFailure,
+  rate_limit: RateLimitFailure,
+  auth: AuthFailure,
+  permission: PermissionFailure,
+  not_found: NotFoundFailure,
+  invalid_payload: InvalidPayloadFailure,
+  conflict: ConflictFailure,
+  cancelled: CancelledFailure,
+  unknown: UnknownFailure,
+  unknown_after_send: UnknownAfterSend
+}
+
+/** The ten ways in which a send fails. Each `_tag` is its kind, for `Effect.catchTags`. */
+export const SendFailure = Schema.Union(...Object.values(byKind))
+export type SendFailure = typeof SendFailure.Type
+
+export const sendFailure = (kind: DeliveryFailure["kind"], props: Schema.Struct.Type<typeof fields>): SendFailure =>
+  new byKind[kind](props)
+
+/** The store could not do what was asked. Nothing was sent or acknowledged on the strength of it. */
+export class StoreError extends Data.TaggedError("StoreError")<{
+  /**
+   * `unavailable` may pass (a full disk, a restarting server). `locked`: another gateway has the store. `fenced`:
+   * another owner has taken this work over. `newer` and `damaged`: the store is left untouched. `unsafe`: its
+   * settings are not durable.
+   */
+  readonly reason: "unavailable" | "locked" | "fenced" | "newer" | "damaged" | "unsafe"
+  readonly message: string
+}> {}
+
+/** A setting is wrong. The message gives its path and what would be right. */
+export class ConfigError extends Data.TaggedError("ConfigError")<{ readonly message: string }> {}
+
+/** The agent could not answer. People see one short notice; `message` is for operators. */
+export class AgentError extends Data.TaggedError("AgentError")<{
+  readonly reason: "session_died" | "missing_api_key" | "model_login_expired" | "failed"
+  readonly message: string
+}> {}
+
+/** The words of anything that was thrown. */
+export const describe = (error: unknown): string => (error instanceof Error ? error.message : String(error))

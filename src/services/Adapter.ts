@@ -1,0 +1,207 @@
+/** The contract between the core and a platform. An adapter translates, and does nothing else. */
+import type * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import type { RenderedMessageUnit } from "../schema/Batch.js"
+import type { MessageCapabilities, ReceiveAckPolicy } from "../schema/Capabilities.js"
+import type { ChannelSettings } from "../schema/Config.js"
+import type { ChannelError, DeliveryFailureKind } from "../schema/Failure.js"
+import type { ChannelMessage, InboundMessage, MessageAttachment, MessageTarget } from "../schema/Message.js"
+import type { MessageOrigin } from "../schema/Origin.js"
+import type { MessageReceipt, MessageReceiptPart, SentPart } from "../schema/Receipt.js"
+import type { HttpService } from "./Http.js"
+
+/** The bot, as the platform knows it. */
+export interface Account {
+  readonly id: string
+  /** What people type to mention it. */
+  readonly name?: string | undefined
+}
+
+/** What an adapter is told about the one unit that it is to send. */
+export interface UnitContext {
+  readonly message: ChannelMessage
+  readonly intentId: string
+  /** 64 hex digits, the same on every try of this unit and different for every other. Cut it to the platform's size. */
+  readonly idempotencyKey: string
+  /** When this unit was first handed to the adapter, and so the earliest that it can have been posted. */
+  readonly firstAttemptAt: number
+  /** An earlier try of this unit may have landed. */
+  readonly mayHaveSent: boolean
+  /** The message to answer. Only the first unit has it. */
+  readonly replyToId: string | undefined
+  /** The parts of this intent that are already on screen. */
+  readonly previousParts: ReadonlyArray<MessageReceiptPart>
+  /** The stored bytes of an attachment that has a `blobId`. */
+  readonly bytes: (attachment: MessageAttachment) => Effect.Effect<Uint8Array, ChannelError>
+}
+
+export type Reconciliation =
+  | { readonly status: "sent"; readonly part: SentPart }
+  | { readonly status: "not_sent" }
+  | { readonly status: "unresolved" }
+
+export interface MessageSendAdapter {
+  /** Posts one unit with one request. It never retries. */
+  readonly send: (ctx: UnitContext, unit: RenderedMessageUnit) => Effect.Effect<SentPart, ChannelError>
+  /** Replaces a part's content, which must be safe to repeat. It returns the part's own id, not the edit's. */
+  readonly edit?: (
+    ctx: UnitContext,
+    part: MessageReceiptPart,
+    unit: RenderedMessageUnit
+  ) => Effect.Effect<SentPart, ChannelError>
+  readonly delete?: (ctx: UnitContext, part: MessageReceiptPart) => Effect.Effect<void, ChannelError>
+  /** Classifies what a vendor's client threw. Without this, anything thrown is `unknown`. */
+  readonly classifyError?: (error: unknown) => DeliveryFailureKind
+  /** For a platform whose key covers some sends only. The default is `capabilities.delivery.idempotencyKey`. */
+  readonly isKeyed?: (ctx: UnitContext, unit: RenderedMessageUnit) => boolean
+  /** Looks for a unit whose outcome is unknown. `not_sent` needs a complete search; anything less is `unresolved`. */
+  readonly reconcileUnknownSend?: (
+    ctx: UnitContext,
+    unit: RenderedMessageUnit
+  ) => Effect.Effect<Reconciliation, ChannelError>
+  /** Runs once every part is posted and before the intent is finished. It runs again after a crash. */
+  readonly afterSendSuccess?: (message: ChannelMessage, receipt: MessageReceipt) => Effect.Effect<void, ChannelError>
+  /** Runs once the receipt is stored. It runs again after a crash. */
+  readonly afterCommit?: (message: ChannelMessage, receipt: MessageReceipt) => Effect.Effect<void, ChannelError>
+}
+
+/** A platform's own stream. Each unit holds the whole text so far; the adapter keeps its place in the part's `raw`. */
+export interface NativeStream {
+  /** Where this is false, the preview is an edited message instead. */
+  readonly supports?: (message: ChannelMessage) => boolean
+  readonly begin: (ctx: UnitContext, unit: RenderedMessageUnit) => Effect.Effect<SentPart, ChannelError>
+  /** After one failure that is no rate limit, the core sends no further update. */
+  readonly update: NonNullable<MessageSendAdapter["edit"]>
+  /**
+   * Ends the stream so that it shows `unit`. It must be safe to repeat, and `part.raw` may be as old as `begin`.
+   * If it is refused, the core sends a fresh final and cancels the stream.
+   */
+  readonly finalize: NonNullable<MessageSendAdapter["edit"]>
+  /** Ends the stream and removes it. The default is `send.delete`. */
+  readonly cancel?: NonNullable<MessageSendAdapter["delete"]>
+}
+
+export interface MessageLiveAdapter {
+  readonly stream?: NativeStream
+  readonly typing?: {
+    /** How long one call keeps the indicator on. */
+    readonly lastsMs: number
+    readonly show: (target: MessageTarget) => Effect.Effect<void, ChannelError>
+  }
+}
+
+export type MessageEventClass =
+  | { readonly kind: "message" }
+  /** A pressed button. Its text is the button's command. */
+  | { readonly kind: "action" }
+  | { readonly kind: "ignore" }
+
+export type MessagePreflightResult =
+  | { readonly kind: "continue" }
+  | { readonly kind: "drop" }
+  /** The message cannot be handled. If its sender is allowed in, they are told `notice`. */
+  | { readonly kind: "refuse"; readonly notice: string }
+
+/** Where an adapter hands over what the platform sends. */
+export interface Inlet<Raw> {
+  readonly account: Account
+  /** The cursor that was last stored for this account. */
+  readonly cursor: Effect.Effect<string | undefined, ChannelError>
+  /**
+   * Stores events, and the cursor that covers them, in one commit. Acknowledge them to the platform once this has
+   * succeeded, and never if it failed. An empty batch is fine; like `alive`, it shows that the channel is receiving.
+   */
+  readonly deliver: (events: ReadonlyArray<Raw>, cursor?: string) => Effect.Effect<void, ChannelError>
+  /** Tells the health check that the connection works. */
+  readonly alive: Effect.Effect<void>
+  /** Fails an intent that the platform accepted, and has now said that it will not deliver. */
+  readonly undelivered: (intentId: string, error: ChannelError) => Effect.Effect<void, ChannelError>
+}
+
+export interface WebhookRequest {
+  readonly method: string
+  readonly query: URLSearchParams
+  /** Names are in lower case. */
+  readonly headers: Readonly<Record<string, string | undefined>>
+  readonly body: Uint8Array
+}
+
+export interface WebhookResponse {
+  readonly status: number
+  readonly contentType?: string
+  readonly body?: string
+}
+
+export interface MessageReceiveAdapter<Raw> {
+  /** Undefined for an event that is no message. An event that makes it throw is logged and skipped. */
+  readonly normalize: (raw: Raw, account: Account) => Effect.Effect<InboundMessage | undefined, ChannelError>
+  readonly classify?: (message: ChannelMessage) => MessageEventClass
+  readonly preflight?: (
+    message: ChannelMessage,
+    event: MessageEventClass
+  ) => Effect.Effect<MessagePreflightResult, ChannelError>
+  /** `after-record` if absent. */
+  readonly ackPolicy?: (message: ChannelMessage, event: MessageEventClass) => ReceiveAckPolicy
+  /**
+   * Holds one connection or polling loop. When it ends or fails, the core opens another, with backoff; a failure's
+   * `retryAfterMs` sets the least wait. It runs on one node at a time.
+   */
+  readonly listen?: (inlet: Inlet<Raw>) => Effect.Effect<void, ChannelError, Scope.Scope>
+  readonly webhook?: {
+    /** Checks the platform's signature. Nothing else sees a request until this is true. */
+    readonly verify: (request: WebhookRequest) => Effect.Effect<boolean, ChannelError>
+    /** An `invalid_payload` failure answers 400, and any other 503, so that the platform tries again. */
+    readonly handle: (request: WebhookRequest, inlet: Inlet<Raw>) => Effect.Effect<WebhookResponse, ChannelError>
+  }
+  /** Fetches an inbound file. It is called only for an admitted message, and must stop at `maxBytes`. */
+  readonly download?: (attachment: MessageAttachment, maxBytes: number) => Effect.Effect<Uint8Array, ChannelError>
+}
+
+/** For platforms whose messages carry metadata. Elsewhere the core looks origins up in its stored receipts. */
+export interface MessageOriginAdapter<Raw> {
+  readonly decode: (raw: Raw) => MessageOrigin | undefined
+}
+
+export interface Renderer {
+  /** The whole message, split into units that fit, each with room for `markRepeat`. */
+  readonly units: (message: ChannelMessage) => Effect.Effect<ReadonlyArray<RenderedMessageUnit>, ChannelError>
+  /** The unit with a visible note that it may be a repeat. */
+  readonly markRepeat: (unit: RenderedMessageUnit) => RenderedMessageUnit
+}
+
+/** An adapter as the core sees it, with its raw event type hidden. */
+export interface ChannelMessageAdapter {
+  readonly capabilities: MessageCapabilities
+  /** Who the credentials belong to. The core remembers the first answer. */
+  readonly account: Effect.Effect<Account, ChannelError>
+  /** A harmless call that shows the platform answering and the credentials working. */
+  readonly probe: Effect.Effect<unknown, ChannelError>
+  readonly send: MessageSendAdapter
+  readonly render: Renderer
+  readonly live?: MessageLiveAdapter | undefined
+  readonly receive?:
+    | (<A>(use: <Raw>(receive: MessageReceiveAdapter<Raw>, origin?: MessageOriginAdapter<Raw>) => A) => A)
+    | undefined
+}
+
+/** Text that an adapter keeps across restarts. Every entry expires, after 30 days unless it says otherwise. */
+export interface ChannelStore {
+  readonly get: (key: string) => Effect.Effect<string | undefined, ChannelError>
+  readonly set: (key: string, value: string, ttlMs?: number) => Effect.Effect<void, ChannelError>
+  readonly remove: (key: string) => Effect.Effect<void, ChannelError>
+  /** Up to 1,000 entries whose keys start with `prefix`, in key order. */
+  readonly list: (prefix: string) => Effect.Effect<ReadonlyArray<readonly [key: string, value: string]>, ChannelError>
+}
+
+/** What the gateway lends to an adapter. */
+export interface ChannelHost {
+  /** The channel's key in the config. */
+  readonly name: string
+  readonly settings: ChannelSettings
+  readonly http: HttpService
+  readonly store: ChannelStore
+  /** For tokens that the platform issues. They live in a table of their own, which no API or command prints. */
+  readonly secrets: ChannelStore
+  /** Whether a user is let in, for what is not a message (an invitation). */
+  readonly isAllowed: (userId: string) => Effect.Effect<boolean, ChannelError>
+}

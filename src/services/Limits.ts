@@ -1,0 +1,61 @@
+import * as Context from "effect/Context"
+import * as Layer from "effect/Layer"
+
+const second = 1000
+const minute = 60 * second
+const day = 24 * 60 * minute
+const MiB = 1024 * 1024
+
+export const defaultLimits = {
+  /** Characters in an inbound message. */
+  messageLength: 256 * 1024,
+  /** Characters in an answer, or in any other outbound message. */
+  answerLength: 4 * MiB,
+  /** Platform messages that one intent may become. */
+  parts: 4000,
+  attachmentBytes: 50 * MiB,
+  /** Files on one message. */
+  attachments: 20,
+  webhookBytes: 4 * MiB,
+  /** Messages waiting in one session. */
+  sessionBacklog: 1000,
+  concurrentTurns: 2000,
+  /** Open pairing requests in one channel. */
+  pairingRequests: 50,
+  /** Turns that bots may start in one conversation before a person speaks again. */
+  botTurns: 10,
+  /** Events waiting for one listener. */
+  listenerBacklog: 10_000,
+  /** Runs of one turn. */
+  turnAttempts: 5,
+  /** Tries of one part. */
+  sendAttempts: 8,
+  /** Marked repeats of one part, before it is parked. */
+  resends: 3,
+  /** Look-ups of an unknown outcome, before the next rung. */
+  reconciliations: 4,
+  /** The longest that any one call into an adapter may take. */
+  callTimeoutMs: 3 * minute,
+  approvalTimeoutMs: 5 * minute,
+  /** How long a cancelled agent has to stop, before its session is retired. */
+  cancelGraceMs: 5 * second,
+  /** How long shutdown waits for work under way. */
+  drainMs: 10 * second,
+  /** An intent that is not sent by this age fails as expired. */
+  maxAgeMs: day,
+  /** How long finished records, and so idempotency keys, are kept. */
+  retentionMs: 7 * day,
+  failedRetentionMs: 30 * day,
+  /** Finished records in each of the inbox and the outbox. The oldest go first. */
+  records: 5_000_000
+}
+
+export type LimitValues = Readonly<typeof defaultLimits>
+
+/** Every bound that the runtime keeps to. */
+export class Limits extends Context.Reference<Limits>()("postrider/Limits", {
+  defaultValue: (): LimitValues => defaultLimits
+}) {
+  static readonly layer = (overrides: Partial<LimitValues>): Layer.Layer<never> =>
+    Layer.succeed(Limits, { ...defaultLimits, ...overrides })
+}
