@@ -1,26 +1,101 @@
+/** Turns a message into the units that a platform takes: its text in parts, then its attachments. */
 import * as Effect from "effect/Effect"
-import type { RenderedMessageUnit } from "../../../../schema/Batch.js"
+import type { RenderedMessageUnit, UnitPayload } from "../../../../schema/Batch.js"
 import type { MessageCapabilities } from "../../../../schema/Capabilities.js"
-import type { ChannelError } from "../../../../schema/Failure.js"
-import type { ChannelMessage } from "../../../../schema/Message.js"
+import { ChannelError } from "../../../../schema/Failure.js"
+import type { ChannelMessage, MessageBody } from "../../../../schema/Message.js"
 import type { Renderer } from "../../../../services/Adapter.js"
+import type { Dialect } from "./Dialect.js"
+import { plain } from "./Dialects.js"
+import { type MediaStep, mediaSteps } from "./Media.js"
+import { withRepeatNote } from "./Repeat.js"
+import { makeTypesetter } from "./Typesetter.js"
 
 /** How an adapter wants its messages written. */
 export interface MessageRenderAdapter {
+  /** Plain text if absent. */
+  readonly dialect?: Dialect
+  /** Plain text to end a message's text with, such as a signature. It is added before splitting. */
+  readonly closingLine?: (message: ChannelMessage) => string | undefined
   /** Makes what must be the same on every try, such as a signed event. It is stored in `payload.native`. */
   readonly prepare?: (unit: RenderedMessageUnit, message: ChannelMessage) => Effect.Effect<unknown, ChannelError>
 }
 
-const note = "\n(may be a repeat)"
+type Units = Effect.Effect<ReadonlyArray<RenderedMessageUnit>, ChannelError>
 
-/** Renders a message's text as one plain unit. */
-export const makeRenderer = (_capabilities: MessageCapabilities, { prepare }: MessageRenderAdapter): Renderer => ({
-  units: (message) => {
-    const text = message.body?.text ?? ""
-    if (text.trim() === "") return Effect.succeed([])
-    const unit: RenderedMessageUnit = { index: 0, kind: "text", payload: { text }, required: true }
-    if (!prepare) return Effect.succeed([unit])
-    return Effect.map(prepare(unit, message), (native) => [{ ...unit, payload: { text, native } }])
-  },
-  markRepeat: (unit) => ({ ...unit, payload: { ...unit.payload, text: unit.payload.text + note } })
+const textUnit = (payload: UnitPayload, index: number): RenderedMessageUnit => ({
+  index,
+  kind: "text",
+  payload,
+  required: true
 })
+
+const refuse = (message: string): Units => Effect.fail(new ChannelError({ kind: "invalid_payload", message }))
+
+/** The renderer for a platform. */
+export const makeRenderer = (capabilities: MessageCapabilities, render: MessageRenderAdapter): Renderer => {
+  const { dialect = plain, closingLine, prepare } = render
+  const { maxLength = Number.POSITIVE_INFINITY, unit: lengthUnit = "utf16", chunking = true } = capabilities.text
+  const { maxCaptionLength } = capabilities.attachments ?? {}
+  const typeset = makeTypesetter(dialect, maxLength, lengthUnit)
+  const typesetCaption = makeTypesetter(dialect, maxCaptionLength ?? 0, lengthUnit)
+  const limit = `${maxLength} ${lengthUnit === "byte" ? "bytes" : "characters"}`
+
+  const textUnits = (text: string, format: MessageBody["format"], closing?: string): Units =>
+    Effect.flatMap(typeset(text, format, closing), (parts) => {
+      if (!parts) return refuse(`A message holds ${limit} here, which leaves no room for text.`)
+      if (chunking || parts.length < 2) return Effect.succeed(parts.map(textUnit))
+      return refuse(`The text does not fit in one message of ${limit}, and this channel does not split messages.`)
+    })
+
+  const bodyUnits = (message: ChannelMessage): Units => {
+    const { text = "", format, buttons = [] } = message.body ?? {}
+    const closing = closingLine?.(message)
+    if (buttons.length === 0) return textUnits(text, format, closing)
+    // Buttons need a message to sit on.
+    const units =
+      text.trim() === ""
+        ? textUnits(buttons.map(({ label, command }) => `${label}: ${command}`).join("\n"), "plain", closing)
+        : textUnits(text, format, closing)
+    if (!capabilities.buttons) return units
+    return Effect.map(units, (all) =>
+      all.map((unit) => (unit === all.at(-1) ? { ...unit, kind: "card", payload: { ...unit.payload, buttons } } : unit))
+    )
+  }
+
+  const mediaUnits = (step: MediaStep, format: MessageBody["format"]): Units =>
+    Effect.gen(function* () {
+      if (step.kind === "notice") {
+        return [...(yield* textUnits(step.text, "plain")), ...(yield* textUnits(step.caption, format))]
+      }
+      const parts = yield* typesetCaption(step.caption, format)
+      const caption = parts?.length === 1 ? parts[0] : undefined
+      const payload = { text: "", ...caption, attachments: step.attachments }
+      const unit: RenderedMessageUnit = { index: 0, kind: step.kind, payload, required: false }
+      return caption ? [unit] : [unit, ...(yield* textUnits(step.caption, format))]
+    })
+
+  const allUnits = (message: ChannelMessage): Units => {
+    if (!message.attachments?.length) return bodyUnits(message)
+    const steps = mediaSteps(message.attachments, capabilities.attachments)
+    return Effect.map(
+      Effect.all([bodyUnits(message), ...steps.map((step) => mediaUnits(step, message.body?.format))]),
+      (groups) => groups.flat().map((unit, index) => ({ ...unit, index }))
+    )
+  }
+
+  return {
+    units: (message) => {
+      const units = Effect.suspend(() => allUnits(message))
+      if (!prepare) return units
+      return Effect.flatMap(
+        units,
+        Effect.forEach((unit) =>
+          Effect.map(prepare(unit, message), (native) => ({ ...unit, payload: { ...unit.payload, native } }))
+        )
+      )
+    },
+    markRepeat: (unit) =>
+      unit.payload.attachments && !maxCaptionLength ? unit : { ...unit, payload: withRepeatNote(unit.payload, dialect) }
+  }
+}

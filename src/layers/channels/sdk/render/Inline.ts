@@ -1,0 +1,59 @@
+import type { Token } from "markdown-it"
+import { type Mark, marks, type Span } from "./Document.js"
+
+const styles: Readonly<Record<string, Mark>> = { strong: marks.bold, em: marks.italic, s: marks.strike }
+
+/** Flattens the parser's inline tokens. A style inside itself counts once, so a span has five marks at most. */
+export const spansOf = (tokens: ReadonlyArray<Token>): ReadonlyArray<Span> => {
+  const spans: Array<Span> = []
+  const outer: Array<ReadonlyArray<Mark>> = []
+  let active: ReadonlyArray<Mark> = []
+  let link: { readonly url: string; readonly bare: boolean; label: string } | undefined
+
+  const add = (text: string, held: ReadonlyArray<Mark> = active): void => {
+    if (text === "") return
+    if (link) link.label += text
+    const last = spans.at(-1)
+    const joins = last?.marks.length === held.length && last.marks.every((mark, index) => mark === held[index])
+    if (joins) spans[spans.length - 1] = { text: last.text + text, marks: held }
+    else spans.push({ text, marks: held })
+  }
+  const enter = (mark: Mark | undefined): void => {
+    outer.push(active)
+    if (mark && !active.includes(mark)) active = [...active, mark]
+  }
+  const leave = (): void => {
+    active = outer.pop() ?? []
+  }
+
+  tokens.forEach((token, index) => {
+    switch (token.type) {
+      case "link_open": {
+        const url = String(token.attrGet("href"))
+        const label = tokens[index + 1]
+        const isOwnLabel =
+          label?.type === "link_close" || (label?.content === url && tokens[index + 2]?.type === "link_close")
+        link = { url, bare: token.info === "auto" || isOwnLabel, label: "" }
+        return enter(link.bare ? undefined : { style: "link", url })
+      }
+      case "link_close":
+        if (link?.label.trim() === "") add(link.url)
+        link = undefined
+        return leave()
+      case "image": {
+        const url = String(token.attrGet("src"))
+        if (token.content.trim() === "") return add(url)
+        return link ? add(`${token.content} (${url})`) : add(token.content, [...active, { style: "link", url }])
+      }
+      case "code_inline":
+        return add(token.content, [...active, marks.code])
+      case "softbreak":
+      case "hardbreak":
+        return add("\n")
+      default:
+        if (token.nesting === 0) return add(token.content.replaceAll("\r", "\n"))
+        return token.nesting === 1 ? enter(styles[token.tag]) : leave()
+    }
+  })
+  return spans
+}

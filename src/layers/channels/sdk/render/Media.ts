@@ -1,0 +1,43 @@
+/** Decides how each attachment travels: alone, in an album, or as words where the platform cannot take it. */
+import type { MessageCapabilities } from "../../../../schema/Capabilities.js"
+import type { MessageAttachment } from "../../../../schema/Message.js"
+
+/** One call's worth of attachments, or the plain text that stands in for one. */
+export type MediaStep = { readonly caption: string } & (
+  | { readonly kind: "media" | "voice"; readonly attachments: Array<MessageAttachment> }
+  | { readonly kind: "notice"; readonly text: string }
+)
+
+type Support = MessageCapabilities["attachments"]
+
+const noticeFor = (file: MessageAttachment, support: Support): string | undefined => {
+  const { url, name, size = 0 } = file
+  const maxBytes = support?.maxBytes ?? Number.POSITIVE_INFINITY
+  const hasRoute = file.blobId === undefined ? url !== undefined && support?.remoteUrl : support?.upload
+  if (hasRoute && size <= maxBytes) return undefined
+  if (url !== undefined) return name ? `${name}: ${url}` : url
+  const reason = hasRoute ? `it is ${size} bytes, and this chat takes ${maxBytes}` : "this chat takes no uploads"
+  return `Could not send ${name || `the ${file.kind === "voice" ? "voice message" : file.kind}`}: ${reason}.`
+}
+
+const isVisual = (file: MessageAttachment): boolean => file.kind === "image" || file.kind === "video"
+
+/** The steps for some attachments, in order. An album shows one caption, so a file with its own starts a new one. */
+export const mediaSteps = (files: ReadonlyArray<MessageAttachment>, support: Support): ReadonlyArray<MediaStep> => {
+  const steps: Array<MediaStep> = []
+  for (const { caption = "", ...file } of files) {
+    const text = noticeFor(file, support)
+    const last = steps.at(-1)
+    const album = last?.kind === "media" && last.attachments.every(isVisual) ? last.attachments : undefined
+    if (text !== undefined) {
+      steps.push({ kind: "notice", text, caption })
+    } else if (album && album.length < (support?.albumSize ?? 1) && isVisual(file) && caption.trim() === "") {
+      album.push(file)
+    } else if (file.kind === "voice" && support?.voice) {
+      steps.push({ kind: "voice", attachments: [file], caption })
+    } else {
+      steps.push({ kind: "media", attachments: [file.kind === "voice" ? { ...file, kind: "audio" } : file], caption })
+    }
+  }
+  return steps
+}
