@@ -28,6 +28,8 @@ export interface Dialect {
   readonly indent: string
   readonly lineBreak: string
   readonly paragraphBreak: string
+  /** Headings, quotes, code blocks and tables make their own space, so no `paragraphBreak` goes beside them. */
+  readonly blocksStandApart?: boolean
   /** For a platform whose message is one line: `separate` makes a unit of each line, and `joined` runs them on. */
   readonly lines?: "separate" | "joined"
   /** Styles travel as `StyleRanges` in `payload.rich`. */
@@ -65,6 +67,8 @@ export const plainOf = ({ escapePlain, lines }: Partial<Dialect>): Dialect =>
  * the finished `text` and `plain`. Patterns ignore case. Leave it out when `settings.allowMassMentions` is on.
  */
 export const defusePings = (dialect: Dialect, patterns: ReadonlyArray<RegExp>): Dialect => {
-  const sources = [...(dialect.pings ? [dialect.pings] : []), ...patterns].map((pattern) => pattern.source)
-  return sources.length === 0 ? dialect : { ...dialect, pings: new RegExp(`(?=${sources.join("|")})`, "gi") }
+  const all = dialect.pings ? [dialect.pings, ...patterns] : patterns
+  if (all.length === 0) return dialect
+  const flags = all.some((pattern) => pattern.unicode) ? "giu" : "gi"
+  return { ...dialect, pings: new RegExp(`(?=${all.map((pattern) => pattern.source).join("|")})`, flags) }
 }

@@ -1,5 +1,5 @@
 /** The dialects that ship. `makeDialect` builds others, and spreading one changes an entry. */
-import { type Dialect, makeDialect, plainOf } from "./Dialect.js"
+import { type Dialect, makeDialect } from "./Dialect.js"
 import { fence, softFence } from "./Fence.js"
 import { escapeMarkdown, markdownCode, markdownTable, markdownUrl } from "./MarkdownSyntax.js"
 
@@ -9,10 +9,8 @@ const tag = (name: string, content: string): string => `<${name}>${content}</${n
 const htmlRow = (name: string, cells: ReadonlyArray<string>): string =>
   tag("tr", cells.map((cell) => tag(name, cell)).join(""))
 
-const { link: _, ...unlinked } = plainOf({})
-
 /** Text with no markup. */
-export const plain: Dialect = unlinked
+export const plain: Dialect = makeDialect({ strike: ["~", "~"] })
 
 /** Plain text for a platform whose messages hold no line break. */
 export const singleLine: Dialect = makeDialect({ strike: ["~", "~"], lines: "joined" })
@@ -45,7 +43,8 @@ export const html: Dialect = makeDialect({
     tag("table", tag("thead", htmlRow("th", head)) + tag("tbody", rows.map((row) => htmlRow("td", row)).join(""))),
   indent: "\u00a0",
   lineBreak: "<br>",
-  paragraphBreak: "<br><br>"
+  paragraphBreak: "<br><br>",
+  blocksStandApart: true
 })
 
 /** Where a platform's Markdown departs from the others'. */

@@ -3,10 +3,17 @@ import { type Mark, marks, type Span } from "./Document.js"
 
 const styles: Readonly<Record<string, Mark>> = { strong: marks.bold, em: marks.italic, s: marks.strike }
 
+/** Markdown reads the stars in `2*3 + 4*5` and `a**2 + b**2` as emphasis, which would change what the text says. */
+const isOperator = (before: Token | undefined, opener: Token, after: Token | undefined): boolean =>
+  before?.type === "text" &&
+  /[a-z\d]/i.test(before.content.slice(-1)) &&
+  (opener.markup === "*" || (opener.markup === "**" && /^\d/.test(after?.content ?? "")))
+
 /** Flattens the parser's inline tokens. A style inside itself counts once, so a span has five marks at most. */
-export const spansOf = (tokens: ReadonlyArray<Token>): ReadonlyArray<Span> => {
+export const spansOf = (all: ReadonlyArray<Token>): ReadonlyArray<Span> => {
   const spans: Array<Span> = []
   const outer: Array<ReadonlyArray<Mark>> = []
+  const operators: Array<string> = []
   let active: ReadonlyArray<Mark> = []
   let link: { readonly url: string; readonly bare: boolean; label: string } | undefined
 
@@ -26,7 +33,9 @@ export const spansOf = (tokens: ReadonlyArray<Token>): ReadonlyArray<Span> => {
     active = outer.pop() ?? []
   }
 
-  tokens.forEach((token, index) => {
+  // The parser leaves an empty text token where the second star of a pair stood.
+  const kept = all.filter((token) => token.type !== "text" || token.content !== "")
+  kept.forEach((token, index, tokens) => {
     switch (token.type) {
       case "link_open": {
         const url = String(token.attrGet("href"))
@@ -52,7 +61,13 @@ export const spansOf = (tokens: ReadonlyArray<Token>): ReadonlyArray<Span> => {
         return add("\n")
       default:
         if (token.nesting === 0) return add(token.content.replaceAll("\r", "\n"))
-        return token.nesting === 1 ? enter(styles[token.tag]) : leave()
+        if (token.nesting === -1) {
+          add(operators.pop() ?? "")
+          return leave()
+        }
+        operators.push(isOperator(tokens[index - 1], token, tokens[index + 1]) ? token.markup : "")
+        add(operators.at(-1) ?? "")
+        return enter(operators.at(-1) ? undefined : styles[token.tag])
     }
   })
   return spans

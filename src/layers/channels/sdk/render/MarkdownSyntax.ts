@@ -20,6 +20,8 @@ const inline = new RegExp(
 )
 
 const opensBlock = /^(?:>|#{1,6}(?=\s|$)|\+(?=\s|$)|-(?=[-#\s]|$)|=(?==*$))/
+const opensCode = /^(?: {4}| {0,3}\t)/
+const unbreakable = (space: string): string => "\u00a0".repeat(space === "\t" ? 4 : 1)
 const opensList = /^(\d{1,9})(?=[.)](?:\s|$))/
 
 /** Makes one line's text literal. */
@@ -27,7 +29,9 @@ export const escapeMarkdown = (text: string, lineStart: boolean): string => {
   const escaped = mayBeSyntax.test(text)
     ? text.replace(inline, (match, address, word) => (address || word ? match : `\\${match}`))
     : text
-  return lineStart ? escaped.replace(opensBlock, "\\$&").replace(opensList, "$1\\") : escaped
+  if (!lineStart) return escaped
+  if (opensCode.test(text)) return escaped.replace(/^[ \t]+/, (indent) => indent.replace(/./g, unbreakable))
+  return escaped.replace(opensBlock, "\\$&").replace(opensList, "$1\\")
 }
 
 /** An inline code span. */

@@ -1,4 +1,5 @@
 /** Writes blocks in a dialect. Every style is closed on the line that opened it, so each part is valid alone. */
+import type { Mutable } from "effect/Types"
 import type { Dialect, Pair } from "./Dialect.js"
 import { type Block, type Mark, type Span, splitSpans, textOf } from "./Document.js"
 import type { StyleRanges } from "./StyleRanges.js"
@@ -9,7 +10,7 @@ export interface Written {
   readonly ranges: StyleRanges
 }
 
-type Range = Mark & { readonly start: number; length: number }
+type Range = Mutable<StyleRanges[number]>
 
 interface Output {
   text: string
@@ -24,7 +25,7 @@ const pairOf = (dialect: Dialect, mark: Mark): Pair => {
 }
 
 /** Whitespace goes outside the marks that it touches, since `** bold**` is not bold. */
-const writeLine = (out: Output, spans: ReadonlyArray<Span>, dialect: Dialect): void => {
+const writeLine = (out: Output, spans: ReadonlyArray<Span>, dialect: Dialect, startsLine: boolean): void => {
   const open: Array<{ readonly mark: Mark; readonly range: Range; readonly close: string }> = []
   const closeFrom = (depth: number): void => {
     for (const { range, close } of open.splice(depth).reverse()) {
@@ -33,7 +34,7 @@ const writeLine = (out: Output, spans: ReadonlyArray<Span>, dialect: Dialect): v
     }
   }
   let space = ""
-  let lineStart = true
+  let lineStart = startsLine
   for (const { text, marks } of spans) {
     const trimmed = text.trim()
     if (trimmed === "") {
@@ -45,13 +46,14 @@ const writeLine = (out: Output, spans: ReadonlyArray<Span>, dialect: Dialect): v
     const from = text.indexOf(core)
     const changed = open.findIndex(({ mark }, depth) => mark !== marks[depth])
     if (changed >= 0) closeFrom(changed)
-    out.text += dialect.escape(space + text.slice(0, from), false)
+    if (space !== "" || from > 0) out.text += dialect.escape(space + text.slice(0, from), lineStart)
     for (const mark of marks.slice(open.length)) {
       const [before, close] = pairOf(dialect, mark)
       // In Markdown, "!" and a link make an image.
       if (before === "[" && out.text.endsWith("!")) out.text = `${out.text.slice(0, -1)}\\!`
       out.text += before
-      const range = { ...mark, start: out.text.length, length: 0 }
+      const range: Range = { style: mark.style, start: out.text.length, length: 0 }
+      if (mark.style === "link") range.url = mark.url
       out.ranges.push(range)
       open.push({ mark, range, close })
     }
@@ -64,7 +66,7 @@ const writeLine = (out: Output, spans: ReadonlyArray<Span>, dialect: Dialect): v
 
 const writeCell = (spans: ReadonlyArray<Span>, dialect: Dialect): string => {
   const out: Output = { text: "", ranges: [] }
-  writeLine(out, spans, { ...dialect, escape: (text) => dialect.escape(text, false) })
+  writeLine(out, spans, dialect, false)
   return out.text
 }
 
@@ -86,7 +88,7 @@ const writeBlock = (out: Output, block: Block, indent: number, dialect: Dialect)
   const hanging = dialect.lineBreak + (dialect.lines ? "" : quote + dialect.indent.repeat(indent + marker.length))
   lines.forEach((line, index) => {
     out.text += (index === 0 ? quote + dialect.indent.repeat(indent) + marker : hanging) + before
-    writeLine(out, line, dialect)
+    writeLine(out, line, dialect, true)
     out.text += after
   })
 }
@@ -100,12 +102,13 @@ export const write = (blocks: ReadonlyArray<Block>, dialect: Dialect): Written =
   blocks.forEach((block, index) => {
     const previous = blocks[index - 1]
     const continues = previous !== undefined && Boolean(previous.quoted) === Boolean(block.quoted)
-    if (previous) out.text += continues && block.tight ? dialect.lineBreak : dialect.paragraphBreak
+    const spaced = dialect.blocksStandApart && (!continues || block.kind !== "text" || previous.kind !== "text")
+    if (previous && !spaced) out.text += continues && block.tight ? dialect.lineBreak : dialect.paragraphBreak
     if (block.quoted && !continues) out.text += openQuote
     const indent = block.indent ?? 0
     const resumes = !continues || (previous.marker === undefined && !previous.indent)
     margin = resumes ? indent : Math.min(margin, indent)
-    writeBlock(out, block, dialect.lines === "joined" ? 0 : indent - margin, dialect)
+    writeBlock(out, block, dialect.lines ? (dialect.lines === "joined" ? 0 : indent) : indent - margin, dialect)
     if (block.quoted && !blocks[index + 1]?.quoted) out.text += closeQuote
   })
   return out
