@@ -1,0 +1,34 @@
+import * as Schema from "effect/Schema"
+import { type ApiRefusal, type HttpService, type JsonApi, jsonApi, readAs } from "../../../channel-message.js"
+
+const readError = readAs(
+  Schema.Struct({
+    errcode: Schema.String,
+    error: Schema.optional(Schema.String),
+    retry_after_ms: Schema.optional(Schema.Number)
+  })
+)
+
+// https://spec.matrix.org/latest/client-server-api/#common-error-codes. For the rest, the status says enough.
+const refusals: Readonly<Record<string, ApiRefusal>> = {
+  M_LIMIT_EXCEEDED: { kind: "rate_limit", scope: "account" },
+  M_UNKNOWN_TOKEN: { kind: "auth" },
+  M_MISSING_TOKEN: { kind: "auth" },
+  M_USER_DEACTIVATED: { kind: "auth" },
+  M_USER_SUSPENDED: { kind: "auth" },
+  M_DUPLICATE_ANNOTATION: { kind: "conflict" }
+}
+
+/** A caller for everything below a homeserver's `/_matrix`. */
+export const matrixApi = (http: HttpService, homeserver: string, headers: Readonly<Record<string, string>>): JsonApi =>
+  jsonApi(http, {
+    platform: "Matrix",
+    baseUrl: `${homeserver}/_matrix`,
+    headers,
+    refusal: (body, { status }) => {
+      const error = status >= 400 ? readError(body) : undefined
+      if (error === undefined) return undefined
+      const message = `${error.errcode} ${error.error ?? ""}`.trim()
+      return { message, retryAfterMs: error.retry_after_ms, ...refusals[error.errcode] }
+    }
+  })
