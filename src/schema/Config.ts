@@ -6,6 +6,7 @@ import * as Schema from "effect/Schema"
 /** A platform's id. People write them as numbers too. */
 export const PlatformId = Schema.transform(
   Schema.Union(Schema.NonEmptyString, Schema.Int).annotations({
+    identifier: "PlatformId",
     message: () => ({ message: "Expected an id, as text or a whole number", override: true })
   }),
   Schema.String,
@@ -14,6 +15,9 @@ export const PlatformId = Schema.transform(
 
 /** A credential. Declaring a setting with this keeps its value out of every log, error, row, prompt and chat. */
 export const Secret = Schema.Redacted(Schema.Trim.pipe(Schema.nonEmptyString()))
+
+/** The path of a file or folder. In a config file it may start with `~`, or be relative to that file. */
+export const FilePath = Schema.NonEmptyString.annotations({ identifier: "FilePath", description: "a path" })
 
 /** An http or https address, with no slash at its end. */
 export const BaseUrl = Schema.transform(

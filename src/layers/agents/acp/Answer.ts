@@ -1,0 +1,131 @@
+import { basename } from "node:path"
+import type * as Acp from "@agentclientprotocol/sdk"
+import * as Effect from "effect/Effect"
+import { mimes } from "mrmime"
+import type { ToolCallEvent } from "../../../schema/Events.js"
+import type { OutboundAttachment } from "../../../schema/Message.js"
+import type { Emit } from "../../../services/Agent.js"
+import { FileRefused, type FileRules, kindOf, readAgentFile } from "../AgentFile.js"
+import { makeMediaLines, type Piece } from "./MediaLines.js"
+
+export interface AnswerRules extends FileRules {
+  readonly maxFiles: number
+}
+
+/** Turns one prompt's updates into events. */
+export interface Answer {
+  readonly content: (content: Acp.ContentBlock) => Effect.Effect<void>
+  /** Reports a tool call if it is new or has changed, and returns all that is known of it. */
+  readonly toolCall: (update: Acp.ToolCallUpdate) => Effect.Effect<ToolCallEvent>
+  readonly end: Effect.Effect<void>
+  readonly isEmpty: () => boolean
+}
+
+const maxToolCalls = 1000
+const isWebAddress = (text: string) => /^https?:\/\/\S+$/.test(text)
+const extensionOf = (mimeType: string) => Object.keys(mimes).find((key) => mimes[key] === mimeType) ?? "bin"
+
+export const makeAnswer = (emit: Emit, rules: AnswerRules): Answer => {
+  const lines = makeMediaLines()
+  const toolCalls = new Map<string, ToolCallEvent>()
+  const named = new Set<string>()
+  let files = 0
+  let ending = ""
+  let breakDue = false
+
+  const say = (chunk: string): Effect.Effect<void> => {
+    let text = chunk
+    if (breakDue && ending !== "") {
+      if (chunk.trim() === "") return Effect.void
+      text = (ending === "\n\n" ? "" : ending.endsWith("\n") ? "\n" : "\n\n") + chunk.replace(/^\n+/, "")
+    }
+    breakDue = false
+    ending = (ending + text.slice(-2)).slice(-2)
+    return text === "" ? Effect.void : emit({ type: "text", text })
+  }
+
+  const paragraph = (text: string) =>
+    Effect.suspend(() => {
+      breakDue = true
+      const said = say(text)
+      breakDue = true
+      return said
+    })
+
+  const attach = (source: string, file: Effect.Effect<OutboundAttachment, FileRefused>): Effect.Effect<void> =>
+    Effect.matchEffect(
+      files < rules.maxFiles ? file : new FileRefused({ message: `an answer holds at most ${rules.maxFiles} files` }),
+      {
+        onSuccess: (attachment) => {
+          files += 1
+          return emit({ type: "media", attachment })
+        },
+        onFailure: ({ message }) =>
+          Effect.logWarning(`The agent's file ${JSON.stringify(source)} was not sent: ${message}`).pipe(
+            Effect.zipRight(paragraph(`(A file was not sent: ${message}.)`))
+          )
+      }
+    )
+
+  // An address goes to the chat as a link, so that nothing fetches it on the agent's word.
+  const attachNamed = (name: string): Effect.Effect<void> => {
+    if (named.has(name)) return Effect.void
+    if (named.size < rules.maxFiles) named.add(name)
+    return isWebAddress(name) ? paragraph(name) : attach(name, readAgentFile(name, rules))
+  }
+
+  const attachInline = (bytes: Uint8Array, mimeType: string, uri?: string) => {
+    const name = basename(uri ?? "") || `${kindOf(mimeType)}.${extensionOf(mimeType)}`
+    return bytes.length > rules.maxBytes
+      ? attach(name, new FileRefused({ message: `it is larger than ${rules.maxBytes} bytes` }))
+      : attach(name, Effect.succeed({ kind: kindOf(mimeType), name, mimeType, bytes }))
+  }
+
+  const report = (pieces: ReadonlyArray<Piece>) =>
+    Effect.forEach(pieces, (piece) => ("text" in piece ? say(piece.text) : attachNamed(piece.media)), { discard: true })
+  const end = Effect.suspend(() => report(lines.flush()))
+
+  const content: Answer["content"] = (block) => {
+    switch (block.type) {
+      case "text":
+        return report(lines.push(block.text))
+      case "image":
+      case "audio":
+        return attachInline(Buffer.from(block.data, "base64"), block.mimeType)
+      case "resource_link":
+        return attachNamed(block.uri)
+      case "resource": {
+        const { resource } = block
+        return "text" in resource
+          ? attachInline(Buffer.from(resource.text), resource.mimeType ?? "text/plain", resource.uri)
+          : attachInline(
+              Buffer.from(resource.blob, "base64"),
+              resource.mimeType ?? "application/octet-stream",
+              resource.uri
+            )
+      }
+    }
+  }
+
+  const toolCall: Answer["toolCall"] = Effect.fnUntraced(function* (update) {
+    const known = toolCalls.get(update.toolCallId)
+    const call: ToolCallEvent = {
+      toolCallId: update.toolCallId,
+      title: update.title || known?.title || "Tool call",
+      kind: update.kind ?? known?.kind,
+      status: update.status ?? known?.status ?? "pending"
+    }
+    // Only a new call breaks the text: an earlier one may finish in the middle of a sentence.
+    if (known === undefined) {
+      yield* end
+      breakDue = true
+    }
+    toolCalls.set(call.toolCallId, call)
+    const [oldest] = toolCalls.keys()
+    if (oldest !== undefined && toolCalls.size > maxToolCalls) toolCalls.delete(oldest)
+    if (known?.status !== call.status || known.title !== call.title) yield* emit({ type: "tool_call", toolCall: call })
+    return call
+  })
+
+  return { content, toolCall, end, isEmpty: () => ending === "" && files === 0 }
+}

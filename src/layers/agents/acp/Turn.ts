@@ -1,0 +1,99 @@
+import type * as Acp from "@agentclientprotocol/sdk"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Mailbox from "effect/Mailbox"
+import * as Option from "effect/Option"
+import type * as Scope from "effect/Scope"
+import { AgentError } from "../../../schema/Failure.js"
+import type { Emit, Prompt } from "../../../services/Agent.js"
+import { type AnswerRules, makeAnswer } from "./Answer.js"
+import type { Connection } from "./Connection.js"
+import { askPermission } from "./Permission.js"
+import { promptContent } from "./PromptContent.js"
+
+export interface TurnRules extends AnswerRules {
+  readonly cancelGraceMs: number
+  /** Called for a session that cannot be trusted with another prompt. */
+  readonly retire: (connection: Connection, sessionId: string) => void
+}
+
+/** Updates that may wait to be reported. The agent does not wait for us, so past this the turn fails. */
+const maxBacklog = 100_000
+
+/** Runs one prompt. Interrupting it cancels the prompt, and waits for the agent to stop. */
+export const runTurn = (
+  connection: Connection,
+  prompt: Prompt,
+  emit: Emit,
+  rules: TurnRules
+): Effect.Effect<void, AgentError> =>
+  Effect.gen(function* () {
+    const { sessionId } = prompt
+    const { agent, listeners } = connection
+    const content = yield* promptContent(connection, prompt)
+    const answer = makeAnswer(emit, rules)
+    const steps = yield* Mailbox.make<Effect.Effect<unknown, never, Scope.Scope>, AgentError>(maxBacklog)
+    const questions = new Set<(outcome: Acp.RequestPermissionOutcome) => void>()
+    let stopReason: Acp.StopReason | undefined
+    let settled = false
+
+    const later = (step: Effect.Effect<unknown, never, Scope.Scope>) => {
+      if (steps.unsafeOffer(step)) return
+      steps.unsafeDone(Exit.fail(new AgentError({ reason: "failed", message: "The agent's output came too fast" })))
+    }
+    const update = (news: Acp.SessionUpdate) => {
+      if (news.sessionUpdate === "agent_message_chunk") later(Effect.suspend(() => answer.content(news.content)))
+      if (news.sessionUpdate === "tool_call" || news.sessionUpdate === "tool_call_update") later(answer.toolCall(news))
+    }
+    // The question waits beside the turn, since other tools go on meanwhile.
+    const permission = (request: Acp.RequestPermissionRequest) =>
+      new Promise<Acp.RequestPermissionOutcome>((resolve) => {
+        questions.add(resolve)
+        const ask = (title: string) =>
+          Effect.onExit(askPermission(request, title, emit), (exit) =>
+            Effect.sync(() => {
+              questions.delete(resolve)
+              resolve(Exit.isSuccess(exit) ? exit.value : { outcome: "cancelled" })
+            })
+          )
+        later(Effect.flatMap(answer.toolCall(request.toolCall), ({ title }) => Effect.forkScoped(ask(title))))
+      })
+
+    const start = Effect.sync(() => {
+      listeners.set(sessionId, { update, permission })
+      const request = agent.request("session/prompt", { sessionId, prompt: content }).finally(() => {
+        settled = true
+      })
+      return request.then(
+        (response) => {
+          stopReason = response?.stopReason
+          steps.unsafeDone(Exit.void)
+        },
+        async (error: unknown) => steps.unsafeDone(Exit.fail(await connection.explain(error)))
+      )
+    })
+
+    const stop = Effect.fnUntraced(function* (ended: Promise<unknown>) {
+      listeners.delete(sessionId)
+      if (!settled) agent.notify("session/cancel", { sessionId }).catch(() => {})
+      for (const resolve of questions) resolve({ outcome: "cancelled" })
+      if (settled) return
+      const wait = Effect.interruptible(Effect.promise(() => ended))
+      if (Option.isSome(yield* Effect.timeoutOption(wait, rules.cancelGraceMs))) return
+      rules.retire(connection, sessionId)
+      yield* Effect.logWarning("The agent did not stop when it was cancelled, so its session is retired")
+    })
+
+    yield* Effect.acquireRelease(start, stop)
+    for (let done = false; !done; ) {
+      const [batch, last] = yield* steps.takeAll
+      for (const step of batch) yield* step
+      done = last
+    }
+    // The last batch does not say whether the prompt failed.
+    yield* steps.await
+    yield* answer.end
+    if (stopReason !== "end_turn" && answer.isEmpty()) {
+      return yield* new AgentError({ reason: "failed", message: `The agent stopped with no answer: ${stopReason}` })
+    }
+  }).pipe(Effect.scoped)

@@ -1,0 +1,62 @@
+import { existsSync } from "node:fs"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Record from "effect/Record"
+import type * as Scope from "effect/Scope"
+import * as AcpAgent from "../../layers/agents/acp/AcpAgent.js"
+import * as EchoAgent from "../../layers/agents/EchoAgent.js"
+import { Agent, type AgentService } from "../../services/Agent.js"
+import type { AgentSettings } from "./ConfigFile.js"
+import { expandHome, resolvePath } from "./Conform.js"
+
+/** An agent's settings, with every path absolute. */
+export type AgentConfig =
+  Extract<AgentSettings, { type: "echo" }> | (Extract<AgentSettings, { type: "acp" }> & { readonly cwd: string })
+
+/** The part of a loaded config that says who answers. */
+export interface AgentsConfig {
+  readonly agent: AgentConfig
+  /** The channels that have an agent of their own. */
+  readonly channelAgents: Readonly<Record<string, AgentConfig>>
+  /** The config and the state, which no agent may send. */
+  readonly protectedPaths: ReadonlyArray<string>
+}
+
+const wordsOf = (line: string): ReadonlyArray<string> =>
+  (line.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"))
+
+/** Resolves an agent's paths from `folder`. Its `command` may be a whole command line, which no shell reads. */
+export const resolveAgent = (settings: AgentSettings, folder: string): AgentConfig => {
+  if (settings.type === "echo") return settings
+  const line = settings.command
+  const [command = line, ...args] = existsSync(resolvePath(line, folder)) ? [line] : wordsOf(line)
+  return {
+    ...settings,
+    command: /[\\/]/.test(command) ? resolvePath(command, folder) : command,
+    args: [...args, ...settings.args].map(expandHome),
+    cwd: settings.cwd ?? folder
+  }
+}
+
+type GatewayOptions = Pick<AcpAgent.AcpOptions, "mcpServers" | "protectedPaths">
+
+const makeAgent = (agent: AgentConfig, options: GatewayOptions): Effect.Effect<AgentService, never, Scope.Scope> =>
+  agent.type === "echo" ? Effect.succeed(EchoAgent.make(agent)) : AcpAgent.make({ ...agent, ...options })
+
+/** One `Agent` that hands each channel to its own agent, or else to the config's. */
+export const agentLayer = (config: AgentsConfig, options: GatewayOptions = {}): Layer.Layer<Agent> =>
+  Layer.scoped(
+    Agent,
+    Effect.gen(function* () {
+      const protectedPaths = [...config.protectedPaths, ...(options.protectedPaths ?? [])]
+      const make = (agent: AgentConfig) => makeAgent(agent, { ...options, protectedPaths })
+      const shared = yield* make(config.agent)
+      const own = new Map(Object.entries(yield* Effect.all(Record.map(config.channelAgents, make))))
+      const agentOf = (channel: string) => own.get(channel) ?? shared
+      return {
+        open: (request) => agentOf(request.channel).open(request),
+        prompt: (prompt, emit) => agentOf(prompt.channel).prompt(prompt, emit),
+        close: (session) => agentOf(session.channel).close?.(session) ?? Effect.void
+      }
+    })
+  )

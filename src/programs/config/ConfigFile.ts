@@ -1,0 +1,73 @@
+import * as Duration from "effect/Duration"
+import * as Record from "effect/Record"
+import * as Schema from "effect/Schema"
+import { FilePath, TimeSpan, withDefault } from "../../schema/Config.js"
+import { defaultLimits, type LimitValues } from "../../services/Limits.js"
+
+const EchoSettings = Schema.Struct({
+  type: Schema.Literal("echo"),
+  delayMs: withDefault(Schema.Int.pipe(Schema.between(0, 86_400_000)), 0)
+})
+
+const AcpSettings = Schema.Struct({
+  type: Schema.Literal("acp"),
+  command: Schema.Trim.pipe(Schema.nonEmptyString()),
+  args: withDefault(Schema.Array(Schema.String), []),
+  cwd: Schema.optional(FilePath),
+  env: withDefault(Schema.Record({ key: Schema.String, value: Schema.String }), {})
+})
+
+/** The `agent` of the config, or of one channel. */
+export const AgentSettings = Schema.Union(AcpSettings, EchoSettings)
+export type AgentSettings = typeof AgentSettings.Type
+
+const Count = Schema.Int.pipe(Schema.nonNegative())
+const Size = Schema.Int.pipe(Schema.positive())
+const Millis = Schema.transform(TimeSpan, Schema.Number, { decode: Duration.toMillis, encode: Duration.millis })
+
+// Every other limit would stop all work at zero.
+const mayBeZero: ReadonlyArray<string> = ["attachments", "botTurns", "pairingRequests", "reconciliations", "resends"]
+
+const writtenAs = (limit: string) => limit.replace(/Ms$/, "")
+
+const LimitSettings = Schema.Struct(
+  Record.mapEntries(defaultLimits, (_, limit) => {
+    const schema = limit.endsWith("Ms") ? Millis : mayBeZero.includes(limit) ? Count : Size
+    return [writtenAs(limit), Schema.optional(Schema.make<number, number | string>(schema.ast))]
+  })
+)
+
+/** `Limits`, with what the config's `limits` changes. */
+export const limitsOf = (written: typeof LimitSettings.Type): LimitValues =>
+  Record.map(defaultLimits, (value, limit) => written[writtenAs(limit)] ?? value)
+
+const defaultHttp = { host: "127.0.0.1", port: 7433 }
+
+const HttpSettings = Schema.Struct({
+  host: withDefault(Schema.NonEmptyString, defaultHttp.host),
+  port: withDefault(Schema.Int.pipe(Schema.between(0, 65_535)), defaultHttp.port)
+})
+
+const StateAddress = Schema.Trim.pipe(
+  Schema.filter((state) => (/^postgres(ql)?:/.test(state) ? URL.canParse(state) : /^(?!.*:\/\/)[^:]/.test(state)), {
+    message: () => "Expected the path of a SQLite file, or a postgres:// address with its password percent-encoded",
+    jsonSchema: {}
+  })
+)
+
+/** What the loader reads of a channel. The rest of its keys are its platform's. */
+export const ChannelEntry = Schema.Struct(
+  { type: Schema.NonEmptyString, agent: Schema.optional(AgentSettings) },
+  { key: Schema.String, value: Schema.Unknown }
+)
+
+/** The config file. */
+export const ConfigFile = Schema.Struct({
+  $schema: Schema.optional(Schema.String),
+  state: withDefault(StateAddress, "~/.postrider/state.db"),
+  http: withDefault(HttpSettings, defaultHttp),
+  agent: withDefault(AgentSettings, { type: "echo", delayMs: 0 }),
+  limits: withDefault(LimitSettings, {}),
+  channels: withDefault(Schema.Record({ key: Schema.String, value: Schema.Unknown }), {})
+})
+export type ConfigFile = typeof ConfigFile.Type

@@ -1,0 +1,126 @@
+import { existsSync } from "node:fs"
+import { readFile } from "node:fs/promises"
+import { dirname, join } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import * as Predicate from "effect/Predicate"
+import * as Redacted from "effect/Redacted"
+import * as Schema from "effect/Schema"
+import { ChannelSettings } from "../../schema/Config.js"
+import { ConfigError, describe } from "../../schema/Failure.js"
+import { decodeSettings } from "../../schema/Settings.js"
+import type { ChannelSpec } from "../../services/Channels.js"
+import type { LimitValues } from "../../services/Limits.js"
+import { type AgentsConfig, resolveAgent } from "./Agents.js"
+import { loadChannelType } from "./ChannelTypes.js"
+import { ChannelEntry, ConfigFile, limitsOf } from "./ConfigFile.js"
+import { conform, resolvePath } from "./Conform.js"
+import { parseConfigText } from "./Document.js"
+import { agentSecrets, postgresSecrets } from "./Secrets.js"
+import { type Environment, expandVariables } from "./Variables.js"
+
+export type StateConfig =
+  { readonly type: "sqlite"; readonly path: string } | { readonly type: "postgres"; readonly url: Redacted.Redacted }
+
+/** A config that has been checked. Pass it to `agentLayer`, and its parts to `Channels.layer` and `Limits.layer`. */
+export interface LoadedConfig extends AgentsConfig, Omit<ConfigFile, "state" | "agent" | "limits" | "channels"> {
+  /** Undefined when there is none, and everything has its default. */
+  readonly file: string | undefined
+  readonly state: StateConfig
+  readonly limits: LimitValues
+  readonly channels: Readonly<Record<string, ChannelSpec>>
+  /** Every credential in it, to be kept out of all that is shown or stored. */
+  readonly secrets: ReadonlyArray<string>
+}
+
+export interface LoadOptions {
+  /** It must exist. If absent, the first of `defaultConfigNames` in `cwd` that does. */
+  readonly file?: string | undefined
+  /** A command line that replaces the config's `agent`. */
+  readonly agentCommand?: string | undefined
+  readonly cwd?: string | undefined
+  readonly env?: Environment | undefined
+}
+
+export const defaultConfigNames: ReadonlyArray<string> = ["postrider.yaml", "postrider.yml", "postrider.json"]
+
+const maxFileBytes = 1024 * 1024
+
+const readDocument = (file: string): Effect.Effect<unknown, ConfigError> =>
+  Effect.gen(function* () {
+    const refuse = (text: string) => new ConfigError({ message: `${file}: ${text}` })
+    const bytes = yield* Effect.tryPromise({
+      try: () => readFile(file),
+      catch: (error) => refuse(existsSync(file) ? describe(error) : "no such file; `postrider init` writes one")
+    })
+    if (bytes.length > maxFileBytes) return yield* refuse("a config file holds at most 1 MiB")
+    const text = yield* Effect.try({
+      try: () => new TextDecoder("utf-8", { fatal: true }).decode(bytes),
+      catch: () => refuse("this is not UTF-8 text; save it again as UTF-8")
+    })
+    return yield* parseConfigText(text, file)
+  })
+
+const loadChannel = (name: string, written: unknown, folder: string) =>
+  Effect.gen(function* () {
+    const path = `channels.${name}`
+    const entry = conform(ChannelEntry.ast, written, folder)
+    const { type, agent, ...settings } = yield* decodeSettings(ChannelEntry, entry, path)
+    const definition = yield* loadChannelType(type, folder, `${path}.type`)
+    const schema = Schema.Struct({ ...ChannelSettings.fields, ...definition.fields })
+    const spec = definition.fromConfig(conform(schema.ast, settings, folder))
+    const { secrets } = yield* spec.configure(name)
+    return { name, spec, secrets, agent: agent && resolveAgent(agent, folder) }
+  })
+
+/** Checks every part before it fails, so that one run shows all the mistakes. */
+const decodeParts = (document: unknown, folder: string) =>
+  Effect.gen(function* () {
+    const written = Predicate.isRecord(document) && Predicate.isRecord(document.channels) ? document.channels : {}
+    const top = yield* Effect.either(decodeSettings(ConfigFile, conform(ConfigFile.ast, document, folder), ""))
+    const [errors, channels] = yield* Effect.partition(Object.entries(written), ([name, channel]) =>
+      loadChannel(name, channel, folder)
+    )
+    if (Either.isRight(top) && errors.length === 0) return { settings: top.right, channels }
+    const all = Either.isLeft(top) ? [top.left, ...errors] : errors
+    return yield* new ConfigError({ message: all.map(({ message }) => message).join("\n") })
+  })
+
+/** Finds, reads and checks the config. It connects to nothing. */
+export const loadConfig = (options: LoadOptions = {}): Effect.Effect<LoadedConfig, ConfigError> =>
+  Effect.gen(function* () {
+    const { cwd = process.cwd(), env = process.env, agentCommand } = options
+    const file =
+      options.file === undefined
+        ? defaultConfigNames.map((name) => join(cwd, name)).find((path) => existsSync(path))
+        : resolvePath(options.file, cwd)
+    const folder = file === undefined ? cwd : dirname(file)
+    const { document, uses } = yield* expandVariables(file === undefined ? {} : yield* readDocument(file), env)
+    const { settings, channels } = yield* decodeParts(document, folder)
+
+    const state: StateConfig = /^postgres(ql)?:/.test(settings.state)
+      ? { type: "postgres", url: Redacted.make(settings.state) }
+      : { type: "sqlite", path: resolvePath(settings.state, folder) }
+    const agent =
+      agentCommand === undefined
+        ? resolveAgent(settings.agent, folder)
+        : resolveAgent({ type: "acp", command: agentCommand, args: [], env: {} }, cwd)
+    const channelAgents = Object.fromEntries(channels.flatMap(({ name, agent }) => (agent ? [[name, agent]] : [])))
+    const secrets = new Set([
+      ...channels.flatMap((channel) => channel.secrets),
+      ...agentSecrets([agent, ...Object.values(channelAgents)], uses),
+      ...(state.type === "postgres" ? postgresSecrets(settings.state) : [])
+    ])
+    return {
+      ...settings,
+      file,
+      state,
+      agent,
+      channelAgents,
+      limits: limitsOf(settings.limits),
+      channels: Object.fromEntries(channels.map(({ name, spec }) => [name, spec])),
+      secrets: [...secrets],
+      // The variables that a config names are often kept in a `.env` beside it.
+      protectedPaths: [file ?? [], join(folder, ".env"), state.type === "sqlite" ? state.path : []].flat()
+    }
+  })

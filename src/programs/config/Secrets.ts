@@ -1,0 +1,30 @@
+import { unescape } from "node:querystring"
+import { isInherited } from "../../layers/agents/acp/Environment.js"
+import type { AgentConfig } from "./Agents.js"
+import type { VariableUse } from "./Variables.js"
+
+const credentialName = /(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$/i
+
+// Hiding every "1" or "true" that an agent's environment holds would garble its answers.
+const longEnough = (value: string) => value.length >= 8
+
+/** The values given to agents that came from the environment, or whose names say that they are credentials. */
+export const agentSecrets = (
+  agents: ReadonlyArray<AgentConfig>,
+  uses: ReadonlyArray<VariableUse>
+): ReadonlyArray<string> => {
+  const read = uses.filter(
+    ({ name, path }) =>
+      credentialName.test(name) || (path.at(-3) === "agent" && path.at(-2) === "env" && !isInherited(name))
+  )
+  const written = agents
+    .flatMap((agent) => (agent.type === "acp" ? Object.entries(agent.env) : []))
+    .filter(([name]) => credentialName.test(name))
+  return [...read.map(({ value }) => value), ...written.map(([, value]) => value)].filter(longEnough)
+}
+
+/** The password in a Postgres address, as it is written and as it is sent. */
+export const postgresSecrets = (address: string): ReadonlyArray<string> => {
+  const { password, searchParams } = new URL(address)
+  return [password, unescape(password), ...searchParams.getAll("password")].filter((secret) => secret !== "")
+}
