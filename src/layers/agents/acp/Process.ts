@@ -81,10 +81,11 @@ const launch = async ({ command, args = [], cwd, env = {} }: ProcessOptions, scr
     child.once("exit", (code, name) => resolve(name ? `was killed by ${name}` : `exited with code ${code}`))
   }).then(async (how) => {
     running = false
+    // Behind a wrapper such as npx, the real agent is still to end. It shares the pipes, and may never close them.
+    signal(pid, "SIGTERM")
+    await Promise.race([closed, delay(graceSeconds * 1000, undefined, { ref: false })])
     signal(pid, "SIGKILL")
     watchdog?.kill("SIGKILL")
-    // A process that left the group can hold the pipes open for ever.
-    await Promise.race([closed, delay(graceSeconds * 1000, undefined, { ref: false })])
     for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe.destroy()
     return how
   })

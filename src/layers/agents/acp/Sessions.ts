@@ -6,7 +6,10 @@ import type { Connection } from "./Connection.js"
 
 export interface SessionOptions {
   readonly cwd: string
-  /** The MCP servers that a session gets. One that the agent has no transport for is left out. */
+  /**
+   * The MCP servers that a session gets. One that the agent has no transport for is left out. Some agents share them
+   * between sessions, as opencode does, so a server's address or headers do not prove which session is calling.
+   */
   readonly mcpServers?: ((session: SessionRequest) => ReadonlyArray<Acp.McpServer>) | undefined
   /** How many sessions stay open in the agent. The least recently used is closed, and resumed when next needed. */
   readonly maxSessions: number

@@ -1,0 +1,52 @@
+import { execFileSync } from "node:child_process"
+import { linkSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import { expect, it } from "@effect/vitest"
+import { Effect } from "effect"
+import { readAgentFile } from "../../../src/layers/agents/AgentFile.js"
+import { scratchFolder } from "../../support/AgentTurns.js"
+
+it.scoped("only a regular file of the agent's own, under the cap, can be sent", () =>
+  Effect.gen(function* () {
+    const root = yield* scratchFolder
+    const cwd = join(root, "work")
+    const at = (name: string) => join(cwd, name)
+    for (const folder of [".", "keys", "../work-other"]) mkdirSync(at(folder))
+    const files = ["ok", "..ok", "../outside", "../work-other/a", "state.db", "state.db-wal", ".state.db.swp", "keys/a"]
+    for (const name of [...files, "../shared", "../config.yaml", "real.yaml"]) writeFileSync(at(name), "12345678")
+    writeFileSync(at("large"), "123456789")
+    writeFileSync(at("empty"), "")
+    symlinkSync(at("ok"), at("to-ok"))
+    symlinkSync(at("../outside"), at("to-outside"))
+    symlinkSync(root, at("up"))
+    symlinkSync(at("state.db"), at("to-state"))
+    symlinkSync(at("real.yaml"), at("../linked.yaml"))
+    symlinkSync(cwd, at("../work-link"))
+    linkSync(at("../config.yaml"), at("hard-config"))
+    linkSync(at("../shared"), at("hard-outside"))
+    execFileSync("mkfifo", [at("pipe")])
+
+    const protectedPaths = ["state.db", "keys", "../config.yaml", "../linked.yaml", "absent"].map(at)
+    const outcomes = {
+      "^sent 8$": ["ok", "..ok", "to-ok", at("ok"), `file://${at("ok")}`],
+      "^sent 0$": ["empty"],
+      "no such file": ["../outside", "../work-other/a", "to-outside", "up/outside", "absent", "a\0b"],
+      "belongs to the gateway": [...files.slice(4), "to-state", "hard-config", "real.yaml"],
+      "hard link": ["hard-outside"],
+      "not a regular file": ["pipe", "."],
+      "larger than 8 bytes": ["large"]
+    }
+    for (const [outcome, names] of Object.entries(outcomes)) {
+      for (const name of names) {
+        const result = yield* Effect.match(
+          readAgentFile(name, { cwd: at("../work-link"), maxBytes: 8, protectedPaths }),
+          {
+            onFailure: ({ message }) => message,
+            onSuccess: (file) => `sent ${"bytes" in file && file.bytes.length}`
+          }
+        )
+        expect(result, name).toMatch(new RegExp(outcome))
+      }
+    }
+  })
+)

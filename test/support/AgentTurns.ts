@@ -1,0 +1,55 @@
+import { mkdtempSync, realpathSync, rmSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { fileURLToPath } from "node:url"
+import { Deferred, Effect } from "effect"
+import type { AgentEvent, AgentService, Emit, PermissionRequest, Prompt } from "../../src/services/Agent.js"
+
+/** An empty folder that goes with the scope. */
+export const scratchFolder = Effect.acquireRelease(
+  Effect.sync(() => realpathSync(mkdtempSync(join(tmpdir(), "postrider-test-")))),
+  (folder) => Effect.sync(() => rmSync(folder, { recursive: true, force: true }))
+)
+
+/** The command of an ACP agent whose prompt is its script: see scripted-agent.mjs. */
+export const scriptedAgent = (behaviour: object = {}) => ({
+  command: process.execPath,
+  args: [fileURLToPath(new URL("./scripted-agent.mjs", import.meta.url)), JSON.stringify(behaviour)]
+})
+
+export const openSession = (agent: AgentService, resume?: string, channel = "ops") =>
+  agent.open({ sessionKey: "key", channel, resume })
+
+/** A turn at the `Agent` port, with all that it has emitted so far. `run` gives its text. */
+export const turnOf = (
+  agent: AgentService,
+  sessionId: string,
+  script: string | ReadonlyArray<unknown>,
+  { answer, ...prompt }: Partial<Prompt> & { answer?: Effect.Effect<"approved" | "denied"> } = {}
+) => {
+  const events: Array<AgentEvent | PermissionRequest> = []
+  const heard = Effect.runSync(Deferred.make<void>())
+  const emit = (event: AgentEvent | PermissionRequest) =>
+    Effect.suspend(() => {
+      events.push(event)
+      Deferred.unsafeDone(heard, Effect.void)
+      return event.type === "permission" ? (answer ?? Effect.never) : Effect.void
+    })
+  const text = () => events.map((event) => (event.type === "text" ? event.text : "")).join("")
+  const full: Prompt = {
+    sessionId,
+    sessionKey: "key",
+    channel: "ops",
+    text: typeof script === "string" ? script : JSON.stringify(script),
+    attachments: [],
+    sender: { id: "1" },
+    target: { kind: "direct", id: "1" },
+    identity: { id: "channel:ops", displayName: "ops" },
+    memoryScope: { namespace: "channel:ops", mode: "metadata-only" },
+    turnId: "turn",
+    attempt: 1,
+    ...prompt
+  }
+  const run = Effect.suspend(() => agent.prompt(full, emit as Emit)).pipe(Effect.map(text))
+  return { events, text, run, heard: Deferred.await(heard) }
+}

@@ -1,0 +1,108 @@
+// An ACP agent that does what its prompt says: the first JSON array in it is a list of steps. It is written against
+// the wire format, without the SDK. Its argument is JSON: { capabilities, sessions: <folder that keeps them>, ... }.
+import { spawn } from "node:child_process"
+import { randomUUID } from "node:crypto"
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import { createInterface } from "node:readline"
+
+const options = JSON.parse(process.argv[2] ?? "{}")
+const open = new Map()
+const asked = new Map()
+const calls = []
+const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`)
+const update = (sessionId, update) => send({ method: "session/update", params: { sessionId, update } })
+const content = (sessionId, content) => update(sessionId, { sessionUpdate: "agent_message_chunk", content })
+const say = (sessionId, text) => content(sessionId, { type: "text", text })
+const never = new Promise(() => {})
+
+if (options.stubborn) {
+  process.on("SIGTERM", () => {})
+  setInterval(() => {}, 1000)
+}
+
+const ask = (params) =>
+  new Promise((resolve) => {
+    const id = randomUUID()
+    asked.set(id, resolve)
+    send({ id, method: "session/request_permission", params })
+  })
+
+const withFile = (block) => {
+  if (block.type !== "resource_link") return block
+  const url = new URL(block.uri)
+  return { ...block, text: readFileSync(url, "utf8"), mode: statSync(url).mode & 0o777 }
+}
+
+const prompt = async ({ sessionId, prompt }) => {
+  const session = open.get(sessionId)
+  if (session === undefined) throw { code: -32002, message: "Session not found" }
+  const cancelled = new Promise((resolve) => (session.cancel = resolve))
+  for (const step of JSON.parse(/\[[{"].*/s.exec(prompt[0].text)[0])) {
+    if (typeof step === "string") say(sessionId, step)
+    if (step.content) content(sessionId, step.content)
+    if (step.update) update(sessionId, step.update)
+    if (step.tell) say(step.tell, "late output")
+    if (step.ask) {
+      const { outcome } = await ask({ sessionId, ...step.ask })
+      calls.push(`answer:${outcome.optionId ?? outcome.outcome}`)
+      say(sessionId, outcome.optionId ?? outcome.outcome)
+    }
+    if (step.report) {
+      const helper = step.helper && spawn("sleep", ["600"], { stdio: "ignore" }).pid
+      const { pid, env } = process
+      say(sessionId, JSON.stringify({ pid, helper, env, calls, setup: session.setup, prompt: prompt.map(withFile) }))
+    }
+    if (step.untilCancelled) await cancelled
+    if (step.hang) await never
+    if (step.fail) throw step.fail
+    if (step.stopReason) return { stopReason: step.stopReason }
+    if (step.die) {
+      process.stderr.write(step.die, () => process.exit(3))
+      await never
+    }
+  }
+  return { stopReason: "end_turn" }
+}
+
+const resume = (setup) => {
+  if (!existsSync(join(options.sessions, setup.sessionId))) throw { code: -32002, message: "Session not found" }
+  open.set(setup.sessionId, { setup })
+  return {}
+}
+
+const methods = {
+  initialize: () => ({
+    protocolVersion: options.protocolVersion ?? 1,
+    agentCapabilities: options.capabilities ?? {},
+    agentInfo: { name: "scripted", version: "1.0" }
+  }),
+  "session/new": (setup) => {
+    const sessionId = randomUUID()
+    if (options.sessions) writeFileSync(join(options.sessions, sessionId), "")
+    open.set(sessionId, { setup })
+    return { sessionId }
+  },
+  "session/resume": resume,
+  "session/load": (setup) => {
+    resume(setup)
+    say(setup.sessionId, "replayed history")
+    return {}
+  },
+  "session/close": ({ sessionId }) => ({ _meta: { closed: open.delete(sessionId) } }),
+  "session/cancel": ({ sessionId }) => open.get(sessionId)?.cancel(),
+  "session/prompt": prompt
+}
+
+createInterface({ input: process.stdin }).on("line", async (line) => {
+  const { id, method, params, result } = JSON.parse(line)
+  if (method === undefined) return asked.get(id)(result)
+  calls.push(method)
+  if (options.ignores === method) return
+  try {
+    const result = await methods[method](params)
+    if (id !== undefined) send({ id, result })
+  } catch (error) {
+    send({ id, error })
+  }
+})
