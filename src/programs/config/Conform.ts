@@ -13,12 +13,16 @@ export const resolvePath = (path: string, folder: string): string => resolve(fol
 const booleanOf = (word: string) =>
   /^(true|yes|on|1)$/i.test(word) ? true : /^(false|no|off|0)$/i.test(word) ? false : undefined
 
+// A spreadsheet writes ids as `42.0` or `1.2E+18`. These would match nobody, so they are not passed on as text.
+const idOf = (text: string) => (/^-?\d+\.(0+|\d+e\+\d+)$/i.test(text) ? Number.NaN : text)
+
 const splitIds = (text: string) =>
   text
     .replace(/^\s*\[(.*)\]\s*$/s, "$1")
     .split(/[,\n]/)
     .map((id) => id.trim().replace(/^(["'])(.*)\1$/, "$2"))
     .filter((id) => id !== "")
+    .map(idOf)
 
 const conformText = (ast: AST.AST, text: string, folder: string): unknown => {
   const forms = formsOf(ast)
@@ -27,6 +31,7 @@ const conformText = (ast: AST.AST, text: string, folder: string): unknown => {
   const choice = choices.find((literal) => String(literal).toLowerCase() === word.toLowerCase())
   if (choice !== undefined) return choice
   if (word !== "" && isBuiltOn(ast, "FilePath")) return resolvePath(text, folder)
+  if (isBuiltOn(ast, "PlatformId")) return idOf(word)
   if (forms.some(AST.isStringKeyword)) return text
   const flag = booleanOf(word)
   if (flag !== undefined && (forms.some(AST.isBooleanKeyword) || choices.includes(flag))) return flag

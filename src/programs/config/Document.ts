@@ -16,7 +16,18 @@ const advice: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: "indent with spaces, not tabs"
 }
 
+const noBreakSpace = "a no-break space, as web pages have, stands where a plain one is needed"
+
+const pasted: ReadonlyArray<readonly [RegExp, string]> = [
+  [/^\s*```/, "remove the ``` lines around the config"],
+  [/^\s*\/[/*]/, "a comment starts with #"],
+  [/^[^:\n]*:?\u00a0/, noBreakSpace]
+]
+
 const explain = ({ code, message, pos }: YAMLError, source: string): string => {
+  const line = source.slice(source.lastIndexOf("\n", pos[0]) + 1)
+  const [, cause] = pasted.find(([sign]) => sign.test(line)) ?? []
+  if (cause !== undefined) return cause
   if (source.startsWith("${", pos[0] - 1)) return "inside [ ] or { }, ${NAME} needs quotes"
   // After a colon, the parser quotes the file, which may hold credentials.
   return advice[code] ?? message.replace(/: .*/s, "")
@@ -26,12 +37,13 @@ const explain = ({ code, message, pos }: YAMLError, source: string): string => {
  * Parses YAML or JSON, leaving every scalar but null as the text that was typed. Only the schema knows whether
  * `+4917`, `007` or a 19-digit id is a number.
  */
-export const parseConfigText = (source: string, file: string): Either.Either<unknown, ConfigError> => {
+export const parseConfigText = (text: string, file: string): Either.Either<unknown, ConfigError> => {
+  const source = text.replace(/\r\n?/g, "\n")
   const lineCounter = new LineCounter()
   const document = parseDocument(source, { lineCounter, merge: true, prettyErrors: false, logLevel: "error" })
-  const refuse = (offset: number, text: string) => {
+  const refuse = (offset: number, why: string) => {
     const { line, col } = lineCounter.linePos(offset)
-    return new ConfigError({ message: `${file}, line ${line}, column ${col}: ${text}` })
+    return new ConfigError({ message: `${file}, line ${line}, column ${col}: ${why}` })
   }
 
   // Later errors mostly follow from the first.
@@ -43,7 +55,9 @@ export const parseConfigText = (source: string, file: string): Either.Either<unk
     Alias: (_, alias) => {
       if (alias.resolve(document) === undefined) mistake ??= refuse(alias.range?.[0] ?? 0, quoteIt)
     },
-    Scalar: (_, scalar) => {
+    Scalar: (role, scalar) => {
+      if (role === "key" && scalar.source?.startsWith("\u00a0"))
+        mistake ??= refuse(scalar.range?.[0] ?? 0, noBreakSpace)
       if (typeof scalar.value === "number" || typeof scalar.value === "boolean") scalar.value = scalar.source
       if (scalar.type === "PLAIN" && /^[“”„‘’].*[“”‘’]$/s.test(scalar.source ?? "")) {
         mistake ??= refuse(scalar.range?.[0] ?? 0, 'these are typographic quotes; use straight ones (")')

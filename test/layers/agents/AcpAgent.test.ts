@@ -134,6 +134,14 @@ describe("an ACP agent", () => {
     }).pipe(withAgent)
   )
 
+  it.effect("never serves two keys from one session", () =>
+    Effect.gen(function* () {
+      const agent = yield* Agent
+      const resume = yield* openSession(agent)
+      expect(yield* agent.open({ sessionKey: "another", channel: "ops", resume })).not.toBe(resume)
+    }).pipe(withAgent)
+  )
+
   it.effect("fails a turn that it refuses without a word", () =>
     Effect.gen(function* () {
       expect((yield* Effect.flip((yield* turn([{ stopReason: "refusal" }])).run)).message).toMatch(/refusal/)

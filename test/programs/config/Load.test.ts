@@ -36,7 +36,7 @@ it.scoped("no file, or an empty one, gives the defaults; a named file must exist
     }
     expect(yield* loadConfig({ cwd })).toMatchObject({ ...defaults, file: undefined })
     expect(yield* load("# nothing yet\n")).toMatchObject(defaults)
-    expect(yield* load("state:\nhttp:\nagent:\nchannels:\nlimits:\n")).toMatchObject(defaults)
+    expect(yield* load("state:\rhttp:\r\nagent:\nchannels:\nlimits:\n")).toMatchObject(defaults)
     expect((yield* Effect.flip(loadConfig({ cwd, file: "x.yaml" }))).message).toMatch(/x.yaml: no such file/)
   })
 )
@@ -154,6 +154,11 @@ it.scoped.each([
   [ops("token: a", "token: hunter2"), /line 5, column 5: this key is given twice/],
   ["http: { port: ${PORT} }", /line 1, column 16: .*\$\{NAME\} needs quotes/],
   ["http:\n\tport: 1", /line 2, column 1: indent with spaces/],
+  ["```yaml\nstate: a\n```", /line 1, column 1: remove the ``` lines/],
+  ['// mine\n{"state": "a"}', /line 1, column 1: a comment starts with #/],
+  ["http:\n\u00a0\u00a0port: 1", /line 2, column 1: a no-break space/],
+  ["state:\u00a0a\nhttp: {}", /line 1, column 1: a no-break space/],
+  [ops("token: t", "operators: [42.0, 1.2E+18]"), /operators\[0\]: expected an id.*\n.*operators\[1\]: expected an id/],
   ["a: &a [*a, *a, *a]", /nested too deeply|circular/],
   [Buffer.from("\uFEFFstate: a", "utf16le"), /save it again as UTF-8/]
 ] as const)("a mistake is explained without its value: %#", ([text, explanation]) =>

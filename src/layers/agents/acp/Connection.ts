@@ -26,8 +26,8 @@ export interface Connection {
   readonly scratch: string
   /** By session. What has no listener is dropped: a replayed history, or the late output of a cancelled prompt. */
   readonly listeners: Map<string, SessionListener>
-  /** The sessions that this process has open, the least recently used first. */
-  readonly sessions: Set<string>
+  /** The key that each open session serves, the least recently used first. */
+  readonly sessions: Map<string, string>
   readonly isOpen: () => boolean
   /** Waits for the process to end. */
   readonly ended: Effect.Effect<AgentError>
@@ -108,7 +108,7 @@ export const connect = (options: ConnectionOptions): Effect.Effect<Connection, A
       about,
       scratch: child.scratch,
       listeners,
-      sessions: new Set<string>(),
+      sessions: new Map<string, string>(),
       isOpen: () => !link.signal.aborted,
       ended: Effect.promise(() => ended),
       explain,

@@ -40,20 +40,23 @@ export const makeSessions = ({ cwd, mcpServers, maxSessions }: SessionOptions): 
     if (connection !== undefined) release(connection, sessionId)
   }
 
-  const use = (connection: Connection, sessionId: string): string => {
+  const use = (connection: Connection, sessionId: string, sessionKey: string): string => {
     connection.sessions.delete(sessionId)
-    for (const idle of connection.sessions) {
+    for (const idle of connection.sessions.keys()) {
       if (connection.sessions.size < maxSessions) break
       if (!connection.listeners.has(idle)) release(connection, idle)
     }
-    connection.sessions.add(sessionId)
+    connection.sessions.set(sessionId, sessionKey)
     return sessionId
   }
 
   const open: Sessions["open"] = Effect.fnUntraced(function* (connection, request) {
     const { agent, call } = connection
-    const { resume: sessionId } = request
-    if (sessionId !== undefined && connection.sessions.has(sessionId)) return use(connection, sessionId)
+    const { resume, sessionKey } = request
+    const owner = resume === undefined ? undefined : connection.sessions.get(resume)
+    if (resume !== undefined && owner === sessionKey) return use(connection, resume, sessionKey)
+    // An agent that counts its sessions from one gives an old id to someone else after a restart.
+    const sessionId = owner === undefined ? resume : undefined
 
     const can = connection.about.agentCapabilities
     const servers = (mcpServers?.(request) ?? []).filter((s) => !("type" in s) || can?.mcpCapabilities?.[s.type])
@@ -61,7 +64,7 @@ export const makeSessions = ({ cwd, mcpServers, maxSessions }: SessionOptions): 
     const method = can?.sessionCapabilities?.resume ? "session/resume" : can?.loadSession ? "session/load" : undefined
     if (sessionId !== undefined && method !== undefined && !retired.has(sessionId)) {
       const resumed = yield* Effect.either(call(method, () => agent.request(method, { ...setup, sessionId })))
-      if (resumed._tag === "Right") return use(connection, sessionId)
+      if (resumed._tag === "Right") return use(connection, sessionId, sessionKey)
       const { reason, message } = resumed.left
       if (reason === "missing_api_key" || reason === "model_login_expired") return yield* resumed.left
       // A session that kills the agent as it loads would otherwise do so on every message.
@@ -70,7 +73,7 @@ export const makeSessions = ({ cwd, mcpServers, maxSessions }: SessionOptions): 
       yield* Effect.logWarning(`A session could not be resumed, so a new one takes its place. ${message}`)
     }
     const created = yield* call("session/new", () => agent.request("session/new", setup))
-    return use(connection, created.sessionId)
+    return use(connection, created.sessionId, sessionKey)
   })
 
   return { open, retire }

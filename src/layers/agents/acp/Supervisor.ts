@@ -29,7 +29,10 @@ export const supervise = (options: ConnectionOptions): Effect.Effect<Supervisor,
     let startedAt = 0
     let shortRuns = 0
     let closed = false
-    yield* Effect.addFinalizer(() => Effect.sync(() => (closed = true)))
+    yield* Effect.addFinalizer(() => {
+      closed = true
+      return starting ? Deferred.fail(starting, stopped) : Effect.void
+    })
     const scope = yield* Scope.Scope
 
     const run = (ready: Deferred.Deferred<Connection, AgentError>) =>
@@ -48,7 +51,6 @@ export const supervise = (options: ConnectionOptions): Effect.Effect<Supervisor,
       }).pipe(Effect.scoped, oneAtATime.withPermits(1), Effect.provide(context), Effect.interruptible)
 
     const running = () => (latest?.isOpen() ? latest : undefined)
-    yield* Effect.addFinalizer(() => (starting ? Deferred.fail(starting, stopped) : Effect.void))
 
     const connection = Effect.uninterruptibleMask((restore) =>
       Effect.withFiberRuntime<Connection, AgentError>((fiber) => {

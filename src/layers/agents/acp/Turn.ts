@@ -64,22 +64,22 @@ export const runTurn = (
       const request = agent.request("session/prompt", { sessionId, prompt: content }).finally(() => {
         settled = true
       })
-      return request.then(
+      const ended = request.then(
         (response) => {
           stopReason = response?.stopReason
           steps.unsafeDone(Exit.void)
         },
         async (error: unknown) => steps.unsafeDone(Exit.fail(await connection.explain(error)))
       )
+      return { ended: Effect.promise(() => ended) }
     })
 
-    const stop = Effect.fnUntraced(function* (ended: Promise<unknown>) {
+    const stop = Effect.fnUntraced(function* ({ ended }: { readonly ended: Effect.Effect<unknown> }) {
       listeners.delete(sessionId)
       if (!settled) agent.notify("session/cancel", { sessionId }).catch(() => {})
       for (const resolve of questions) resolve({ outcome: "cancelled" })
       if (settled) return
-      const wait = Effect.interruptible(Effect.promise(() => ended))
-      if (Option.isSome(yield* Effect.timeoutOption(wait, rules.cancelGraceMs))) return
+      if (Option.isSome(yield* Effect.timeoutOption(Effect.interruptible(ended), rules.cancelGraceMs))) return
       rules.retire(connection, sessionId)
       yield* Effect.logWarning("The agent did not stop when it was cancelled, so its session is retired")
     })
