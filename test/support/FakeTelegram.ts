@@ -113,6 +113,7 @@ export class FakeTelegram extends FakeServer {
     message.wire = {
       ...this.toWire(message),
       from: person(userId),
+      text,
       // Outside topics, a reply in a supergroup names the message that began its chain.
       message_thread_id: topic ?? (chatId < 0 ? parent?.id : undefined),
       reply_to_message: parent ? this.toWire(parent) : creation,
@@ -235,7 +236,8 @@ export class FakeTelegram extends FakeServer {
         const end = (refusal?: TelegramRefusal) => {
           clearTimeout(timer)
           if (this.endPoll === end) this.endPoll = undefined
-          refusal ? reject(refusal) : resolve()
+          if (refusal) reject(refusal)
+          else resolve()
         }
         const timer = setTimeout(end, timeout * 1000)
         closed.addEventListener("abort", () => end())

@@ -82,7 +82,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
       return this.listener.chunk(chunk)
     }
     this.size += chunk.length
-    if (this.size <= (this.request.maxBytes ?? Wire.defaultMaxBytes)) this.chunks.push(chunk)
+    if (this.size <= Wire.maxBytesOf(this.request, this.status)) this.chunks.push(chunk)
     else this.onResponseError(undefined, Wire.tooLarge(this.request, this.url))
   }
 

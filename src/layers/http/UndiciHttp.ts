@@ -6,12 +6,11 @@ import * as Mailbox from "effect/Mailbox"
 import type * as Scope from "effect/Scope"
 import type { Dispatcher } from "undici"
 import Agent from "undici/lib/dispatcher/agent.js"
-import ProxyAgent from "undici/lib/dispatcher/proxy-agent.js"
 import type { ChannelError } from "../../schema/Failure.js"
 import { Http, type HttpRequest, type HttpResponse, type HttpService } from "../../services/Http.js"
-import { proxyFor, publicLookup, requirePublic } from "./Addresses.js"
+import { proxyFor, publicLookup, requirePublic, unreachable } from "./Addresses.js"
 import { Exchange, type Listener } from "./Exchange.js"
-import { toWire, type WireRequest } from "./Wire.js"
+import { reasonOf, toWire, type WireRequest } from "./Wire.js"
 
 const pooling = {
   // A request written to a socket that the server or a NAT has just dropped has an unknown outcome. So idle sockets
@@ -23,53 +22,63 @@ const pooling = {
   bodyTimeout: 0
 }
 
-const openDispatcher = (proxy: string | undefined, { ca, publicOnly }: HttpRequest): Dispatcher =>
+const openDispatcher = async (proxy: string | undefined, { ca, publicOnly }: HttpRequest): Promise<Dispatcher> =>
   proxy === undefined
     ? new Agent({ ...pooling, connect: { ca, lookup: publicOnly ? publicLookup : undefined } })
-    : new ProxyAgent({ ...pooling, uri: proxy, requestTls: { ca } })
+    : new (await import("undici")).ProxyAgent({ ...pooling, uri: proxy, requestTls: { ca } })
 
 const maxRoutes = 256
 const maxUnreadChunks = 16
 
-const prepare = (request: HttpRequest): Effect.Effect<WireRequest, ChannelError> =>
-  request.publicOnly ? Effect.tap(toWire(request), (wire) => requirePublic(wire.url)) : toWire(request)
+type Start = (listener: Listener) => Exchange
 
-/** A client whose connections close with the scope. */
-export const make: Effect.Effect<HttpService, never, Scope.Scope> = Effect.gen(function* () {
-  const dispatchers = new Map<string, Dispatcher>()
-  // Reading the environment is slow, so the way to each origin is remembered.
-  const routes = new Map<string, Dispatcher>()
-  yield* Effect.addFinalizer(() => Effect.promise(() => Promise.all([...dispatchers.values()].map((d) => d.destroy()))))
-
-  const dispatcherFor = (request: HttpRequest, url: URL, origin: string): Dispatcher => {
-    const trust = request.publicOnly || request.ca ? ` ${request.publicOnly} ${request.ca}` : ""
-    const known = routes.get(origin + trust)
-    if (known) return known
-    const proxy = proxyFor(url)
-    const dispatcher = dispatchers.get(proxy + trust) ?? openDispatcher(proxy, request)
-    dispatchers.set(proxy + trust, dispatcher)
-    if (routes.size >= maxRoutes) routes.clear()
-    routes.set(origin + trust, dispatcher)
-    return dispatcher
-  }
-
-  const start = (request: HttpRequest, { url, headers, body }: WireRequest, listener: Listener): Exchange => {
+const starter =
+  (dispatcher: Dispatcher, request: HttpRequest, { url, headers, body }: WireRequest): Start =>
+  (listener) => {
     const exchange = new Exchange(request, url, listener)
-    const { origin } = url
-    const options = { origin, path: url.pathname + url.search, method: request.method, headers, body }
-    try {
-      dispatcherFor(request, url, origin).dispatch(options, exchange)
-    } catch (error) {
-      exchange.onResponseError(undefined, error)
-    }
+    const path = url.pathname + url.search
+    dispatcher.dispatch({ origin: url.origin, path, method: request.method, headers, body }, exchange)
     return exchange
   }
 
+/** A client whose connections close with the scope. */
+export const make: Effect.Effect<HttpService, never, Scope.Scope> = Effect.gen(function* () {
+  const dispatchers = new Map<string, Promise<Dispatcher>>()
+  // Reading the environment is slow, so the way to each origin is remembered.
+  const routes = new Map<string, Dispatcher>()
+  yield* Effect.addFinalizer(() =>
+    Effect.promise(() => Promise.allSettled(Array.from(dispatchers.values(), async (open) => (await open).destroy())))
+  )
+
+  const route = (request: HttpRequest, wire: WireRequest): Effect.Effect<Start, ChannelError> => {
+    const { url } = wire
+    const trust = request.publicOnly || request.ca ? ` ${request.publicOnly} ${request.ca}` : ""
+    const known = routes.get(url.origin + trust)
+    if (known) return Effect.succeed(starter(known, request, wire))
+    return Effect.tryPromise({
+      try: async () => {
+        const proxy = proxyFor(url)
+        const opening = dispatchers.get(proxy + trust) ?? openDispatcher(proxy, request)
+        dispatchers.set(proxy + trust, opening)
+        const dispatcher = await opening
+        if (routes.size >= maxRoutes) routes.clear()
+        routes.set(url.origin + trust, dispatcher)
+        return starter(dispatcher, request, wire)
+      },
+      catch: (error) => unreachable(url, `the proxy cannot be used: ${reasonOf(error)}`)
+    })
+  }
+
+  const prepare = (request: HttpRequest): Effect.Effect<Start, ChannelError> =>
+    Effect.flatMap(toWire(request), (wire) =>
+      request.publicOnly ? Effect.zipRight(requirePublic(wire.url), route(request, wire)) : route(request, wire)
+    )
+
   return {
     request: (request) =>
-      Effect.flatMap(prepare(request), (wire) =>
+      Effect.flatMap(prepare(request), (start) =>
         Effect.async<HttpResponse, ChannelError>((resume) => {
-          const exchange = start(request, wire, {
+          const exchange = start({
             end: (response) => resume(Effect.succeed(response)),
             fail: (error) => resume(Effect.fail(error))
           })
@@ -78,7 +87,7 @@ export const make: Effect.Effect<HttpService, never, Scope.Scope> = Effect.gen(f
       ),
 
     stream: Effect.fnUntraced(function* (request, onChunk) {
-      const wire = yield* prepare(request)
+      const start = yield* prepare(request)
       const inbox = yield* Mailbox.make<Uint8Array | HttpResponse, ChannelError>()
       let unread = 0
       const listener: Listener = {
@@ -90,7 +99,7 @@ export const make: Effect.Effect<HttpService, never, Scope.Scope> = Effect.gen(f
         fail: (error) => inbox.unsafeDone(Exit.fail(error))
       }
       const exchange: Exchange = yield* Effect.acquireRelease(
-        Effect.sync(() => start(request, wire, listener)),
+        Effect.sync(() => start(listener)),
         (open) => Effect.sync(() => open.abort())
       )
       while (true) {

@@ -5,7 +5,7 @@ import { ChannelError, describe } from "../../schema/Failure.js"
 import type { HttpRequest, HttpResponse } from "../../services/Http.js"
 
 export const defaultTimeoutMs = 30_000
-export const defaultMaxBytes: number = 32 * 1024 * 1024
+const defaultMaxBytes = 32 * 1024 * 1024
 
 /** A request with its address parsed and its body encoded. */
 export interface WireRequest {
@@ -42,6 +42,10 @@ export const toWire = (request: HttpRequest): Effect.Effect<WireRequest, Channel
 }
 
 export const isSuccess = (status: number): boolean => status >= 200 && status < 300
+
+/** The longest body to take. A small cap on a download must not hide an error or a redirect. */
+export const maxBytesOf = ({ maxBytes = defaultMaxBytes }: HttpRequest, status: number): number =>
+  isSuccess(status) ? maxBytes : Math.max(maxBytes, 1024 * 1024)
 
 /** The response whose body came in `chunks`. */
 export const fromWire = (

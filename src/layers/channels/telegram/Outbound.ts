@@ -130,8 +130,8 @@ export const makeSend = (api: BotApi, store: ChannelStore, settings: TelegramSet
       )
     },
 
-    edit: Effect.fnUntraced(function* ({ message }, { kind, index: _, ...part }, { payload }) {
-      const hasFile = kind === "media" || kind === "voice"
+    edit: Effect.fnUntraced(function* ({ message }, part, { payload }) {
+      const hasFile = part.kind === "media" || part.kind === "voice"
       if (!hasFile && payload.attachments?.length) {
         return yield* new ChannelError({ kind: "invalid_payload", message: "An edit cannot add a file to a text" })
       }

@@ -1,0 +1,133 @@
+import { FetchHttpClient, HttpClient } from "@effect/platform"
+import { describe, expect, it } from "@effect/vitest"
+import { Effect, Fiber } from "effect"
+import * as ClientHttp from "../../../src/layers/http/ClientHttp.js"
+import * as UndiciHttp from "../../../src/layers/http/UndiciHttp.js"
+import { eventually } from "../../support/Eventually.js"
+import { type FakeReply, FakeServer } from "../../support/FakeServer.js"
+import { serve } from "../../support/Serve.js"
+
+const strictClient = Effect.updateService(ClientHttp.make, HttpClient.HttpClient, HttpClient.filterStatusOk)
+const clients = { undici: UndiciHttp.make, "a host's client": Effect.provide(strictClient, FetchHttpClient.layer) }
+
+describe.each(Object.entries(clients))("Http on %s", (_, make) => {
+  const setUp = (reply: FakeReply = { body: "pong" }) =>
+    Effect.gen(function* () {
+      const server = yield* serve(new FakeServer(() => reply))
+      return { server, http: yield* make, post: { method: "POST", url: `${server.url}/botSECRET/send` } as const }
+    })
+
+  it.scopedLive("sends JSON with no trace header, and returns any status", () =>
+    Effect.gen(function* () {
+      const { server, http, post } = yield* setUp({ status: 418, headers: { "X-Reason": "tea" }, body: "thé" })
+      const response = yield* Effect.withSpan(http.request({ ...post, json: { text: "é" } }), "turn")
+      expect([response.status, response.headers["x-reason"], response.text()]).toEqual([418, "tea", "thé"])
+      const [request] = server.requests
+      expect(request!.json()).toEqual({ text: "é" })
+      expect(request!.headers["content-type"]).toBe("application/json")
+      expect(Object.keys(request!.headers).join()).not.toMatch(/traceparent|b3/)
+    })
+  )
+
+  it.scopedLive("sends forms and files, and reads an answer with no body", () =>
+    Effect.gen(function* () {
+      const { server, http, post } = yield* setUp({ status: 204 })
+      const body = new FormData()
+      body.set("file", new File(["abc"], "a.txt"))
+      expect((yield* http.request({ ...post, body })).bytes).toHaveLength(0)
+      yield* http.request({ ...post, body: new URLSearchParams({ a: "b&c" }) })
+      const [upload, form] = yield* Effect.promise(() => Promise.all(server.requests.map((r) => r.form())))
+      expect(upload!.get("file")).toMatchObject({ name: "a.txt", size: 3 })
+      expect(form!.get("a")).toBe("b&c")
+    })
+  )
+
+  it.scopedLive("calls a refused connection an outage, without the path", () =>
+    Effect.gen(function* () {
+      const { server, http, post } = yield* setUp()
+      yield* Effect.promise(() => server.stop())
+      const error = yield* Effect.flip(http.request(post))
+      expect(error).toMatchObject({ kind: "transient", scope: "account" })
+      expect(error.message).toContain("ECONNREFUSED")
+      expect(error.message).not.toContain("SECRET")
+    })
+  )
+
+  it.scopedLive("calls a lost answer unknown, and never repeats the request", () =>
+    Effect.gen(function* () {
+      const { server, http, post } = yield* setUp()
+      server.failNext("/send", { kind: "post-then-drop" })
+      const error = yield* Effect.flip(http.request(post))
+      expect(error.kind).toBe("unknown")
+      expect(error.message).not.toContain("SECRET")
+      expect(server.requests).toHaveLength(1)
+    })
+  )
+
+  it.scopedLive("ends an answer that trickles for ever at the deadline", () =>
+    Effect.gen(function* () {
+      const { http, post } = yield* setUp({
+        stream: (response) => {
+          const drip = setInterval(() => response.write("."), 10)
+          response.on("close", () => clearInterval(drip))
+        }
+      })
+      expect((yield* Effect.flip(http.request({ ...post, timeoutMs: 150 }))).message).toContain(
+        "timed out after 150 ms"
+      )
+    })
+  )
+
+  it.scopedLive("drops the connection when it is interrupted", () =>
+    Effect.gen(function* () {
+      const { server, http, post } = yield* setUp()
+      server.failNext("/send", { kind: "hang" })
+      const call = yield* Effect.fork(http.request(post))
+      const request = yield* eventually(() => server.requests[0])
+      yield* Fiber.interrupt(call)
+      expect(yield* eventually(() => request.closed.aborted)).toBe(true)
+    })
+  )
+
+  it.scopedLive("stops at maxBytes", () =>
+    Effect.gen(function* () {
+      const { http, post } = yield* setUp({ body: "x".repeat(101) })
+      expect((yield* http.request({ ...post, maxBytes: 101 })).bytes).toHaveLength(101)
+      expect((yield* Effect.flip(http.request({ ...post, maxBytes: 100 }))).kind).toBe("unknown")
+      expect((yield* Effect.flip(http.request({ ...post, method: "GET", maxBytes: 100 }))).kind).toBe("invalid_payload")
+    })
+  )
+
+  it.scopedLive("refuses a private address, by number or by name, when asked to", () =>
+    Effect.gen(function* () {
+      const { server, http } = yield* setUp()
+      for (const url of [server.url, `http://localhost:${server.port}`]) {
+        expect((yield* Effect.flip(http.request({ method: "GET", url, publicOnly: true }))).kind).toBe("permission")
+      }
+      expect(server.requests).toEqual([])
+    })
+  )
+
+  it.scopedLive("streams a whole body in order to a slow reader, past maxBytes", () =>
+    Effect.gen(function* () {
+      const body = Buffer.from(Array.from({ length: 400_000 }, (_, n) => n).join())
+      const { http, post } = yield* setUp({ body })
+      const chunks: Array<Uint8Array> = []
+      const response = yield* http.stream({ ...post, maxBytes: 10 }, (chunk) =>
+        chunks.push(chunk) === 1 ? Effect.sleep(50) : Effect.void
+      )
+      expect(response.status).toBe(200)
+      expect(Buffer.concat(chunks).equals(body)).toBe(true)
+    })
+  )
+
+  it.scopedLive("ends a silent stream, and keeps an error's body out of the stream", () =>
+    Effect.gen(function* () {
+      const { server, http, post } = yield* setUp({ stream: () => {} })
+      const unexpected = () => Effect.die("no chunk was due")
+      server.failNext("/send", { kind: "answer", status: 403, body: "no" })
+      expect((yield* http.stream(post, unexpected)).text()).toBe("no")
+      expect((yield* Effect.flip(http.stream({ ...post, timeoutMs: 50 }, unexpected))).message).toContain("timed out")
+    })
+  )
+})

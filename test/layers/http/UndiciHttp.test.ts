@@ -1,0 +1,88 @@
+import { once } from "node:events"
+import { createServer } from "node:http"
+import { type AddressInfo, connect } from "node:net"
+import { afterEach, expect, it, vi } from "@effect/vitest"
+import { Effect } from "effect"
+import { openSocket } from "../../../src/channel-message.js"
+import { isPublicAddress, publicLookup } from "../../../src/layers/http/Addresses.js"
+import * as UndiciHttp from "../../../src/layers/http/UndiciHttp.js"
+import { FakeServer } from "../../support/FakeServer.js"
+import { serve } from "../../support/Serve.js"
+
+afterEach(() => vi.unstubAllEnvs())
+
+/** A proxy, named in the environment, whose every tunnel leads to `port`. It returns the hosts that it was asked for. */
+const proxyTo = (port: number) =>
+  Effect.gen(function* () {
+    const asked: Array<string | undefined> = []
+    const proxy = createServer().on("connect", (request, client) => {
+      asked.push(request.url)
+      const upstream = connect(port, "127.0.0.1").on("error", () => client.destroy())
+      client.on("error", () => upstream.destroy()).write("HTTP/1.1 200 OK\r\n\r\n")
+      client.pipe(upstream).pipe(client)
+    })
+    yield* Effect.promise(() => once(proxy.listen(0, "127.0.0.1"), "listening"))
+    yield* Effect.addFinalizer(() => Effect.sync(() => proxy.close()))
+    vi.stubEnv("http_proxy", `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`)
+    vi.stubEnv("no_proxy", "elsewhere.invalid")
+    return asked
+  })
+
+it.scopedLive("requests and sockets go through the environment's proxy, but never those to this machine", () =>
+  Effect.gen(function* () {
+    const server = yield* serve(new FakeServer(() => ({ body: "pong" })))
+    const asked = yield* proxyTo(server.port)
+    const http = yield* UndiciHttp.make
+    for (const url of [server.url, "http://platform.invalid:81"]) {
+      expect((yield* http.request({ method: "GET", url })).text()).toBe("pong")
+    }
+    yield* openSocket({ url: server.wsUrl })
+    yield* openSocket({ url: "ws://platform.invalid:82" })
+    expect(asked).toEqual(["platform.invalid:81", "platform.invalid:82"])
+  })
+)
+
+it.scopedLive("a redirect is returned, not followed", () =>
+  Effect.gen(function* () {
+    const server = yield* serve(new FakeServer(() => ({ status: 307, headers: { location: "/other" } })))
+    const http = yield* UndiciHttp.make
+    expect((yield* http.request({ method: "POST", url: server.url })).status).toBe(307)
+    expect(server.requests).toHaveLength(1)
+  })
+)
+
+it.scopedLive("a kept socket that the server has closed costs no unknown outcome", () =>
+  Effect.gen(function* () {
+    const server = yield* serve(new FakeServer(() => ({})))
+    const http = yield* UndiciHttp.make
+    for (let round = 0; round < 20; round++) {
+      expect((yield* http.request({ method: "POST", url: server.url, json: round })).status).toBe(200)
+      yield* Effect.promise(() => server.stop().then(() => server.start()))
+    }
+    expect(server.requests).toHaveLength(20)
+  })
+)
+
+it.scopedLive("a request that cannot be written is refused before any of it leaves", () =>
+  Effect.gen(function* () {
+    const server = yield* serve(new FakeServer())
+    const http = yield* UndiciHttp.make
+    for (const request of [{ url: "SECRET" }, { url: server.url, headers: { authorization: "SECRET\r\nx: y" } }]) {
+      const error = yield* Effect.flip(http.request({ method: "POST", ...request }))
+      expect(error.kind).toBe("invalid_payload")
+      expect(error.message).not.toContain("SECRET")
+    }
+    expect(server.requests).toEqual([])
+  })
+)
+
+it("only addresses on the open internet are public", () => {
+  const closed = ["0.0.0.0", "10.1.2.3", "100.64.0.1", "127.0.0.1", "169.254.0.1", "172.31.0.1", "192.168.1.1"]
+  const closed6 = ["::", "::1", "::ffff:127.0.0.1", "64:ff9b::a00:1", "2002:a00:1::", "fd00::1", "fe80::1", "ff02::1"]
+  expect([...closed, ...closed6].filter(isPublicAddress)).toEqual([])
+  expect(["172.32.0.1", "100.128.0.1", "2600::1"].filter(isPublicAddress)).toHaveLength(3)
+})
+
+it("a socket's own look-up refuses a name that leads to a private address", async () => {
+  expect(await new Promise((resolve) => publicLookup("localhost", {}, resolve))).toMatchObject({ kind: "permission" })
+})
