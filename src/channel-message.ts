@@ -1,5 +1,8 @@
 /** `postrider/channel-message`: all that an adapter imports. */
 export * from "./layers/channels/sdk/AccessToken.js"
+export * from "./layers/channels/sdk/AttachmentKind.js"
+export * from "./layers/channels/sdk/Backfill.js"
+export * from "./layers/channels/sdk/ButtonData.js"
 export * from "./layers/channels/sdk/Correlator.js"
 export * from "./layers/channels/sdk/Definition.js"
 export * from "./layers/channels/sdk/Download.js"

@@ -136,8 +136,9 @@ export const resumableGateway = <Raw>(
         }
       }
       if (session !== before) {
-        if (isUpToDate) at = heardAt
-        yield* inlet.deliver(events, JSON.stringify({ session, at }))
+        const position = { session, at: isUpToDate ? heardAt : at }
+        yield* inlet.deliver(events, JSON.stringify(position))
+        at = position.at
         if (options.afterStored) yield* Effect.forEach(events, options.afterStored, { discard: true })
       } else if (isUpToDate) yield* inlet.alive
       if (farewell) yield* farewell

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import {
   type Account,
+  buttonCommand,
   type ChannelStore,
   type InboundMessage,
   type MessageActor,
@@ -12,7 +13,6 @@ import {
   type MessageTarget,
   readAs
 } from "../../../channel-message.js"
-import { commandOf } from "./Buttons.js"
 import { CallbackQuery, Message, type Placed, type Update, type User } from "./Update.js"
 
 const readMessage = readAs(Message)
@@ -113,7 +113,7 @@ const fromPress = (
   message === undefined || data === undefined
     ? Effect.succeed(undefined)
     : Effect.map(
-        commandOf(store, data),
+        buttonCommand(store, data),
         (text): InboundMessage => ({
           id: String(message.message_id),
           eventId: eventIdOf(update, message),
