@@ -4,5 +4,10 @@ import type { ChannelDefinition } from "./sdk/Definition.js"
 export const builtInChannels: Readonly<Record<string, () => Promise<{ readonly default: ChannelDefinition }>>> = {
   irc: () => import("./irc/index.js"),
   matrix: () => import("./matrix/index.js"),
-  telegram: () => import("./telegram/index.js")
+  "nextcloud-talk": () => import("./nextcloud-talk/index.js"),
+  "synology-chat": () => import("./synology-chat/index.js"),
+  telegram: () => import("./telegram/index.js"),
+  twitch: () => import("./twitch/index.js"),
+  zalo: () => import("./zalo/index.js"),
+  "zalo-personal": () => import("./zalo-personal/index.js")
 }

@@ -71,6 +71,7 @@ export const makeWatermark = <Chat, Raw>(history: History<Chat, Raw>): Watermark
 /** Chats that the platform will not list for us, remembered so that their history can be read. */
 export interface KnownChats {
   readonly note: (id: string) => Effect.Effect<void, ChannelError>
+  readonly forget: (id: string) => Effect.Effect<void, ChannelError>
   /** The most recently active first. */
   readonly list: Effect.Effect<ReadonlyArray<string>, ChannelError>
 }
@@ -89,6 +90,7 @@ export const knownChats = (store: ChannelStore, ttlMs: number): KnownChats => {
       if (notedAt.size >= 10_000) notedAt.clear()
       notedAt.set(id, now)
     }),
+    forget: (id) => Effect.map(store.remove(prefix + id), () => void notedAt.delete(id)),
     list: Effect.map(store.list(prefix), (entries) =>
       entries.toSorted(([, a], [, b]) => Number(b) - Number(a)).map(([key]) => key.slice(prefix.length))
     )

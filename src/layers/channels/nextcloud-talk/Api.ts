@@ -1,0 +1,110 @@
+/** The bot's signed calls, and the calls that need no signature. */
+import { randomBytes } from "node:crypto"
+import * as Effect from "effect/Effect"
+import * as Redacted from "effect/Redacted"
+import * as Schema from "effect/Schema"
+import {
+  type ApiRefusal,
+  apiPath,
+  ChannelError,
+  type HttpResponse,
+  type HttpService,
+  hmacSha256,
+  jsonApi,
+  type MessageSendAdapter
+} from "../../../channel-message.js"
+import type { NextcloudTalkSettings } from "./Settings.js"
+
+export const talkRoot = "/ocs/v2.php/apps/spreed/api/v1"
+
+const ocsHeaders = { "ocs-apirequest": "true", accept: "application/json" }
+
+/** The headers of a call that is made as the `login`, or as nobody. */
+export const readerHeaders = ({ login }: NextcloudTalkSettings): Readonly<Record<string, string>> => {
+  if (login === undefined) return ocsHeaders
+  const credentials = Buffer.from(`${login.user}:${Redacted.value(login.appPassword)}`).toString("base64")
+  return { ...ocsHeaders, authorization: `Basic ${credentials}` }
+}
+
+const outage = ({ status, headers }: HttpResponse): ApiRefusal | undefined => {
+  if (status === 429)
+    return { scope: "account", retryAfterMs: 60_000, message: "too many refused requests came from here" }
+  if (status !== 503 || !headers["x-nextcloud-maintenance-mode"]) return undefined
+  return { kind: "transient", scope: "account", message: "it is in maintenance mode" }
+}
+
+// A wrong secret and a conversation without the bot get the same 401. As `auth`, one room would hold up all the others.
+const notTheBot: ApiRefusal = {
+  kind: "permission",
+  message: "the bot is not enabled in this conversation (occ talk:bot:setup), or `secret` is wrong"
+}
+
+/** Posts as the bot. Talk gives no id for the message. */
+export const makePost = (http: HttpService, { url, secret, ca }: NextcloudTalkSettings): MessageSendAdapter["send"] => {
+  const api = jsonApi(http, {
+    platform: "Nextcloud",
+    baseUrl: url + talkRoot,
+    headers: ocsHeaders,
+    refusal: (_, response) => {
+      if (response.status === 401) return notTheBot
+      // A login page or a proxy's own page comes as a 200.
+      return response.status === 200 ? { kind: "permission", message: "`url` does not lead to Talk" } : outage(response)
+    }
+  })
+  return ({ message, replyToId, idempotencyKey }, { payload }) => {
+    const post = (replyTo: string | undefined) => {
+      const random = randomBytes(32).toString("hex")
+      return api(Schema.Unknown, {
+        path: apiPath`/bot/${message.target.id}/message`,
+        headers: {
+          "x-nextcloud-talk-bot-random": random,
+          // Unlike a webhook's, this signature covers the text and not the body.
+          "x-nextcloud-talk-bot-signature": hmacSha256(Redacted.value(secret), [random, payload.text])
+        },
+        json: {
+          message: payload.text,
+          referenceId: idempotencyKey,
+          replyTo: replyTo === undefined ? undefined : Number(replyTo),
+          silent: message.silent
+        },
+        ca
+      }).pipe(Effect.as({ replyToId: replyTo }))
+    }
+    // A question that has expired cannot be replied to, and its answer is still wanted.
+    return Effect.catchIf(
+      post(replyToId),
+      ({ kind }) => kind === "invalid_payload" && replyToId !== undefined,
+      () => post(undefined)
+    )
+  }
+}
+
+const Capabilities = Schema.Struct({
+  ocs: Schema.Struct({
+    data: Schema.Struct({
+      capabilities: Schema.Struct({
+        spreed: Schema.optional(Schema.Struct({ features: Schema.Array(Schema.String) }))
+      })
+    })
+  })
+})
+
+/** Checks the server and the login. The secret cannot be checked: every signed call posts something. */
+export const probe = (http: HttpService, settings: NextcloudTalkSettings): Effect.Effect<void, ChannelError> => {
+  const api = jsonApi(http, {
+    platform: "Nextcloud",
+    baseUrl: settings.url,
+    headers: readerHeaders(settings),
+    refusal: (_, response) => {
+      if (response.status === 401) return { message: "check `login.user` and `login.appPassword`" }
+      return response.status === 404 ? { message: "`url` does not lead to a Nextcloud" } : outage(response)
+    }
+  })
+  return Effect.flatMap(
+    api(Capabilities, { method: "GET", path: "/ocs/v2.php/cloud/capabilities", ca: settings.ca }),
+    ({ ocs }) =>
+      ocs.data.capabilities.spreed?.features.includes("bots-v1")
+        ? Effect.void
+        : new ChannelError({ kind: "permission", message: "This Nextcloud needs Talk 17.1 or later, enabled for all" })
+  )
+}

@@ -1,0 +1,111 @@
+/** `SYNO.Chat.External`, which reports every failure inside a 200. */
+import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import * as Redacted from "effect/Redacted"
+import * as Schema from "effect/Schema"
+import {
+  type ApiRefusal,
+  ChannelError,
+  type HttpService,
+  jsonApi,
+  type MessageButton,
+  type MessageSendAdapter,
+  PlatformId,
+  readAs
+} from "../../../channel-message.js"
+import { type SynologyChatSettings, webhooksOf } from "./Settings.js"
+
+type Method = "chatbot" | "incoming" | "user_list"
+
+const readFailure = readAs(
+  Schema.Struct({
+    success: Schema.Literal(false),
+    error: Schema.optional(Schema.Struct({ code: Schema.Number, errors: Schema.optional(Schema.Unknown) }))
+  })
+)
+const Accepted = Schema.Struct({ success: Schema.Literal(true), data: Schema.optional(Schema.Unknown) })
+const readPosts = readAs(
+  Schema.Struct({ succ: Schema.Struct({ user_id_post_map: Schema.Record({ key: Schema.String, value: PlatformId }) }) })
+)
+
+const refusalFor = (method: Method, body: unknown): ApiRefusal | undefined => {
+  const failure = readFailure(body)
+  if (failure === undefined) return undefined
+  const { code = 100, errors } = failure.error ?? {}
+  const message = `error ${code}${Predicate.isString(errors) ? `, ${errors}` : ""}`
+  switch (code) {
+    case 100:
+      return { kind: "unknown", message }
+    case 102:
+      return { kind: "transient", scope: "account", message: `${message}; is the Chat Server package running?` }
+    case 105:
+    case 404:
+      // One channel's dead webhook must not hold up the account.
+      return method === "incoming"
+        ? { kind: "permission", message: `${message}; check this channel's \`incoming\` token` }
+        : { kind: "auth", message: `${message}; check \`token\`, and that the bot is enabled` }
+    case 411:
+      return { kind: "rate_limit", scope: "account", retryAfterMs: 1500, message }
+    default:
+      return { kind: "invalid_payload", message }
+  }
+}
+
+const colours = { primary: "green", danger: "red" }
+
+const attachmentsOf = (buttons: ReadonlyArray<MessageButton> | undefined) =>
+  buttons && [
+    {
+      callback_id: "postrider",
+      text: "",
+      actions: buttons.map(({ label, command, style }, index) => ({
+        type: "button",
+        name: String(index),
+        text: label,
+        value: command,
+        style: style ? colours[style] : "grey"
+      }))
+    }
+  ]
+
+const hasFailures = (data: unknown): boolean =>
+  Predicate.hasProperty(data, "fail") && !!data.fail && Object.keys(data.fail).length > 0
+
+export interface Outbound extends MessageSendAdapter {
+  readonly probe: Effect.Effect<unknown, ChannelError>
+}
+
+export const makeOutbound = (http: HttpService, settings: SynologyChatSettings): Outbound => {
+  const call = (method: Method, token: Redacted.Redacted, payload?: object) =>
+    jsonApi(http, { platform: "Synology Chat", baseUrl: settings.url, refusal: (body) => refusalFor(method, body) })(
+      Accepted,
+      {
+        method: payload ? "POST" : "GET",
+        path: "/webapi/entry.cgi",
+        query: { api: "SYNO.Chat.External", method, version: 2, token: JSON.stringify(Redacted.value(token)) },
+        body: payload && new URLSearchParams({ payload: JSON.stringify(payload) }),
+        ca: settings.ca
+      }
+    )
+  const notFound = (message: string) => new ChannelError({ kind: "not_found", message })
+
+  return {
+    probe: call("user_list", settings.token),
+    send: Effect.fnUntraced(function* ({ message: { target } }, { payload: { text, buttons } }) {
+      if (target.kind !== "direct") {
+        const incoming = webhooksOf(settings, target.id)?.incoming
+        if (incoming) return yield* Effect.as(call("incoming", incoming, { text }), {})
+        return yield* new ChannelError({
+          kind: "permission",
+          message: `Channel ${target.id} is not under \`webhooks\``
+        })
+      }
+      if (!/^\d+$/.test(target.id)) return yield* notFound("A Synology Chat user is addressed by number, not by name")
+      const payload = { text, user_ids: [Number(target.id)], attachments: attachmentsOf(buttons) }
+      const { data } = yield* call("chatbot", settings.token, payload)
+      const platformMessageId = readPosts(data)?.succ.user_id_post_map[target.id]
+      if (platformMessageId !== undefined || !hasFailures(data)) return { platformMessageId }
+      return yield* notFound(`Synology Chat could not post to user ${target.id}`)
+    })
+  }
+}

@@ -1,0 +1,55 @@
+/** Synology Chat: a bot for direct chats, and webhooks for channels. An unknown outcome is `onUnknown`'s. */
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import {
+  type ChannelDefinition,
+  ConfigError,
+  type Dialect,
+  Dialects,
+  defineChannel,
+  defineChannelMessageAdapter,
+  defusePings
+} from "../../../channel-message.js"
+import { makeInbound } from "./Inbound.js"
+import { makeOutbound } from "./Outbound.js"
+import { SynologyChatSettings } from "./Settings.js"
+
+const dialect: Dialect = { ...Dialects.plain, link: (url) => [`<${url}|`, ">"] }
+const crowds = [/@(channel|here|all)\b/]
+
+/** A Synology Chat bot. Files go as links: `file_url` would have the NAS fetch any address that the agent wrote. */
+export const synologyChat: ChannelDefinition<typeof SynologyChatSettings.Encoded> = defineChannel({
+  type: "synology-chat",
+  about: {
+    title: "Synology Chat",
+    example: { url: "https://nas.example.org:5001", token: "$SYNOLOGY_CHAT_TOKEN" },
+    testedAgainst: "a strict fake, over TLS with a private authority too"
+  },
+  config: SynologyChatSettings,
+  make: (settings, host) => {
+    const named = Object.keys(settings.webhooks).find((id) => !/^\d+$/.test(id))
+    if (named !== undefined) {
+      const message = `channels.${host.name}.webhooks.${named}: Expected the channel's number, which ends its address in Chat`
+      return Effect.fail(new ConfigError({ message }))
+    }
+    const { send, probe } = makeOutbound(host.http, settings)
+    return Effect.succeed(
+      defineChannelMessageAdapter({
+        capabilities: {
+          // The limit's unit is unpublished, and Chinese text is refused well short of 2,000 characters.
+          text: { maxLength: 2000, unit: "byte" },
+          buttons: true,
+          delivery: { retryAfter: true },
+          pacing: { account: [{ count: 1, perMs: Duration.toMillis(settings.postSpacing) }] }
+        },
+        account: Effect.succeed({ id: `bot@${new URL(settings.url).host}` }),
+        probe,
+        render: { dialect: host.settings.allowMassMentions ? dialect : defusePings(dialect, crowds) },
+        send: { send },
+        receive: makeInbound(settings)
+      })
+    )
+  }
+})
+
+export default synologyChat

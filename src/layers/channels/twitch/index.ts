@@ -1,0 +1,63 @@
+/** Twitch chat, through EventSub and Helix. It has no key and no history, so an unknown outcome is `onUnknown`'s. */
+import * as Effect from "effect/Effect"
+import {
+  type ChannelDefinition,
+  ConfigError,
+  Dialects,
+  defineChannel,
+  defineChannelMessageAdapter,
+  keepUnstored,
+  type MessageCapabilities
+} from "../../../channel-message.js"
+import { listen } from "./EventSub.js"
+import { chatWindowMs, makeHelix } from "./Helix.js"
+import { normalize } from "./Inbound.js"
+import { makeSend } from "./Outbound.js"
+import { TwitchSettings } from "./Settings.js"
+
+const capabilities: MessageCapabilities = {
+  // Of the 500 characters, a reply gives up to 27 to the `@name ` that Twitch puts before it.
+  text: { maxLength: 473 },
+  threads: { reply: true },
+  delivery: { retryAfter: true, receiptRequired: true },
+  // The rates for an account that is no moderator: https://dev.twitch.tv/docs/chat/#rate-limits
+  pacing: { chat: [{ count: 1, perMs: 1100 }], account: [{ count: 20, perMs: chatWindowMs }] }
+}
+
+/** A Twitch account that chats in the channels under `groups` and `join`. */
+export const twitch: ChannelDefinition<typeof TwitchSettings.Encoded> = defineChannel({
+  type: "twitch",
+  about: {
+    title: "Twitch",
+    example: {
+      clientId: "$TWITCH_CLIENT_ID",
+      clientSecret: "$TWITCH_CLIENT_SECRET",
+      refreshToken: "$TWITCH_REFRESH_TOKEN"
+    },
+    testedAgainst: "a strict fake of Helix and EventSub, which the Twurple client also runs against"
+  },
+  config: TwitchSettings,
+  make: Effect.fnUntraced(function* (settings, host) {
+    const channels = [...new Set([...Object.keys(host.settings.groups), ...settings.join])].filter((id) => id !== "*")
+    const wrong = channels.find((channel) => !/^[a-z\d_]{1,25}$/.test(channel))
+    if (wrong !== undefined) {
+      return yield* new ConfigError({
+        message: `channels.${host.name}: ${JSON.stringify(wrong)} is no Twitch channel. Write its id, or its login in lower case with no # or address`
+      })
+    }
+    const helix = yield* makeHelix(settings, host)
+    const keeping = keepUnstored<unknown>()
+    return defineChannelMessageAdapter<unknown>({
+      capabilities,
+      account: helix.validate,
+      render: { dialect: Dialects.singleLine },
+      send: { send: makeSend(helix) },
+      receive: {
+        normalize: (event, account) => Effect.sync(() => normalize(event, account)),
+        listen: (inlet) => listen(helix, settings.socketUrl, channels, keeping(inlet))
+      }
+    })
+  })
+})
+
+export default twitch

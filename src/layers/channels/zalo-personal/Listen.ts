@@ -1,0 +1,78 @@
+/** One socket of the library's listener, with its own reconnecting switched off. */
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Mailbox from "effect/Mailbox"
+import type * as Scope from "effect/Scope"
+import { backfillLimits, ChannelError, type Inlet } from "../../../channel-message.js"
+import { type Heard, readHeard } from "./Inbound.js"
+import { Thread } from "./Library.js"
+import type { Session } from "./Session.js"
+
+const connectTimeoutMs = 15_000
+const maxUnread = 10_000
+/** Zalo allows one web session. These codes say that another has taken over. */
+const displaced = [3000, 3003]
+
+const lost = (why: string) => new ChannelError({ kind: "transient", scope: "account", message: `Zalo's socket ${why}` })
+
+const closedWith = (code: number): ChannelError =>
+  displaced.includes(code)
+    ? new ChannelError({
+        kind: "conflict",
+        retryAfterMs: 15 * 60_000,
+        message: "This Zalo account was opened in a browser or another program, and Zalo allows only one"
+      })
+    : lost(`closed with ${code}`)
+
+/** The cursor is the time, by Zalo's clock, of the newest message stored. A first start answers nothing older. */
+export const listen = (session: Session, inlet: Inlet<Heard>): Effect.Effect<never, ChannelError, Scope.Scope> =>
+  Effect.gen(function* () {
+    const { api, at } = yield* session.renew
+    const { listener } = api
+    const now = at ?? (yield* Clock.currentTimeMillis)
+    const since = Math.max(Number((yield* inlet.cursor) ?? now), now - backfillLimits.ageMs)
+    const batches = yield* Mailbox.make<ReadonlyArray<Heard>, ChannelError>({
+      capacity: maxUnread,
+      strategy: "dropping"
+    })
+    const end = (error: ChannelError) => batches.unsafeDone(Exit.fail(error))
+    const read = (messages: ReadonlyArray<unknown>) => messages.flatMap((message) => readHeard(message) ?? [])
+
+    const start = () => {
+      const deadline = setTimeout(() => end(lost(`did not open within ${connectTimeoutMs} ms`)), connectTimeoutMs)
+      listener.on("cipher_key", () => {
+        clearTimeout(deadline)
+        listener.requestOldMessages(Thread.user)
+        listener.requestOldMessages(Thread.group)
+        batches.unsafeOffer([])
+      })
+      listener.on("message", (message) => batches.unsafeOffer(read([message])))
+      listener.on("old_messages", (messages) => {
+        const missed = read(messages).filter(({ data }) => data.ts >= since)
+        batches.unsafeOffer(missed.toSorted((a, b) => a.data.ts - b.data.ts).slice(-backfillLimits.messages))
+      })
+      // A broken socket also closes. Any other error is one frame that the library could not read.
+      listener.on("error", () => undefined)
+      listener.on("closed", (code) => end(closedWith(code)))
+      listener.start({ retryOnClose: false })
+      return deadline
+    }
+    yield* Effect.acquireRelease(Effect.try({ try: start, catch: () => lost("could not be opened") }), (deadline) =>
+      Effect.sync(() => {
+        clearTimeout(deadline)
+        listener.stop()
+      })
+    )
+
+    let newest = since
+    const store = Effect.flatMap(batches.takeAll, ([taken]) => {
+      const heard = Array.from(taken).flat()
+      newest = heard.reduce((time, { data }) => Math.max(time, data.ts), newest)
+      return inlet.deliver(heard, String(newest))
+    })
+    yield* store
+    // The library shows no sign of life on a quiet socket, so an open one has to count as alive.
+    yield* Effect.forkScoped(Effect.forever(Effect.delay(inlet.alive, "30 seconds")))
+    return yield* Effect.forever(store)
+  })

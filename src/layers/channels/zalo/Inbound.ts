@@ -1,0 +1,128 @@
+/** The two ways in which updates arrive, and what they say. Zalo allows one way at a time. */
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import * as Redacted from "effect/Redacted"
+import * as Schema from "effect/Schema"
+import {
+  type Account,
+  acknowledged,
+  bodyText,
+  ChannelError,
+  type ChannelStore,
+  hmacSha256,
+  type InboundMessage,
+  keepUnstored,
+  type MessageAttachment,
+  type MessageReceiveAdapter,
+  namedInText,
+  parseJson,
+  poll,
+  readAs,
+  safeEqual
+} from "../../../channel-message.js"
+import { type BotApi, Done } from "./BotApi.js"
+
+type Transport = Pick<MessageReceiveAdapter<unknown>, "listen" | "webhook">
+
+const text = Schema.optionalWith(Schema.String, { nullable: true })
+const readUpdate = readAs(
+  Schema.Struct({
+    message: Schema.Struct({
+      message_id: Schema.String,
+      date: Schema.optional(Schema.Number),
+      from: Schema.Struct({ id: Schema.String, display_name: text, is_bot: Schema.optional(Schema.Boolean) }),
+      chat: Schema.Struct({ id: Schema.String, chat_type: Schema.String }),
+      text,
+      caption: text,
+      // The docs say `photo`, and real updates are reported to say `photo_url`.
+      photo: text,
+      photo_url: text,
+      voice_url: text,
+      sticker: text
+    })
+  })
+)
+
+export const normalize = (update: unknown, account: Account): InboundMessage | undefined => {
+  const message = readUpdate(update)?.message
+  if (message === undefined) return undefined
+  const { from, chat, voice_url: voice, photo_url: photo = message.photo } = message
+  const isDirect = chat.chat_type === "PRIVATE"
+  const words = message.text || message.caption || (message.sticker && "[Sticker]")
+  const file: MessageAttachment | undefined = photo
+    ? { kind: "image", ref: photo, mimeType: "image/jpeg" }
+    : voice
+      ? { kind: "voice", ref: voice, mimeType: "audio/aac" }
+      : undefined
+  return {
+    id: message.message_id,
+    target: { kind: isDirect ? "direct" : "group", id: chat.id },
+    sender: { id: from.id, name: from.display_name, isBot: from.is_bot, isSelf: from.id === account.id },
+    body: words ? { text: isDirect ? words : namedInText(words, account.name).text } : undefined,
+    attachments: file && [file],
+    // In a group, Zalo hands a bot only what mentions it or answers it.
+    mentioned: !isDirect,
+    timestamp: message.date
+  }
+}
+
+/** An update comes bare or as a `result`, and alone. */
+const updatesIn = (body: unknown): ReadonlyArray<unknown> =>
+  [Predicate.hasProperty(body, "result") ? body.result : body].flat().filter(Predicate.hasProperty("message"))
+
+const WebhookInfo = Schema.Struct({ result: Schema.optionalWith(Schema.Struct({ url: text }), { nullable: true }) })
+const Registered = Schema.Struct({
+  result: Schema.optional(Schema.Unknown)
+})
+const readFailedCheck = readAs(
+  Schema.Struct({ verification: Schema.Struct({ ok: Schema.Literal(false), outcome: text, hint: text }) })
+)
+
+/** Holds the address of the webhook that we registered. */
+const ownWebhook = "webhook"
+const waitSeconds = 30
+
+const currentWebhook = (api: BotApi) => Effect.map(api("getWebhookInfo", {}, WebhookInfo), ({ result }) => result?.url)
+const conflict = (message: string) => new ChannelError({ kind: "conflict", message })
+
+/** `getUpdates` has no offset: an update that it has given is gone from Zalo. */
+export const polling = (api: BotApi, store: ChannelStore): Transport => {
+  const keeping = keepUnstored<unknown>()
+  const next = api("getUpdates", { timeout: String(waitSeconds) }, Schema.Object, (waitSeconds + 10) * 1000)
+  return {
+    listen: Effect.fnUntraced(function* (given) {
+      const inlet = keeping(given)
+      const url = yield* currentWebhook(api)
+      if (url && url !== (yield* store.get(ownWebhook))) {
+        return yield* conflict("Another program has set this Zalo bot's webhook; call deleteWebhook to poll")
+      }
+      if (url) yield* api("deleteWebhook", {}, Done)
+      yield* inlet.deliver([])
+      return yield* poll(inlet, () => Effect.map(next, (body) => ({ events: updatesIn(body) })))
+    })
+  }
+}
+
+/** The webhook's secret is made from the token, so there is nothing more to configure. */
+export const webhook = (api: BotApi, store: ChannelStore, token: Redacted.Redacted, url: string): Transport => {
+  const secret_token = hmacSha256(Redacted.value(token), ["postrider webhook"])
+  return {
+    listen: Effect.fnUntraced(function* (inlet) {
+      yield* store.set(ownWebhook, url, Duration.toMillis("520 weeks"))
+      const { result } = yield* api("setWebhook", { url, secret_token }, Registered)
+      const failed = readFailedCheck(result)?.verification
+      if (failed) {
+        const message = `Zalo cannot deliver to the webhook: ${failed.hint ?? failed.outcome}`
+        return yield* new ChannelError({ kind: "transient", message })
+      }
+      while ((yield* currentWebhook(api)) === url) yield* Effect.zipRight(inlet.alive, Effect.sleep("1 minute"))
+      return yield* conflict("Another program has changed this Zalo bot's webhook")
+    }),
+    webhook: {
+      verify: ({ headers }) => Effect.succeed(safeEqual(headers["x-bot-api-secret-token"], secret_token)),
+      // Zalo's check of a new webhook holds no update, and must still get a 200.
+      handle: (request, inlet) => Effect.as(inlet.deliver(updatesIn(parseJson(bodyText(request)))), acknowledged)
+    }
+  }
+}
