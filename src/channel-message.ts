@@ -23,6 +23,7 @@ export { StyleRanges, styleRanges } from "./layers/channels/sdk/render/StyleRang
 export * from "./layers/channels/sdk/ServerEvents.js"
 export * from "./layers/channels/sdk/Socket.js"
 export * from "./layers/channels/sdk/Unstored.js"
+export * from "./layers/channels/sdk/Unreadable.js"
 export * from "./layers/channels/sdk/Webhook.js"
 export * from "./schema/Batch.js"
 export type * from "./schema/Capabilities.js"
