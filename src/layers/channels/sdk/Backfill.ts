@@ -17,18 +17,24 @@ export interface History<Chat, Raw> {
   readonly missed: (chat: Chat, from: number) => Effect.Effect<ReadonlyArray<Raw>, ChannelError>
 }
 
-/** Starting over would meet the same rate limit again, and a chat that we may not read must not stop the rest. */
+/** Undefined, and a warning, for what the bot may not read, since one such chat must not stop the rest. */
+export const unlessRefused = <A>(read: Effect.Effect<A, ChannelError>): Effect.Effect<A | undefined, ChannelError> =>
+  Effect.catchIf(
+    read,
+    ({ kind }) => kind === "permission" || kind === "not_found" || kind === "invalid_payload",
+    (error) => Effect.as(Effect.logWarning(`Could not read a chat. ${error.message}`), undefined)
+  )
+
+/** Waits out a rate limit, because starting over would meet it again at the same place. */
 const patiently = <A>(
   read: Effect.Effect<ReadonlyArray<A>, ChannelError>,
   waits = 5
 ): Effect.Effect<ReadonlyArray<A>, ChannelError> =>
-  Effect.catchAll(read, (error) => {
-    if (error.kind === "rate_limit" && waits > 0) {
-      return Effect.delay(patiently(read, waits - 1), error.retryAfterMs ?? 5000)
-    }
-    if (error.kind !== "permission" && error.kind !== "not_found" && error.kind !== "invalid_payload") return error
-    return Effect.as(Effect.logWarning(`Could not read what was missed. ${error.message}`), [])
-  })
+  Effect.catchIf(
+    Effect.map(unlessRefused(read), (found) => found ?? []),
+    ({ kind }) => kind === "rate_limit" && waits > 0,
+    ({ retryAfterMs = 5000 }) => Effect.delay(patiently(read, waits - 1), retryAfterMs)
+  )
 
 /** Delivers what was said after `since`, within the limits. It stores no cursor. */
 export const backfill = <Chat, Raw>(

@@ -1,0 +1,54 @@
+import * as Schema from "effect/Schema"
+import { type ApiRefusal, type HttpService, type JsonApi, jsonApi, readAs } from "../../../channel-message.js"
+
+const readError = readAs(
+  Schema.Struct({
+    code: Schema.optional(Schema.Number),
+    message: Schema.String,
+    retry_after: Schema.optional(Schema.Number),
+    global: Schema.optional(Schema.Boolean)
+  })
+)
+
+// The JSON error codes whose status misleads: https://discord.com/developers/docs/topics/opcodes-and-status-codes
+const refusals: Readonly<Record<number, ApiRefusal>> = {
+  20016: { kind: "rate_limit" },
+  20028: { kind: "rate_limit" },
+  30046: { kind: "rate_limit" },
+  40001: { kind: "auth" },
+  50007: { kind: "permission" },
+  50014: { kind: "auth" },
+  50083: { kind: "permission" },
+  160002: { kind: "permission" },
+  160005: { kind: "permission" },
+  200000: { kind: "permission" }
+}
+
+/** How a failure's message names the code for a message that is gone. */
+export const unknownMessage = "(10008)"
+
+const badToken = "the token is wrong. Copy a new one from the Bot page of the Developer Portal"
+
+/** A caller for Discord's REST API. */
+export const discordApi = (http: HttpService, apiRoot: string, token: string): JsonApi =>
+  jsonApi(http, {
+    platform: "Discord",
+    baseUrl: `${apiRoot}/v10`,
+    headers: {
+      authorization: `Bot ${token}`,
+      "user-agent": "DiscordBot (https://www.npmjs.com/package/postrider, 0.1)"
+    },
+    refusal: (body, { status }) => {
+      if (status === 401) return { message: badToken }
+      const error = status >= 400 ? readError(body) : undefined
+      // A 429 that is not Discord's own JSON is Cloudflare's ban of this whole address.
+      if (error === undefined) return status === 429 ? { scope: "account" } : undefined
+      const { code = 0, message, retry_after, global } = error
+      return {
+        message: `${message} (${code})`,
+        retryAfterMs: retry_after && Math.ceil(retry_after * 1000),
+        scope: global ? "account" : undefined,
+        ...refusals[code]
+      }
+    }
+  })

@@ -1,0 +1,138 @@
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import {
+  apiPath,
+  buttonData,
+  type ChannelError,
+  type ChannelHost,
+  type JsonApi,
+  type MessageButton,
+  type MessageSendAdapter,
+  messageIdOf,
+  type Reconciliation,
+  type RenderedMessageUnit,
+  type SentPart,
+  type UnitContext
+} from "../../../channel-message.js"
+import { unknownMessage } from "./Api.js"
+import { Message, timeOf } from "./Payloads.js"
+
+const Posted = Schema.Struct({ id: Schema.String })
+const suppressNotifications = 1 << 12
+const buttonStyles = { primary: 1, plain: 2, danger: 4 }
+const buttonsInRow = 5
+
+/** How far Discord's clock may be behind ours. */
+const clockSkewMs = 300_000
+const maxPages = 20
+
+const channelOf = ({ message: { target } }: UnitContext) => target.threadId ?? target.id
+
+const placed = (ctx: UnitContext, id: string): SentPart => {
+  const { kind, threadId, spaceId = kind === "direct" ? "@me" : undefined } = ctx.message.target
+  const url = spaceId && `https://discord.com/channels/${spaceId}/${channelOf(ctx)}/${id}`
+  return { platformMessageId: id, threadId, replyToId: ctx.replyToId, url }
+}
+
+/** Discord trims text and renames files, so those are left out of a comparison. */
+const likeness = (text: string, files: ReadonlyArray<{ readonly size?: number | undefined }> = []) =>
+  `${text.replace(/\s/g, "")} ${files.map(({ size }) => size).join()}`
+
+/** Sends under the unit's key as the nonce. */
+export const makeSender = (
+  api: JsonApi,
+  { store, settings }: ChannelHost,
+  self: Effect.Effect<string, ChannelError>
+): MessageSendAdapter => {
+  // Without this on every edit too, Discord reads the new text's mentions afresh.
+  const allowed_mentions = {
+    parse: settings.allowMassMentions ? ["everyone", "roles", "users"] : [],
+    replied_user: true
+  }
+
+  const button = ({ label, command, style }: MessageButton, index: number) =>
+    Effect.map(buttonData(store, command, 96), (data) => ({
+      type: 2,
+      style: buttonStyles[style ?? "plain"],
+      label: Array.from(label).slice(0, 80).join(""),
+      // No two buttons of a message may have the same id.
+      custom_id: `${index}:${data}`
+    }))
+
+  const contentOf = ({ payload: { text, buttons = [] } }: RenderedMessageUnit) =>
+    Effect.map(Effect.forEach(buttons, button), (all) => ({
+      content: text,
+      allowed_mentions,
+      components: Array.from({ length: Math.ceil(all.length / buttonsInRow) }, (_, row) => ({
+        type: 1,
+        components: all.slice(row * buttonsInRow, (row + 1) * buttonsInRow)
+      }))
+    }))
+
+  const withFiles = Effect.fnUntraced(function* (ctx: UnitContext, unit: RenderedMessageUnit, json: object) {
+    const body = new FormData()
+    const files = unit.payload.attachments ?? []
+    const attachments = files.map(({ kind, name = kind }, id) => ({ id: String(id), filename: name }))
+    body.set("payload_json", JSON.stringify({ ...json, attachments }))
+    for (const [index, file] of files.entries()) {
+      body.set(`files[${index}]`, new Blob([yield* ctx.bytes(file)], { type: file.mimeType }), file.name ?? file.kind)
+    }
+    return { body, timeoutMs: 120_000 }
+  })
+
+  return {
+    send: Effect.fnUntraced(function* (ctx, unit) {
+      const json = {
+        ...(yield* contentOf(unit)),
+        nonce: ctx.idempotencyKey.slice(0, 25),
+        enforce_nonce: true,
+        flags: ctx.message.silent ? suppressNotifications : undefined,
+        message_reference: ctx.replyToId && { message_id: ctx.replyToId, fail_if_not_exists: false }
+      }
+      const content = unit.payload.attachments ? yield* withFiles(ctx, unit, json) : { json }
+      return yield* api(Posted, { path: apiPath`/channels/${channelOf(ctx)}/messages`, ...content }).pipe(
+        Effect.map(({ id }) => placed(ctx, id)),
+        // The nonce is known and its message is gone: the first try landed, and someone has deleted it.
+        Effect.catchIf(
+          (error) => ctx.mayHaveSent && error.message.endsWith(unknownMessage),
+          () => Effect.succeed<SentPart>({})
+        )
+      )
+    }),
+
+    edit: Effect.fnUntraced(function* (ctx, part, unit) {
+      const path = apiPath`/channels/${channelOf(ctx)}/messages/${yield* messageIdOf(part)}`
+      yield* api(Posted, { method: "PATCH", path, json: yield* contentOf(unit) })
+      return part
+    }),
+
+    delete: Effect.fnUntraced(function* (ctx, part) {
+      const path = apiPath`/channels/${channelOf(ctx)}/messages/${yield* messageIdOf(part)}`
+      yield* api(Schema.Unknown, { method: "DELETE", path })
+    }),
+
+    // History holds no nonce, so once that has lapsed only author, content and time can tell.
+    reconcileUnknownSend: Effect.fnUntraced(function* (ctx, { payload }) {
+      const author = yield* self
+      const wanted = likeness(payload.text, payload.attachments)
+      const earliest = ctx.firstAttemptAt - clockSkewMs
+      const isAlike = (message: Message) =>
+        message.author.id === author &&
+        timeOf(message.id) >= earliest &&
+        likeness(message.content, message.attachments) === wanted &&
+        !ctx.previousParts.some((part) => part.platformMessageId === message.id)
+      const path = apiPath`/channels/${channelOf(ctx)}/messages`
+      let before: string | undefined
+      for (let page = 0; page < maxPages; page++) {
+        const messages = yield* api(Schema.Array(Message), { method: "GET", path, query: { limit: 100, before } })
+        const found = messages.find(isAlike)
+        if (found && timeOf(found.id) >= ctx.firstAttemptAt) return { status: "sent", part: placed(ctx, found.id) }
+        before = messages.at(-1)?.id
+        // An older twin may be another message. And a bot that may not read history is given an empty list.
+        if (found || (page === 0 && before === undefined)) break
+        if (before === undefined || messages.length < 100 || timeOf(before) < earliest) return { status: "not_sent" }
+      }
+      return { status: "unresolved" } satisfies Reconciliation
+    })
+  }
+}

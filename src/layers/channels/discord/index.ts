@@ -1,0 +1,84 @@
+import * as Effect from "effect/Effect"
+import * as Redacted from "effect/Redacted"
+import * as Schema from "effect/Schema"
+import {
+  apiPath,
+  BaseUrl,
+  type ChannelDefinition,
+  type ChannelSettings,
+  Dialects,
+  defineChannel,
+  defineChannelMessageAdapter,
+  download,
+  remembered,
+  Secret,
+  withDefault
+} from "../../../channel-message.js"
+import { discordApi } from "./Api.js"
+import { makeListener } from "./Gateway.js"
+import { type Heard, normalize, pressed } from "./Normalize.js"
+import { makeSender } from "./Outbound.js"
+import { User } from "./Payloads.js"
+
+const Config = Schema.Struct({
+  token: Secret,
+  apiRoot: withDefault(BaseUrl, "https://discord.com/api"),
+  /** Asks for the privileged intent. If absent, only where the other settings need it. */
+  messageContent: Schema.optional(Schema.Boolean)
+})
+
+/** Without the intent, a bot still gets the text of direct messages and of those that mention it. */
+const readsUnaddressed = ({ groups, groupHistoryLimit }: ChannelSettings) =>
+  groupHistoryLimit > 0 || Object.values(groups).some((group) => group?.requireMention === false)
+
+/** Discord, as a bot on its gateway. */
+export const discord: ChannelDefinition<typeof Config.Encoded> = defineChannel({
+  type: "discord",
+  about: {
+    title: "Discord",
+    example: { token: "$DISCORD_TOKEN" },
+    testedAgainst: "a strict fake, which discord.js's gateway and REST clients also drive"
+  },
+  config: Config,
+  make: (config, host) =>
+    Effect.sync(() => {
+      const { apiRoot, messageContent = readsUnaddressed(host.settings) } = config
+      const { http, store } = host
+      const token = Redacted.value(config.token)
+      const api = discordApi(http, apiRoot, token)
+      const me = remembered(api(User, { method: "GET", path: "/users/@me" }))
+      const self = Effect.map(me.known, ({ id }) => id)
+
+      return defineChannelMessageAdapter<Heard>({
+        capabilities: {
+          text: { maxLength: 2000 },
+          attachments: { upload: true, remoteUrl: false, maxBytes: 10 * 1024 * 1024, maxCaptionLength: 2000 },
+          threads: { reply: true, nativeThread: true },
+          buttons: true,
+          live: { edit: true, delete: true, progress: true, throttleMs: 1200 },
+          // Discord promises a nonce only "a few minutes".
+          delivery: { idempotencyKey: true, idempotencyWindowMs: 120_000, retryAfter: true, silent: true },
+          pacing: { chat: [{ count: 5, perMs: 5000 }], account: [{ count: 45, perMs: 1000 }] }
+        },
+        account: Effect.map(me.fresh, ({ id, username }) => ({ id, name: username })),
+        render: { dialect: Dialects.markdown({ longFences: false, headingLevels: 3 }) },
+        send: makeSender(api, host, self),
+        live: {
+          typing: {
+            lastsMs: 10_000,
+            show: ({ id, threadId = id }) =>
+              Effect.asVoid(api(Schema.Unknown, { path: apiPath`/channels/${threadId}/typing` }))
+          }
+        },
+        receive: {
+          listen: makeListener({ api, store, token, messageContent }),
+          normalize: (heard, account) => normalize(store, heard, account.id),
+          classify: ({ raw }) => ({ kind: raw === pressed ? "action" : "message" }),
+          download: ({ ref: url = "" }, maxBytes) =>
+            download(http, { url, maxBytes, publicOnly: URL.parse(url)?.origin !== new URL(apiRoot).origin })
+        }
+      })
+    })
+})
+
+export default discord

@@ -1,0 +1,78 @@
+/** Mattermost's REST API, and the parts of its objects that the adapter reads. */
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import {
+  type ApiRefusal,
+  apiPath,
+  type ChannelError,
+  type HttpService,
+  type JsonApi,
+  jsonApi,
+  readAs
+} from "../../../channel-message.js"
+
+const File = Schema.Struct({ id: Schema.String, name: Schema.String, size: Schema.Number, mime_type: Schema.String })
+
+export const Post = Schema.Struct({
+  id: Schema.String,
+  create_at: Schema.Number,
+  user_id: Schema.String,
+  channel_id: Schema.String,
+  root_id: Schema.String,
+  message: Schema.String,
+  /** Empty for what a person or a bot wrote. */
+  type: Schema.String,
+  props: Schema.NullishOr(Schema.Record({ key: Schema.String, value: Schema.Unknown })).pipe(Schema.optional),
+  metadata: Schema.optionalWith(Schema.Struct({ files: Schema.optional(Schema.Array(File)) }), { nullable: true })
+})
+export type Post = typeof Post.Type
+
+/** Our own keys in a post's `props`. */
+export const Prop = { key: "postrider_key", origin: "postrider_origin" } as const
+
+const PostList = Schema.Struct({
+  order: Schema.Array(Schema.String),
+  posts: Schema.Record({ key: Schema.String, value: Post })
+})
+
+const readError = readAs(Schema.Struct({ id: Schema.String, message: Schema.String }))
+
+// These come with 400, though nothing is wrong with the post.
+const refusals: Readonly<Record<string, ApiRefusal>> = {
+  "api.post.create_post.can_not_post_to_deleted.error": { kind: "permission" },
+  "api.post.update_post.permissions_time_limit.app_error": { kind: "permission" },
+  "api.post.create_post.root_id.app_error": { kind: "not_found" }
+}
+
+const badToken = "the token is wrong or revoked. Create one under Integrations > Bot Accounts"
+
+/** A caller for everything below a server's `/api/v4`. */
+export const mattermostApi = (http: HttpService, url: string, headers: Readonly<Record<string, string>>): JsonApi =>
+  jsonApi(http, {
+    platform: "Mattermost",
+    baseUrl: `${url}/api/v4`,
+    headers,
+    refusal: (body, { status }) => {
+      if (status === 401) return { message: badToken }
+      if (status === 429) return { scope: "account" }
+      const error = status >= 400 ? readError(body) : undefined
+      return error && { message: `${error.message} (${error.id})`, ...refusals[error.id] }
+    }
+  })
+
+export const pageSize = 100
+
+/** A channel's posts, replies included, newest first. `since` would be shorter, but its answer can have holes. */
+export const postsBefore = (
+  api: JsonApi,
+  channelId: string,
+  before?: string
+): Effect.Effect<ReadonlyArray<Post>, ChannelError> =>
+  Effect.map(
+    api(PostList, {
+      method: "GET",
+      path: apiPath`/channels/${channelId}/posts`,
+      query: { per_page: pageSize, before }
+    }),
+    ({ order, posts }) => order.flatMap((id) => posts[id] ?? [])
+  )

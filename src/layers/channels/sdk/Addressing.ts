@@ -1,0 +1,26 @@
+/** Where a message was said, and how it called on the bot. */
+import type { MessageTarget } from "../../../schema/Message.js"
+
+/**
+ * The address of a message on a platform where any post can become the root of a thread. With `startsThread`, a room's
+ * top-level post is in that thread already, so its answer and its follow-ups share a session.
+ */
+export const roomOrThread = (
+  { id, isDirect }: { readonly id: string; readonly isDirect: boolean },
+  threadId: string | undefined,
+  startsThread?: string
+): MessageTarget => {
+  if (isDirect) return { kind: "direct", id, threadId }
+  const thread = threadId ?? startsThread
+  return { kind: thread === undefined ? "channel" : "thread", id, threadId: thread }
+}
+
+/**
+ * The text without one of the bot's `names` at its start. A direct message stays as it was typed, unless a command
+ * follows: some clients keep for themselves whatever begins with a slash.
+ */
+export const withoutAddress = (text: string, names: ReadonlyArray<string>, { kind }: MessageTarget): string => {
+  const name = names.find((each) => text.slice(0, each.length).toLowerCase() === each.toLowerCase())
+  const rest = name === undefined ? undefined : /^[:,]?\s+(\S.*)$/s.exec(text.slice(name.length))?.[1]
+  return rest !== undefined && (kind !== "direct" || rest.startsWith("/")) ? rest : text
+}

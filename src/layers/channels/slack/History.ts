@@ -1,0 +1,61 @@
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import { type ChannelError, type History, type KnownChats, unlessRefused } from "../../../channel-message.js"
+import type { SlackApi } from "./Api.js"
+import { type Heard, Message, timeOf } from "./Payloads.js"
+
+const Page = Schema.Struct({
+  messages: Schema.Array(Message),
+  has_more: Schema.optional(Schema.Boolean),
+  response_metadata: Schema.optional(Schema.Struct({ next_cursor: Schema.optional(Schema.String) }))
+})
+const Conversations = Schema.Struct({ channels: Schema.Array(Schema.Struct({ id: Schema.String })) })
+
+/** A channel's top level, or one thread in it. */
+export interface Place {
+  readonly id: string
+  readonly threadId?: string | undefined
+}
+
+export interface Scan {
+  /** Oldest first. */
+  readonly messages: ReadonlyArray<Message>
+  readonly complete: boolean
+}
+
+/** Reads what was posted in a place after `from`, 200 messages to a page. */
+export const scan = (api: SlackApi, place: Place, from: number, maxPages: number): Effect.Effect<Scan, ChannelError> =>
+  Effect.gen(function* () {
+    const method = place.threadId === undefined ? "conversations.history" : "conversations.replies"
+    const oldest = (Math.max(0, from) / 1000).toFixed(6)
+    const args = { channel: place.id, ts: place.threadId, oldest, limit: 200, include_all_metadata: true }
+    const messages: Array<Message> = []
+    let cursor: string | undefined
+    let complete = false
+    for (let pages = 0; pages < maxPages && (pages === 0 || cursor); pages++) {
+      const page = yield* api(method, { ...args, cursor }, Page)
+      // A thread's parent comes with every page, however old it is.
+      messages.push(...page.messages.filter(({ ts }) => ts !== place.threadId && timeOf(ts) >= from))
+      cursor = page.response_metadata?.next_cursor
+      complete = !cursor && !page.has_more
+    }
+    return { messages: messages.sort((a, b) => Number(a.ts) - Number(b.ts)), complete }
+  })
+
+/** History shows no replies to older messages, so besides the bot's conversations we read the threads that it is in. */
+export const historyOf = (api: SlackApi, threads: KnownChats): History<Place, Heard> => ({
+  chats: Effect.fnUntraced(function* () {
+    const args = { types: "im,mpim,private_channel,public_channel", exclude_archived: true, limit: 150 }
+    const joined = yield* unlessRefused(api("users.conversations", args, Conversations))
+    const known = (yield* threads.list).map((key) => key.split("/")).map(([id = "", threadId]) => ({ id, threadId }))
+    return [...(joined?.channels ?? []), ...known]
+  }),
+  missed: Effect.fnUntraced(function* (place, from) {
+    const { messages } = yield* scan(api, place, from, 5)
+    const parents = messages.filter(({ reply_count = 0 }) => reply_count > 0).slice(-10)
+    const replies = yield* Effect.forEach(parents, ({ ts }) => scan(api, { id: place.id, threadId: ts }, from, 1))
+    return [...messages, ...replies.flatMap((thread) => thread.messages)].map(
+      (message): Heard => ({ ...message, type: "message", channel: place.id })
+    )
+  })
+})

@@ -1,0 +1,89 @@
+/** The two ways in which Slack sends events: Socket Mode, and the Events API. */
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import {
+  acknowledged,
+  bodyText,
+  ChannelError,
+  type History,
+  hmacSha256,
+  type Inlet,
+  isRecent,
+  type MessageReceiveAdapter,
+  makeWatermark,
+  openSocket,
+  parseJson,
+  readAs,
+  safeEqual,
+  textResponse
+} from "../../../channel-message.js"
+import type { SlackApi } from "./Api.js"
+import type { Place } from "./History.js"
+import { type Heard, MessageEvent, Press } from "./Payloads.js"
+
+export type Transport = Pick<MessageReceiveAdapter<Heard>, "listen" | "webhook">
+
+const text = Schema.optional(Schema.String)
+const readEnvelope = readAs(
+  Schema.Struct({ type: Schema.String, envelope_id: text, reason: text, payload: Schema.optional(Schema.Unknown) })
+)
+const readChallenge = readAs(Schema.Struct({ type: Schema.Literal("url_verification"), challenge: Schema.String }))
+const readCallback = readAs(Schema.Struct({ event: MessageEvent }))
+const readPress = readAs(Press)
+
+const heardIn = (payload: unknown): ReadonlyArray<Heard> => {
+  const heard = readCallback(payload)?.event ?? readPress(payload)
+  return heard ? [heard] : []
+}
+
+/** Asks for a socket's address, which also shows that the app-level token works. */
+export const socketAddress = (appApi: SlackApi): Effect.Effect<{ readonly url: string }, ChannelError> =>
+  appApi("apps.connections.open", {}, Schema.Struct({ url: Schema.String }))
+
+export const socketMode = (appApi: SlackApi, history: History<Place, Heard>): Transport => ({
+  listen: Effect.fnUntraced(function* (inlet: Inlet<Heard>) {
+    const socket = yield* openSocket(yield* socketAddress(appApi))
+    const watermark = makeWatermark(history)
+    const read = Effect.gen(function* () {
+      while (true) {
+        const envelopes = (yield* socket.nextBatch).flatMap((frame) => readEnvelope(parseJson(frame)) ?? [])
+        const events = envelopes.flatMap(({ payload }) => heardIn(payload))
+        if (events.length > 0) yield* watermark.deliver(inlet, events)
+        for (const { envelope_id } of envelopes) if (envelope_id) yield* socket.sendJson({ envelope_id })
+        const farewell = envelopes.find(({ type }) => type === "disconnect")
+        if (farewell === undefined) continue
+        const isOff = farewell.reason === "link_disabled"
+        const message = isOff ? "Socket Mode is turned off for this Slack app" : "Slack asked for a new connection"
+        return yield* new ChannelError({ kind: isOff ? "permission" : "transient", scope: "account", message })
+      }
+    })
+    // Side by side, since history can take minutes and Slack wants each event acknowledged within three seconds.
+    yield* Effect.all([read, watermark.catchUp(inlet)], { concurrency: 2 })
+  })
+})
+
+/** https://docs.slack.dev/authentication/verifying-requests-from-slack */
+export const eventsApi = (signingSecret: string, history: History<Place, Heard>): Transport => {
+  const watermark = makeWatermark(history)
+  return {
+    // Slack gives up on an event after about five minutes, so a start still has a gap to fill.
+    listen: (inlet) => Effect.zipRight(watermark.catchUp(inlet), Effect.never),
+    webhook: {
+      verify: ({ headers, body }) => {
+        const signedAt = headers["x-slack-request-timestamp"] ?? ""
+        const signature = `v0=${hmacSha256(signingSecret, [`v0:${signedAt}:`, body])}`
+        return safeEqual(headers["x-slack-signature"], signature)
+          ? isRecent(Number(signedAt) * 1000)
+          : Effect.succeed(false)
+      },
+      handle: (request, inlet) => {
+        const body = bodyText(request)
+        const isForm = request.headers["content-type"]?.startsWith("application/x-www-form-urlencoded")
+        const payload = parseJson(isForm ? (new URLSearchParams(body).get("payload") ?? "") : body)
+        const challenge = readChallenge(payload)?.challenge
+        if (challenge !== undefined) return Effect.succeed(textResponse(challenge))
+        return Effect.as(watermark.deliver(inlet, heardIn(payload)), acknowledged)
+      }
+    }
+  }
+}

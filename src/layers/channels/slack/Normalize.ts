@@ -1,0 +1,79 @@
+import {
+  attachmentKind,
+  type InboundMessage,
+  type MessageAttachment,
+  roomOrThread,
+  withoutAddress
+} from "../../../channel-message.js"
+import { type Heard, type MessageEvent, type Press, timeOf } from "./Payloads.js"
+
+/** The `raw` of a pressed button. */
+export const pressed = "button"
+
+/** The other subtypes are edits, deletions and the system's notes. */
+const writtenSubtypes = [undefined, "file_share", "thread_broadcast", "bot_message", "me_message"]
+const entities: Readonly<Record<string, string>> = { "&amp;": "&", "&lt;": "<", "&gt;": ">" }
+
+const chatOf = (id: string) => ({ id, isDirect: id.startsWith("D") })
+
+const spelledOut = (token: string, address: string, label: string | undefined): string => {
+  if (address.startsWith("@")) return token
+  if (address.startsWith("#")) return label ? `#${label}` : token
+  if (address.startsWith("!")) return label ?? `@${address.slice(1)}`
+  // Slack makes a link of whatever looks like one, and keeps what was typed as its label.
+  return label === undefined
+    ? address
+    : address.replace(/^\w+:(\/\/)?/, "") === label || address === label
+      ? label
+      : `${label} (${address})`
+}
+
+/** Undoes Slack's markup for links and its escapes, which gives back what the person typed. */
+const typed = (text: string): string =>
+  text
+    .replace(/<([^<>|]+)(?:\|([^<>]*))?>/g, spelledOut)
+    .replace(/&(amp|lt|gt);/g, (entity) => entities[entity] ?? entity)
+
+const filesOf = ({ files = [] }: MessageEvent): ReadonlyArray<MessageAttachment> =>
+  files.map(({ name, mimetype, subtype, size, url_private }) => ({
+    kind: subtype === "slack_audio" ? "voice" : attachmentKind(mimetype),
+    name,
+    mimeType: mimetype,
+    size,
+    ref: url_private
+  }))
+
+const fromMessage = (event: MessageEvent, self: string, replyInThread: boolean): InboundMessage | undefined => {
+  const { ts, thread_ts, text = "", bot_id, user = bot_id } = event
+  if (user === undefined || !writtenSubtypes.includes(event.subtype)) return undefined
+  // A bot's post also comes as a `message`, and only that copy is sure to carry its origin.
+  if (event.type === "app_mention" && bot_id !== undefined) return undefined
+  const target = roomOrThread(
+    chatOf(event.channel),
+    thread_ts === ts ? undefined : thread_ts,
+    replyInThread ? ts : undefined
+  )
+  return {
+    // With no `eventId`, every copy of a post is one message: a retry, its `app_mention`, and history's.
+    id: ts,
+    target,
+    sender: { id: user, isBot: bot_id !== undefined || user === "USLACKBOT", isSelf: user === self },
+    timestamp: timeOf(ts),
+    body: { text: typed(withoutAddress(text, [`<@${self}>`], target)) },
+    attachments: filesOf(event),
+    mentioned: text.includes(`<@${self}>`) || text.includes(`<@${self}|`) || event.parent_user_id === self
+  }
+}
+
+const fromPress = ({ user, channel, message, actions: [action] }: Press): InboundMessage => ({
+  id: message.ts,
+  eventId: `${user.id}/${action.action_ts}`,
+  target: roomOrThread(chatOf(channel.id), message.thread_ts === message.ts ? undefined : message.thread_ts),
+  sender: { id: user.id, name: user.username },
+  body: { text: action.value },
+  mentioned: true,
+  raw: pressed
+})
+
+export const normalize = (heard: Heard, self: string, replyInThread: boolean): InboundMessage | undefined =>
+  heard.type === "block_actions" ? fromPress(heard) : fromMessage(heard, self, replyInThread)
