@@ -55,7 +55,7 @@ describe("the IRC client", () => {
 
   it.scopedLive("calls a line unknown if the connection ends behind it, and opens another for the next", () =>
     Effect.gen(function* () {
-      const { say, sockets } = yield* bot((line, socket) => void (line.endsWith("first") && socket.destroy()))
+      const { say, sockets } = yield* bot((line, socket) => (line.endsWith("first") ? void socket.destroy() : undefined))
       expect(yield* Effect.flip(say("first"))).toMatchObject({ kind: "unknown" })
       yield* say("second")
       expect(sockets).toHaveLength(2)
@@ -65,7 +65,7 @@ describe("the IRC client", () => {
   it.scopedLive("calls it an outage if the connection ends, or never opens, before the line is written", () =>
     Effect.gen(function* () {
       const { say, server } = yield* bot(
-        (line, socket) => void (line.startsWith("USER") && socket.end("ERROR :Throttled\r\n"))
+        (line, socket) => (line.startsWith("USER") ? void socket.end("ERROR :Throttled\r\n") : undefined)
       )
       expect(yield* Effect.flip(say("x"))).toMatchObject({
         kind: "transient",
