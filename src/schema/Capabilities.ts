@@ -20,6 +20,8 @@ export interface MessageCapabilities {
     readonly upload: boolean
     readonly remoteUrl: boolean
     readonly voice?: boolean
+    /** Any other file goes as its link, or becomes a notice. */
+    readonly imagesOnly?: boolean
     /** A larger file becomes a notice. */
     readonly maxBytes?: number
     /** A longer caption follows as text. No captions if absent. */

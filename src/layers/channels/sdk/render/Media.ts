@@ -14,9 +14,11 @@ const noticeFor = (file: MessageAttachment, support: Support): string | undefine
   const { url, name, size = 0 } = file
   const maxBytes = support?.maxBytes ?? Number.POSITIVE_INFINITY
   const hasRoute = file.blobId === undefined ? url !== undefined && support?.remoteUrl : support?.upload
-  if (hasRoute && size <= maxBytes) return undefined
+  const isTaken = file.kind === "image" || !support?.imagesOnly
+  if (hasRoute && isTaken && size <= maxBytes) return undefined
   if (url !== undefined) return name ? `${name}: ${url}` : url
-  const reason = hasRoute ? `it is ${size} bytes, and this chat takes ${maxBytes}` : "this chat takes no uploads"
+  const limit = isTaken ? `it is ${size} bytes, and this chat takes ${maxBytes}` : "this chat takes only images"
+  const reason = hasRoute ? limit : "this chat takes no uploads"
   return `Could not send ${name || `the ${file.kind === "voice" ? "voice message" : file.kind}`}: ${reason}.`
 }
 

@@ -42,7 +42,9 @@ export const features: Checks = ({ adapter, capabilities: { attachments, threads
     attachments?.upload &&
       arrives("an uploaded image and file arrive byte for byte", () => [
         image(),
-        { kind: "file", name: "notes.txt", mimeType: "text/plain", bytes: Buffer.from(`notes ${newWord()}`) }
+        attachments.imagesOnly
+          ? image()
+          : { kind: "file", name: "notes.txt", mimeType: "text/plain", bytes: Buffer.from(`notes ${newWord()}`) }
       ]),
     attachments?.remoteUrl && arrives("a linked image arrives", () => [linked("dot")]),
     attachments?.voice &&

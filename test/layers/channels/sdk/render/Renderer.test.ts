@@ -104,6 +104,20 @@ describe("attachments", () => {
     expect((await said({})).at(-1)).toBe("Could not send __big__.zip: this chat takes no uploads.")
   })
 
+  it("go only if they are images, where the platform takes nothing else", async () => {
+    const attachments = [
+      { kind: "image", blobId: "1" },
+      { kind: "file", name: "a.pdf", blobId: "2" },
+      { kind: "video", url: "https://example.com/a.mp4" }
+    ] as const
+    const all = await units({ attachments }, { attachments: { upload: true, remoteUrl: true, imagesOnly: true } })
+    expect(all.map(({ kind, payload }) => [kind, payload.text])).toEqual([
+      ["media", ""],
+      ["text", "Could not send a.pdf: this chat takes only images."],
+      ["text", "https://example.com/a.mp4"]
+    ])
+  })
+
   it("carry the repeat note as a caption, if there are captions", async () => {
     const [unit] = await units({ attachments: [photo("a")] }, { attachments })
     expect(makeRenderer({ text: {}, attachments }, {}).markRepeat(unit!).payload.text).toBe("(may be a repeat)")

@@ -1,0 +1,37 @@
+/** Google signs its requests in one of two ways, by the app's "Authentication Audience". */
+import * as Effect from "effect/Effect"
+import { type ChannelError, type HttpService, jwtVerifier, type WebhookRequest } from "../../../channel-message.js"
+import type { GoogleChatSettings } from "./Settings.js"
+
+const platform = "Google"
+const chat = "chat@system.gserviceaccount.com"
+
+/** Makes the check that a request is from Google Chat, and for this app. */
+export const makeVerify: (
+  http: HttpService,
+  settings: GoogleChatSettings
+) => Effect.Effect<(request: WebhookRequest) => Effect.Effect<boolean, ChannelError>> = Effect.fnUntraced(function* (
+  http,
+  { projectNumber, endpointUrl, keysRoot }
+) {
+  const byProject = yield* jwtVerifier(http, {
+    platform,
+    keysUrl: `${keysRoot}/service_accounts/v1/metadata/jwk/${chat}`,
+    issuers: [chat],
+    audiences: projectNumber === undefined ? [] : [projectNumber]
+  })
+  const byEndpoint = yield* jwtVerifier(http, {
+    platform,
+    keysUrl: `${keysRoot}/oauth2/v3/certs`,
+    issuers: ["https://accounts.google.com", "accounts.google.com"],
+    audiences: endpointUrl === undefined ? [] : [endpointUrl, `${endpointUrl}/`]
+  })
+  const addOn = projectNumber && `service-${projectNumber}@gcp-sa-gsuiteaddons.iam.gserviceaccount.com`
+
+  return Effect.fnUntraced(function* (request: WebhookRequest) {
+    if (projectNumber !== undefined && (yield* byProject(request))) return true
+    const claims = endpointUrl === undefined ? undefined : (yield* byEndpoint(request))?.claims
+    // Anyone can have Google sign a token for our address. Only `email` says who did.
+    return claims?.email_verified === true && (claims.email === chat || (!!addOn && claims.email === addOn))
+  })
+})

@@ -1,0 +1,124 @@
+/** From an interaction event, in a Chat app's shape or an add-on's, to a message. */
+import * as Schema from "effect/Schema"
+import {
+  attachmentKind,
+  type InboundMessage,
+  type MessageActor,
+  type MessageAttachment,
+  type MessageTarget,
+  pressOf
+} from "../../../channel-message.js"
+
+const text = Schema.optional(Schema.String)
+const flag = Schema.optional(Schema.Boolean)
+const optionalStruct = <Fields extends Schema.Struct.Fields>(fields: Fields) => Schema.optional(Schema.Struct(fields))
+
+const User = Schema.Struct({ name: text, displayName: text, type: text })
+
+const Space = Schema.Struct({
+  name: Schema.String,
+  displayName: text,
+  spaceThreadingState: text,
+  singleUserBotDm: flag
+})
+
+const Attachment = Schema.Struct({
+  contentName: text,
+  contentType: text,
+  attachmentDataRef: optionalStruct({ resourceName: text }),
+  driveDataRef: optionalStruct({ driveFileId: Schema.String })
+})
+
+const Message = Schema.Struct({
+  name: Schema.String,
+  sender: Schema.optional(User),
+  createTime: text,
+  text,
+  argumentText: text,
+  thread: optionalStruct({ name: text }),
+  threadReply: flag,
+  slashCommand: Schema.optional(Schema.Unknown),
+  annotations: Schema.optional(Schema.Array(Schema.Struct({ userMention: optionalStruct({ user: User }) }))),
+  attachment: Schema.optional(Schema.Array(Attachment)),
+  quotedMessageMetadata: optionalStruct({ name: text, quotedMessageSnapshot: optionalStruct({ text }) })
+})
+type Message = typeof Message.Type
+
+const place = { message: Schema.optional(Message), space: Schema.optional(Space) }
+const actor = { user: Schema.optional(User), eventTime: text }
+const parameters = optionalStruct({ parameters: optionalStruct({ command: text }) })
+
+export const ChatEvent = Schema.Struct({
+  type: text,
+  ...place,
+  ...actor,
+  common: parameters,
+  commonEventObject: parameters,
+  chat: optionalStruct({
+    ...actor,
+    messagePayload: optionalStruct(place),
+    appCommandPayload: optionalStruct(place),
+    buttonClickedPayload: optionalStruct(place)
+  })
+})
+export type ChatEvent = typeof ChatEvent.Type
+
+const actorOf = (user: typeof User.Type | undefined): MessageActor | undefined =>
+  user?.name === undefined ? undefined : { id: user.name, name: user.displayName, isBot: user.type === "BOT" }
+
+// Every message has a thread, but one at the top of a space is answered at the top, unless the space has no top.
+const targetOf = (space: typeof Space.Type, message: Message): MessageTarget => {
+  // An app can be added to two people's direct message as well, and there others read along.
+  if (space.singleUserBotDm) return { kind: "direct", id: space.name }
+  const isThreaded = message.threadReply || space.spaceThreadingState === "GROUPED_MESSAGES"
+  const threadId = isThreaded ? message.thread?.name : undefined
+  return { kind: threadId === undefined ? "group" : "thread", id: space.name, label: space.displayName, threadId }
+}
+
+const fileOf = (attachment: typeof Attachment.Type): ReadonlyArray<MessageAttachment> => {
+  const { contentName: name, contentType: mimeType, attachmentDataRef } = attachment
+  const kind = attachmentKind(mimeType)
+  return attachmentDataRef?.resourceName ? [{ kind, name, mimeType, ref: attachmentDataRef.resourceName }] : []
+}
+
+const contentOf = (message: Message, target: MessageTarget): Partial<InboundMessage> => {
+  const { attachment = [], annotations = [], quotedMessageMetadata: quoted } = message
+  const isCommand = message.slashCommand !== undefined
+  // `argumentText` leaves out the mention of the app, but a slash command's name as well.
+  const typed = (target.kind === "direct" || isCommand ? undefined : message.argumentText?.trim()) || message.text
+  const driveLinks = attachment.flatMap(({ driveDataRef: file }) =>
+    file && !typed?.includes(file.driveFileId) ? [`https://drive.google.com/open?id=${file.driveFileId}`] : []
+  )
+  const words = [typed, ...driveLinks].filter(Boolean).join("\n")
+  const quote = quoted?.quotedMessageSnapshot?.text
+  return {
+    sender: actorOf(message.sender),
+    body: words === "" ? undefined : { text: words },
+    attachments: attachment.length > 0 ? attachment.flatMap(fileOf) : undefined,
+    relation: quoted && { kind: "reply", replyToId: quoted.name, quote: quote ? { text: quote } : undefined },
+    // Google also sends messages that only hold a link which the app previews.
+    mentioned: isCommand || annotations.some(({ userMention }) => userMention?.user.type === "BOT"),
+    timestamp: Date.parse(message.createTime ?? "") || undefined
+  }
+}
+
+export const messageOf = (event: ChatEvent): InboundMessage | undefined => {
+  const { chat } = event
+  const { message, space } = chat?.messagePayload ?? chat?.appCommandPayload ?? chat?.buttonClickedPayload ?? event
+  if (message === undefined || space === undefined) return undefined
+  const target = targetOf(space, message)
+  if (event.type === "CARD_CLICKED" || chat?.buttonClickedPayload) {
+    const { user, eventTime } = chat ?? event
+    const press = pressOf((event.commonEventObject ?? event.common)?.parameters?.command)
+    return {
+      id: message.name,
+      eventId: `${message.name} ${user?.name} ${eventTime}`,
+      target,
+      sender: actorOf(user),
+      ...press
+    }
+  }
+  // Mentioning an app that is not yet in a space adds it, and the question comes with that event.
+  const isQuestion = chat !== undefined || ["MESSAGE", "ADDED_TO_SPACE", "APP_COMMAND"].includes(event.type ?? "")
+  return isQuestion ? { id: message.name, target, ...contentOf(message, target) } : undefined
+}

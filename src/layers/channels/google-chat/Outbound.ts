@@ -1,0 +1,74 @@
+/** Every message gets an id of our choosing, which no other in its space can have. So a send is safe to repeat. */
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import {
+  apiPath,
+  type JsonApi,
+  type MessageReceiptPart,
+  type MessageSendAdapter,
+  type SentPart,
+  type UnitContext,
+  type UnitPayload
+} from "../../../channel-message.js"
+
+const Posted = Schema.Struct({ name: Schema.String, thread: Schema.optional(Schema.Struct({ name: Schema.String })) })
+const partOf = ({ name, thread }: typeof Posted.Type): SentPart => ({ platformMessageId: name, threadId: thread?.name })
+
+const ownId = (ctx: UnitContext) => `client-${ctx.idempotencyKey.slice(0, 56)}`
+const messagesOf = ({ message }: UnitContext) => apiPath`spaces/${message.target.id.replace(/^spaces\//, "")}/messages`
+const pathOf = (ctx: UnitContext, { platformMessageId = "" }: MessageReceiptPart) =>
+  `/v1/${messagesOf(ctx)}${apiPath`/${platformMessageId.replace(/^.*\//, "")}`}`
+
+/** `action` is what a button calls: an add-on's address, or any name. */
+export const makeSend = (api: JsonApi, action: string): MessageSendAdapter => {
+  const contentOf = ({ text, buttons = [] }: UnitPayload) => {
+    const shown = buttons.map(({ label, command }) => ({
+      text: label,
+      onClick: { action: { function: action, parameters: [{ key: "command", value: command }] } }
+    }))
+    return { text, accessoryWidgets: shown.length > 0 ? [{ buttonList: { buttons: shown } }] : undefined }
+  }
+
+  const find = (ctx: UnitContext) =>
+    Effect.map(api(Posted, { method: "GET", path: `/v1/${messagesOf(ctx)}/${ownId(ctx)}` }), partOf)
+
+  return {
+    send: (ctx, { payload }) => {
+      const { target, relation } = ctx.message
+      const threadId = target.threadId ?? (relation?.kind === "reply" ? relation.threadId : undefined)
+      const widgets = payload.attachments?.map(({ url, name }) => ({ image: { imageUrl: url, altText: name } }))
+      const created = api(Posted, {
+        path: `/v1/${messagesOf(ctx)}`,
+        query: {
+          requestId: ctx.idempotencyKey,
+          messageId: ownId(ctx),
+          messageReplyOption: threadId && "REPLY_MESSAGE_FALLBACK_TO_NEW_THREAD"
+        },
+        json: {
+          ...contentOf(payload),
+          cardsV2: widgets && [{ cardId: "image", card: { sections: [{ widgets }] } }],
+          thread: threadId && { name: threadId }
+        }
+      })
+      // Once Google has forgotten the `requestId`, it refuses the repeat for its `messageId`.
+      return Effect.catchIf(
+        Effect.map(created, partOf),
+        (error) => error.kind === "conflict",
+        (conflict) => Effect.mapError(find(ctx), () => conflict)
+      )
+    },
+
+    edit: (ctx, part, { payload }) => {
+      const query = { updateMask: "text,accessory_widgets" }
+      return Effect.as(api(Posted, { method: "PATCH", path: pathOf(ctx, part), query, json: contentOf(payload) }), part)
+    },
+
+    delete: (ctx, part) => api(Schema.Unknown, { method: "DELETE", path: pathOf(ctx, part) }),
+
+    reconcileUnknownSend: (ctx) =>
+      Effect.matchEffect(find(ctx), {
+        onSuccess: (part) => Effect.succeed({ status: "sent", part } as const),
+        onFailure: (error) => (error.kind === "not_found" ? Effect.succeed({ status: "not_sent" } as const) : error)
+      })
+  }
+}

@@ -1,0 +1,74 @@
+/** Calls to the Bot Connector. Each conversation lives at the regional address that its activities came from. */
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import {
+  type AccessToken,
+  apiPath,
+  type ChannelError,
+  type ChannelHost,
+  type JsonApiOptions,
+  jsonApi,
+  type MessageTarget,
+  readAs
+} from "../../../channel-message.js"
+
+export interface Connector {
+  /** Stores where a conversation lives. Our token goes there, so `serviceUrl` must come from a verified activity. */
+  readonly remember: (conversationId: string, serviceUrl: string) => Effect.Effect<void, ChannelError>
+  /** Returns the activity's id, if Teams gives one. */
+  readonly post: (target: MessageTarget, activity: object) => Effect.Effect<string | undefined, ChannelError>
+  readonly replace: (target: MessageTarget, id: string, activity: object) => Effect.Effect<void, ChannelError>
+  readonly remove: (target: MessageTarget, id: string) => Effect.Effect<void, ChannelError>
+}
+
+const Resource = Schema.UndefinedOr(Schema.Struct({ id: Schema.optional(Schema.String) }))
+const readFailure = readAs(
+  Schema.Struct({ error: Schema.Struct({ code: Schema.String, message: Schema.optional(Schema.String) }) })
+)
+
+const refusal: JsonApiOptions["refusal"] = (body, { status }) => {
+  if (status < 400) return undefined
+  const error = readFailure(body)?.error
+  const said = error && [error.code, error.message].filter(Boolean).join(": ")
+  if (status === 401)
+    return { message: `${said ?? "refused"} (check that \`appId\` and \`tenantId\` are the Azure Bot's)` }
+  // 412 is another write to the same conversation getting in first.
+  return { message: said, kind: status === 412 ? "transient" : undefined }
+}
+
+const monthMs = 30 * 86_400_000
+
+export const makeConnector = (
+  { http, store }: ChannelHost,
+  token: AccessToken,
+  bot: { readonly id: string; readonly apiRoot: string }
+): Connector => {
+  const api = jsonApi(http, { platform: "Teams", baseUrl: "", token, refusal })
+  const keyOf = (conversationId: string) => `conversation/${conversationId}`
+
+  const call = Effect.fnUntraced(function* (
+    method: "POST" | "PUT" | "DELETE",
+    target: MessageTarget,
+    id: string | undefined,
+    activity?: object
+  ) {
+    const [serviceUrl = bot.apiRoot] = (yield* store.get(keyOf(target.id)))?.split(" ") ?? []
+    const conversation = target.threadId === undefined ? target.id : `${target.id};messageid=${target.threadId}`
+    const path = serviceUrl + apiPath`/v3/conversations/${conversation}/activities` + (id ? apiPath`/${id}` : "")
+    const json = activity && { ...activity, id, from: { id: bot.id }, conversation: { id: conversation } }
+    return (yield* api(Resource, { method, path, json }))?.id
+  })
+
+  return {
+    remember: Effect.fnUntraced(function* (conversationId, serviceUrl) {
+      // The month is part of the value so that a conversation in use is renewed, but not by every message.
+      const value = `${serviceUrl.replace(/\/+$/, "")} ${Math.floor((yield* Clock.currentTimeMillis) / monthMs)}`
+      const key = keyOf(conversationId)
+      if ((yield* store.get(key)) !== value) yield* store.set(key, value, 13 * monthMs)
+    }),
+    post: (target, activity) => call("POST", target, undefined, activity),
+    replace: (target, id, activity) => call("PUT", target, id, activity),
+    remove: (target, id) => call("DELETE", target, id)
+  }
+}

@@ -1,0 +1,66 @@
+/** Sending, editing and deleting. Teams splits an activity that has text and a card, and then returns no id. */
+import * as Effect from "effect/Effect"
+import {
+  ChannelError,
+  type MessageReceiptPart,
+  type MessageSendAdapter,
+  type MessageTarget,
+  type UnitContext,
+  type UnitPayload
+} from "../../../channel-message.js"
+import type { Connector } from "./Connector.js"
+
+const actionStyles = { primary: "positive", danger: "destructive" }
+
+// A `TextRun` reads no Markdown, of which a card's other blocks know too little.
+const cardOf = ({ text, plain = text, buttons = [] }: UnitPayload) => ({
+  contentType: "application/vnd.microsoft.card.adaptive",
+  content: {
+    type: "AdaptiveCard",
+    version: "1.4",
+    body: [{ type: "RichTextBlock", inlines: [{ type: "TextRun", text: plain }] }],
+    actions: buttons.map(({ label, command, style }) => ({
+      type: "Action.Submit",
+      title: label,
+      style: style && actionStyles[style],
+      data: { command }
+    }))
+  }
+})
+
+/** The activity that shows a unit's words, and its buttons if it has any. */
+export const activityOf = (payload: UnitPayload): object =>
+  payload.buttons?.length
+    ? { type: "message", attachments: [cardOf(payload)] }
+    : { type: "message", text: payload.text, textFormat: payload.unformatted ? "plain" : "markdown" }
+
+const withPicture = Effect.fnUntraced(function* (ctx: UnitContext, payload: UnitPayload) {
+  const picture = payload.attachments?.[0]
+  if (picture === undefined) return activityOf(payload)
+  const { name, mimeType: contentType = "image/png" } = picture
+  const contentUrl =
+    picture.url ?? `data:${contentType};base64,${Buffer.from(yield* ctx.bytes(picture)).toString("base64")}`
+  return { type: "message", attachments: [{ contentType, contentUrl, name }] }
+})
+
+/** The id of a part, which every change to it needs. */
+export const idOf = ({ platformMessageId }: MessageReceiptPart): Effect.Effect<string, ChannelError> =>
+  platformMessageId
+    ? Effect.succeed(platformMessageId)
+    : new ChannelError({ kind: "not_found", message: "Teams gave no id for this message" })
+
+const placeOf = ({ message: { target, relation } }: UnitContext): MessageTarget =>
+  relation?.kind === "reply" ? { ...target, threadId: target.threadId ?? relation.threadId } : target
+
+export const makeSend = (connector: Connector): MessageSendAdapter => ({
+  send: Effect.fnUntraced(function* (ctx, { payload }) {
+    const target = placeOf(ctx)
+    const platformMessageId = yield* connector.post(target, yield* withPicture(ctx, payload))
+    return { platformMessageId, threadId: target.threadId }
+  }),
+  edit: Effect.fnUntraced(function* (ctx, part, { payload }) {
+    yield* connector.replace(placeOf(ctx), yield* idOf(part), yield* withPicture(ctx, payload))
+    return part
+  }),
+  delete: (ctx, part) => Effect.flatMap(idOf(part), (id) => connector.remove(placeOf(ctx), id))
+})
