@@ -1,0 +1,44 @@
+import { discord } from "postrider/channels/discord"
+import type { ConformancePlatform } from "postrider/testing"
+import { buttonsOf, discordError, FakeDiscord } from "../../../support/FakeDiscord.js"
+import type { Fault } from "../../../support/FakeServer.js"
+
+export const discordFixture = async () => {
+  const fake = await new FakeDiscord().start()
+  const refuse = (fault: Fault) => async () => fake.failNext(({ method }) => method === "POST", fault)
+  const platform: ConformancePlatform = {
+    channel: (settings) => discord({ ...fake.settings, ...settings }),
+    userId: fake.person.id,
+    chats: {
+      direct: { kind: "direct", id: "11" },
+      room: { kind: "channel", id: "12" },
+      thread: { kind: "thread", id: "12", threadId: "13" }
+    },
+    replays: true,
+    crowdMention: "@everyone <@&77>",
+    say: async ({ id, threadId = id }, { text, mention, file }) =>
+      fake.say(threadId, mention ? `<@${fake.bot.id}> ${text}` : text, { files: file ? [file] : [] }),
+    visible: async ({ id, threadId = id }) =>
+      fake.visible(threadId).map((message) => ({
+        id: message.id,
+        text: message.content,
+        replyToId: message.referenced_message?.id,
+        files: message.files,
+        buttons: buttonsOf(message).map(({ label }) => label),
+        silent: Boolean((message.flags ?? 0) & 4096),
+        pingsCrowd: message.pingsCrowd
+      })),
+    press: async (_, { id }, label) => fake.press(fake.messages.find((message) => message.id === id)!, label),
+    refusals: {
+      rate_limit: refuse(discordError(429, 0, "You are being rate limited.", { retry_after: 1.25, global: false })),
+      permission: refuse(discordError(400, 50007, "Cannot send messages to this user")),
+      invalid_payload: refuse(discordError(400, 50035, "Invalid Form Body")),
+      not_found: async () => ({ kind: "channel", id: "404" }),
+      auth: async () => {
+        fake.token = "reset"
+      }
+    },
+    close: () => fake.stop()
+  }
+  return { ...platform, fake }
+}

@@ -1,0 +1,124 @@
+import { expect, it } from "@effect/vitest"
+import { Effect, Fiber } from "effect"
+import { mattermost } from "postrider/channels/mattermost"
+import { openAdapter } from "../../../support/Adapter.js"
+import { FakeMattermost, mentionsIn } from "../../../support/FakeMattermost.js"
+import { until } from "../../../support/FakeServer.js"
+import { serve } from "../../../support/Serve.js"
+
+const wait = (check: () => unknown) => Effect.promise(() => until(check))
+
+const setUp = (settings = {}) =>
+  Effect.gen(function* () {
+    const fake = yield* serve(new FakeMattermost())
+    const bot = yield* openAdapter(mattermost({ ...fake.settings, ...settings }))
+    const connect = Effect.gen(function* () {
+      const before = yield* bot.inlet.cursor
+      const fiber = yield* Effect.forkScoped(bot.listen)
+      yield* wait(() => Effect.runSync(bot.inlet.cursor) !== before)
+      return fiber
+    })
+    const heard = (count: number) =>
+      Effect.andThen(
+        wait(() => bot.inlet.events.length >= count),
+        () => Effect.forEach(bot.inlet.events, bot.normalize)
+      )
+    return { fake, ...bot, connect, heard, room: { kind: "channel", id: fake.room.id } as const }
+  })
+
+it.scopedLive("a mention in a channel starts a thread, and a direct message stays as it was typed", () =>
+  Effect.gen(function* () {
+    const { fake, connect, heard } = yield* setUp()
+    yield* connect
+    const root = fake.say({ channel_id: fake.room.id, message: "@Postrider: hello" })
+    fake.say({ channel_id: fake.room.id, message: "ask @postrider.", root_id: root.id })
+    fake.say({ channel_id: fake.room.id, message: "@postrider-two and me@postrider" })
+    fake.say({ channel_id: fake.direct.id, message: "@postrider hello" })
+    fake.say({ channel_id: fake.direct.id, message: "@postrider /cancel" })
+    fake.say({ channel_id: fake.room.id, message: "@postrider joined", type: "system_join_channel" })
+    expect(yield* heard(6)).toMatchObject([
+      { mentioned: true, body: { text: "hello" }, target: { kind: "thread", threadId: root.id } },
+      { mentioned: true, target: { threadId: root.id } },
+      { mentioned: false },
+      { body: { text: "@postrider hello" }, target: { kind: "direct", threadId: undefined } },
+      { body: { text: "/cancel" } },
+      undefined
+    ])
+  })
+)
+
+it.scopedLive("a webhook's post is not taken for its creator's", () =>
+  Effect.gen(function* () {
+    const { fake, connect, heard } = yield* setUp()
+    yield* connect
+    fake.say({ channel_id: fake.room.id, message: "deploy", props: { from_webhook: "true" } })
+    expect((yield* heard(1))[0]?.sender).toMatchObject({ id: `webhook:${fake.person.id}`, isBot: true })
+  })
+)
+
+it.scopedLive("a first start reads no history, and a later one at most a day and a hundred posts of it", () =>
+  Effect.gen(function* () {
+    const { fake, inlet, connect, heard } = yield* setUp()
+    const hoursAgo = (hours: number) => Date.now() - hours * 3_600_000
+    fake.say({ channel_id: fake.direct.id, message: "too old", create_at: hoursAgo(25) })
+    fake.say({ channel_id: fake.direct.id, message: "yesterday", create_at: hoursAgo(23) })
+    for (let index = 0; index < 130; index++) fake.say({ channel_id: fake.room.id, message: String(index) })
+    yield* Fiber.interrupt(yield* connect)
+    expect(inlet.events).toEqual([])
+
+    yield* inlet.deliver([], String(hoursAgo(48)))
+    yield* connect
+    const newest = Array.from({ length: 100 }, (_, index) => String(index + 30))
+    expect((yield* heard(101)).map((message) => message?.body?.text)).toEqual([...newest, "yesterday"])
+  })
+)
+
+it.scopedLive("catching up waits out a rate limit, and keeps its cursor through an outage", () =>
+  Effect.gen(function* () {
+    const { fake, inlet, listen, connect, heard } = yield* setUp()
+    const cursor = String(Date.now() - 1000)
+    yield* inlet.deliver([], cursor)
+    fake.say({ channel_id: fake.direct.id, message: "missed" })
+    fake.failNext("/posts", { kind: "answer", status: 503 })
+    yield* Effect.flip(listen)
+    expect(yield* inlet.cursor).toBe(cursor)
+    fake.failNext("/posts", { kind: "answer", status: 429, headers: { "retry-after": "0" } })
+    yield* connect
+    expect(yield* heard(1)).toMatchObject([{ body: { text: "missed" } }])
+  })
+)
+
+it.scopedLive("a look-up pages back to our own post, and ignores another user's copy of its key", () =>
+  Effect.gen(function* () {
+    const { fake, adapter, room, context, render, send } = yield* setUp()
+    const draft = { target: room, body: { text: "answer" } }
+    const lookUp = adapter.send.reconcileUnknownSend!(context(draft), (yield* render(draft))[0]!)
+    const props = { postrider_key: context(draft).idempotencyKey }
+    fake.say({ channel_id: room.id, message: "answer", props })
+    expect(yield* lookUp).toEqual({ status: "not_sent" })
+    const [part] = yield* send(draft)
+    for (let index = 0; index < 250; index++) fake.say({ channel_id: room.id, message: "chatter" })
+    expect(yield* lookUp).toMatchObject({ status: "sent", part: { platformMessageId: part?.platformMessageId } })
+  })
+)
+
+it.scopedLive("mentions are broken outside code and addresses, unless the operator opts in", () =>
+  Effect.gen(function* () {
+    const text = "@all, x/@devs, \\@here, &#64;channel, `@Override` and https://example.com/@ada"
+    const quiet = yield* setUp()
+    const loud = yield* setUp({ allowMassMentions: true })
+    for (const { send, room } of [quiet, loud]) yield* send({ target: room, body: { text } })
+    const { message } = quiet.fake.posts[0]!
+    expect(message).toContain("`@Override` and https://example.com/@ada")
+    expect(mentionsIn(message.replace(/https:\S+/, ""))).toEqual([])
+    expect(mentionsIn(loud.fake.posts[0]!.message)).toContain("@all")
+  })
+)
+
+it.scopedLive("a socket that is closed for its token says how to mend that", () =>
+  Effect.gen(function* () {
+    const { fake, listen } = yield* setUp()
+    fake.token = "another"
+    expect(yield* Effect.flip(listen)).toMatchObject({ kind: "auth", message: expect.stringContaining("Bot Accounts") })
+  })
+)
