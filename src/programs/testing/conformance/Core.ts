@@ -78,7 +78,10 @@ export const startCore = (options: CoreOptions): Core => {
     })
   const http = Effect.promise(() => import("../../../layers/http/UndiciHttp.js")).pipe(
     Effect.flatMap(({ make }) => make),
-    Effect.map((client) => ({ ...client, request: (one: HttpRequest) => options.http(client.request(one), one) }))
+    Effect.map((client) => ({
+      ...client,
+      request: (one: HttpRequest) => Effect.suspend(() => options.http(client.request(one), one))
+    }))
   )
   const logger = Logger.map(Logger.logfmtLogger, (line) => options.isAlive() && options.onLog(line))
 
@@ -100,8 +103,9 @@ export const startCore = (options: CoreOptions): Core => {
       )
     )
   )
+  const stopped = new AbortController()
   const run = async <A, E>(effect: Effect.Effect<A, E, ManagedRuntime.ManagedRuntime.Context<typeof runtime>>) =>
-    Exit.getOrElse(await runtime.runPromiseExit(effect), (cause) => {
+    Exit.getOrElse(await runtime.runPromiseExit(effect, { signal: stopped.signal }), (cause) => {
       throw Cause.squash(cause)
     })
 
@@ -113,6 +117,10 @@ export const startCore = (options: CoreOptions): Core => {
     edit: (receipt, text) => run(Send.edit(receipt, { text }, patiently)),
     delete: (receipt) => run(Send.delete(receipt, patiently)),
     webhook: (request) => run(Effect.flatMap(Receive, (receive) => receive.webhook(channelName, request))),
-    stop: () => runtime.dispose()
+    stop: () => {
+      // A request that the crash cut short must end, as its connection would.
+      stopped.abort()
+      return runtime.dispose()
+    }
   }
 }
