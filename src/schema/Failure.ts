@@ -1,4 +1,5 @@
 import * as Data from "effect/Data"
+import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { MessageReceipt } from "./Receipt.js"
 
@@ -26,7 +27,10 @@ export class ChannelError extends Data.TaggedError("ChannelError")<{
   readonly retryAfterMs?: number | undefined
   /** `account` when the rate limit, or the `transient` outage, is not one chat's alone. */
   readonly scope?: "chat" | "account" | undefined
-}> {}
+}> {
+  /** By tag, since a third-party adapter may have another copy of this class than the command does. */
+  static readonly is = (error: unknown): error is ChannelError => Predicate.isTagged(error, "ChannelError")
+}
 
 /** A failure as it is stored on an intent. */
 export const DeliveryFailure = Schema.Struct({

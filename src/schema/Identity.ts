@@ -23,7 +23,8 @@ export interface DerivedIdentity {
 }
 
 /** Text that cannot start a line of its own in a prompt. */
-export const oneLine = (text: string): string => text.replace(/[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]+/gu, " ").trim()
+export const oneLine = (text: string): string =>
+  text.replace(/[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]+/gu, " ").trim()
 
 const boundaryNote = (identity: ChannelRuntimeIdentity, memoryScope: ChannelRuntimeMemoryScope): string =>
   [

@@ -25,7 +25,9 @@ export interface ChannelSpec {
 const configure = ([name, spec]: readonly [string, ChannelSpec]) =>
   /^[\p{L}\p{N}_.-]{1,64}$/u.test(name)
     ? Effect.map(spec.configure(name), (channel) => [name, channel] as const)
-    : new ConfigError({ message: `channels.${name}: a name has up to 64 letters, digits, dots, dashes and underscores` })
+    : new ConfigError({
+        message: `channels.${name}: a name has up to 64 letters, digits, dots, dashes and underscores`
+      })
 
 /** The platforms that a deployment talks to, by name. */
 export class Channels extends Context.Tag("postrider/Channels")<Channels, ReadonlyMap<string, ConfiguredChannel>>() {

@@ -1,0 +1,49 @@
+import * as Effect from "effect/Effect"
+import type * as Layer from "effect/Layer"
+import { Lifecycle } from "../../services/Lifecycle.js"
+
+/**
+ * Logs turns and deliveries through the Effect logger, with their ids as annotations and never with message text.
+ * Trouble is a warning; the ordinary steps are logged at `level`.
+ */
+export const layer = ({
+  level = "info"
+}: {
+  readonly level?: "info" | "debug" | "none"
+} = {}): Layer.Layer<Lifecycle> => {
+  const log = (message: string, isTrouble: boolean, fields: Record<string, unknown>) => {
+    if (!isTrouble && level === "none") return undefined
+    const line = isTrouble
+      ? Effect.logWarning(message)
+      : level === "info"
+        ? Effect.logInfo(message)
+        : Effect.logDebug(message)
+    return Effect.annotateLogs(
+      line,
+      Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined))
+    )
+  }
+  return Lifecycle.listener({
+    name: "The log listener",
+    onReceive: ({ type, channelName, chatId, inboxId, reason }) =>
+      log(`message ${type}`, type === "refused", { channel: channelName, chatId, inboxId, reason }),
+    onTaskLifecycle: (event) => {
+      if (event.type === "text_chunk") return
+      const { type, channelName, chatId, turnId, attempt } = event
+      const reason = type === "cancelled" ? event.reason : type === "failed" ? event.error : undefined
+      return log(`turn ${type}`, type === "failed", { channel: channelName, chatId, turnId, attempt, reason })
+    },
+    onDelivery: ({ type, channelName, chatId, intentId, platformMessageIds, failure }) => {
+      if (type === "queued" || type === "part_sent") return
+      const isTrouble = type === "failed" || type === "parked" || failure?.kind === "auth"
+      const reason = failure && `${failure.kind}: ${failure.message}`
+      return log(`send ${type}`, isTrouble, {
+        channel: channelName,
+        chatId,
+        intentId,
+        messageIds: platformMessageIds.join(",") || undefined,
+        reason
+      })
+    }
+  })
+}

@@ -1,0 +1,81 @@
+import type { Connection } from "@effect/sql/SqlConnection"
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import { describe, StoreError } from "../../../schema/Failure.js"
+
+export type Parameter = string | number | Uint8Array | null
+
+/** Runs a statement with `?` placeholders. Each row is an array of its columns. */
+export type Query = <Row extends ReadonlyArray<unknown> = []>(
+  text: string,
+  parameters?: ReadonlyArray<Parameter>
+) => Effect.Effect<ReadonlyArray<Row>, StoreError>
+
+/** All that differs between databases. */
+export interface Dialect {
+  readonly begin: string
+  readonly types: { readonly sequence: string; readonly key: string; readonly integer: string; readonly bytes: string }
+  /** The value that moves a row of `table` behind all others. */
+  readonly lastPlace: (table: string) => string
+  /** Keeps a lease from being taken until the transaction that read it ends. */
+  readonly shareLock: string
+  /** `LIKE`, ignoring ASCII case. */
+  readonly like: string
+  readonly placeholders: (text: string) => string
+}
+
+export interface Driver {
+  readonly dialect: Dialect
+  /** Lends a connection that nothing else uses meanwhile. */
+  readonly use: <A, E>(body: (query: Query) => Effect.Effect<A, E>) => Effect.Effect<A, E | StoreError>
+  /** The connection of the host's own transaction, if the caller is inside one. */
+  readonly ambient: Effect.Effect<Query | undefined>
+}
+
+/** Names the cause that the database gave, which `@effect/sql` wraps in a general message. */
+export const storeError = (error: unknown): StoreError => {
+  const cause = error instanceof Error && error.cause !== undefined ? error.cause : error
+  const code = cause instanceof Error && "code" in cause ? String(cause.code) : ""
+  return new StoreError({ reason: /CORRUPT|NOTADB/.test(code) ? "damaged" : "unavailable", message: describe(cause) })
+}
+
+/** Drivers report some failures, such as a file that cannot be opened, as defects. */
+export const typed = <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, StoreError, R> =>
+  Effect.catchAllCause(effect, (cause) =>
+    Cause.isInterruptedOnly(cause) ? Effect.interrupt : Effect.fail(storeError(Cause.squash(cause)))
+  )
+
+export const queryOn =
+  (connection: Connection, dialect: Dialect): Query =>
+  <Row>(text: string, parameters: ReadonlyArray<Parameter> = []) =>
+    // The one place where a statement's columns are taken on trust.
+    typed(connection.executeValues(dialect.placeholders(text), parameters)) as Effect.Effect<
+      ReadonlyArray<Row>,
+      StoreError
+    >
+
+/** A driver's `use`, from a client's `reserve`. */
+export const borrowing =
+  <E0>(reserve: Effect.Effect<Connection, E0, Scope.Scope>, dialect: Dialect): Driver["use"] =>
+  (body) =>
+    Effect.scoped(Effect.flatMap(typed(reserve), (connection) => body(queryOn(connection, dialect))))
+
+/** Commits what `body` did. On any failure, of the commit too, it rolls back so that the connection stays usable. */
+export const inTransaction = <A, E>(
+  query: Query,
+  dialect: Dialect,
+  body: Effect.Effect<A, E>
+): Effect.Effect<A, E | StoreError> =>
+  Effect.uninterruptible(
+    Effect.zipRight(
+      query(dialect.begin),
+      Effect.onError(Effect.zipLeft(body, query("COMMIT")), () => Effect.ignore(query("ROLLBACK")))
+    )
+  )
+
+/** `(?,?),(?,?)` */
+export const tuples = (rows: number, columns: number): string =>
+  Array<string>(rows)
+    .fill(`(${Array<string>(columns).fill("?").join(",")})`)
+    .join(",")

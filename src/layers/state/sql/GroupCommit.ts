@@ -1,0 +1,103 @@
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import type { StoreError } from "../../../schema/Failure.js"
+import { type Commit, Conflict, fenced, type Store, type Write } from "../../../services/state/Store.js"
+import { endOfEventLoop, makeBatcher, type Waiting } from "./Batcher.js"
+import { type Driver, inTransaction, type Query } from "./Driver.js"
+import { entryName } from "./Tables.js"
+import { applyGroup, fencedAmong } from "./Writes.js"
+
+type Pending = Waiting<Commit, void, StoreError | Conflict>
+
+/** Some commits of a group cannot be made. The others are tried again without them. */
+interface Refused {
+  readonly _tag: "Refused"
+  readonly commits: ReadonlyArray<Commit>
+  readonly error: StoreError | Conflict
+}
+
+const rowOf = (write: Write): string | undefined => {
+  if (write.op === "put" || write.op === "purge") return write.table === "inbox" ? write.id : ` ${write.id}`
+  return write.op === "set" || write.op === "unset" ? `  ${entryName(write)}` : undefined
+}
+
+/** One statement can touch a row only once, so a commit waits for the next group if an earlier one has its row. */
+const firstGroup = (batch: ReadonlyArray<Pending>): readonly [now: Array<Pending>, later: Array<Pending>] => {
+  const taken = new Set<string | undefined>()
+  const now: Array<Pending> = []
+  const later: Array<Pending> = []
+  for (const pending of batch) {
+    const rows = pending.request.writes.map(rowOf)
+    // Whatever follows a waiting commit waits too: a lane's order is the order of its commits.
+    if (later.length > 0 || rows.some((row) => row !== undefined && taken.has(row))) later.push(pending)
+    else now.push(pending)
+    for (const row of rows) taken.add(row)
+  }
+  return [now, later]
+}
+
+/** Commits that wait together share one transaction, and so one sync to disk. They still fail one by one. */
+export const makeGroupCommit = (driver: Driver): Effect.Effect<Store["commit"], never, Scope.Scope> => {
+  const { dialect } = driver
+
+  const write = Effect.fnUntraced(function* (query: Query, group: ReadonlyArray<Commit>) {
+    const stale = yield* fencedAmong(query, dialect, group)
+    if (stale.length > 0) return yield* Effect.fail<Refused>({ _tag: "Refused", commits: stale, error: fenced() })
+    const commits = yield* applyGroup(query, dialect, group)
+    if (commits.length > 0) return yield* Effect.fail<Refused>({ _tag: "Refused", commits, error: new Conflict() })
+  })
+
+  const answer = (group: ReadonlyArray<Pending>, result: Effect.Effect<void, StoreError | Conflict>) =>
+    Effect.sync(() => {
+      for (const pending of group) pending.resume(result)
+    })
+
+  const commitGroup = (group: ReadonlyArray<Pending>): Effect.Effect<void> => {
+    if (group.length === 0) return Effect.void
+    let began = false
+    const body = (query: Query) =>
+      Effect.suspend(() => {
+        began = true
+        return write(
+          query,
+          group.map((pending) => pending.request)
+        )
+      })
+    return Effect.matchEffect(
+      driver.use((query) => inTransaction(query, dialect, body(query))),
+      {
+        onSuccess: () => answer(group, Effect.void),
+        onFailure: (failure) => {
+          if (failure._tag === "Refused") {
+            const refused = new Set(failure.commits)
+            const lost = group.filter((pending) => refused.has(pending.request))
+            const rest = group.filter((pending) => !refused.has(pending.request))
+            return Effect.zipRight(commitGroup(rest), answer(lost, Effect.fail(failure.error)))
+          }
+          if (!began || group.length === 1) return answer(group, failure)
+          // One commit may be at fault, such as a file too large for the disk. Halving finds it.
+          const half = group.length >> 1
+          return Effect.zipRight(commitGroup(group.slice(0, half)), commitGroup(group.slice(half)))
+        }
+      }
+    )
+  }
+
+  const serve = (batch: ReadonlyArray<Pending>): Effect.Effect<void> => {
+    const [now, later] = firstGroup(batch)
+    return Effect.flatMap(commitGroup(now), () => (later.length === 0 ? Effect.void : serve(later)))
+  }
+
+  /** Inside the host's transaction, a savepoint keeps a conflict from leaving half a commit behind. */
+  const join = (query: Query, commit: Commit) =>
+    query("SAVEPOINT postrider").pipe(
+      Effect.zipRight(Effect.onError(write(query, [commit]), () => Effect.ignore(query("ROLLBACK TO postrider")))),
+      Effect.zipRight(query("RELEASE postrider")),
+      Effect.mapBoth({ onSuccess: () => {}, onFailure: (error) => (error._tag === "Refused" ? error.error : error) })
+    )
+
+  return Effect.map(
+    makeBatcher(endOfEventLoop, serve),
+    (enqueue) => (commit) => Effect.flatMap(driver.ambient, (query) => (query ? join(query, commit) : enqueue(commit)))
+  )
+}

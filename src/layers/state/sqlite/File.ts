@@ -1,0 +1,86 @@
+import { chmodSync, existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from "node:fs"
+import { dirname } from "node:path"
+import * as Reactivity from "@effect/experimental/Reactivity"
+import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient"
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import { StoreError } from "../../../schema/Failure.js"
+import { locked, type Store } from "../../../services/state/Store.js"
+import { type Driver, type Query, queryOn, typed } from "../sql/Driver.js"
+import { knownVersion } from "../sql/Migrations.js"
+import { makeSqlStore } from "../sql/SqlStore.js"
+import { sqlite } from "./Dialect.js"
+
+/** Checking every page of a larger file would delay recovery. `postrider doctor` checks any size. */
+const checkedBytes = 16 * 1024 * 1024
+
+const inMemory = ":memory:"
+
+const connect = (filename: string): Effect.Effect<Query, StoreError, Scope.Scope> =>
+  typed(
+    Effect.gen(function* () {
+      if (filename !== inMemory && !existsSync(filename)) {
+        mkdirSync(dirname(filename), { recursive: true, mode: 0o700 })
+        writeFileSync(filename, "", { flag: "a", mode: 0o600 })
+      }
+      // WAL is switched on later: that is a write, and a file that is refused must stay untouched.
+      const client = yield* SqliteClient.make({
+        filename,
+        disableWAL: true,
+        prepareCacheSize: 500,
+        prepareCacheTTL: Infinity
+      })
+      return queryOn(yield* client.reserve, sqlite)
+    }).pipe(Effect.provideServiceEffect(Reactivity.Reactivity, Reactivity.make))
+  )
+
+const checkPages = (query: Query) =>
+  Effect.flatMap(query<[string]>("PRAGMA quick_check(1)"), (rows) =>
+    rows[0]?.[0] === "ok" ? Effect.void : new StoreError({ reason: "damaged", message: String(rows[0]?.[0]) })
+  )
+
+/** The operating system holds this lock for us and drops it when the process dies, so there is none to wait out. */
+const lock = (filename: string): Store["lock"] =>
+  Effect.gen(function* () {
+    const query = yield* connect(`${realpathSync(filename)}.lock`)
+    yield* query("PRAGMA busy_timeout = 0")
+    yield* Effect.mapError(Effect.zipRight(query("PRAGMA journal_mode = MEMORY"), query("BEGIN EXCLUSIVE")), (error) =>
+      error.message.includes("locked") ? locked(filename) : error
+    )
+  })
+
+const named = (filename: string) => (error: StoreError) =>
+  new StoreError({
+    reason: error.reason,
+    message:
+      error.reason === "damaged"
+        ? `${filename} is damaged, or is no Postrider store (${error.message}). It was left untouched: restore a backup, or move it away.`
+        : `${filename}: ${error.message}`
+  })
+
+export const openStore = (filename: string): Effect.Effect<Store, StoreError, Scope.Scope> =>
+  Effect.gen(function* () {
+    const query = yield* connect(filename)
+    const isFile = filename !== inMemory
+    const versioned = yield* query("SELECT 1 FROM sqlite_schema WHERE name = 'postrider_version'")
+    if (versioned.length > 0) yield* knownVersion(query)
+    if (isFile && statSync(filename).size <= checkedBytes) yield* checkPages(query)
+    if (isFile) yield* typed(Effect.sync(() => chmodSync(filename, 0o600)))
+
+    yield* query("PRAGMA journal_mode = WAL")
+    yield* query("PRAGMA synchronous = FULL")
+    yield* query("PRAGMA wal_autocheckpoint = 4000")
+    yield* query(`PRAGMA journal_size_limit = ${32 * 1024 * 1024}`)
+
+    const mutex = Effect.unsafeMakeSemaphore(1).withPermits(1)
+    const driver: Driver = {
+      dialect: sqlite,
+      use: (body) => mutex(Effect.suspend(() => body(query))),
+      ambient: Effect.succeed(undefined)
+    }
+    return yield* makeSqlStore(driver, isFile ? lock(filename) : Effect.void)
+  }).pipe(Effect.mapError(named(filename)))
+
+/** Reads every page of a store, and fails if one is damaged. */
+export const checkFile = (filename: string): Effect.Effect<void, StoreError> =>
+  Effect.scoped(Effect.flatMap(connect(filename), checkPages)).pipe(Effect.mapError(named(filename)))

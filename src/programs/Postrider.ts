@@ -1,0 +1,41 @@
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { typingListener } from "../layers/listeners/Typing.js"
+import type { ConfigError, StoreError } from "../schema/Failure.js"
+import { Adapters } from "../services/Adapters.js"
+import type { Agent } from "../services/Agent.js"
+import { Alarms } from "../services/Alarms.js"
+import { ChannelIdentity } from "../services/ChannelIdentity.js"
+import type { Channels } from "../services/Channels.js"
+import { Lifecycle } from "../services/Lifecycle.js"
+import { Live } from "../services/Live.js"
+import { Answers } from "../services/live/Answers.js"
+import { Ownership } from "../services/Ownership.js"
+import { Receive } from "../services/Receive.js"
+import { Inbox } from "../services/receive/Inbox.js"
+import { Intake } from "../services/receive/Intake.js"
+import { Send } from "../services/Send.js"
+import type { State } from "../services/State.js"
+import { Outbox } from "../services/send/Outbox.js"
+import { serveTurns } from "./turn/Workers.js"
+
+/** What `layer` provides. */
+export type Services = Send | Receive | Live | ChannelIdentity | Lifecycle | Ownership
+
+// Shutdown goes in reverse: stop listening, let turns finish, and then let their answers out.
+const run = Effect.gen(function* () {
+  yield* (yield* Lifecycle).listen(yield* typingListener)
+  yield* serveTurns
+  yield* (yield* Receive).listen
+})
+
+/** The whole gateway. It starts its workers and recovery at once, and drains when its scope closes. */
+export const layer: Layer.Layer<Services, ConfigError | StoreError, State | Agent | Channels> = Layer.scopedDiscard(
+  run
+).pipe(
+  Layer.provideMerge(Layer.mergeAll(Send.layer, Receive.layer, Live.layer, ChannelIdentity.layer)),
+  Layer.provide([Intake.layer, Inbox.layer, Answers.layer]),
+  Layer.provide(Outbox.layer),
+  Layer.provide([Adapters.layer, Alarms.layer]),
+  Layer.provideMerge(Layer.merge(Ownership.layer, Lifecycle.layer))
+)

@@ -1,0 +1,165 @@
+/** The agent's side of a turn: open its session, prompt it, and listen. */
+import * as Effect from "effect/Effect"
+import type { AgentError, StoreError } from "../../schema/Failure.js"
+import { conversationKey } from "../../schema/Keys.js"
+import { isRoomish } from "../../schema/Message.js"
+import type { AgentEvent, Emit, PermissionRequest } from "../../services/Agent.js"
+import { markSeen, unseenRemarks } from "../../services/Recent.js"
+import { notices } from "../../services/receive/Notices.js"
+import { type StoredSession, storedSessions } from "../../services/Sessions.js"
+import { insist } from "../../services/State.js"
+import { days } from "../../services/state/Space.js"
+import { askApproval } from "./Approval.js"
+import { download, noDownloads } from "./Attachments.js"
+import { type PromptParts, promptText } from "./PromptText.js"
+import type { Turn } from "./Turn.js"
+
+const keepSession = (turn: Turn, session: StoredSession) =>
+  turn.commit((tx) =>
+    Effect.sync(() => {
+      tx.write(storedSessions, turn.head.sessionKey, session)
+      return {}
+    })
+  )
+
+/** The last few questions and answers, for an agent that could not resume its session. */
+const earlierExchanges = Effect.fnUntraced(function* ({ services: { state }, head }: Turn) {
+  const { items } = yield* state.inbox.list({ lane: head.sessionKey, status: "answered", limit: 5 })
+  const exchanges: Array<PromptParts["earlier"][number]> = []
+  for (const { message, intentId } of items.toReversed()) {
+    const answer = yield* state.outbox.get(intentId ?? "")
+    exchanges.push({ speaker: message.sender?.name ?? "user", text: message.body?.text.slice(0, 2000) ?? "" })
+    if (answer?.message.body) exchanges.push({ text: answer.message.body.text.slice(0, 2000) })
+  }
+  return exchanges
+})
+
+const hear = (turn: Turn, event: AgentEvent): Effect.Effect<unknown, StoreError> => {
+  const { answer } = turn
+  const { limits } = turn.services
+  const overflow = (reason: string) => {
+    turn.halt = { notice: notices.tooLarge, reason }
+    turn.isOver = true
+    turn.lane.ring()
+    return Effect.interrupt
+  }
+  switch (event.type) {
+    case "text":
+      if (answer.length + event.text.length > limits.answerLength)
+        return overflow(`The answer passed ${limits.answerLength} characters`)
+      answer.append(event.text)
+      turn.publish({ type: "text_chunk", chunk: turn.route.channel.scrub(event.text) })
+      return Effect.void
+    case "media":
+      if ("bytes" in event.attachment && event.attachment.bytes.length > limits.attachmentBytes)
+        return overflow(`A file passed ${limits.attachmentBytes} bytes`)
+      if (answer.files.length >= limits.attachments) return overflow(`The answer passed ${limits.attachments} files`)
+      answer.attach(event.attachment)
+      return Effect.void
+    case "meta":
+      answer.model = event.model ?? answer.model
+      answer.replyToId = event.replyToId ?? answer.replyToId
+      return Effect.void
+    case "tool_call":
+      return Effect.flatMap(turn.head.acted ? Effect.succeed(true) : turn.act(), (isRunning) => {
+        // The turn was cancelled first, so the tool must not run.
+        if (!isRunning || turn.isOver) return Effect.interrupt
+        answer.tool(event.toolCall)
+        turn.publish({
+          type: "tool_call",
+          toolCall: { ...event.toolCall, title: turn.route.channel.scrub(event.toolCall.title) }
+        })
+        return Effect.void
+      })
+  }
+}
+
+/** `heard` runs once, at the first sign that the prompt has reached the agent. */
+const makeEmit = (turn: Turn, heard: () => Effect.Effect<unknown, StoreError> | undefined): Emit => {
+  function emit(event: AgentEvent): Effect.Effect<void>
+  function emit(request: PermissionRequest): Effect.Effect<"approved" | "denied">
+  function emit(event: AgentEvent | PermissionRequest): Effect.Effect<unknown> {
+    const handle = Effect.suspend((): Effect.Effect<unknown, StoreError> => {
+      if (turn.isOver) return event.type === "tool_call" ? Effect.interrupt : Effect.succeed("denied")
+      return event.type === "permission" ? askApproval(turn, event) : hear(turn, event)
+    })
+    return Effect.orDie(
+      Effect.suspend(() => {
+        const first = turn.isOver ? undefined : heard()
+        return first ? Effect.zipRight(first, handle) : handle
+      })
+    )
+  }
+  return emit
+}
+
+export const converse: (turn: Turn) => Effect.Effect<void, AgentError | StoreError> = Effect.fnUntraced(
+  function* (turn) {
+    const { state, agent, identities, limits, alarms } = turn.services
+    const { channel } = turn.route
+    const { id: turnId, sessionKey, attempt, message, answerAs } = turn.head
+    const { target, sender } = message
+    const { identity, memoryScope, preamble } = identities.of(channel.name)
+    const conversation = conversationKey(channel.name, target)
+
+    const stored = yield* insist(state.read(storedSessions, sessionKey))
+    if (stored?.retired && agent.close) yield* agent.close({ channel: stored.channel, sessionId: stored.retired })
+    const sessionId = yield* agent.open({ sessionKey, channel: channel.name, resume: stored?.sessionId })
+    turn.sessionId = sessionId
+    turn.publish({ type: "started" })
+    turn.answer.start()
+
+    const resumed = stored?.sessionId === sessionId ? stored : undefined
+    const session: StoredSession = {
+      channel: channel.name,
+      target,
+      sessionId,
+      instructed: resumed?.instructed,
+      at: alarms.now()
+    }
+    const isCurrent =
+      resumed && conversationKey(resumed.channel, resumed.target) === conversation && session.at - resumed.at < days(1)
+    // Stored before the prompt, so that a rerun resumes the session in which the agent may have acted.
+    if (!isCurrent && !(yield* keepSession(turn, session))) return
+
+    const messages = turn.members.map((record) => record.message)
+    const hasFiles = messages.some(({ attachments }) => attachments?.length)
+    const { files, unread } = hasFiles
+      ? yield* download(channel, messages, limits.attachmentBytes, limits.attachments)
+      : noDownloads
+    const remarks = yield* insist(unseenRemarks(state, conversation, sessionKey))
+    if (remarks.length > 0) turn.onAnswered = (tx) => markSeen(tx, conversation, sessionKey, remarks)
+    let instructs = preamble !== undefined && !session.instructed
+    const text = promptText({
+      preamble: instructs ? preamble : undefined,
+      earlier: stored?.sessionId && !resumed ? yield* insist(earlierExchanges(turn)) : [],
+      remarks,
+      messages,
+      isShared: !answerAs && (isRoomish(target) || channel.settings.sessionScope === "single"),
+      unreadFiles: unread
+    })
+
+    const heard = () => {
+      if (!instructs) return undefined
+      instructs = false
+      return keepSession(turn, { ...session, instructed: true })
+    }
+    yield* agent.prompt(
+      {
+        sessionId,
+        sessionKey,
+        channel: channel.name,
+        text: channel.scrub(text),
+        attachments: files,
+        sender,
+        target,
+        identity,
+        memoryScope,
+        turnId,
+        attempt
+      },
+      makeEmit(turn, heard)
+    )
+    yield* heard() ?? Effect.void
+  }
+)

@@ -1,0 +1,53 @@
+import { oneLine } from "../../schema/Identity.js"
+import type { ChannelMessage } from "../../schema/Message.js"
+import type { Remark } from "../../services/Recent.js"
+
+export interface PromptParts {
+  readonly preamble: string | undefined
+  /** What was said before, in a session that the agent has lost. */
+  readonly earlier: ReadonlyArray<Pick<Remark, "speaker" | "text">>
+  readonly remarks: ReadonlyArray<Pick<Remark, "speaker" | "text">>
+  readonly messages: ReadonlyArray<ChannelMessage>
+  /** Several people may speak in this session, so each message says who did. */
+  readonly isShared: boolean
+  readonly unreadFiles: ReadonlyArray<string>
+}
+
+const lineBreak = /\r\n|[\n\v\f\r\u0085\u2028\u2029]/g
+
+const nameOf = (name: string) => oneLine(name).replace(/[[\]]/g, "").slice(0, 64) || "someone"
+
+/** Only the gateway starts a line at the margin, so no name or message can pass for another speaker. */
+const spoken = (name: string, text: string) => `[${nameOf(name)}]: ${text.replace(lineBreak, "\n  ")}`
+
+const attributed = ({ sender, body, relation }: ChannelMessage): string => {
+  const text = body?.text ?? ""
+  if (sender === undefined) return text
+  const quote = relation?.kind === "reply" ? relation.quote : undefined
+  const quoted = quote?.text
+    ? `(quoting ${nameOf(quote.senderName ?? "someone")}: "${oneLine(quote.text).slice(0, 500)}") `
+    : ""
+  return spoken(sender.name ?? sender.id, quoted + text)
+}
+
+const section = (title: string, remarks: PromptParts["remarks"]) =>
+  remarks.length === 0
+    ? undefined
+    : [
+        title,
+        ...remarks.map(({ speaker, text }) =>
+          speaker === undefined ? `(you): ${text.replace(lineBreak, "\n  ")}` : spoken(speaker, text)
+        )
+      ].join("\n")
+
+/** In a direct chat with nothing else to say, this is exactly the user's text. */
+export const promptText = ({ preamble, earlier, remarks, messages, isShared, unreadFiles }: PromptParts): string =>
+  [
+    preamble,
+    section("Your earlier session was lost. It ended with:", earlier),
+    section("Said in this conversation since your last turn, for context:", remarks),
+    ...messages.map((message) => (isShared ? attributed(message) : message.body?.text)),
+    ...unreadFiles.map((name) => `(The attached file ${name} could not be read.)`)
+  ]
+    .filter(Boolean)
+    .join("\n\n")

@@ -1,0 +1,96 @@
+/** Works one session's queue: picks the next turn's messages, recovers a turn that was cut short, and runs it. */
+import * as Effect from "effect/Effect"
+import type { ChannelSettings } from "../../schema/Config.js"
+import type { StoreError } from "../../schema/Failure.js"
+import { begun, type InboxRecord } from "../../schema/Inbox.js"
+import { conversationKey } from "../../schema/Keys.js"
+import type { Lane } from "../../services/Lane.js"
+import { notices } from "../../services/receive/Notices.js"
+import { insist } from "../../services/State.js"
+import type { Route } from "../../services/send/Route.js"
+import { abandon } from "./Ending.js"
+import type { Slots } from "./Slots.js"
+import { supervise } from "./Supervise.js"
+import { type Members, Turn, type TurnServices } from "./Turn.js"
+
+/** The photos of an album arrive as messages of their own, moments apart. */
+const albumGapMs = 1000
+
+const addressKey = ({ channel, message }: InboxRecord) =>
+  `${conversationKey(channel, message.target)} ${message.sender?.id}`
+
+/** The messages that make the next turn. A rerun has the same ones as the run before it. */
+export const nextMembers = ([head, ...rest]: Members, mode: ChannelSettings["dispatchMode"]): Members => {
+  if (rest.length === 0) return [head]
+  if (head.turnId !== undefined) return [head, ...rest.filter(({ turnId }) => turnId === head.turnId)]
+  const joins = (record: InboxRecord) =>
+    record.turnId === undefined &&
+    !record.answerAs &&
+    !head.answerAs &&
+    addressKey(record) === addressKey(head) &&
+    (mode !== "followup" || (head.message.albumId !== undefined && record.message.albumId === head.message.albumId))
+  const end = rest.findIndex((record) => !joins(record))
+  return [head, ...(end === -1 ? rest : rest.slice(0, end))]
+}
+
+/** Counts the attempt. Undefined if a command has changed one of the records since they were read. */
+const begin = ({ state, inbox }: TurnServices, lane: Lane, [head, ...rest]: Members) =>
+  state.transact(
+    (tx) =>
+      Effect.sync((): Members | undefined => {
+        const put = (record: InboxRecord) => inbox.update(tx, begun(record, head.id, tx.now), record)
+        return tx.isRerun ? undefined : [put(head), ...rest.map(put)]
+      }),
+    { lease: lane.lease, insist: true }
+  )
+
+/** Returns how many records at the front it has finished with. */
+export const workSession: (
+  services: TurnServices,
+  slots: Slots,
+  lane: Lane,
+  route: Route,
+  front: Members,
+  isClaimed: boolean
+) => Effect.Effect<number, StoreError> = Effect.fnUntraced(function* (services, slots, lane, route, front, isClaimed) {
+  const { dispatchMode } = route.channel.settings
+  const { turnAttempts } = services.limits
+  const members = nextMembers(front, dispatchMode)
+  const [head] = members
+  const last = members.at(-1) ?? head
+  const wasCutShort = !isClaimed && head.status === "running"
+
+  if (wasCutShort && (head.acted || head.attempt >= turnAttempts)) {
+    const turn = new Turn(services, lane, route, members)
+    const reason = head.acted
+      ? "The turn was interrupted after it had acted"
+      : `The process ended in each of ${head.attempt} runs`
+    yield* insist(turn.answer.draft.resume())
+    yield* abandon(turn, { status: "failed", reason }, head.acted ? notices.interrupted : notices.setAside)
+    yield* Effect.logWarning(`The turn ${head.id} is not run again: ${reason}`)
+    return 0
+  }
+
+  const albumDue = head.turnId === undefined && last.message.albumId ? last.createdAt + albumGapMs : 0
+  const wait = Math.max(head.nextAttemptAt ?? 0, albumDue) - services.alarms.now()
+  if (wait > 0 && !isClaimed) return yield* Effect.as(lane.rest(Math.min(wait, 60_000)), 0)
+
+  const run = Effect.gen(function* () {
+    const claimed = isClaimed ? members : yield* begin(services, lane, members)
+    if (claimed === undefined) return false
+    const turn = new Turn(services, lane, route, claimed)
+    if (turn.head.attempt > 1) yield* insist(turn.answer.draft.resume())
+    yield* supervise(turn)
+    return turn.head.status === "answered" || turn.head.status === "silent"
+  })
+  const isDone = yield* wasCutShort && head.attempt === turnAttempts - 1
+    ? slots.runAlone(run)
+    : slots.run(run, isClaimed)
+  // What came meanwhile may belong with what was already read, so then the lane is read again.
+  const isPrefix = members.every((record, index) => record === front[index])
+  return isDone &&
+    isPrefix &&
+    !(lane.isStale && (dispatchMode !== "followup" || front[members.length]?.message.albumId))
+    ? members.length
+    : 0
+})

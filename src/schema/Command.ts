@@ -1,0 +1,13 @@
+export interface ParsedCommand {
+  /** In lower case, without its slash. */
+  readonly name: string
+  readonly args: string
+}
+
+/** Reads `/name arguments`. A leading mention of the bot is passed over, since rooms need one. */
+export const parseCommand = (text: string, mentioned = false): ParsedCommand | undefined => {
+  if (!text.includes("/")) return undefined
+  const start = mentioned ? text.trimStart().replace(/^(@\S{1,100}|\S{1,100}:)\s+/, "") : text.trimStart()
+  const [whole, name] = /^\/([a-z][\w-]{0,31})(?:\s|$)/i.exec(start) ?? []
+  return whole && name ? { name: name.toLowerCase(), args: start.slice(whole.length).trim() } : undefined
+}

@@ -1,0 +1,15 @@
+import type { MessageTarget } from "./Message.js"
+
+/** Any text as one step of a key. Keys are paths, such as `ops/-100123/7`, so that an operator can read them. */
+export const segment = (text: string): string =>
+  text.replace(/[%/~\p{Cc}\p{Cs}]/gu, (character) => `%${character.charCodeAt(0).toString(16)};`)
+
+/** What a platform's rates and waits apply to. */
+export const chatKey = (channel: string, target: MessageTarget): string => `${channel}/${segment(target.id)}`
+
+/** What messages are ordered within: a chat, or one thread of it. */
+export const conversationKey = (channel: string, target: MessageTarget): string =>
+  target.threadId === undefined ? chatKey(channel, target) : `${chatKey(channel, target)}/${segment(target.threadId)}`
+
+/** The first two steps of a key. Keys that share them have one owner, so a chat's turns and sends stay together. */
+export const homeOf = (key: string): string => key.split("/", 2).join("/")

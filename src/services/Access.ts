@@ -1,0 +1,73 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import { admit, approverVerdict, isListed, roomVerdict, type Verdict } from "../schema/Admission.js"
+import type { ChannelSettings } from "../schema/Config.js"
+import { type ChannelMessage, isRoomish } from "../schema/Message.js"
+import { Limits } from "./Limits.js"
+import { pairingOf } from "./Pairing.js"
+import { State } from "./State.js"
+
+export type AccessRequest = { readonly message: ChannelMessage; readonly settings: ChannelSettings } & (
+  | { readonly kind: "message" }
+  | { readonly kind: "command"; readonly command: string }
+  /** Asked after `/approve` or `/deny` has been admitted as a command. */
+  | { readonly kind: "approval"; readonly requesterId: string | undefined }
+)
+
+export interface AccessService {
+  /** If this fails, the message is stored and asked about again. It is neither admitted nor dropped. */
+  readonly admit: (request: AccessRequest) => Effect.Effect<Verdict, unknown>
+}
+
+const fromSettings = Effect.gen(function* () {
+  const pairing = pairingOf(yield* State)
+  const limits = yield* Limits
+
+  const judgeUnlisted = Effect.fnUntraced(function* ({ message, settings }: AccessRequest, room: Verdict) {
+    const { sender, channel } = message
+    const pairs = settings.senderPolicy === "pairing" && sender !== undefined
+    if (pairs && (yield* pairing.isPaired(channel, sender.id))) return room
+    if (room.kind === "ignore") return { kind: "ignore" } satisfies Verdict
+    if (!pairs || sender.isBot) return { kind: "refuse", reason: "the sender is not in allowedUsers" } satisfies Verdict
+    const code = yield* pairing.request(channel, sender, limits.pairingRequests)
+    if (code === undefined) return { kind: "refuse", reason: "too many pairing requests are open" } satisfies Verdict
+    const notice = `I don't know you yet. Your pairing code is ${code}. Ask my operator to run: postrider pairing approve ${code}`
+    return {
+      kind: "refuse",
+      reason: "the sender is not paired",
+      ...(isRoomish(message.target) ? {} : { notice })
+    } satisfies Verdict
+  })
+
+  return {
+    admit: (request) => {
+      const { message, settings } = request
+      if (request.kind === "approval")
+        return Effect.succeed(approverVerdict(settings, message.sender?.id, request.requesterId))
+      const room = roomVerdict(settings, message, request.kind === "command")
+      const matters = room === admit || (room.kind === "ignore" && room.overhear)
+      return !matters || isListed(settings, message.sender?.id) ? Effect.succeed(room) : judgeUnlisted(request, room)
+    }
+  } satisfies AccessService
+})
+
+/** A host's rule that never answers counts as one that failed. */
+export const hostDeadline = "10 seconds"
+
+/** Who may start a turn, give a command, or decide an approval. Provide your own to replace the settings' rules. */
+export class Access extends Context.Tag("postrider/Access")<Access, AccessService>() {
+  /** The host's rules if it provided any, or else those of each channel's settings. */
+  static readonly layer: Layer.Layer<Access, never, State> = Layer.effect(
+    Access,
+    Effect.flatMap(
+      Effect.serviceOption(Access),
+      Option.match({
+        onNone: () => fromSettings,
+        onSome: (own) =>
+          Effect.succeed<AccessService>({ admit: (request) => Effect.timeout(own.admit(request), hostDeadline) })
+      })
+    )
+  )
+}

@@ -1,0 +1,63 @@
+import * as Effect from "effect/Effect"
+import type { Lease } from "./state/Store.js"
+
+/** One session or conversation, while this process has work for it. One fiber works it, which is what keeps order. */
+export class Lane {
+  /** Someone else has changed the lane's records since they were read. */
+  isStale = false
+  /** How often that has happened. */
+  wakes = 0
+  /** It is waiting for a time, so neither shutdown nor recovery waits for it. */
+  isResting = false
+  /** Runs when it first rests, or ends. */
+  onPause: Effect.Effect<unknown> = Effect.void
+  #rung = false
+  #resume: (() => void) | undefined
+
+  constructor(
+    readonly key: string,
+    readonly lease: Lease,
+    private readonly paused: () => void
+  ) {}
+
+  wake(): void {
+    this.isStale = true
+    this.wakes++
+    this.ring()
+  }
+
+  ring(): void {
+    const resume = this.#resume
+    this.#resume = undefined
+    if (resume === undefined) this.#rung = true
+    else resume()
+  }
+
+  /** Waits for `ring`, unless it has rung since the last wait. */
+  bell(): Effect.Effect<void> {
+    return Effect.async((resume) => {
+      if (this.#rung) resume(Effect.void)
+      else this.#resume = () => resume(Effect.void)
+      this.#rung = false
+      return Effect.sync(() => void (this.#resume = undefined))
+    })
+  }
+
+  /** Waits for `ms`, or for the bell. */
+  rest(ms: number): Effect.Effect<void> {
+    return Effect.suspend(() => {
+      this.isResting = true
+      return this.pause().pipe(
+        Effect.zipRight(Effect.raceFirst(Effect.sleep(ms), this.bell())),
+        Effect.map(() => void (this.isResting = false))
+      )
+    })
+  }
+
+  pause(): Effect.Effect<unknown> {
+    const { onPause } = this
+    this.onPause = Effect.void
+    this.paused()
+    return onPause
+  }
+}

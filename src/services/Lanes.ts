@@ -1,0 +1,256 @@
+import type { NonEmptyReadonlyArray } from "effect/Array"
+import * as Arr from "effect/Array"
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import * as FiberId from "effect/FiberId"
+import * as FiberSet from "effect/FiberSet"
+import * as Runtime from "effect/Runtime"
+import * as Schema from "effect/Schema"
+import type * as Scope from "effect/Scope"
+import { StoreError } from "../schema/Failure.js"
+import { Lane } from "./Lane.js"
+import { Limits } from "./Limits.js"
+import { Ownership } from "./Ownership.js"
+import { insist, State } from "./State.js"
+import type { Queue, QueueReader, QueueRecord } from "./state/Queue.js"
+import { days, defineSpace } from "./state/Space.js"
+import type { Transaction } from "./state/Transaction.js"
+
+export interface Worker<A> {
+  /**
+   * Deals with the records at the front of a lane, and says how many it finished. Zero has the lane read again.
+   * `isClaimed`: the first one comes straight from the commit that claimed it, and not from a crash.
+   */
+  readonly work: (lane: Lane, front: NonEmptyReadonlyArray<A>, isClaimed: boolean) => Effect.Effect<number, StoreError>
+  /** A new record for an idle lane can be stored as already begun, which saves a commit. */
+  readonly claim: (record: A, now: number) => A | undefined
+  /** Recovery goes through the lanes of each prefix side by side. */
+  readonly prefixes: ReadonlyArray<string>
+  /** How many recovered lanes of one prefix work at once. */
+  readonly width: number
+  /** Holds recovery back while it could only add waiting lanes. */
+  readonly ready: (prefix: string) => Effect.Effect<void>
+  /** Whether shutdown lets a lane go on to its next record. */
+  readonly drainsQueue: boolean
+}
+
+export interface Lanes<A> {
+  /** Stores a record, and sees that its lane's owner gets to it. */
+  readonly put: (tx: Transaction, record: A, previous?: A) => A
+  /** Has a lane's owner look at the store again, once `tx` is committed. */
+  readonly wake: (tx: Transaction, key: string) => void
+  /** The lane is known to be empty, and is this process's to work. */
+  readonly isIdle: (key: string) => boolean
+  readonly active: ReadonlyMap<string, Lane>
+  /** Works the lanes, starting with what the store already holds. Closing the scope drains them. */
+  readonly serve: (worker: Worker<A>) => Effect.Effect<void, never, Scope.Scope>
+}
+
+/** What a process that does not own a lane leaves for the one that does. */
+const wakeUps = defineSpace("wake", Schema.Null, { ttlMs: days(1) })
+
+const pageSize = 64
+
+/** Tests with a frozen clock must still be able to close their scope. */
+const realSleep = (ms: number): Effect.Effect<void> =>
+  Effect.async((resume) => {
+    const timer = setTimeout(resume, ms, Effect.void)
+    return Effect.sync(() => clearTimeout(timer))
+  })
+
+export const makeLanes = <A extends QueueRecord>(
+  queue: Queue<A>,
+  reader: QueueReader<A>
+): Effect.Effect<Lanes<A>, never, State | Ownership> =>
+  Effect.gen(function* () {
+    const state = yield* State
+    const ownership = yield* Ownership
+    const limits = yield* Limits
+    const active = new Map<string, Lane>()
+    const fibers = new Map<Lane, Fiber.RuntimeFiber<unknown>>()
+    const unrecovered = new Set([""])
+    let start: ((lane: Lane, first?: A, isClaimed?: boolean) => void) | undefined
+    let claim: Worker<A>["claim"] | undefined
+    let paused = () => {}
+    let notice = () => {}
+
+    const open = (key: string): Lane | undefined => {
+      const lease = start && ownership.lease(key)
+      const lane = lease && new Lane(key, lease, () => paused())
+      if (lane) active.set(key, lane)
+      return lane
+    }
+
+    const wakeNow = (key: string, onPause?: Effect.Effect<unknown>): boolean => {
+      const running = active.get(key)
+      running?.wake()
+      const lane = running ? undefined : open(key)
+      if (lane && onPause) lane.onPause = onPause
+      if (lane) start?.(lane)
+      return lane !== undefined
+    }
+
+    const isIdle = (key: string) =>
+      !active.has(key) &&
+      (unrecovered.size === 0 || ![...unrecovered].some((prefix) => key.startsWith(prefix))) &&
+      ownership.lease(key) !== undefined
+
+    const wake: Lanes<A>["wake"] = (tx, key) => {
+      const lease = tx.joined ? undefined : ownership.lease(key)
+      if (lease) {
+        tx.onSettled(() => wakeNow(key) || ownership.lease(key) || leaveWakeUp(key))
+        return
+      }
+      tx.write(wakeUps, `${queue.table} ${key}`, null)
+      tx.onSettled(() => (tx.joined ? notice() : ownership.nudge(key)))
+    }
+
+    // The key moved while its commit was under way, so its new owner may have looked too early.
+    let leaveWakeUp = (_key: string) => {}
+
+    const put: Lanes<A>["put"] = (tx, record, previous) => {
+      const key = queue.lane(record)
+      const isQueued = queue.shelf(record) === "queued"
+      const lane = isQueued && !tx.joined && isIdle(key) ? open(key) : undefined
+      if (lane === undefined) {
+        if (isQueued || (previous && queue.shelf(previous) === "queued")) wake(tx, key)
+        return tx.put(queue, record, previous)
+      }
+      const claimed = claim?.(record, tx.now)
+      const stored = tx.put(queue, claimed ?? record, previous)
+      tx.leases.push(lane.lease)
+      tx.onSettled((committed) => {
+        if (committed && start) return start(lane, stored, claimed !== undefined)
+        active.delete(key)
+        // After a conflict nothing was written, and the body is about to run again.
+        if (lane.isStale || !tx.metConflict) wakeNow(key)
+      })
+      return stored
+    }
+
+    const serve = Effect.fnUntraced(function* (worker: Worker<A>) {
+      const runLane = Runtime.runFork(yield* Effect.runtime())
+      let isDraining = false
+
+      const drive = Effect.fnUntraced(function* (lane: Lane, first: A | undefined, isClaimed: boolean) {
+        let front: ReadonlyArray<A> = first ? [first] : []
+        let mayHaveMore = first === undefined
+        while (isClaimed || worker.drainsQueue || !isDraining) {
+          if (Arr.isNonEmptyReadonlyArray(front)) {
+            const finished = yield* worker.work(lane, front, isClaimed)
+            isClaimed = false
+            mayHaveMore ||= finished === 0
+            front = finished === 0 ? [] : front.slice(finished)
+          } else if (mayHaveMore || lane.isStale) {
+            lane.isStale = false
+            front = yield* insist(reader.lane(lane.key, pageSize))
+            mayHaveMore = front.length === pageSize
+          } else break
+        }
+        // In the same step as the last look at `isStale`, so that no wake-up falls between the two.
+        if (active.get(lane.key) === lane) active.delete(lane.key)
+      })
+
+      const survive = (lane: Lane, first?: A, isClaimed = false): Effect.Effect<unknown> =>
+        Effect.catchAllCause(drive(lane, first, isClaimed), (cause) => {
+          const error = Cause.squash(cause)
+          if (error instanceof StoreError && error.reason === "fenced")
+            return Effect.sync(() => ownership.ended(lane.lease))
+          return Effect.logError(`Work on ${lane.key} stopped, and starts again in a minute`, cause).pipe(
+            Effect.zipRight(lane.rest(60_000)),
+            Effect.flatMap(() => survive(lane))
+          )
+        })
+
+      start = (lane, first, isClaimed) => {
+        const fiber = runLane(
+          Effect.ensuring(
+            survive(lane, first, isClaimed),
+            Effect.suspend(() => lane.pause())
+          )
+        )
+        fibers.set(lane, fiber)
+        fiber.addObserver(() => {
+          fibers.delete(lane)
+          if (active.get(lane.key) === lane) active.delete(lane.key)
+          paused()
+        })
+      }
+      claim = (record, now) => (isDraining && !worker.drainsQueue ? undefined : worker.claim(record, now))
+
+      const drained = Effect.async<void>((resume) => {
+        paused = () => [...active.values()].every((lane) => lane.isResting) && resume(Effect.void)
+        paused()
+      })
+      yield* Effect.addFinalizer(() =>
+        Effect.suspend(() => {
+          isDraining = true
+          const waits = [drained, Effect.sleep(limits.drainMs), realSleep(limits.drainMs)]
+          return Effect.interruptible(Effect.raceAll(waits)).pipe(
+            Effect.fork,
+            Effect.flatMap(Fiber.await),
+            Effect.flatMap(() => {
+              start = undefined
+              paused = () => {}
+              return Fiber.interruptAll([...fibers.values()])
+            })
+          )
+        })
+      )
+
+      const fork = yield* FiberSet.makeRuntime()
+      const recoverPrefix = Effect.fnUntraced(function* (prefix: string) {
+        const slots = yield* Effect.makeSemaphore(worker.width)
+        for (let after = "", more = true; more; ) {
+          const keys = yield* insist(state.store.lanes(queue.table, prefix, after, 256))
+          for (const key of keys.filter((candidate) => ownership.lease(candidate))) {
+            yield* slots.take(1)
+            if (!wakeNow(key, slots.release(1))) yield* slots.release(1)
+          }
+          after = keys.at(-1) ?? after
+          more = keys.length === 256
+          if (more) yield* worker.ready(prefix)
+        }
+        unrecovered.delete(prefix)
+      })
+      let recovery: Fiber.RuntimeFiber<unknown, unknown> | undefined
+      const recover = () => {
+        for (const [lane, fiber] of fibers) {
+          if (ownership.lease(lane.key)?.epoch === lane.lease.epoch) continue
+          active.delete(lane.key)
+          fiber.unsafeInterruptAsFork(FiberId.none)
+        }
+        recovery?.unsafeInterruptAsFork(FiberId.none)
+        unrecovered.clear()
+        for (const prefix of worker.prefixes) unrecovered.add(prefix)
+        recovery = fork(Effect.forEach(worker.prefixes, recoverPrefix, { concurrency: "unbounded" }))
+      }
+
+      const takeWakeUps = Effect.gen(function* () {
+        const keys = (yield* state.scan(wakeUps, `${queue.table} `))
+          .map(([name]) => name.slice(queue.table.length + 1))
+          .filter((key) => ownership.lease(key))
+        const removal = state.transact((tx) =>
+          Effect.sync(() => keys.map((key) => tx.remove(wakeUps, `${queue.table} ${key}`)))
+        )
+        // Removed first: a wake-up that is written after this is still there for the next look.
+        yield* Effect.ensuring(
+          removal,
+          Effect.sync(() => keys.map((key) => wakeNow(key)))
+        )
+      })
+      const noticed = Effect.unsafeMakeLatch()
+      notice = () => noticed.unsafeOpen()
+      leaveWakeUp = (key) =>
+        void fork(Effect.ignore(state.transact((tx) => Effect.sync(() => wake(tx, key)), { insist: true })))
+      fork(Effect.forever(Effect.all([noticed.await, noticed.close, Effect.ignore(takeWakeUps)])))
+
+      yield* state.store.watch(notice)
+      yield* ownership.onNudge(notice)
+      yield* ownership.onChange(recover)
+      recover()
+    })
+
+    return { put, wake, isIdle, active, serve }
+  })

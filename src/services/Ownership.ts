@@ -1,0 +1,72 @@
+import * as Context from "effect/Context"
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import type * as Scope from "effect/Scope"
+import type { StoreError } from "../schema/Failure.js"
+import { State } from "./State.js"
+import { fenced, type Lease } from "./state/Store.js"
+
+type Subscribe = (listener: () => void) => Effect.Effect<void, never, Scope.Scope>
+
+export interface OwnershipService {
+  /** The lease under which this process works on a session or a conversation, if it does. */
+  readonly lease: (key: string) => Lease | undefined
+  /** Calls back when leases have been gained or lost. */
+  readonly onChange: Subscribe
+  /** A commit has shown that this lease is over. */
+  readonly ended: (lease: Lease) => void
+  /** Tells a key's owner that a wake-up is waiting in the store. It may get lost: owners also look by themselves. */
+  readonly nudge: (key: string) => void
+  readonly onNudge: Subscribe
+  /** Runs an effect in the background, on one node at a time. */
+  readonly singleton: (name: string, run: Effect.Effect<void>) => Effect.Effect<void, never, Scope.Scope>
+  /** How many nodes share each account's rates. */
+  readonly nodes: () => number
+  /** Fails once this process can do no more work. */
+  readonly lost: Effect.Effect<never, StoreError>
+}
+
+const guest: OwnershipService = {
+  lease: () => undefined,
+  onChange: () => Effect.void,
+  ended: () => {},
+  nudge: () => {},
+  onNudge: () => Effect.void,
+  singleton: () => Effect.void,
+  nodes: () => 1,
+  lost: Effect.never
+}
+
+const sole: Effect.Effect<OwnershipService, StoreError, State | Scope.Scope> = Effect.gen(function* () {
+  const { store } = yield* State
+  yield* store.lock
+  let lease: Lease | undefined = yield* store.takeOver("*")
+  const lost = yield* Deferred.make<never, StoreError>()
+  return {
+    ...guest,
+    lease: () => lease,
+    ended: () => {
+      lease = undefined
+      Deferred.unsafeDone(lost, Effect.fail(fenced()))
+    },
+    singleton: (_, run) =>
+      Effect.asVoid(
+        Effect.forkScoped(Effect.interruptible(Effect.raceFirst(run, Effect.ignore(Deferred.await(lost)))))
+      ),
+    lost: Deferred.await(lost)
+  }
+})
+
+/** Which process works on which keys. Any process may store work; only a key's owner carries it out. */
+export class Ownership extends Context.Tag("postrider/Ownership")<Ownership, OwnershipService>() {
+  /** The ownership that was provided, or else all of the store, which no other gateway may then have. */
+  static readonly layer: Layer.Layer<Ownership, StoreError, State> = Layer.scoped(
+    Ownership,
+    Effect.flatMap(Effect.serviceOption(Ownership), Option.match({ onSome: Effect.succeed, onNone: () => sole }))
+  )
+
+  /** For a process beside a gateway: it stores work and reads outcomes, and carries nothing out. */
+  static readonly layerGuest: Layer.Layer<Ownership> = Layer.succeed(Ownership, guest)
+}

@@ -1,0 +1,155 @@
+/** Takes one intent from wherever it stands to its end. The rules are in `schema/`; this carries them out. */
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Random from "effect/Random"
+import { type Call, nextCall } from "../../schema/Call.js"
+import { type ChannelError, describe, type StoreError } from "../../schema/Failure.js"
+import { afterFailure, provedUnsent, rung, stillUnresolved } from "../../schema/FailurePolicy.js"
+import { type DurableSendIntent as Intent, isSettled } from "../../schema/Intent.js"
+import * as Transitions from "../../schema/Transitions.js"
+import type { Stall } from "./Gate.js"
+import type { ReadBlob, Route } from "./Route.js"
+
+type Step = Effect.Effect<Intent, StoreError>
+
+/** Where a delivery keeps its progress: the store, or for a send that is not durable, nowhere. */
+export interface Ledger {
+  /** Stores a decision. If someone has changed the intent meanwhile, returns their version instead. */
+  readonly decide: (intent: Intent, change: (intent: Intent, now: number) => Intent) => Step
+  /** Stores what the platform did, on top of any change made meanwhile. It tries until it can. */
+  readonly record: (intent: Intent, change: (intent: Intent, now: number) => Intent) => Step
+  /** Waits, though perhaps not all the way, and returns the intent as it then is. */
+  readonly wait: (intent: Intent, stall: Stall) => Step
+  readonly readBlob?: ReadBlob
+}
+
+/** Makes a claimed call, and records its outcome. */
+const perform = Effect.fnUntraced(function* (route: Route, ledger: Ledger, intent: Intent, call: Call) {
+  // The claim took a commit, and in that time the chat may have been told to wait or a key may have lapsed.
+  const now = yield* Clock.currentTimeMillis
+  const isBlind = intent.call?.unknownAt !== undefined && !intent.call.marked
+  const lapsed =
+    isBlind && rung(Transitions.unclaimed(intent), call, route.rules(intent, call), now)?.action !== "repeat"
+  if (lapsed || route.gate.held(intent.message.target.id, now))
+    return yield* ledger.record(intent, Transitions.unclaimed)
+
+  const result = yield* Effect.either(route.perform(intent, call, ledger.readBlob))
+  if (result._tag === "Right") {
+    return yield* ledger.record(intent, (current, at) => Transitions.succeeded(current, call, result.right, at))
+  }
+  const jitter = yield* Random.next
+  const rules = route.rules(intent, call)
+  return yield* ledger.record(intent, (current, at) => afterFailure(current, call, result.left, rules, at, jitter))
+})
+
+const isOutage = (error: ChannelError) =>
+  error.kind === "auth" || error.kind === "rate_limit" || (error.kind === "transient" && error.scope === "account")
+
+/** The ladder's second rung: asks the platform whether the unit is there. */
+const reconcile = Effect.fnUntraced(function* (route: Route, ledger: Ledger, intent: Intent, call: Call) {
+  const lookUp = route.channel.adapter.send.reconcileUnknownSend
+  if (lookUp === undefined || call.op === "delete") return intent
+  const answer = yield* Effect.either(
+    route.attempt(intent.message.target, () => lookUp(route.context(intent, call), call.unit))
+  )
+  // The gate now holds the lane, and a platform that is away has not failed to find anything.
+  if (answer._tag === "Left" && isOutage(answer.left)) return intent
+  const found = answer._tag === "Right" ? answer.right : undefined
+  return yield* ledger.decide(intent, (current, now) => {
+    if (found?.status === "sent") return Transitions.succeeded(current, call, found.part, now)
+    return found?.status === "not_sent"
+      ? provedUnsent(current, call, route.rules(intent, call), now)
+      : stillUnresolved(current)
+  })
+})
+
+const runHook = (route: Route, intent: Intent, name: "afterSendSuccess" | "afterCommit") => {
+  const hook = route.channel.adapter.send[name]
+  const { receipt, message } = intent
+  if (hook === undefined || receipt === undefined) return Effect.void
+  return Effect.catchAll(
+    route.channel.call(() => hook(message, receipt)),
+    (error) => Effect.logError(`The ${name} hook of ${intent.channel} failed for ${intent.id}: ${describe(error)}`)
+  )
+}
+
+const finish = (route: Route, ledger: Ledger, intent: Intent): Step => {
+  const afterCommitDue =
+    (intent.status === "committing" && route.channel.adapter.send.afterCommit !== undefined) || undefined
+  return Effect.zipRight(
+    runHook(route, intent, intent.status === "committing" ? "afterSendSuccess" : "afterCommit"),
+    ledger.decide(intent, (current) => ({ ...current, status: "sent", afterCommitDue }))
+  )
+}
+
+/** What was under way when the intent was last heard of, and so may have landed. */
+const takeStock = (ledger: Ledger, intent: Intent): Step | undefined => {
+  if (intent.status === "sending") {
+    const call = nextCall({ ...intent, cancelRequested: undefined })
+    return ledger.decide(intent, (current, now) =>
+      call
+        ? Transitions.doubted(current, call, "The process ended during the call", now)
+        : Transitions.unclaimed(current)
+    )
+  }
+  const draft = intent.liveState?.draft
+  if (draft?.triedAt === undefined || intent.call !== undefined) return undefined
+  const call: Call = { op: "draft", unit: draft.unit }
+  const tried: Intent = { ...intent, attempt: 1, call: { firstAttemptAt: draft.triedAt } }
+  return ledger.decide(intent, (_, now) =>
+    intent.liveState?.mode === "native"
+      ? Transitions.skipped(intent, call)
+      : Transitions.doubted(tried, call, "The response to a preview was lost", now)
+  )
+}
+
+const advance = Effect.fnUntraced(function* (route: Route, ledger: Ledger, intent: Intent, maxAgeMs: number) {
+  if (intent.status === "committing" || intent.status === "sent") return yield* finish(route, ledger, intent)
+  const stock = takeStock(ledger, intent)
+  if (stock) return yield* stock
+  const call = nextCall(intent)
+  if (call === undefined) return yield* ledger.decide(intent, (current) => current)
+  if (call.op === "keep")
+    return yield* ledger.decide(intent, (current, at) => Transitions.succeeded(current, call, {}, at))
+
+  const now = yield* Clock.currentTimeMillis
+  const expiresAt = intent.queuedAt + maxAgeMs
+  if (now >= expiresAt) {
+    const message = `Expired before it could be sent${intent.failure ? ` (${intent.failure.message})` : ""}`
+    return yield* ledger.decide(intent, (current) =>
+      Transitions.failed(current, { kind: "transient", message, at: now, expired: true })
+    )
+  }
+  const ladder = intent.call?.unknownAt === undefined ? undefined : rung(intent, call, route.rules(intent, call), now)
+  if (ladder?.action === "park") return yield* ledger.decide(intent, Transitions.parked)
+  if (ladder?.action === "skip") return yield* ledger.decide(intent, (current) => Transitions.skipped(current, call))
+
+  const { target } = intent.message
+  const due = Math.max(intent.nextAttemptAt ?? 0, ladder?.at ?? 0)
+  const stall = due > now ? { until: due, failure: intent.failure } : route.gate.stall(target, now)
+  if (stall) return yield* ledger.wait(intent, { until: Math.min(stall.until, expiresAt), failure: stall.failure })
+  for (let at = route.gate.book(target, now), time = now; time < at; time = yield* Clock.currentTimeMillis) {
+    const current = yield* ledger.wait(intent, { until: at })
+    if (current.revision !== intent.revision) return current
+  }
+
+  if (ladder?.action === "reconcile") return yield* reconcile(route, ledger, intent, call)
+  if (ladder?.action === "resend") {
+    // Repeats are few, so none is spent on a platform that is not answering.
+    const probe = yield* Effect.either(route.attempt(target, () => route.channel.adapter.probe))
+    if (probe._tag === "Left")
+      return yield* ledger.wait(intent, { until: (yield* Clock.currentTimeMillis) + 2000, failure: intent.failure })
+  }
+  const claimed = yield* ledger.decide(intent, (current, at) =>
+    Transitions.claimed(current, at, ladder?.action === "resend")
+  )
+  return claimed.status === "sending" ? yield* perform(route, ledger, claimed, call) : claimed
+})
+
+export const deliver: (route: Route, ledger: Ledger, intent: Intent, isClaimed: boolean, maxAgeMs: number) => Step =
+  Effect.fnUntraced(function* (route, ledger, first, isClaimed, maxAgeMs) {
+    const call = isClaimed ? nextCall(first) : undefined
+    let intent = call ? yield* perform(route, ledger, first, call) : first
+    while (!isSettled(intent)) intent = yield* advance(route, ledger, intent, maxAgeMs)
+    return intent
+  })

@@ -1,0 +1,221 @@
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import type { RenderedMessageUnit } from "../../schema/Batch.js"
+import { type Call, renderedHash } from "../../schema/Call.js"
+import type { ChannelError, StoreError } from "../../schema/Failure.js"
+import { defaultSettleMs } from "../../schema/FailurePolicy.js"
+import { type DurableSendIntent as Intent, isOpen, type LiveMessageState } from "../../schema/Intent.js"
+import { conversationKey } from "../../schema/Keys.js"
+import type { MessageReceiptPart, SentPart } from "../../schema/Receipt.js"
+import { cancelled, previewPosted, withoutDraft } from "../../schema/Transitions.js"
+import type { StateService } from "../State.js"
+import { outbox as queue } from "../state/Queue.js"
+import type { Transaction } from "../state/Transaction.js"
+import type { Composed } from "./Compose.js"
+import type { OutboxService } from "./Outbox.js"
+import type { Route } from "./Route.js"
+
+/**
+ * An open intent in this process's hands. A new preview message is stored before it is posted; edits are not stored,
+ * since after a crash the final is written over whatever is on screen.
+ */
+export class Draft {
+  /** What each preview message is known to show. */
+  #shown: Array<string> = []
+  /** A native stream's latest state. */
+  #streamPart: SentPart | undefined
+  #unsettledUntil: number | undefined
+  #isEditing = false
+  #edits = 0
+  #refusals = 0
+  #isClosed = false
+
+  constructor(
+    private readonly state: StateService,
+    private readonly outbox: OutboxService,
+    private readonly route: Route,
+    /** As it was last stored. Its revision is 0 until there is something to store. */
+    public intent: Intent,
+    readonly mode: LiveMessageState["mode"]
+  ) {}
+
+  /** Takes up the intent that an earlier run left, if there is one. */
+  resume(): Effect.Effect<void, StoreError> {
+    return Effect.zipWith(this.state.outbox.get(this.intent.id), Clock.currentTimeMillis, (stored, now) => {
+      if (stored === undefined) return
+      this.intent = stored
+      this.#isClosed = !isOpen(stored)
+      if (!this.#isClosed) this.outbox.drafts.set(stored.id, undefined)
+      if (stored.liveState?.receipt === undefined) return
+      this.#unsettledUntil = now + this.#settleMs
+      if (stored.liveState.mode === "native") this.#refusals = Number.POSITIVE_INFINITY
+    })
+  }
+
+  /** Makes at most one call towards showing `units`. False if it is worth calling again with the same ones. */
+  show(units: ReadonlyArray<RenderedMessageUnit>): Effect.Effect<boolean> {
+    return Effect.flatMap(Clock.currentTimeMillis, (now) => {
+      const { id, liveState, message } = this.intent
+      const rendered = units.find((unit) => this.#shown[unit.index] !== renderedHash(unit))
+      if (rendered === undefined || this.#isClosed || this.#refusals >= 3 || liveState?.draft)
+        return Effect.succeed(true)
+      // A preview must not get ahead of what its conversation has queued.
+      const isClear = this.outbox.lanes.isIdle(conversationKey(message.channel, message.target))
+      if (!isClear || this.outbox.drafts.get(id) || !this.route.gate.bookSpare(message.target, now))
+        return Effect.succeed(false)
+
+      const unit: RenderedMessageUnit = { ...rendered, kind: "preview" }
+      const part = liveState?.receipt?.parts[unit.index]
+      const landed = Effect.unsafeMakeLatch()
+      this.outbox.drafts.set(id, landed.await)
+      return Effect.match(part ? this.#edit({ ...part, ...this.#streamPart }, unit) : this.#post(unit, now), {
+        onSuccess: () => units.every((each) => this.#shown[each.index] === renderedHash(each)),
+        onFailure: (error) => {
+          if (error._tag === "ChannelError" && error.kind === "rate_limit") return false
+          this.#refusals += this.mode === "native" ? 3 : 1
+          return true
+        }
+      }).pipe(
+        Effect.ensuring(
+          Effect.sync(() => {
+            if (this.#isClosed) this.outbox.drafts.delete(id)
+            else this.outbox.drafts.set(id, undefined)
+            landed.unsafeOpen()
+          })
+        )
+      )
+    })
+  }
+
+  /** Queues the final, or with none, the preview's removal. `opener` is a status line that must be posted first. */
+  close(
+    tx: Transaction,
+    final: Composed | undefined,
+    opener?: RenderedMessageUnit
+  ): Effect.Effect<Intent | undefined, StoreError> {
+    this.release()
+    return Effect.map(this.#current(tx), (stored) => {
+      if (!isOpen(stored)) return stored
+      const known = this.#withKnowledge(stored, tx.now)
+      if (final === undefined) {
+        const removal = stored.revision > 0 ? cancelled(known, tx.now) : undefined
+        return removal && this.outbox.put(tx, removal, stored)
+      }
+      const live = known.liveState
+      const lacksOpener = opener && !live?.draft && !live?.receipt?.parts.length
+      const open = lacksOpener ? { ...known, liveState: { ...this.#liveState(known), draft: { unit: opener } } } : known
+      return this.outbox.add(tx, final, open, stored)
+    })
+  }
+
+  /** No more previews. What is stored stays, for a rerun to take up. */
+  release(): void {
+    this.#isClosed = true
+    if (!this.outbox.drafts.get(this.intent.id)) this.outbox.drafts.delete(this.intent.id)
+  }
+
+  /** Stores the open intent, if it is not stored yet. */
+  begin(): Effect.Effect<unknown, StoreError> {
+    this.outbox.drafts.set(this.intent.id, undefined)
+    return this.#store((intent) => (intent.revision === 0 ? intent : undefined), false)
+  }
+
+  get #settleMs(): number {
+    return this.route.channel.adapter.capabilities.delivery?.settleMs ?? defaultSettleMs
+  }
+
+  #liveState({ liveState }: Intent): LiveMessageState {
+    const { staleAfterMs } = this.route.channel.adapter.capabilities.live ?? {}
+    return liveState ?? { mode: this.mode, canFinalizeInPlace: true, staleAfterMs }
+  }
+
+  /** Adds what only this process knows about the screen. */
+  #withKnowledge(intent: Intent, now: number): Intent {
+    const live = intent.liveState
+    if (live?.receipt === undefined) return intent
+    const parts = live.receipt.parts.map((part) => ({ ...part, ...this.#streamPart }))
+    const unsettled = this.#isEditing ? now + this.#settleMs : this.#unsettledUntil
+    const unsettledUntil = live.mode !== "native" && (unsettled ?? 0) > now ? unsettled : undefined
+    // An edit of unknown outcome may have landed on top of a later one, so then nothing on screen is known.
+    const lastRenderedHash = unsettled === undefined ? this.#shown.join(",") : undefined
+    return { ...intent, liveState: { ...live, receipt: { ...live.receipt, parts }, lastRenderedHash, unsettledUntil } }
+  }
+
+  #current(tx: Transaction): Effect.Effect<Intent, StoreError> {
+    if (!tx.isRerun) return Effect.succeed(this.intent)
+    return Effect.map(this.state.outbox.get(this.intent.id), (stored) => stored ?? this.intent)
+  }
+
+  #store(
+    change: (intent: Intent, now: number) => Intent | undefined,
+    insist: boolean
+  ): Effect.Effect<boolean, StoreError> {
+    const lease = this.outbox.leaseOf(this.intent)
+    const body = (tx: Transaction) =>
+      Effect.map(this.#current(tx), (current) => {
+        const next = change(current, tx.now)
+        return { intent: next ? tx.put(queue, next, current) : current, changed: next !== undefined }
+      })
+    return Effect.map(this.state.transact(body, { insist, lease }), ({ intent, changed }) => {
+      this.intent = intent
+      return changed
+    })
+  }
+
+  #post(unit: RenderedMessageUnit, now: number): Effect.Effect<void, ChannelError | StoreError> {
+    return Effect.gen(this, function* () {
+      const draft = { unit, triedAt: now }
+      const announce = (intent: Intent) =>
+        isOpen(intent) && !intent.liveState?.draft
+          ? { ...intent, liveState: { ...this.#liveState(intent), draft } }
+          : undefined
+      if (!(yield* this.#store(announce, false))) return
+      const isHeld = this.route.gate.held(this.intent.message.target.id, yield* Clock.currentTimeMillis)
+      const result = isHeld ? undefined : yield* Effect.either(this.route.perform(this.intent, { op: "draft", unit }))
+      if (result?._tag === "Right") {
+        this.#shown[unit.index] = renderedHash(unit)
+        if (result.right.platformMessageId === undefined) this.#refusals = Number.POSITIVE_INFINITY
+        yield* this.#store((intent, at) => this.#withKnowledge(previewPosted(intent, result.right, at), at), true)
+        return
+      }
+      // After an unknown outcome the draft stays on the intent, and its delivery goes up the ladder for it.
+      if (result?.left.kind !== "unknown") yield* this.#store(this.#unposted, true)
+      if (result) return yield* result.left
+    })
+  }
+
+  /** A sealed `progress` intent still needs its status line; any other does without. */
+  readonly #unposted = (intent: Intent): Intent => {
+    const live = intent.liveState
+    const isNeeded =
+      live?.draft && live.mode === "progress" && live.canFinalizeInPlace && !isOpen(intent) && !intent.cancelRequested
+    return isNeeded && live.draft
+      ? { ...intent, liveState: { ...live, draft: { unit: live.draft.unit } } }
+      : withoutDraft(intent)
+  }
+
+  #edit(part: MessageReceiptPart, unit: RenderedMessageUnit): Effect.Effect<void, ChannelError | StoreError> {
+    return Effect.gen(this, function* () {
+      const { adapter } = this.route.channel
+      const edit = this.intent.liveState?.mode === "native" ? adapter.live?.stream?.update : adapter.send.edit
+      if (edit === undefined) return
+      const call: Call = { op: "edit", unit, part }
+      const ctx = this.route.context(
+        this.intent,
+        call,
+        undefined,
+        `preview/${yield* Clock.currentTimeMillis}/${this.#edits++}`
+      )
+      this.#isEditing = true
+      const result = yield* Effect.either(this.route.attempt(this.intent.message.target, () => edit(ctx, part, unit)))
+      this.#isEditing = false
+      if (result._tag === "Right") {
+        this.#shown[unit.index] = renderedHash(unit)
+        if (this.mode === "native") this.#streamPart = result.right
+      } else if (result.left.kind === "unknown")
+        this.#unsettledUntil = (yield* Clock.currentTimeMillis) + this.#settleMs
+      if (this.#isClosed) yield* this.#store((intent, now) => this.#withKnowledge(intent, now), true)
+      if (result._tag === "Left") return yield* result.left
+    })
+  }
+}

@@ -1,0 +1,91 @@
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import type { StoreError } from "../../schema/Failure.js"
+import type { DurableSendIntent as Intent } from "../../schema/Intent.js"
+import { conversationKey } from "../../schema/Keys.js"
+import { concluded } from "../../schema/Transitions.js"
+import type { Lane } from "../Lane.js"
+import { postsKept, remember } from "../Recent.js"
+import { insist, type StateService } from "../State.js"
+import { outbox } from "../state/Queue.js"
+import type { Transaction } from "../state/Transaction.js"
+import type { Ledger } from "./Delivery.js"
+import { noteOrigin } from "./Origins.js"
+import type { Route } from "./Route.js"
+import type { Watchers } from "./Watchers.js"
+
+const hasHooks = ({ channel }: Route) =>
+  (channel.adapter.send.afterSendSuccess ?? channel.adapter.send.afterCommit) !== undefined
+
+/** The intent as the store has it. One that was purged counts as cancelled. */
+export const reload = (state: StateService, intent: Intent): Effect.Effect<Intent, StoreError> =>
+  Effect.map(state.outbox.get(intent.id), (stored) => stored ?? { ...intent, status: "cancelled" })
+
+/** Whether people may answer this without the agent having seen it. */
+const isUnprompted = ({ message: { relation }, replaces }: Intent) =>
+  replaces === undefined &&
+  relation?.kind !== "reply" &&
+  !(relation?.kind === "system" && (relation.reason === "error" || relation.reason === "approval"))
+
+/** What is committed together with an intent's progress. */
+const accompany = (tx: Transaction, route: Route, before: Intent, after: Intent) => {
+  const { message } = after
+  if (after.unit > before.unit) noteOrigin(tx, route.channel.type, after)
+  const hasEnded = after.status !== before.status && (after.status === "sent" || after.status === "cancelled")
+  if (hasEnded && message.attachments) tx.add({ op: "dropBlobs", owner: after.id })
+  if (!hasEnded || after.status !== "sent" || !message.body?.text || !isUnprompted(after)) return Effect.void
+  return remember(
+    tx,
+    conversationKey(after.channel, message.target),
+    { id: after.id, text: message.body.text },
+    postsKept
+  )
+}
+
+/** Keeps a delivery's progress in the store, under its lane's lease. */
+export const durableLedger = (state: StateService, watchers: Watchers, route: Route, lane: Lane): Ledger => {
+  const save = (intent: Intent, change: (intent: Intent, now: number) => Intent, always: boolean) =>
+    state.transact(
+      (tx) =>
+        Effect.flatMap(tx.isRerun ? reload(state, intent) : Effect.succeed(intent), (current) => {
+          if (!always && (current.revision !== intent.revision || current.status !== intent.status))
+            return Effect.succeed(current)
+          const next = tx.put(outbox, concluded(change(current, tx.now), tx.now, hasHooks(route)), current)
+          tx.onSettled((committed) => committed && watchers.changed(current, next))
+          return Effect.as(accompany(tx, route, current, next), next)
+        }),
+      { lease: lane.lease, insist: true }
+    )
+  return {
+    decide: (intent, change) => save(intent, change, false),
+    record: (intent, change) => save(intent, change, true),
+    wait: (intent, stall) =>
+      Effect.flatMap(Clock.currentTimeMillis, (now) => {
+        watchers.stalled(lane.key, stall)
+        return lane.rest(Math.max(1, stall.until - now))
+      }).pipe(
+        Effect.ensuring(Effect.sync(() => watchers.stalled(lane.key, undefined))),
+        Effect.flatMap(() => (lane.isStale ? insist(reload(state, intent)) : Effect.succeed(intent)))
+      )
+  }
+}
+
+/** For a caller that chose to do without durability: the same delivery, remembered nowhere. */
+export const volatileLedger = (watchers: Watchers, route: Route, blobs: ReadonlyMap<string, Uint8Array>): Ledger => {
+  const save: Ledger["decide"] = (intent, change) =>
+    Effect.map(Clock.currentTimeMillis, (now) => {
+      const next = { ...concluded(change(intent, now), now, hasHooks(route)), revision: intent.revision + 1 }
+      watchers.changed(intent, next)
+      return next
+    })
+  return {
+    decide: save,
+    record: save,
+    wait: (intent, { until }) =>
+      Effect.as(
+        Effect.flatMap(Clock.currentTimeMillis, (now) => Effect.sleep(until - now)),
+        intent
+      ),
+    readBlob: (id) => Effect.succeed(blobs.get(id))
+  }
+}

@@ -1,0 +1,224 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as FiberSet from "effect/FiberSet"
+import * as Layer from "effect/Layer"
+import type { BatchAtomicity } from "../../schema/Batch.js"
+import { nextCall } from "../../schema/Call.js"
+import { ChannelError, type ConfigError, type StoreError } from "../../schema/Failure.js"
+import { sealed } from "../../schema/Finalization.js"
+import { isUnfinished } from "../../schema/Inbox.js"
+import { type DurableSendIntent as Intent, isOpen, newIntent } from "../../schema/Intent.js"
+import type { ChannelMessage, OutboundMessage } from "../../schema/Message.js"
+import type { MessageOrigin } from "../../schema/Origin.js"
+import * as Transitions from "../../schema/Transitions.js"
+import { Adapters } from "../Adapters.js"
+import { Alarms } from "../Alarms.js"
+import type { Channels } from "../Channels.js"
+import type { Lane } from "../Lane.js"
+import { type Lanes, makeLanes } from "../Lanes.js"
+import { Lifecycle } from "../Lifecycle.js"
+import { Limits } from "../Limits.js"
+import { Ownership } from "../Ownership.js"
+import { insist, State } from "../State.js"
+import { outbox } from "../state/Queue.js"
+import { minutes } from "../state/Space.js"
+import type { Lease } from "../state/Store.js"
+import type { Transaction } from "../state/Transaction.js"
+import { type Composed, renderBatch, toStored } from "./Compose.js"
+import { deliver } from "./Delivery.js"
+import { Gate } from "./Gate.js"
+import { durableLedger, reload, volatileLedger } from "./Ledgers.js"
+import { storedOrigin } from "./Origins.js"
+import { Route } from "./Route.js"
+import { Watchers } from "./Watchers.js"
+
+export interface OutboxService {
+  readonly routes: ReadonlyMap<string, Route>
+  readonly lanes: Lanes<Intent>
+  readonly watchers: Watchers
+  /** The open intents that this process is writing previews for, each with the call that it has in flight. */
+  readonly drafts: Map<string, Effect.Effect<void> | undefined>
+  readonly leaseOf: (intent: Intent) => Lease | undefined
+  readonly compose: (message: OutboundMessage, id: string, atomicity?: BatchAtomicity) => Effect.Effect<Composed>
+  /** Queues a message as part of a transaction. `open` is the intent that it seals, and is new if absent. */
+  readonly add: (tx: Transaction, composed: Composed, open?: Intent, previous?: Intent) => Intent
+  /** Stores a change that did not come from the intent's own delivery, and tells its owner. */
+  readonly put: (tx: Transaction, next: Intent, previous: Intent | undefined) => Intent
+  /** Applies a transition to a stored intent. Undefined if there is none, or the transition does not apply. */
+  readonly change: (
+    id: string,
+    transition: (intent: Intent, now: number) => Intent | undefined
+  ) => Effect.Effect<Intent | undefined, StoreError>
+  /** Delivers without the store, and so outside the conversation's order. */
+  readonly deliverUnstored: (route: Route, open: Intent, composed: Composed) => Intent
+  /** Calls back once shutdown has delivered all that it will. */
+  readonly onStopped: (callback: () => void) => void
+  readonly originOf: (platform: string, message: ChannelMessage) => Effect.Effect<MessageOrigin | undefined, StoreError>
+}
+
+/** How long after a restart a host has to take up its own preview again. */
+const orphanGraceMs = minutes(60)
+
+const make = Effect.gen(function* () {
+  const state = yield* State
+  const ownership = yield* Ownership
+  const { now } = yield* Alarms
+  const limits = yield* Limits
+  const { channels, scrub } = yield* Adapters
+  const watchers = new Watchers(yield* Lifecycle)
+  const lanes = yield* makeLanes(outbox, state.outbox)
+  const drafts: OutboxService["drafts"] = new Map()
+  const fork = yield* FiberSet.makeRuntime()
+  const posting = new Set<Intent>()
+  const stopped: Array<() => void> = []
+  yield* Effect.addFinalizer(() => Effect.sync(() => stopped.forEach((callback) => callback())))
+
+  const routes = new Map<string, Route>()
+  for (const [name, channel] of channels) {
+    const resume = () => lanes.active.forEach((lane) => lane.key.startsWith(`${name}/`) && lane.ring())
+    const gate = new Gate(
+      channel.settings.pacing ? channel.adapter.capabilities.pacing : undefined,
+      ownership.nodes,
+      resume
+    )
+    routes.set(name, new Route(channel, gate, state, limits))
+  }
+  const loadHolds = Effect.forEach(routes.values(), (route) => Effect.suspend(() => route.loadHolds(now())))
+  yield* loadHolds
+
+  const compose: OutboxService["compose"] = (input, id, atomicity = "all_or_retry_remaining") => {
+    const { message, blobs } = toStored(input, id, scrub)
+    const channel = channels.get(input.channel)
+    const batch = channel
+      ? renderBatch(channel, message, atomicity, limits)
+      : Effect.succeed(new ChannelError({ kind: "not_found", message: `No channel is named ${input.channel}` }))
+    return Effect.map(batch, (rendered) => ({ message, blobs, batch: rendered }))
+  }
+
+  const put: OutboxService["put"] = (tx, next, previous) => {
+    // Registered first, so that listeners hear of the intent before its lane starts on it.
+    tx.onSettled((committed) => committed && !tx.joined && watchers.changed(previous, stored))
+    const stored = lanes.put(tx, next, previous)
+    if (previous && isOpen(previous)) tx.onSettled(() => lanes.active.get(outbox.lane(previous))?.ring())
+    return stored
+  }
+
+  const seal = (open: Intent, { message, batch }: Composed, at: number) =>
+    ChannelError.is(batch)
+      ? Transitions.failed({ ...open, message }, { kind: batch.kind, message: batch.message, at })
+      : sealed(open, message, batch, channels.get(message.channel)?.adapter.capabilities ?? { text: {} }, at)
+
+  const add: OutboxService["add"] = (tx, composed, open = newIntent(composed.message, tx.now, {}), previous = open) => {
+    for (const [id, bytes] of composed.blobs) tx.add({ op: "blob", id, owner: open.id, bytes })
+    return put(tx, seal(open, composed, tx.now), previous.revision === 0 ? undefined : previous)
+  }
+
+  const change: OutboxService["change"] = (id, transition) =>
+    state.transact((tx) =>
+      Effect.map(state.outbox.get(id), (current) => {
+        const next = current && transition(current, tx.now)
+        return next && put(tx, next, current)
+      })
+    )
+
+  /** Removes a preview that nothing will ever seal. */
+  const tendOrphan = Effect.fnUntraced(
+    function* (lane: Lane, intent: Intent) {
+      const isWanted = Effect.map(
+        state.inbox.get(intent.turnId ?? ""),
+        (turn) => drafts.has(intent.id) || (turn && isUnfinished(turn))
+      )
+      if (intent.turnId === undefined || (yield* isWanted))
+        yield* lane.rest(intent.turnId === undefined ? orphanGraceMs : 10_000)
+      if (!(yield* isWanted))
+        yield* change(intent.id, (current, at) => (isOpen(current) ? Transitions.cancelled(current, at) : undefined))
+      return 0
+    },
+    (effect) => insist(effect)
+  )
+
+  const work = Effect.fnUntraced(function* (
+    lane: Lane,
+    [front]: readonly [Intent, ...Array<Intent>],
+    isClaimed: boolean
+  ) {
+    const route = routes.get(front.channel)
+    if (route === undefined) return 1
+    if (isOpen(front)) return yield* tendOrphan(lane, front)
+    const preview = drafts.get(front.id)
+    const intent = preview ? yield* Effect.zipRight(preview, insist(reload(state, front))) : front
+    const delivery = deliver(route, durableLedger(state, watchers, route, lane), intent, isClaimed, limits.maxAgeMs)
+    if (intent.message.origin) posting.add(intent)
+    watchers.seen(
+      yield* intent.message.origin
+        ? Effect.ensuring(
+            delivery,
+            Effect.sync(() => posting.delete(intent))
+          )
+        : delivery
+    )
+    return 1
+  })
+
+  yield* lanes.serve({
+    work,
+    claim: (intent, at) => {
+      const gate = routes.get(intent.channel)?.gate
+      const { target } = intent.message
+      const isFresh = intent.status === "pending" && !intent.liveState && !intent.call && nextCall(intent) !== undefined
+      if (!isFresh || gate === undefined || gate.stall(target, at) || gate.accountFreeAt(at) > at) return undefined
+      return Transitions.claimed(intent, gate.book(target, at))
+    },
+    prefixes: [...routes.keys()].map((name) => `${name}/`),
+    width: 256,
+    ready: Effect.fnUntraced(function* (prefix) {
+      const gate = routes.get(prefix.slice(0, -1))?.gate
+      while (gate && (gate.outage || gate.accountFreeAt(now()) > now())) yield* Effect.sleep(1000)
+    }),
+    drainsQueue: true
+  })
+
+  // Intents that another process delivers are followed through the store.
+  const due = Effect.unsafeMakeLatch()
+  const follow = Effect.gen(function* () {
+    for (const id of watchers.ids((conversation) => ownership.lease(conversation) === undefined)) {
+      const intent = yield* state.outbox.get(id)
+      if (intent) watchers.seen(intent)
+    }
+    if (ownership.nodes() > 1) yield* loadHolds
+  })
+  fork(Effect.forever(Effect.all([due.await, due.close, Effect.ignore(follow)])))
+  yield* state.store.watch(() => due.unsafeOpen())
+  yield* ownership.onChange(() => void fork(Effect.ignore(loadHolds)))
+
+  return {
+    routes,
+    lanes,
+    watchers,
+    drafts,
+    leaseOf: (intent) => ownership.lease(outbox.lane(intent)),
+    compose,
+    add,
+    put,
+    change,
+    deliverUnstored: (route, open, composed) => {
+      const intent = seal(open, composed, now())
+      watchers.changed(undefined, intent)
+      fork(deliver(route, volatileLedger(watchers, route, composed.blobs), intent, false, limits.maxAgeMs))
+      return intent
+    },
+    onStopped: (callback) => void stopped.push(callback),
+    originOf: (platform, message) =>
+      storedOrigin(state, platform, message, () =>
+        [...posting].some((intent) => intent.message.target.id === message.target.id)
+      )
+  } satisfies OutboxService
+})
+
+/** The queue of intents and its workers. `Send`, `Live` and `Receive` all speak through it. */
+export class Outbox extends Context.Tag("postrider/Outbox")<Outbox, OutboxService>() {
+  static readonly layer: Layer.Layer<Outbox, ConfigError | StoreError, State | Channels> = Layer.scoped(
+    Outbox,
+    make
+  ).pipe(Layer.provide([Adapters.layer, Alarms.layer, Lifecycle.layer]), Layer.provide(Ownership.layer))
+}

@@ -1,0 +1,102 @@
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import { describe, StoreError } from "../../schema/Failure.js"
+import { InboxRecord, inboxLane, isUnfinished } from "../../schema/Inbox.js"
+import { DurableSendIntent, isOpen, isSettled } from "../../schema/Intent.js"
+import { conversationKey, segment } from "../../schema/Keys.js"
+import type { Count, ListFilter, Page, PutRecord, Row, Shelf, Store, Table } from "./Store.js"
+
+export interface QueueRecord {
+  readonly id: string
+  readonly channel: string
+  readonly status: string
+  readonly revision: number
+  readonly updatedAt: number
+  readonly message: unknown
+  readonly batch?: unknown
+}
+
+/** The inbox and the outbox are the same thing: records that wait in lanes, and are worked in order within each. */
+export interface Queue<A extends QueueRecord> {
+  readonly table: Table
+  readonly schema: Schema.Schema<A>
+  readonly lane: (record: A) => string
+  readonly shelf: (record: A) => Shelf
+}
+
+export const inbox: Queue<InboxRecord> = {
+  table: "inbox",
+  schema: InboxRecord,
+  lane: inboxLane,
+  shelf: (record) => {
+    if (isUnfinished(record)) return "queued"
+    return record.status === "failed" ? "failed" : "done"
+  }
+}
+
+export const outbox: Queue<DurableSendIntent> = {
+  table: "outbox",
+  schema: DurableSendIntent,
+  lane: (intent) => {
+    const conversation = conversationKey(intent.channel, intent.message.target)
+    return isOpen(intent) ? `${conversation}/~open/${segment(intent.id)}` : conversation
+  },
+  shelf: (intent) => {
+    if (!isSettled(intent)) return "queued"
+    if (intent.parked) return "parked"
+    return intent.status === "failed" ? "failed" : "done"
+  }
+}
+
+export const encodeRecord = <A extends QueueRecord>(queue: Queue<A>, record: A, previous: A | undefined): PutRecord => {
+  const { message, batch } = record
+  const lane = queue.lane(record)
+  // A record that has left its lane may be pruned at any moment, so its body is always written again.
+  const isStored = previous !== undefined && queue.shelf(previous) === "queued"
+  const sameBody = isStored && previous.message === message && previous.batch === batch
+  return {
+    op: "put",
+    table: queue.table,
+    id: record.id,
+    lane,
+    channel: record.channel,
+    status: record.status,
+    shelf: queue.shelf(record),
+    revision: record.revision,
+    updatedAt: record.updatedAt,
+    data: JSON.stringify({ ...record, message: undefined, batch: undefined }),
+    body: sameBody ? undefined : JSON.stringify({ message, batch }),
+    requeue: previous !== undefined && queue.lane(previous) !== lane
+  }
+}
+
+export interface QueueReader<A> {
+  readonly get: (id: string) => Effect.Effect<A | undefined, StoreError>
+  readonly lane: (lane: string, limit: number) => Effect.Effect<ReadonlyArray<A>, StoreError>
+  readonly list: (filter: ListFilter) => Effect.Effect<Page<A>, StoreError>
+  /** Everything that is queued, failed or parked. */
+  readonly counts: Effect.Effect<ReadonlyArray<Count>, StoreError>
+}
+
+/** Runs a decoder over stored text, and takes its failure for damage. */
+export const decoded = <A>(what: string, decode: () => A): Effect.Effect<A, StoreError> =>
+  Effect.try({
+    try: decode,
+    catch: (error) =>
+      new StoreError({ reason: "damaged", message: `A row in ${what} cannot be read: ${describe(error).slice(-200)}` })
+  })
+
+export const queueReader = <A extends QueueRecord>(store: Store, { table, schema }: Queue<A>): QueueReader<A> => {
+  const check = Schema.validateSync(schema)
+  const decode = (row: Row): A => check({ ...JSON.parse(row.data), ...JSON.parse(row.body) })
+  return {
+    get: (id) => Effect.flatMap(store.get(table, id), (row) => decoded(table, () => row && decode(row))),
+    lane: (lane, limit) =>
+      Effect.flatMap(store.lane(table, lane, limit), (rows) => decoded(table, () => rows.map(decode))),
+    list: (filter) =>
+      Effect.flatMap(store.list(table, filter), ({ items, next }) =>
+        decoded(table, () => ({ items: items.map(decode), next }))
+      ),
+    counts: store.counts(table)
+  }
+}
