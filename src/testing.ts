@@ -1,3 +1,12 @@
 /** `postrider/testing`: for the tests of hosts and of adapters. */
 export { type ConformanceOptions, conformance } from "./programs/testing/conformance/Conformance.js"
 export type * from "./programs/testing/conformance/Fixture.js"
+export {
+  type QaCall,
+  type QaFault,
+  type QaInput,
+  type QaMessage,
+  type QaOptions,
+  QaPlatform
+} from "./programs/testing/qa/QaPlatform.js"
+export { TestGateway, type TestGatewayOptions } from "./programs/testing/TestGateway.js"

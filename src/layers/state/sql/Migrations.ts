@@ -47,11 +47,9 @@ export const knownVersion = (query: Query): Effect.Effect<number, StoreError> =>
 export const migrate = ({ use, dialect }: Driver): Effect.Effect<void, StoreError> =>
   use(
     Effect.fnUntraced(function* (query) {
-      const isCurrent = yield* Effect.match(knownVersion(query), {
-        onSuccess: (version) => version === steps.length,
-        onFailure: () => false
-      })
-      if (isCurrent) return
+      // Its text is its own: a client remembers that a statement could not be prepared, and this one may fail.
+      const newest = query<[number]>("SELECT version FROM postrider_version ORDER BY version DESC LIMIT 1")
+      if ((yield* Effect.orElseSucceed(newest, () => []))[0]?.[0] === steps.length) return
       const upgrade = Effect.gen(function* () {
         yield* query("CREATE TABLE IF NOT EXISTS postrider_version (version INTEGER PRIMARY KEY)")
         for (let version = yield* knownVersion(query); version < steps.length; version++) {

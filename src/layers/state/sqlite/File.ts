@@ -28,7 +28,7 @@ const connect = (filename: string): Effect.Effect<Query, StoreError, Scope.Scope
         filename,
         disableWAL: true,
         prepareCacheSize: 500,
-        prepareCacheTTL: Infinity
+        prepareCacheTTL: "30 seconds"
       })
       return queryOn(yield* client.reserve, sqlite)
     }).pipe(Effect.provideServiceEffect(Reactivity.Reactivity, Reactivity.make))

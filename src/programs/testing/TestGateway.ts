@@ -1,0 +1,185 @@
+import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import * as TestClock from "effect/TestClock"
+import * as EchoAgent from "../../layers/agents/EchoAgent.js"
+import * as MemoryState from "../../layers/state/MemoryState.js"
+import type { ChannelSettingsInput } from "../../schema/Config.js"
+import type { ChannelTaskLifecycleEvent, DeliveryEvent } from "../../schema/Events.js"
+import { type ConfigError, StoreError } from "../../schema/Failure.js"
+import { Adapters } from "../../services/Adapters.js"
+import { Agent } from "../../services/Agent.js"
+import { ChannelIdentity } from "../../services/ChannelIdentity.js"
+import { type ChannelSpec, Channels } from "../../services/Channels.js"
+import { Lifecycle } from "../../services/Lifecycle.js"
+import { Live } from "../../services/Live.js"
+import { Receive } from "../../services/Receive.js"
+import { Send } from "../../services/Send.js"
+import { makeState, State } from "../../services/State.js"
+import type { Store } from "../../services/state/Store.js"
+import { startLife } from "./Life.js"
+import { type QaInput, type QaOptions, QaPlatform } from "./qa/QaPlatform.js"
+
+export interface TestGatewayOptions {
+  /** The settings of the channel `qa`. */
+  readonly settings?: ChannelSettingsInput & { readonly token?: string }
+  readonly platform?: QaOptions | QaPlatform
+  /** More channels beside it. */
+  readonly channels?: Readonly<Record<string, ChannelSpec>>
+}
+
+export interface TestGatewayService {
+  readonly platform: QaPlatform
+  /** Says something on the platform, and lets the gateway do all that it can without time passing. */
+  readonly inject: (...inputs: ReadonlyArray<QaInput>) => Effect.Effect<void>
+  readonly failNext: (...args: Parameters<QaPlatform["failNext"]>) => Effect.Effect<void>
+  /** While this is on, every write to the store fails, as on a full disk. */
+  readonly failStore: (failing: boolean) => Effect.Effect<void>
+  /** The texts that people see, oldest first. */
+  readonly visible: (chatId?: string) => Effect.Effect<ReadonlyArray<string>>
+  readonly events: Effect.Effect<ReadonlyArray<ChannelTaskLifecycleEvent>>
+  readonly deliveries: Effect.Effect<ReadonlyArray<DeliveryEvent>>
+  /** Moves the `TestClock` by just this much, and lets the gateway catch up. */
+  readonly advance: (duration: Duration.DurationInput) => Effect.Effect<void>
+  /** Moves the `TestClock` from timer to timer until nothing is queued, or for three minutes at most. */
+  readonly settle: Effect.Effect<void>
+  /** Only the store and the platform survive. `settings` replaces those of the channel `qa`. */
+  readonly crashAndRestart: (options?: {
+    readonly downFor?: Duration.DurationInput
+    readonly settings?: TestGatewayOptions["settings"]
+  }) => Effect.Effect<void>
+}
+
+const settleMs = 180_000
+
+/** A service whose calls go to whichever gateway is alive. */
+const following = <S extends object>(current: () => S): S =>
+  new Proxy(current(), {
+    get: (_, key) => Reflect.get(current(), key)
+  })
+
+const make = Effect.fnUntraced(function* (options: TestGatewayOptions) {
+  const platform = options.platform instanceof QaPlatform ? options.platform : new QaPlatform(options.platform)
+  const lifecycle = yield* Lifecycle
+  const state = Option.getOrElse(yield* Effect.serviceOption(State), () => makeState(MemoryState.makeStore()))
+  const agent = Option.getOrElse(yield* Effect.serviceOption(Agent), () => EchoAgent.make())
+  const host = yield* Effect.context<never>()
+  const events: Array<ChannelTaskLifecycleEvent> = []
+  const deliveries: Array<DeliveryEvent> = []
+  yield* lifecycle.listen({
+    onTaskLifecycle: (event) => void events.push(event),
+    onDelivery: (event) => void deliveries.push(event)
+  })
+
+  let isFailing = false
+  let commits = 0
+  const watched = (store: Store): Store => ({
+    ...store,
+    commit: (commit) =>
+      Effect.suspend(() => {
+        commits++
+        return isFailing
+          ? new StoreError({ reason: "unavailable", message: "database or disk is full" })
+          : store.commit(commit)
+      })
+  })
+  let settings = options.settings
+  const start = Effect.gen(function* () {
+    const channels = yield* Effect.scoped(
+      Layer.build(Channels.layer({ qa: platform.channel(settings), ...options.channels }))
+    )
+    const own = Context.make(State, state).pipe(
+      Context.add(Agent, agent),
+      Context.add(Lifecycle, lifecycle),
+      Context.merge(channels)
+    )
+    return yield* startLife(Context.merge(host, own), watched)
+  })
+  yield* warmUp
+  let life = yield* start
+  yield* Effect.addFinalizer(() => life.end)
+
+  const activity = () => commits + platform.calls.length + events.length + deliveries.length
+  const catchUp = Effect.gen(function* () {
+    for (let before = -1; before !== activity(); yield* TestClock.adjust(0)) before = activity()
+  })
+  const isBusy = Effect.map(
+    Effect.orDie(Effect.all([state.inbox.counts, state.outbox.counts])),
+    (counts) => platform.acknowledged < platform.events.length || counts.flat().some(({ shelf }) => shelf === "queued")
+  )
+  const advance = (duration: Duration.DurationInput) =>
+    Effect.all([catchUp, TestClock.adjust(duration), catchUp], { discard: true })
+
+  const gateway: TestGatewayService = {
+    platform,
+    inject: (...inputs) =>
+      Effect.zipRight(
+        Effect.sync(() => inputs.map((input) => platform.inject(input))),
+        catchUp
+      ),
+    failNext: (...args) => Effect.sync(() => platform.failNext(...args)),
+    failStore: (failing) => Effect.sync(() => void (isFailing = failing)),
+    visible: (chatId) => Effect.sync(() => platform.visible(chatId).map(({ text }) => text)),
+    events: Effect.sync(() => [...events]),
+    deliveries: Effect.sync(() => [...deliveries]),
+    advance,
+    settle: Effect.gen(function* () {
+      const end = (yield* Clock.currentTimeMillis) + settleMs
+      yield* catchUp
+      while ((yield* Clock.currentTimeMillis) < end && (yield* isBusy)) {
+        yield* TestClock.setTime(Math.min(end, ...(yield* TestClock.sleeps())))
+        yield* catchUp
+      }
+    }),
+    crashAndRestart: (restart) =>
+      Effect.gen(function* () {
+        yield* life.end
+        settings = restart?.settings ?? settings
+        yield* TestClock.adjust(Duration.decode(restart?.downFor ?? 0))
+        life = yield* Effect.orDie(start)
+        yield* catchUp
+      })
+  }
+  const current = <I, S extends object>(tag: Context.Tag<I, S>) =>
+    following(() => Context.unsafeGet(life.services, tag))
+  return Context.make(TestGateway, gateway).pipe(
+    Context.add(State, state),
+    Context.add(Send, current(Send)),
+    Context.add(Receive, current(Receive)),
+    Context.add(Live, current(Live)),
+    Context.add(ChannelIdentity, current(ChannelIdentity))
+  )
+})
+
+/** The Markdown parser loads on first use, in real time, which no `TestClock` would wait for. */
+const warmUp = Effect.flatMap(Adapters, ({ channels }) =>
+  Effect.forEach(channels.values(), ({ adapter }) =>
+    adapter.render.units({
+      id: "",
+      channel: "qa",
+      direction: "outbound",
+      target: { kind: "direct", id: "chat" },
+      body: { text: "*a*" }
+    })
+  )
+).pipe(
+  Effect.provide(
+    Layer.provide(Adapters.layer, [
+      MemoryState.layer,
+      Layer.suspend(() => Channels.layer({ qa: new QaPlatform().channel() }))
+    ])
+  ),
+  Effect.orDie
+)
+
+type Provided = TestGateway | Send | Receive | Live | ChannelIdentity | Lifecycle | State
+
+/** The whole gateway under `TestClock`, on a QA platform named `qa`. */
+export class TestGateway extends Context.Tag("postrider/TestGateway")<TestGateway, TestGatewayService>() {
+  /** It uses any `Agent`, `State`, `Access`, `Sessions` and listeners that it is provided, and otherwise echo and memory. */
+  static readonly layer = (options: TestGatewayOptions = {}): Layer.Layer<Provided, ConfigError | StoreError> =>
+    Layer.provideMerge(Layer.scopedContext(make(options)), Lifecycle.layer)
+}

@@ -1,0 +1,154 @@
+import * as Effect from "effect/Effect"
+import type { MessageCapabilities, ReceiveAckPolicy } from "../../../schema/Capabilities.js"
+import type { ChannelSettingsInput } from "../../../schema/Config.js"
+import { ChannelError, type DeliveryFailureKind } from "../../../schema/Failure.js"
+import type { InboundMessage, MessageButton, MessageTarget } from "../../../schema/Message.js"
+import type { MessageOrigin } from "../../../schema/Origin.js"
+import type { MessageSendAdapter } from "../../../services/Adapter.js"
+import type { ChannelSpec } from "../../../services/Channels.js"
+import { qaChannel } from "./QaChannel.js"
+
+export interface QaOptions {
+  /** What it offers against an unknown outcome: an idempotency key, a look-up, or (the default) neither. */
+  readonly kind?: "keyed" | "reconcilable" | "neither"
+  /** Each replaces the default, which is a platform that can do everything but stream natively, with no rates. */
+  readonly capabilities?: Partial<MessageCapabilities>
+  readonly ackPolicy?: ReceiveAckPolicy
+  readonly hooks?: Pick<MessageSendAdapter, "afterSendSuccess" | "afterCommit">
+}
+
+export type QaOperation = "send" | "edit" | "delete" | "typing" | "reconcile" | "probe" | "listen" | "download"
+
+/** A call as the platform saw it. */
+export interface QaCall {
+  readonly op: QaOperation
+  readonly at: number
+  readonly chatId?: string | undefined
+  readonly intentId?: string | undefined
+  readonly text?: string | undefined
+  readonly isPreview?: boolean | undefined
+}
+
+/** What goes wrong with one call. */
+export interface QaFault {
+  /** How it fails. Absent, it is only slow. */
+  readonly kind?: DeliveryFailureKind
+  /** The call takes effect all the same, at once or this long afterwards. */
+  readonly lands?: true | { readonly afterMs: number }
+  /** How long the answer takes. */
+  readonly delayMs?: number
+  readonly retryAfterMs?: number
+  readonly scope?: "chat" | "account"
+}
+
+/** One of the bot's messages. */
+export interface QaMessage {
+  readonly id: string
+  readonly target: MessageTarget
+  readonly intentId: string
+  readonly key: string
+  readonly postedAt: number
+  text: string
+  readonly files: ReadonlyArray<{
+    readonly name?: string | undefined
+    readonly bytes?: Uint8Array
+    readonly url?: string
+  }>
+  buttons: ReadonlyArray<MessageButton> | undefined
+  readonly replyToId: string | undefined
+  readonly silent: boolean | undefined
+  readonly origin: MessageOrigin | undefined
+  streaming: boolean
+  deleted: boolean
+}
+
+/** What a person or a bot says. By default it is `user`, in the direct chat `chat`. */
+export type QaInput = string | (Partial<InboundMessage> & { readonly text?: string })
+
+/** A chat platform in memory, which can fail at every step. It outlives any gateway that talks to it. */
+export class QaPlatform {
+  /** Every call, failed ones too. */
+  readonly calls: Array<QaCall> = []
+  /** Every message that the bot has posted, deleted ones too. */
+  readonly messages: Array<QaMessage> = []
+  /** Every inbound event. Those from `acknowledged` on are offered again to each new connection. */
+  readonly events: Array<InboundMessage> = []
+  acknowledged = 0
+  /** Files that inbound attachments name by `ref`. */
+  readonly files: Map<string, Uint8Array> = new Map()
+  accountId = "qa-bot"
+  /** Decides the fault of each call that `failNext` has none for. */
+  script: ((call: QaCall) => QaFault | undefined) | undefined
+  readonly arrivals: Effect.Latch = Effect.unsafeMakeLatch()
+  readonly #faults: Array<{ readonly op: QaOperation; readonly fault: QaFault }> = []
+  #ids = 0
+
+  constructor(readonly options: QaOptions = {}) {}
+
+  /** A channel on this platform. Unlike a real one, it lets everyone in unless the settings say otherwise. */
+  channel(settings: ChannelSettingsInput & { readonly token?: string } = {}): ChannelSpec {
+    return qaChannel(this)({ senderPolicy: "open", groupPolicy: "open", ...settings })
+  }
+
+  inject(input: QaInput): InboundMessage {
+    const { text, ...rest } = typeof input === "string" ? { text: input } : input
+    const message: InboundMessage = {
+      id: rest.id ?? `in-${this.events.length + 1}`,
+      target: { kind: "direct", id: "chat" },
+      sender: { id: "user", name: "User" },
+      body: text === undefined ? undefined : { text },
+      ...rest
+    }
+    this.events.push(message)
+    this.arrivals.unsafeOpen()
+    return message
+  }
+
+  /** Makes the next calls of one kind fail: by default, the next `send`. */
+  failNext(
+    fault: DeliveryFailureKind | QaFault,
+    { op = "send", times = 1 }: { op?: QaOperation; times?: number } = {}
+  ): void {
+    for (let count = 0; count < times; count++)
+      this.#faults.push({ op, fault: typeof fault === "string" ? { kind: fault } : fault })
+  }
+
+  /** What people see now, oldest first. */
+  visible(chatId?: string): ReadonlyArray<QaMessage> {
+    return this.messages.filter(({ deleted, target }) => !deleted && (chatId ?? target.id) === target.id)
+  }
+
+  nextId(): string {
+    return `out-${++this.#ids}`
+  }
+
+  /** Serves one call, with whatever fault is due. */
+  serve<A>(
+    request: Omit<QaCall, "at">,
+    apply: (now: number) => Effect.Effect<A, ChannelError>
+  ): Effect.Effect<A, ChannelError> {
+    return Effect.clockWith((clock) => {
+      const call = { ...request, at: clock.unsafeCurrentTimeMillis() }
+      this.calls.push(call)
+      const queued = this.#faults.findIndex(({ op }) => op === call.op)
+      const fault = queued === -1 ? this.script?.(call) : this.#faults.splice(queued, 1)[0]?.fault
+      if (fault === undefined) return apply(call.at)
+
+      const { kind, lands, delayMs, retryAfterMs, scope } = fault
+      const wait = delayMs ? Effect.sleep(delayMs) : Effect.void
+      if (kind === undefined) return Effect.zipLeft(apply(call.at), wait)
+      const failure = new ChannelError({
+        kind,
+        message: `The QA platform failed this ${call.op} as ${kind}`,
+        retryAfterMs,
+        scope
+      })
+      const landing = Effect.ignore(Effect.flatMap(clock.currentTimeMillis, apply))
+      const effect =
+        lands === true
+          ? landing
+          : lands && Effect.forkDaemon(Effect.interruptible(Effect.delay(landing, lands.afterMs)))
+      return Effect.zipRight(Effect.zipRight(effect ?? Effect.void, wait), failure)
+    })
+  }
+}
