@@ -52,7 +52,8 @@ export const forgery: Checks = ({ inbound }) => [
       const question = await trial.say()
       const genuine = await stage.until("the fixture to call the webhook", () => held[0])
       stage.held = undefined
-      for (const [flaw, request] of Object.entries(forgeries(genuine, stage.core.secrets()))) {
+      const secrets = [...stage.core.secrets(), ...(trial.platform.issuedSecrets?.() ?? [])]
+      for (const [flaw, request] of Object.entries(forgeries(genuine, secrets))) {
         const { status } = await stage.post(request)
         assert.ok(status === 401 || status === 403, `A request with ${flaw} was answered ${status}`)
       }
