@@ -11,7 +11,8 @@ import {
   type HttpService,
   hmacSha256,
   jsonApi,
-  type MessageSendAdapter
+  type MessageSendAdapter,
+  replyIfPossible
 } from "../../../channel-message.js"
 import type { NextcloudTalkSettings } from "./Settings.js"
 
@@ -70,12 +71,7 @@ export const makePost = (http: HttpService, { url, secret, ca }: NextcloudTalkSe
         ca
       }).pipe(Effect.as({ replyToId: replyTo }))
     }
-    // A question that has expired cannot be replied to, and its answer is still wanted.
-    return Effect.catchIf(
-      post(replyToId),
-      ({ kind }) => kind === "invalid_payload" && replyToId !== undefined,
-      () => post(undefined)
-    )
+    return replyIfPossible(replyToId, post)
   }
 }
 

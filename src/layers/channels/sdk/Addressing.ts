@@ -19,7 +19,11 @@ export const roomOrThread = (
  * The text without one of the bot's `names` at its start. A direct message stays as it was typed, unless a command
  * follows: some clients keep for themselves whatever begins with a slash.
  */
-export const withoutAddress = (text: string, names: ReadonlyArray<string>, { kind }: MessageTarget): string => {
+export const withoutAddress = (
+  text: string,
+  names: ReadonlyArray<string>,
+  { kind }: Pick<MessageTarget, "kind">
+): string => {
   const name = names.find((each) => text.slice(0, each.length).toLowerCase() === each.toLowerCase())
   const rest = name === undefined ? undefined : /^[:,]?\s+(\S.*)$/s.exec(text.slice(name.length))?.[1]
   return rest !== undefined && (kind !== "direct" || rest.startsWith("/")) ? rest : text

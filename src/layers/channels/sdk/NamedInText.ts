@@ -1,3 +1,5 @@
+import { withoutAddress } from "./Addressing.js"
+
 /** A room's message, read for `@name`. */
 export interface NamedInText {
   /** The text without an `@name` that only opens it, so that a command after it is still a command. */
@@ -11,7 +13,7 @@ export const namedInText = (text: string, name: string | undefined): NamedInText
   const literal = name.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")
   const mention = String.raw`(?<![\p{L}\p{N}_/])@${literal}(?![.-]?[\p{L}\p{N}_])`
   return {
-    text: text.replace(new RegExp(String.raw`^${mention}[\s,:]+(?=[^\s,:])`, "iu"), ""),
+    text: withoutAddress(text, [`@${name}`], { kind: "group" }),
     isNamed: new RegExp(mention, "iu").test(text)
   }
 }

@@ -10,6 +10,7 @@ import {
   type MessageReceiveAdapter,
   PlatformId,
   readAs,
+  refuseUnreadable,
   safeEqual,
   type WebhookRequest
 } from "../../../channel-message.js"
@@ -82,8 +83,7 @@ const fromPress = ({ payload: { post_id, user, actions } }: typeof Press.Type): 
 export const makeInbound = (settings: SynologyChatSettings): MessageReceiveAdapter<InboundMessage> => ({
   normalize: Effect.succeed,
   classify: ({ eventId }) => ({ kind: eventId?.startsWith("press:") ? "action" : "message" }),
-  preflight: ({ body }) =>
-    Effect.succeed(body ? { kind: "continue" } : { kind: "refuse", notice: "I can only read text here." }),
+  preflight: refuseUnreadable,
   webhook: {
     verify: (request) => Effect.sync(() => sourceOf(settings, request) !== undefined),
     handle: Effect.fnUntraced(function* (request, inlet) {

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { ChannelError, type MessageSendAdapter } from "../../../channel-message.js"
+import { ChannelError, type MessageSendAdapter, replyIfPossible } from "../../../channel-message.js"
 import { chatWindowMs, type Helix } from "./Helix.js"
 
 const DropReason = Schema.Struct({ code: Schema.String, message: Schema.optional(Schema.String) })
@@ -28,13 +28,15 @@ const dropped = ({ code, message }: typeof DropReason.Type): ChannelError => {
 /** Sends one line of chat. A 200 is no success unless it says `is_sent`. */
 export const makeSend = (helix: Helix): MessageSendAdapter["send"] =>
   Effect.fnUntraced(function* ({ message: { target }, replyToId }, { payload }) {
-    const json = {
-      broadcaster_id: yield* helix.channelId(target.id),
-      sender_id: yield* helix.selfId,
-      message: payload.text,
-      reply_parent_message_id: replyToId
-    }
-    const [outcome] = (yield* helix.api(Outcome, { path: "/chat/messages", json })).data
-    if (!outcome.is_sent) return yield* dropped(outcome.drop_reason ?? { code: "no reason given" })
-    return { platformMessageId: outcome.message_id, replyToId }
+    const broadcaster_id = yield* helix.channelId(target.id)
+    const sender_id = yield* helix.selfId
+    return yield* replyIfPossible(
+      replyToId,
+      Effect.fnUntraced(function* (parent) {
+        const json = { broadcaster_id, sender_id, message: payload.text, reply_parent_message_id: parent }
+        const [outcome] = (yield* helix.api(Outcome, { path: "/chat/messages", json })).data
+        if (!outcome.is_sent) return yield* dropped(outcome.drop_reason ?? { code: "no reason given" })
+        return { platformMessageId: outcome.message_id, replyToId: parent }
+      })
+    )
   })

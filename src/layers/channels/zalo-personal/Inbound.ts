@@ -53,8 +53,8 @@ const contentOf = ({ content, msgType }: Heard["data"]): { words?: string | unde
   if (file?.kind === "file" && ref) return { file: { ...file, ref, name: title } }
   if (file && ref) return { words: title, file: { ...file, ref } }
   if (msgType === "chat.sticker") return { words: "[Sticker]" }
-  // Text with an address in it arrives as a link card.
-  return msgType === "chat.recommended" || msgType === "chat.link" ? { words: title || ref } : {}
+  // Text with an address in it arrives as a card. So does a call, but with no address.
+  return ref && (msgType === "chat.recommended" || msgType === "chat.link") ? { words: title || ref } : {}
 }
 
 /** Undefined for what is no message to the agent, such as a call, a poll or a recall. */

@@ -3,6 +3,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Mailbox from "effect/Mailbox"
+import * as Runtime from "effect/Runtime"
 import type * as Scope from "effect/Scope"
 import { backfillLimits, ChannelError, type Inlet } from "../../../channel-message.js"
 import { type Heard, readHeard } from "./Inbound.js"
@@ -37,7 +38,14 @@ export const listen = (session: Session, inlet: Inlet<Heard>): Effect.Effect<nev
       strategy: "dropping"
     })
     const end = (error: ChannelError) => batches.unsafeDone(Exit.fail(error))
-    const read = (messages: ReadonlyArray<unknown>) => messages.flatMap((message) => readHeard(message) ?? [])
+    const run = Runtime.runFork(yield* Effect.runtime())
+    // What went wrong is not quoted, as it may hold a person's words.
+    const skipped = (what: string) => void run(Effect.logWarning(`Skipped ${what} from Zalo that cannot be read`))
+    const read = (messages: ReadonlyArray<unknown>) => {
+      const heard = messages.flatMap((message) => readHeard(message) ?? [])
+      if (heard.length < messages.length) skipped("a message")
+      return heard
+    }
 
     const start = () => {
       const deadline = setTimeout(() => end(lost(`did not open within ${connectTimeoutMs} ms`)), connectTimeoutMs)
@@ -52,8 +60,8 @@ export const listen = (session: Session, inlet: Inlet<Heard>): Effect.Effect<nev
         const missed = read(messages).filter(({ data }) => data.ts >= since)
         batches.unsafeOffer(missed.toSorted((a, b) => a.data.ts - b.data.ts).slice(-backfillLimits.messages))
       })
-      // A broken socket also closes. Any other error is one frame that the library could not read.
-      listener.on("error", () => undefined)
+      // A broken socket reports an event, and then closes. An `Error` is the library's own, about one frame.
+      listener.on("error", (error) => error instanceof Error && skipped("a frame"))
       listener.on("closed", (code) => end(closedWith(code)))
       listener.start({ retryOnClose: false })
       return deadline

@@ -8,6 +8,7 @@ import {
   defineChannelMessageAdapter,
   download,
   type MessageCapabilities,
+  refuseUnreadable,
   styleRanges,
   type UnitPayload
 } from "../../../channel-message.js"
@@ -63,12 +64,7 @@ export const zalo: ChannelDefinition<typeof ZaloSettings.Encoded> = defineChanne
         receive: {
           ...(settings.webhook ? webhook(api, store, settings.token, settings.webhook.url) : polling(api, store)),
           normalize: (update, account) => Effect.sync(() => normalize(update, account)),
-          preflight: ({ body, attachments }) =>
-            Effect.succeed(
-              body || attachments
-                ? { kind: "continue" }
-                : { kind: "refuse", notice: "I cannot read that kind of message." }
-            ),
+          preflight: refuseUnreadable,
           download: ({ ref: url = "" }, maxBytes) =>
             download(http, { url, maxBytes, publicOnly: !url.startsWith(`${settings.apiRoot}/`) })
         },
