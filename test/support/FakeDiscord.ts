@@ -1,11 +1,11 @@
-/** Discord's REST API and gateway, for one bot in one server. */
+/** Discord's REST API and gateway, for two bots in one server. */
 import type { APIMessage, APIUser, RESTPostAPIChannelMessageJSONBody } from "discord-api-types/v10"
 import type { WebSocket } from "ws"
 import { type FakeReply, type FakeRequest, FakeServer, type Fault } from "./FakeServer.js"
 
 type Body = RESTPostAPIChannelMessageJSONBody
 type Upload = { name: string; mimeType: string; bytes: Uint8Array }
-type Session = { id: string; intents: number; log: Array<string>; socket?: WebSocket }
+type Session = { id: string; bot: APIUser; intents: number; log: Array<string>; socket?: WebSocket }
 export type DiscordMessage = APIMessage & { files: Array<Upload>; pingsCrowd: boolean }
 
 const user = (id: string, username: string, bot = false): APIUser => ({
@@ -30,6 +30,8 @@ const snowflake = (at = Date.now()) => String((BigInt(at - 1_420_070_400_000) <<
 export class FakeDiscord extends FakeServer {
   token = "MTAw.fake-discord.token"
   readonly bot = user("100", "postrider", true)
+  /** Its token is its name. */
+  readonly otherBot = user("101", "other-bot", true)
   readonly person = user("200", "ada")
   /** A direct chat, a server's text channel, and a thread in that. */
   readonly channels = new Map([
@@ -95,7 +97,8 @@ export class FakeDiscord extends FakeServer {
     const path = request.path.replace(/^\/api\/v10/, "")
     if (!request.headers["user-agent"]?.startsWith("DiscordBot (")) return refusal(403, 40333, "internal network error")
     if (this.unansweredPresses.delete(path)) return { status: request.json().type === 6 ? 204 : 400 }
-    if (request.headers.authorization !== `Bot ${this.token}`) return refusal(401, 0, "401: Unauthorized")
+    const bot = this.botWith(/^Bot (.*)/.exec(request.headers.authorization ?? "")?.[1])
+    if (bot === undefined) return refusal(401, 0, "401: Unauthorized")
     const listed = (type: number) =>
       [...this.channels.values()]
         .filter((channel) => channel.type === type)
@@ -103,7 +106,7 @@ export class FakeDiscord extends FakeServer {
           ...channel,
           last_message_id: this.messages.findLast((m) => m.channel_id === channel.id)?.id ?? null
         }))
-    if (path === "/users/@me") return { json: this.bot }
+    if (path === "/users/@me") return { json: bot }
     if (path === "/guilds/1/channels") return { json: listed(0) }
     if (path === "/guilds/1/threads/active") return { json: { threads: listed(11), members: [] } }
     if (path === "/gateway/bot") {
@@ -121,11 +124,11 @@ export class FakeDiscord extends FakeServer {
     if (route === "GET ") return { json: this.channels.get(channel) }
     if (route === "POST /typing") return { status: 204 }
     if (route === "GET /messages") return this.history(channel, request.query)
-    if (route === "POST /messages") return this.post(channel, request)
+    if (route === "POST /messages") return this.post(channel, bot, request)
 
     const message = this.messages.find((each) => each.id === id && each.channel_id === channel)
     if (message === undefined) return refusal(404, 10008, "Unknown Message")
-    if (message.author.id !== this.bot.id) return refusal(403, 50005, "Cannot edit a message authored by another user")
+    if (message.author !== bot) return refusal(403, 50005, "Cannot edit a message authored by another user")
     if (route === "DELETE /messages") {
       this.messages = this.messages.filter((each) => each !== message)
       return { status: 204 }
@@ -149,7 +152,8 @@ export class FakeDiscord extends FakeServer {
       this.frames.push({ op, d })
       if (op === 1) return send(11, null)
       if (session) return socket.close(4005, "Already authenticated")
-      if (d.token !== this.token) return socket.close(4004, "Authentication failed")
+      const bot = this.botWith(d.token)
+      if (bot === undefined) return socket.close(4004, "Authentication failed")
       if (op === 6) {
         session = this.sessions.get(d.session_id)
         if (session === undefined) return send(9, false)
@@ -160,16 +164,20 @@ export class FakeDiscord extends FakeServer {
       }
       if (op !== 2 || !d.properties) return socket.close(4002, "Decode error")
       if (d.intents & messageContent && !this.hasContentIntent) return socket.close(4014, "Disallowed intent(s)")
-      session = { id: `session-${this.sessionsLeft--}`, intents: d.intents, log: [], socket }
+      session = { id: `session-${this.sessionsLeft--}`, bot, intents: d.intents, log: [], socket }
       this.sessions.set(session.id, session)
       const ready = {
         v: 10,
-        user: this.bot,
+        user: bot,
         guilds: [{ id: "1", unavailable: true }],
         application: { id: "100", flags: 0 }
       }
       this.dispatch(session, "READY", { ...ready, session_id: session.id, resume_gateway_url: `${this.wsUrl}/resume` })
     })
+  }
+
+  private botWith(token: string | undefined) {
+    return token === this.token ? this.bot : token === this.otherBot.username ? this.otherBot : undefined
   }
 
   private dispatch(session: Session, t: string, d: unknown) {
@@ -187,7 +195,7 @@ export class FakeDiscord extends FakeServer {
     return { json: this.mayReadHistory ? all.slice(-limit).reverse().map(wire) : [] }
   }
 
-  private async post(channel: string, request: FakeRequest) {
+  private async post(channel: string, bot: APIUser, request: FakeRequest) {
     const form = request.headers["content-type"]?.startsWith("multipart/") ? await request.form() : undefined
     const body: Body = form ? JSON.parse(form.get("payload_json") as string) : request.json()
     const files: Array<Upload> = []
@@ -198,9 +206,7 @@ export class FakeDiscord extends FakeServer {
     const fault = invalid(body, files)
     if (fault) return fault
     const firstId = body.enforce_nonce && this.nonces.get(String(body.nonce))
-    const message = firstId
-      ? this.messages.find(({ id }) => id === firstId)
-      : this.create(channel, this.bot, body, files)
+    const message = firstId ? this.messages.find(({ id }) => id === firstId) : this.create(channel, bot, body, files)
     if (message && body.nonce) this.nonces.set(String(body.nonce), message.id)
     return message ? { json: wire(message) } : refusal(404, 10008, "Unknown Message")
   }
@@ -214,7 +220,7 @@ export class FakeDiscord extends FakeServer {
       type: answered ? 19 : 0,
       timestamp: new Date(at ?? Date.now()).toISOString(),
       referenced_message: answered && wire(answered),
-      mentions: content.includes(`<@${this.bot.id}>`) ? [this.bot] : [],
+      mentions: [this.bot, this.otherBot].filter((bot) => content.includes(`<@${bot.id}>`)),
       pingsCrowd: pingsCrowd(body),
       attachments: files.map(({ name, mimeType, bytes }, index) => {
         const url = `${this.url}/attachments/${id}/${index}`
@@ -226,7 +232,7 @@ export class FakeDiscord extends FakeServer {
     for (const session of this.sessions.values()) {
       if (!(session.intents & (guild_id ? 1 << 9 : 1 << 12))) continue
       const mayRead =
-        session.intents & messageContent || !guild_id || author === this.bot || message.mentions.length > 0
+        session.intents & messageContent || !guild_id || [author, ...message.mentions].includes(session.bot)
       const hidden = mayRead ? {} : { content: "", attachments: [] }
       this.dispatch(session, "MESSAGE_CREATE", { ...wire(message), guild_id, nonce: body.nonce, ...hidden })
     }

@@ -10,6 +10,7 @@ import {
   type Inlet,
   type JsonApi,
   makeWatermark,
+  namedInText,
   openSocket,
   parseJson,
   readAs,
@@ -60,12 +61,6 @@ export const listen = (
     }
   })
 
-/** As the server reads it: a whole word, less the punctuation that ends a sentence. */
-const mentions = (text: string, username: string): boolean =>
-  (text.toLowerCase().match(/(?<![\p{L}\p{N}])@[\p{L}\p{N}._-]*[\p{L}\p{N}]/gu) ?? []).some(
-    (word) => word === `@${username}`
-  )
-
 export const normalize = (
   { post, channel_type, sender_name }: Heard,
   { id: self, name: username = self }: Account,
@@ -96,6 +91,6 @@ export const normalize = (
       size,
       ref
     })),
-    mentioned: mentions(message, username)
+    mentioned: namedInText(message, username).isNamed
   }
 }

@@ -36,13 +36,12 @@ const heardIn = (payload: unknown): ReadonlyArray<Heard> => {
   return heard ? [heard] : []
 }
 
-/** Asks for a socket's address, which also shows that the app-level token works. */
-export const socketAddress = (appApi: SlackApi): Effect.Effect<{ readonly url: string }, ChannelError> =>
-  appApi("apps.connections.open", {}, Schema.Struct({ url: Schema.String }))
+const Address = Schema.Struct({ url: Schema.String })
 
+/** https://docs.slack.dev/apis/events-api/using-socket-mode */
 export const socketMode = (appApi: SlackApi, history: History<Place, Heard>): Transport => ({
   listen: Effect.fnUntraced(function* (inlet: Inlet<Heard>) {
-    const socket = yield* openSocket(yield* socketAddress(appApi))
+    const socket = yield* openSocket(yield* appApi("apps.connections.open", {}, Address))
     const watermark = makeWatermark(history)
     const read = Effect.gen(function* () {
       while (true) {

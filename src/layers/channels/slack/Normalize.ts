@@ -20,12 +20,9 @@ const spelledOut = (token: string, address: string, label: string | undefined): 
   if (address.startsWith("@")) return token
   if (address.startsWith("#")) return label ? `#${label}` : token
   if (address.startsWith("!")) return label ?? `@${address.slice(1)}`
+  if (label === undefined) return address
   // Slack makes a link of whatever looks like one, and keeps what was typed as its label.
-  return label === undefined
-    ? address
-    : address.replace(/^\w+:(\/\/)?/, "") === label || address === label
-      ? label
-      : `${label} (${address})`
+  return [address, address.replace(/^\w+:(\/\/)?/, "")].includes(label) ? label : `${label} (${address})`
 }
 
 /** Undoes Slack's markup for links and its escapes, which gives back what the person typed. */

@@ -1,0 +1,81 @@
+import { expect, it } from "@effect/vitest"
+import { Effect, Layer, Logger, LogLevel } from "effect"
+import { Agent, AgentError, Channels, type Emit, MemoryState, Postrider, Send } from "postrider"
+import { gatewayFailureOrigin } from "postrider/channel-message"
+import { discord } from "postrider/channels/discord"
+import { withTrial } from "../../../../src/programs/testing/conformance/Conformance.js"
+import { FakeDiscord } from "../../../support/FakeDiscord.js"
+import { until } from "../../../support/FakeServer.js"
+import { serve } from "../../../support/Serve.js"
+import { discordFixture } from "./Fixture.js"
+
+const wait = (check: () => unknown) => Effect.promise(() => until(check))
+
+const endings: Record<string, (emit: Emit, earlier: string) => Effect.Effect<void>> = {
+  media: (emit) => emit({ type: "media", attachment: { kind: "file", name: "a.txt", bytes: Buffer.from("words") } }),
+  "an error": () => Effect.die("The agent broke"),
+  "an explicit reply": (emit, replyToId) => emit({ type: "meta", replyToId })
+}
+
+for (const [name, end] of Object.entries(endings)) {
+  it.concurrent(`a preview is removed, and not edited, for ${name}`, () =>
+    withTrial(discordFixture, {}, { name, settings: { streaming: "partial" } }, async (trial) => {
+      await trial.greet()
+      const earlier = trial.stage.tap.heard[0]!.id
+      const preview = () => trial.stage.tap.calls.find(({ op, outcome }) => op === "send" && outcome)
+      await trial.ask((emit) =>
+        emit({ type: "text", text: "So far" }).pipe(
+          Effect.zipRight(trial.waitFor("a preview", preview)),
+          Effect.zipRight(end(emit, earlier))
+        )
+      )
+      const shown = await trial.platform.visible(trial.chat)
+      expect(shown.length).toBe(name === "media" ? 2 : 1)
+      expect(preview()?.outcome?.value).not.toMatchObject({ platformMessageId: shown[0]?.id })
+      expect(trial.stage.tap.calls.filter(({ op }) => op === "edit")).toEqual([])
+      if (name === "an explicit reply") expect(shown[0]?.replyToId).toBe(earlier)
+    }))
+}
+
+const heardFromBots = [
+  [false, []],
+  ["mentions", ["untagged"]],
+  [true, ["untagged", "unaddressed"]]
+] as const
+
+for (const [allowBots, expected] of heardFromBots) {
+  it.scopedLive(`with allowBots: ${allowBots}, two failing bots in a channel post one notice each, and no more`, () =>
+    Effect.gen(function* () {
+      const fake = yield* serve(new FakeDiscord())
+      const groups = { 12: { requireMention: false } }
+      const open = { senderPolicy: "open", sessionScope: "thread", dispatchMode: "followup", pacing: false } as const
+      const settings = { ...fake.settings, ...open, groups, allowBots }
+      const prompts: Array<string> = []
+      const gateway = Layer.provide(Postrider.layer, [
+        Channels.layer({ one: discord(settings), two: discord({ ...settings, token: fake.otherBot.username }) }),
+        Agent.fromEffect(({ text }) =>
+          Effect.suspend(() => {
+            prompts.push(/\w+$/.exec(text)![0])
+            return text.endsWith("fail")
+              ? new AgentError({ reason: "missing_api_key", message: "No key" })
+              : Effect.void
+          })
+        ),
+        MemoryState.layer
+      ])
+      yield* Effect.gen(function* () {
+        yield* wait(() => fake.sessions.size === 2)
+        fake.say("12", "fail")
+        yield* wait(() => fake.messages.length === 3)
+        const post = { channel: "one", target: { kind: "channel", id: "12" } } as const
+        const origin = gatewayFailureOrigin("missing_api_key")
+        yield* Send.send({ ...post, body: { text: "<@101> tagged" }, origin })
+        for (const text of ["<@101> untagged", "unaddressed"]) yield* Send.send({ ...post, body: { text } })
+        fake.say("12", "end")
+        yield* wait(() => prompts.filter((word) => word === "end").length === 2)
+      }).pipe(Effect.provide(gateway), Logger.withMinimumLogLevel(LogLevel.None))
+      expect(prompts.filter((word) => word !== "end")).toEqual(["fail", "fail", ...expected])
+      expect(fake.messages).toHaveLength(7)
+    })
+  )
+}
