@@ -176,7 +176,9 @@ export class Trial {
 
   /** The core hides many refusals behind a fallback, so a check that expects none must say so. */
   assertNoRefusals(): void {
-    const { op, outcome } = this.stage.tap.calls.find((call) => call.outcome?.ok === false) ?? {}
+    // `account` has no fallback, and it may fail until a login has finished.
+    const { op, outcome } =
+      this.stage.tap.calls.find((call) => call.op !== "account" && call.outcome?.ok === false) ?? {}
     assert.ok(!outcome, `The adapter's ${op} failed: ${describe(outcome?.error ?? "it threw")}`)
   }
 

@@ -41,12 +41,17 @@ const stream = async (trial: Trial, mode: StreamingMode, ending: Ending, chat: M
   assert.ok(!final.pingsCrowd, "The answer pinged a crowd")
 }
 
+/** Without edits to fall back on, a chat that the stream does not support has no previews at all. */
+const hasPreviews = ({ adapter }: Trial, target: MessageTarget): boolean =>
+  adapter.capabilities.live?.edit ||
+  (adapter.live?.stream?.supports?.({ id: "", channel: "", direction: "outbound", target }) ?? true)
+
 const previewCheck = (name: string, mode: StreamingMode, ending: Ending): Check => ({
   name,
   settings: { streaming: mode },
   run: async (trial) => {
-    for (const chat of ending === "answer" || mode === "native" ? trial.chats : [trial.chat])
-      await stream(trial, mode, ending, chat)
+    const chats = ending === "answer" || mode === "native" ? trial.chats : [trial.chat]
+    for (const chat of chats.filter((each) => hasPreviews(trial, each))) await stream(trial, mode, ending, chat)
     const hasBegun = trial.stage.tap.calls.some(({ op, outcome }) => op === "begin" && outcome?.ok)
     assert.ok(
       mode !== "native" || hasBegun,
