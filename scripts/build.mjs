@@ -16,10 +16,13 @@ await build({
   format: "esm",
   platform: "node",
   target: "node20",
+  define: { VERSION: JSON.stringify(manifest.version) },
   minifyWhitespace: true,
   minifySyntax: true,
   external: ["better-sqlite3", "@parcel/watcher", ...optional],
-  banner: { js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);' },
+  banner: {
+    js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);'
+  },
   logLevel: "warning"
 })
 await chmod(`${outdir}/postrider.js`, 0o755)

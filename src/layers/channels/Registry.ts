@@ -16,6 +16,7 @@ export const builtInChannels: Readonly<Record<string, () => Promise<{ readonly d
   "synology-chat": () => import("./synology-chat/index.js"),
   teams: () => import("./teams/index.js"),
   telegram: () => import("./telegram/index.js"),
+  terminal: () => import("./terminal/index.js"),
   twitch: () => import("./twitch/index.js"),
   wechat: () => import("./wechat/index.js"),
   whatsapp: () => import("./whatsapp/index.js"),

@@ -47,6 +47,9 @@ export const serveTurns: Effect.Effect<void, never, Needs | Scope.Scope> = Effec
       const route = outbox.routes.get(head.channel)
       if (route && head.kind === "message") return workSession(services, slots, lane, route, front, isClaimed)
       if (route && head.kind !== "message") return Effect.as(side[head.kind](lane, route.channel, head), 0)
+      // Another config on this store may have the channel, so the record is given up only when it is old.
+      const timeLeft = head.createdAt + limits.maxAgeMs - services.alarms.now()
+      if (timeLeft > 0) return Effect.as(lane.rest(timeLeft), 0)
       const orphan = { ...head, status: "failed", reason: `No channel is named ${head.channel} any more` } as const
       return Effect.as(
         state.transact((tx) => Effect.sync(() => tx.isRerun || inbox.update(tx, orphan, head)), {

@@ -1,0 +1,29 @@
+import * as Layer from "effect/Layer"
+import * as UndiciHttp from "../../layers/http/UndiciHttp.js"
+import * as LogListener from "../../layers/listeners/LogListener.js"
+import type { ConfigError, StoreError } from "../../schema/Failure.js"
+import { Channels } from "../../services/Channels.js"
+import type { Http } from "../../services/Http.js"
+import { Limits } from "../../services/Limits.js"
+import { Secrets } from "../../services/Secrets.js"
+import type { State } from "../../services/State.js"
+import { agentLayer } from "../config/Agents.js"
+import type { LoadedConfig } from "../config/Load.js"
+import * as Postrider from "../Postrider.js"
+import { ownershipLayer, stateLayer } from "./Storage.js"
+
+/** All that `Send.layer` needs, from a config. */
+export const foundation = (config: LoadedConfig): Layer.Layer<State | Channels | Http, StoreError | ConfigError> =>
+  Layer.mergeAll(stateLayer(config), Channels.layer(config.channels), UndiciHttp.layer).pipe(
+    Layer.provideMerge(Layer.merge(Limits.layer(config.limits), Secrets.layer(config.secrets)))
+  )
+
+/** The running gateway that a config describes. */
+export const gatewayLayer = (
+  config: LoadedConfig,
+  log: "info" | "none"
+): Layer.Layer<Postrider.Services | State | Channels, StoreError | ConfigError> =>
+  Postrider.layer.pipe(
+    Layer.provide([agentLayer(config), LogListener.layer({ level: log }), ownershipLayer(config)]),
+    Layer.provideMerge(foundation(config))
+  )
