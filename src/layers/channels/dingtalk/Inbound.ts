@@ -111,7 +111,12 @@ export const makeReceive = (
   settings: DingTalkSettings
 ): MessageReceiveAdapter<string> => ({
   listen: (inlet) => listen(api, settings, inlet),
-  normalize: (data) => Effect.succeed(toMessage(data)),
+  normalize: (data) => {
+    const message = toMessage(data)
+    return message
+      ? Effect.succeed(message)
+      : Effect.as(Effect.logWarning("Skipped a DingTalk message that cannot be read"), undefined)
+  },
   preflight: refuseUnreadable,
   download: ({ ref: downloadCode }, maxBytes) => {
     const json = { downloadCode, robotCode: api.robotCode }

@@ -30,7 +30,7 @@ const File = data(Schema.Struct({ file_key: Schema.String }))
 const Done = Schema.Struct({ code: Schema.Literal(0) })
 
 /** A streaming card, as its receipt remembers it. */
-const Stream = Schema.Struct({ cardId: Schema.String, createdAt: Schema.Number, sequence: Schema.Number })
+const Stream = Schema.Struct({ cardId: Schema.String, createdAt: Schema.Number })
 type Stream = typeof Stream.Type
 const readStream = readAs(Stream)
 const readStoredStream = readAs(Schema.parseJson(Stream))
@@ -72,20 +72,22 @@ const upload = Effect.fnUntraced(function* (call: JsonApi, ctx: UnitContext, fil
 }, postsNothing)
 
 /**
- * Each write to a card needs a higher `sequence` than the last. The card's age in milliseconds is one, even after a
- * crash has lost the count.
+ * Each write to a card needs a higher `sequence` than the last, and its creation counts as 1. The card's age in
+ * milliseconds is such a number, even after a crash, on a clock that never gives the same time twice.
  */
-const write = Effect.fnUntraced(function* (
-  call: JsonApi,
-  stream: Stream,
-  method: "PUT" | "PATCH",
-  path: string,
-  fields: object
-) {
-  const sequence = Math.max(stream.sequence + 1, Math.floor((yield* Clock.currentTimeMillis) - stream.createdAt))
-  yield* call(Done, { method, path: apiPath`/cardkit/v1/cards/${stream.cardId}` + path, json: { ...fields, sequence } })
-  return { ...stream, sequence }
-})
+const makeCardWriter = (call: JsonApi) => {
+  let tick = 0
+  return Effect.fnUntraced(function* (
+    { cardId, createdAt }: Stream,
+    method: "PUT" | "PATCH",
+    path: string,
+    fields: object
+  ) {
+    tick = Math.max(tick + 1, yield* Clock.currentTimeMillis)
+    const json = { ...fields, sequence: Math.floor(tick - createdAt) + 2 }
+    yield* call(Done, { method, path: apiPath`/cardkit/v1/cards/${cardId}` + path, json })
+  })
+}
 
 const idOf = ({ platformMessageId }: MessageReceiptPart) => platformMessageId ?? ""
 
@@ -93,6 +95,8 @@ export const makeOutbound = (
   call: JsonApi,
   store: ChannelStore
 ): { readonly send: MessageSendAdapter; readonly stream: NativeStream } => {
+  const write = makeCardWriter(call)
+
   // A streamed card is replaced whole, which also works after Feishu has ended the stream by itself.
   const edit: NativeStream["finalize"] = Effect.fnUntraced(function* (ctx, part, { payload }) {
     const card = cardOf(payload, ctx.message.target)
@@ -101,8 +105,9 @@ export const makeOutbound = (
       yield* call(Done, { method: "PATCH", path: apiPath`/im/v1/messages/${idOf(part)}`, json: { content: card } })
       return part
     }
-    const ended = yield* write(call, stream, "PATCH", "/settings", { settings: '{"config":{"streaming_mode":false}}' })
-    return { ...part, raw: yield* write(call, ended, "PUT", "", { card: { type: "card_json", data: card } }) }
+    yield* write(stream, "PATCH", "/settings", { settings: '{"config":{"streaming_mode":false}}' })
+    yield* write(stream, "PUT", "", { card: { type: "card_json", data: card } })
+    return part
   })
 
   // A repeat of the `uuid` names the first message, so it has to go on with the first card.
@@ -112,7 +117,7 @@ export const makeOutbound = (
     if (earlier) return earlier
     const createdAt = yield* Clock.currentTimeMillis
     const created = yield* call(Created, { path: "/cardkit/v1/cards", json: { type: "card_json", data: card } })
-    const stream: Stream = { cardId: created.data.card_id, createdAt, sequence: 1 }
+    const stream: Stream = { cardId: created.data.card_id, createdAt }
     yield* store.set(key, JSON.stringify(stream), keyWindowMs)
     return stream
   }, postsNothing)
@@ -138,7 +143,8 @@ export const makeOutbound = (
         const stream = readStream(part.raw)
         if (stream === undefined) return yield* new ChannelError({ kind: "not_found", message: "That is no stream" })
         const path = `/elements/${textElement}/content`
-        return { ...part, raw: yield* write(call, stream, "PUT", path, { content: payload.text }) }
+        yield* write(stream, "PUT", path, { content: payload.text })
+        return part
       }),
       finalize: edit
     }

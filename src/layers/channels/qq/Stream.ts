@@ -76,7 +76,7 @@ export const makeStream = (
   })
 
   return {
-    supports: ({ target, relation }) => target.kind === "direct" && relation?.kind === "reply",
+    supports: ({ target }) => target.kind === "direct",
     begin: Effect.fnUntraced(function* (ctx, { payload }) {
       const { reply } = yield* replies.claim(ctx)
       if (reply === undefined) return yield* refused("A QQ stream has to answer a message")

@@ -82,12 +82,11 @@ export const makeSession = (settings: WeChatSettings, host: ChannelHost): Effect
       let verify_code: string | undefined
       while ((yield* Clock.currentTimeMillis) < code.until) {
         const query = { qrcode: code.qrcode, verify_code }
-        const progress = yield* iLink(Progress, code, {
-          method: "GET",
-          path: "get_qrcode_status",
-          query,
-          timeoutMs: 40_000
-        })
+        const request = { method: "GET", path: "get_qrcode_status", query, timeoutMs: 40_000 } as const
+        // It is a long poll, which a proxy may cut short.
+        const progress = yield* Effect.orElseSucceed(iLink(Progress, code, request), (): typeof Progress.Type => ({
+          status: "wait"
+        }))
         const { status, bot_token: token, ilink_bot_id: botId, ilink_user_id: ownerId = "", redirect_host } = progress
         if (status === "confirmed" && token && botId) {
           const login: Login = { token, botId, root: readRoot(progress.baseurl) ?? settings.apiRoot }
@@ -112,7 +111,7 @@ export const makeSession = (settings: WeChatSettings, host: ChannelHost): Effect
       const scan = `Log in: with the gateway running, open ${code.link} and scan the code with WeChat.`
       yield* instruct(scan)
       yield* watch(code).pipe(
-        Effect.catchAll((error) => Effect.logDebug(`${host.name}: The login was not checked: ${error.message}`)),
+        Effect.catchAll((error) => Effect.logWarning(`${host.name}: The login was not stored: ${error.message}`)),
         Effect.ensuring(Effect.sync(() => (instruction = undefined))),
         Effect.interruptible,
         Effect.forkIn(scope)
