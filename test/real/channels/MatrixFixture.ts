@@ -60,7 +60,7 @@ export const matrixFixture =
             id,
             text: content.body,
             replyToId: related?.is_falling_back ? undefined : related?.["m.in_reply_to"]?.event_id,
-            files: content.url && [{ bytes: await bytesAt(content.url) }],
+            files: content.url ? [{ bytes: await bytesAt(content.url) }] : [],
             silent: actionsFor(id) === undefined,
             pingsCrowd: [id, ...edits.map((edit) => edit.event_id)].some((one) =>
               /"highlight"(,"value":true)?}/.test(actionsFor(one))

@@ -114,7 +114,7 @@ export class Trial {
   /** The person asks a new question. */
   async say(answer?: string | Script, chat?: MessageTarget, said?: Partial<SaidMessage>): Promise<Question> {
     const question = this.question(answer)
-    await this.speak(question, chat, said)
+    await this.stage.finish("the fixture's `say` to return", this.speak(question, chat, said))
     return question
   }
 

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict"
+import * as Effect from "effect/Effect"
 import { type Checks, newWord } from "../Trial.js"
 
 /** Numbered words between fillers that take more room in one unit or another, or once they are escaped. */
@@ -22,6 +23,14 @@ const markup = [
 const wordsIn = (text: string): ReadonlyArray<string> => text.match(/k\d+z/g) ?? []
 
 export const sending: Checks = ({ capabilities, platform }) => [
+  {
+    name: "the adapter knows its account, and its probe passes and posts nothing",
+    run: async (trial) => {
+      const { account, probe } = trial.adapter
+      assert.ok((await Effect.runPromise(Effect.zipRight(probe, account))).id, "The account has no id")
+      for (const chat of trial.chats) assert.deepEqual(await trial.platform.visible(chat), [], "Something was posted")
+    }
+  },
   {
     name: "a send shows once, in its own chat alone, and its receipt names it",
     run: async (trial) => {
