@@ -5,7 +5,7 @@ import { crashRun } from "../../support/CrashRun.js"
 describe.each([
   ["socket", "direct"],
   ["webhook", "thread"]
-] as const)("Feishu, by %s, in a %s chat", (transport, chat) => {
+] as const)("Feishu, by %s (%s)", (transport, chat) => {
   it("each answer is visible exactly once when responses are lost and the process is killed", () =>
     crashRun({
       fixture: feishuFixture(transport),
