@@ -1,15 +1,15 @@
 /** One scenario for every platform that claims exactly-once: the built command meets lost responses and SIGKILL. */
+import assert from "node:assert/strict"
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import type { ConformanceGateway, ConformancePlatform } from "postrider/testing"
-import { expect } from "vitest"
+import { vi } from "vitest"
+import type { ConformanceGateway, ConformancePlatform } from "../../src/testing.js"
+import { bin } from "./Command.js"
 import { freePort } from "./Daemon.js"
 import { type FakeServer, type Fault, type Match, until } from "./FakeServer.js"
-
-const bin = process.env.POSTRIDER_BIN ?? "dist/bin/postrider.js"
 
 export interface CrashRun<Platform> {
   /** A conformance fixture that also gives its fake. */
@@ -96,7 +96,7 @@ export const crashRun = async <Platform extends ConformancePlatform & { readonly
     await answered()
 
     const answers = async () => (await screen()).map((text) => text.match(/question\d+z|may be a repeat/g)?.join())
-    await expect.poll(answers, { timeout: 30_000 }).toEqual(words)
+    await vi.waitFor(async () => assert.deepEqual(await answers(), words), { timeout: 30_000 })
   } catch (cause) {
     throw new Error(`${String(cause)}\nOn screen: ${JSON.stringify(await screen())}\nThe gateway said:\n${output}`, {
       cause

@@ -215,8 +215,19 @@ export class FakeDiscord extends FakeServer {
     const [id, content] = [snowflake(at), body.content?.trim() ?? ""]
     const answered = this.messages.find((each) => each.id === body.message_reference?.message_id)
     const message: DiscordMessage = {
-      ...{ id, channel_id, author, content, files, flags: body.flags, components: body.components },
-      ...{ tts: false, pinned: false, embeds: [], mention_roles: [], mention_everyone: false, edited_timestamp: null },
+      id,
+      channel_id,
+      author,
+      content,
+      files,
+      flags: body.flags,
+      components: body.components,
+      tts: false,
+      pinned: false,
+      embeds: [],
+      mention_roles: [],
+      mention_everyone: false,
+      edited_timestamp: null,
       type: answered ? 19 : 0,
       timestamp: new Date(at ?? Date.now()).toISOString(),
       referenced_message: answered && wire(answered),

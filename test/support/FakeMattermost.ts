@@ -48,11 +48,16 @@ export class FakeMattermost extends FakeServer {
     return id
   }
 
-  say({ pending_post_id: _, ...draft }: Draft, author = this.person) {
+  say({ pending_post_id: _key, ...draft }: Draft, author = this.person) {
     const files = draft.file_ids?.map((id) => this.fileInfo(id))
     const post = {
-      ...{ id: newId(), user_id: author.id, channel_id: draft.channel_id, message: draft.message },
-      ...{ root_id: draft.root_id ?? "", type: draft.type ?? "", file_ids: draft.file_ids ?? [] },
+      id: newId(),
+      user_id: author.id,
+      channel_id: draft.channel_id,
+      message: draft.message,
+      root_id: draft.root_id ?? "",
+      type: draft.type ?? "",
+      file_ids: draft.file_ids ?? [],
       create_at: draft.create_at ?? Date.now(),
       props: { ...draft.props, ...(author.is_bot && { from_bot: "true" }) },
       metadata: files?.length ? { files } : {}

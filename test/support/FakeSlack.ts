@@ -12,7 +12,7 @@ export class FakeSlack extends FakeServer {
   readonly signingSecret = "fake-signing-secret"
   readonly workspace = new SlackWorkspace(
     () => this.url,
-    (event) => void this.emit(event)
+    (event) => this.emit(event)
   )
   /** With this set, events go here and not over the socket. */
   callWebhook: ((call: { headers: Record<string, string>; body: string }) => Promise<unknown>) | undefined
@@ -38,7 +38,9 @@ export class FakeSlack extends FakeServer {
     const message = this.workspace.messages.find((each) => each.ts === ts)!
     const button = message.blocks?.flatMap((block) => block.elements ?? []).find(({ text }) => text.text === label)
     const payload = {
-      ...{ type: "block_actions", user: { id: "UADA", username: "ada" }, channel: { id: channel } },
+      type: "block_actions",
+      user: { id: "UADA", username: "ada" },
+      channel: { id: channel },
       message: { ts, thread_ts: message.thread_ts },
       actions: [{ ...button, action_ts: this.workspace.nextTs() }]
     }

@@ -2,7 +2,11 @@
 import type { MessageMetadata } from "@slack/web-api"
 
 type Args = Record<string, string | undefined>
-type Block = { type: string; text?: unknown; elements?: Array<{ text: { text: string }; value: string }> }
+type Block = {
+  type: string
+  text?: string | { text: string }
+  elements?: Array<{ text: { text: string }; value: string }>
+}
 
 export interface SlackMessage {
   channel: string
@@ -32,7 +36,7 @@ const bot = { user: "UBOT", bot_id: "BBOT" }
 /** What a reader sees: the blocks if there are any, or else the text. */
 export const shownText = ({ blocks, text }: SlackMessage) =>
   blocks?.length
-    ? blocks.map((block) => (block.text as { text?: string } | undefined)?.text ?? block.text ?? "").join("")
+    ? blocks.map(({ text: words = "" }) => (typeof words === "string" ? words : words.text)).join("")
     : text
 
 export class SlackWorkspace {
@@ -169,12 +173,14 @@ export class SlackWorkspace {
   }
 
   private wire(
-    { channel: _, isStreaming: _s, pingsCrowd: _p, metadata, files, ...message }: SlackMessage,
+    { channel: _c, isStreaming: _s, pingsCrowd: _p, metadata, files, ...message }: SlackMessage,
     hasPayload: boolean
   ) {
     const reply_count = this.messages.filter(({ thread_ts }) => thread_ts === message.ts).length
     return {
-      ...{ type: "message", team: "T1", ...message },
+      type: "message",
+      team: "T1",
+      ...message,
       ...(reply_count > 0 && { reply_count, thread_ts: message.ts }),
       metadata: metadata && (hasPayload ? metadata : { event_type: metadata.event_type }),
       files: files?.map(({ id }) => ({
