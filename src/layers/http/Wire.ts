@@ -34,11 +34,11 @@ export const toWire = (request: HttpRequest): Effect.Effect<WireRequest, Channel
   if (body === undefined || typeof body === "string" || body instanceof Uint8Array) {
     return Effect.succeed({ url, headers: headersOf(request, null), body })
   }
-  const form = new Response(body)
-  return Effect.map(
-    Effect.promise(() => form.arrayBuffer()),
-    (bytes) => ({ url, headers: headersOf(request, form.headers.get("content-type")), body: new Uint8Array(bytes) })
-  )
+  return Effect.promise(async () => {
+    const form = new Response(body)
+    const bytes = new Uint8Array(await form.arrayBuffer())
+    return { url, headers: headersOf(request, form.headers.get("content-type")), body: bytes }
+  })
 }
 
 export const isSuccess = (status: number): boolean => status >= 200 && status < 300

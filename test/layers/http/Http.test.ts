@@ -42,6 +42,14 @@ describe.each(Object.entries(clients))("Http on %s", (_, make) => {
     })
   )
 
+  it.scopedLive("sends a form again when the same request is run again", () =>
+    Effect.gen(function* () {
+      const { server, http, post } = yield* setUp()
+      yield* Effect.repeatN(http.request({ ...post, body: new URLSearchParams({ a: "b" }) }), 1)
+      expect(server.requests.map(({ body }) => String(body))).toEqual(["a=b", "a=b"])
+    })
+  )
+
   it.scopedLive("calls a refused connection an outage, without the path", () =>
     Effect.gen(function* () {
       const { server, http, post } = yield* setUp()
