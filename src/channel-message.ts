@@ -1,6 +1,7 @@
 /** `postrider/channel-message`: all that an adapter imports. */
 export * from "./layers/channels/sdk/AccessToken.js"
 export * from "./layers/channels/sdk/Addressing.js"
+export * from "./layers/channels/sdk/Aliases.js"
 export * from "./layers/channels/sdk/AttachmentKind.js"
 export * from "./layers/channels/sdk/Backfill.js"
 export * from "./layers/channels/sdk/ButtonData.js"

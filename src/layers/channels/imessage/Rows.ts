@@ -1,0 +1,54 @@
+/** The Messages database, as imsg shows it. */
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import type { ChannelError } from "../../../channel-message.js"
+import type { Rpc } from "./Rpc.js"
+
+const text = Schema.optional(Schema.String)
+
+/** One message. `id` is its row number. */
+export const Row = Schema.Struct({
+  id: Schema.Number,
+  guid: Schema.String,
+  chat_guid: Schema.String,
+  chat_name: text,
+  is_group: Schema.Boolean,
+  sender: Schema.String,
+  sender_name: text,
+  destination_caller_id: text,
+  is_from_me: Schema.Boolean,
+  text: Schema.String,
+  created_at: Schema.String,
+  thread_originator_guid: text,
+  reply_to_text: text,
+  attachments: Schema.optional(
+    Schema.Array(
+      Schema.Struct({
+        transfer_name: Schema.String,
+        mime_type: Schema.String,
+        total_bytes: Schema.Number,
+        original_path: Schema.String
+      })
+    )
+  )
+})
+export type Row = typeof Row.Type
+
+const Chat = Schema.Struct({ id: Schema.Number, guid: Schema.String, identifier: Schema.String })
+
+/** The chats with the latest messages, newest first. */
+export const recentChats = (rpc: Rpc, limit: number): Effect.Effect<ReadonlyArray<typeof Chat.Type>, ChannelError> =>
+  Effect.map(rpc.call(Schema.Struct({ chats: Schema.Array(Chat) }), "chats.list", { limit }), ({ chats }) => chats)
+
+/** A chat's latest messages, newest first. */
+export const history = (
+  rpc: Rpc,
+  query: { readonly chat_id: number; readonly limit: number; readonly start?: string; readonly attachments?: boolean }
+): Effect.Effect<ReadonlyArray<Row>, ChannelError> =>
+  Effect.map(
+    rpc.call(Schema.Struct({ messages: Schema.Array(Row) }), "messages.history", query),
+    ({ messages }) => messages
+  )
+
+/** A text without what Messages adds to it: placeholders for files, and stray characters in front of a twin. */
+export const bareText = (said: string): string => said.replace(/[\p{Cc}\p{Cf}\s\ufffc\ufffd]+/gu, " ").trim()

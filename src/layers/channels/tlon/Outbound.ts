@@ -1,0 +1,117 @@
+import { randomBytes } from "node:crypto"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import {
+  ChannelError,
+  type ChannelStore,
+  type MessageRenderAdapter,
+  type MessageSendAdapter,
+  type MessageTarget,
+  makeCorrelator,
+  type Reconciliation,
+  type RenderedMessageUnit,
+  readAs
+} from "../../../channel-message.js"
+import { threadKey } from "./Inbound.js"
+import { authorOf, isNest, isShip, type Post, postIn, postsSince } from "./Posts.js"
+import type { Action, Answer, Ship } from "./Ship.js"
+import { storyOf } from "./Story.js"
+import { idAt } from "./Time.js"
+
+/** `id` is a direct message's own, which a ship takes only once. A channel's host gives its own, and keeps `sent`. */
+const Stamp = Schema.Struct({ sent: Schema.Number, id: Schema.String })
+type Stamp = typeof Stamp.Type
+const readStamp = readAs(Stamp)
+
+/** Gives each unit a millisecond of its own, the same on every try. */
+export const makeStamper = (): NonNullable<MessageRenderAdapter["prepare"]> => {
+  let sent = 0
+  return () =>
+    Effect.map(Clock.currentTimeMillis, (now): Stamp => {
+      sent = Math.max(Math.floor(now), sent + 1)
+      // Another process may use the same millisecond, and the ship would drop the second message unseen.
+      return { sent, id: idAt(sent, randomBytes(6).readUIntBE(0, 6)) }
+    })
+}
+
+const invalid = (message: string) => new ChannelError({ kind: "invalid_payload", message })
+
+const stampOf = ({ payload }: RenderedMessageUnit): Effect.Effect<Stamp, ChannelError> => {
+  const stamp = readStamp(payload.native)
+  return stamp ? Effect.succeed(stamp) : invalid("The unit has no time stamp")
+}
+
+const pokeFor = (target: MessageTarget, author: string, stamp: Stamp, content: ReadonlyArray<object>): Action => {
+  const { id: chat, threadId } = target
+  const reply = { content, author, sent: stamp.sent, blob: null }
+  const essay = { ...reply, kind: "/chat", meta: null }
+  if (isNest(chat)) {
+    const post = threadId ? { reply: { id: threadId, action: { add: reply } } } : { add: essay }
+    const json = { channel: { nest: chat, action: { post } } }
+    return { action: "poke", app: "channels", mark: "channel-action-2", json }
+  }
+  const id = `${author}/${stamp.id}`
+  const diff = threadId
+    ? { id: threadId, delta: { reply: { id, meta: null, delta: { add: { "reply-essay": reply, time: null } } } } }
+    : { id, delta: { add: { essay, time: null } } }
+  return { action: "poke", app: "chat", mark: "chat-dm-action-2", json: { ship: chat, diff } }
+}
+
+const isOurs = (post: Post, target: MessageTarget, self: string, { sent }: Stamp): boolean =>
+  post.chat === target.id && authorOf(post) === self && post.essay.sent === sent
+
+/** How far the clock of a channel's host may be behind ours. */
+const skewMs = 10 * 60_000
+
+/**
+ * The ship acknowledges a poke before the channel's host has seen it, and says nothing if the host refuses. So a post
+ * is sent only once it has come back, on an Eyre channel that each send opens for itself.
+ */
+export const makeSender = (ship: Ship, store: ChannelStore, confirmWithinMs: number): MessageSendAdapter => ({
+  isKeyed: ({ message }) => isShip(message.target.id),
+
+  send: Effect.fnUntraced(function* ({ message: { target } }, unit) {
+    if (!isShip(target.id) && !isNest(target.id)) {
+      return yield* invalid(`${JSON.stringify(target.id)} is neither a ship (~sampel-palnet) nor a chat/~host/name`)
+    }
+    const [self, stamp] = [yield* ship.name, yield* stampOf(unit)]
+    const poke = pokeFor(target, self, stamp, storyOf(unit.payload))
+    const channel = yield* ship.open([{ action: "subscribe", app: poke.app, path: "/v4" }, poke])
+    const outcomes = yield* makeCorrelator<Post | ChannelError>(`The host of ${target.id}`)
+    const settle = ({ response, json, err }: Answer) => {
+      if (response === "poke" && err !== undefined) {
+        const message = `The ship refused the post. Has it joined ${target.id}? ${err.slice(0, 300)}`
+        return outcomes.answer("post", new ChannelError({ kind: "permission", message }))
+      }
+      const post = postIn(json)
+      return post && isOurs(post, target, self, stamp) ? outcomes.answer("post", post) : Effect.void
+    }
+    const watch = channel
+      .read((answers) => Effect.forEach(answers, settle, { discard: true }))
+      .pipe(
+        Effect.match({ onSuccess: () => "The ship hung up", onFailure: ({ message }) => message }),
+        Effect.flatMap((message) => new ChannelError({ kind: "unknown", message }))
+      )
+    const outcome = yield* outcomes.request("post", watch, confirmWithinMs)
+    return ChannelError.is(outcome) ? yield* outcome : { platformMessageId: outcome.id, threadId: outcome.threadId }
+  }, Effect.scoped),
+
+  // A post that waits for a host that is away is in no listing, so finding none proves nothing.
+  reconcileUnknownSend: Effect.fnUntraced(function* ({ message: { target }, firstAttemptAt }, unit) {
+    const [self, stamp] = [yield* ship.name, yield* stampOf(unit)]
+    const posts = (yield* postsSince(ship, firstAttemptAt - skewMs)).flat()
+    const found = posts.find((post) => isOurs(post, target, self, stamp))
+    const answer: Reconciliation = found
+      ? { status: "sent", part: { platformMessageId: found.id, threadId: found.threadId } }
+      : { status: "unresolved" }
+    return answer
+  }),
+
+  afterSendSuccess: ({ target }, { platformMessageIds }) => {
+    const threads = target.threadId ? [target.threadId] : platformMessageIds
+    return isNest(target.id)
+      ? Effect.forEach(threads, (id) => store.set(threadKey(target.id, id), "1"), { discard: true })
+      : Effect.void
+  }
+})
