@@ -67,7 +67,8 @@ export class FakeImsg {
 
   get settings() {
     const { port } = this.server.address() as AddressInfo
-    const pipe = `exec 3<>/dev/tcp/127.0.0.1/${port} 4<&0; cat <&4 >&3 2>&- & exec cat <&3`
+    const endBoth = "trap 'kill $(jobs -p) 2>&-' EXIT"
+    const pipe = `exec 3<>/dev/tcp/127.0.0.1/${port} 4<&0; cat <&4 >&3 & cat <&3 & ${endBoth}; wait -n`
     return { address: ownAddress, name: "Postie", command: "bash", args: ["--norc", "-c", pipe] }
   }
 
