@@ -1,8 +1,14 @@
+import { hash } from "node:crypto"
 import type { MessageTarget } from "./Message.js"
 
+/** A key has up to five steps, and Postgres indexes about 2,700 bytes. */
+const longestSegment = 400
+
 /** Any text as one step of a key. Keys are paths, such as `ops/-100123/7`, so that an operator can read them. */
-export const segment = (text: string): string =>
-  text.replace(/[%/~\p{Cc}\p{Cs}]/gu, (character) => `%${character.charCodeAt(0).toString(16)};`)
+export const segment = (text: string): string => {
+  const safe = text.replace(/[%/~\p{Cc}\p{Cs}]/gu, (character) => `%${character.charCodeAt(0).toString(16)};`)
+  return Buffer.byteLength(safe) <= longestSegment ? safe : `%#${hash("sha256", safe, "base64url")}`
+}
 
 /** What a platform's rates and waits apply to. */
 export const chatKey = (channel: string, target: MessageTarget): string => `${channel}/${segment(target.id)}`

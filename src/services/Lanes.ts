@@ -6,7 +6,6 @@ import * as Fiber from "effect/Fiber"
 import * as FiberId from "effect/FiberId"
 import * as FiberSet from "effect/FiberSet"
 import * as Runtime from "effect/Runtime"
-import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { StoreError } from "../schema/Failure.js"
 import { Lane } from "./Lane.js"
@@ -14,8 +13,9 @@ import { Limits } from "./Limits.js"
 import { Ownership } from "./Ownership.js"
 import { insist, State } from "./State.js"
 import type { Queue, QueueReader, QueueRecord } from "./state/Queue.js"
-import { days, defineSpace } from "./state/Space.js"
+import type { Lease } from "./state/Store.js"
 import type { Transaction } from "./state/Transaction.js"
+import { leaveWakeUp, takeWakeUps } from "./WakeUps.js"
 
 export interface Worker<A> {
   /**
@@ -47,9 +47,6 @@ export interface Lanes<A> {
   readonly serve: (worker: Worker<A>) => Effect.Effect<void, never, Scope.Scope>
 }
 
-/** What a process that does not own a lane leaves for the one that does. */
-const wakeUps = defineSpace("wake", Schema.Null, { ttlMs: days(1) })
-
 const pageSize = 64
 
 /** Tests with a frozen clock must still be able to close their scope. */
@@ -72,6 +69,8 @@ export const makeLanes = <A extends QueueRecord>(
     const unrecovered = new Set([""])
     let start: ((lane: Lane, first?: A, isClaimed?: boolean) => void) | undefined
     let claim: Worker<A>["claim"] | undefined
+    /** Whether a lane may hold a record that this process has yet to hear of, which a new one must not overtake. */
+    let hasOtherWriters = ownership.isShared
     let paused = () => {}
     let notice = () => {}
 
@@ -97,29 +96,24 @@ export const makeLanes = <A extends QueueRecord>(
       ownership.lease(key) !== undefined
 
     const wake: Lanes<A>["wake"] = (tx, key) => {
-      const lease = tx.joined ? undefined : ownership.lease(key)
-      if (lease) {
-        tx.onSettled(() => wakeNow(key) || ownership.lease(key) || leaveWakeUp(key))
-        return
-      }
-      tx.write(wakeUps, `${queue.table} ${key}`, null)
+      // Whoever takes the lease after this commit finds the work by itself. Had it been taken before, the commit fails.
+      if (tx.assume(ownership.lease(key))) return tx.onSettled(() => wakeNow(key))
+      hasOtherWriters ||= tx.joined
+      leaveWakeUp(tx, queue.table, key)
       tx.onSettled(() => (tx.joined ? notice() : ownership.nudge(key)))
     }
-
-    // The key moved while its commit was under way, so its new owner may have looked too early.
-    let leaveWakeUp = (_key: string) => {}
 
     const put: Lanes<A>["put"] = (tx, record, previous) => {
       const key = queue.lane(record)
       const isQueued = queue.shelf(record) === "queued"
-      const lane = isQueued && !tx.joined && isIdle(key) ? open(key) : undefined
+      const lane =
+        isQueued && !hasOtherWriters && isIdle(key) && tx.assume(ownership.lease(key)) ? open(key) : undefined
       if (lane === undefined) {
         if (isQueued || (previous && queue.shelf(previous) === "queued")) wake(tx, key)
         return tx.put(queue, record, previous)
       }
       const claimed = claim?.(record, tx.now)
       const stored = tx.put(queue, claimed ?? record, previous)
-      tx.leases.push(lane.lease)
       tx.onSettled((committed) => {
         if (committed && start) return start(lane, stored, claimed !== undefined)
         active.delete(key)
@@ -130,13 +124,15 @@ export const makeLanes = <A extends QueueRecord>(
     }
 
     const serve = Effect.fnUntraced(function* (worker: Worker<A>) {
-      const runLane = Runtime.runFork(yield* Effect.runtime())
+      // A lane's fiber is short-lived, and counting it in Effect's own metrics would cost more than making it.
+      const runLane = Runtime.runFork(Runtime.disableRuntimeFlag(yield* Effect.runtime(), RuntimeFlags.RuntimeMetrics))
       let isDraining = false
+      const leaving = new WeakSet<Lease>()
 
       const drive = Effect.fnUntraced(function* (lane: Lane, first: A | undefined, isClaimed: boolean) {
         let front: ReadonlyArray<A> = first ? [first] : []
         let mayHaveMore = first === undefined
-        while (isClaimed || worker.drainsQueue || !isDraining) {
+        while (isClaimed || ((worker.drainsQueue || !isDraining) && !leaving.has(lane.lease))) {
           if (Arr.isNonEmptyReadonlyArray(front)) {
             const finished = yield* worker.work(lane, front, isClaimed)
             isClaimed = false
@@ -227,27 +223,20 @@ export const makeLanes = <A extends QueueRecord>(
         recovery = fork(Effect.forEach(worker.prefixes, recoverPrefix, { concurrency: "unbounded" }))
       }
 
-      const takeWakeUps = Effect.gen(function* () {
-        const keys = (yield* state.scan(wakeUps, `${queue.table} `))
-          .map(([name]) => name.slice(queue.table.length + 1))
-          .filter((key) => ownership.lease(key))
-        const removal = state.transact((tx) =>
-          Effect.sync(() => keys.map((key) => tx.remove(wakeUps, `${queue.table} ${key}`)))
-        )
-        // Removed first: a wake-up that is written after this is still there for the next look.
-        yield* Effect.ensuring(
-          removal,
-          Effect.sync(() => keys.map((key) => wakeNow(key)))
-        )
+      const handOver = Effect.fnUntraced(function* (lease: Lease) {
+        leaving.add(lease)
+        const isBusy = () => [...active.values()].some((lane) => lane.lease === lease && !lane.isResting)
+        for (let waited = 0; waited < limits.drainMs && isBusy(); waited += 50) yield* Effect.sleep(50)
       })
+
       const noticed = Effect.unsafeMakeLatch()
       notice = () => noticed.unsafeOpen()
-      leaveWakeUp = (key) =>
-        void fork(Effect.ignore(state.transact((tx) => Effect.sync(() => wake(tx, key)), { insist: true })))
-      fork(Effect.forever(Effect.all([noticed.await, noticed.close, Effect.ignore(takeWakeUps)])))
+      const look = Effect.ignore(takeWakeUps(state, ownership, queue.table, wakeNow))
+      fork(Effect.forever(Effect.all([noticed.await, noticed.close, look])))
 
       yield* state.store.watch(notice)
       yield* ownership.onNudge(notice)
+      yield* ownership.onHandOver(handOver)
       yield* ownership.onChange(recover)
       recover()
     })

@@ -13,6 +13,12 @@ type Subscribe = (listener: () => void) => Effect.Effect<void, never, Scope.Scop
 export interface OwnershipService {
   /** The lease under which this process works on a session or a conversation, if it does. */
   readonly lease: (key: string) => Lease | undefined
+  /** Other gateways add to this one's lanes, so a lane that looks empty from here may not be. */
+  readonly isShared: boolean
+  /** Keeps all of a channel's keys with whoever runs a singleton. Every node says so before it starts any work. */
+  readonly pin: (channel: string, singleton: string) => void
+  /** Finishes work under a lease that is about to move to another node. The last one registered runs first. */
+  readonly onHandOver: (drain: (lease: Lease) => Effect.Effect<void>) => Effect.Effect<void, never, Scope.Scope>
   /** Calls back when leases have been gained or lost. */
   readonly onChange: Subscribe
   /** A commit has shown that this lease is over. */
@@ -28,8 +34,14 @@ export interface OwnershipService {
   readonly lost: Effect.Effect<never, StoreError>
 }
 
+/** The singleton that polls a channel, or holds its connection. */
+export const listenerOf = (channel: string): string => `listen/${channel}`
+
 const guest: OwnershipService = {
   lease: () => undefined,
+  isShared: false,
+  pin: () => {},
+  onHandOver: () => Effect.void,
   onChange: () => Effect.void,
   ended: () => {},
   nudge: () => {},

@@ -14,7 +14,7 @@ import type { WebhookRequest, WebhookResponse } from "./Adapter.js"
 import { Adapters } from "./Adapters.js"
 import { Alarms } from "./Alarms.js"
 import type { Channels } from "./Channels.js"
-import { Ownership } from "./Ownership.js"
+import { listenerOf, Ownership } from "./Ownership.js"
 import { makeAcks } from "./receive/Acks.js"
 import { Inbox } from "./receive/Inbox.js"
 import type { InletServices } from "./receive/Inlet.js"
@@ -48,6 +48,8 @@ export interface ReceiveService {
   readonly ack: (id: string) => Effect.Effect<void>
   /** Runs a failed or cancelled message again. False if there is none. */
   readonly retry: (id: string) => Effect.Effect<boolean, StoreError>
+  /** Withdraws a waiting message, or stops the turn that has taken it, as `/cancel` does. False if it is too late. */
+  readonly cancel: (id: string) => Effect.Effect<boolean, StoreError>
   readonly webhook: (channel: string, request: WebhookRequest) => Effect.Effect<WebhookResponse>
   readonly health: Effect.Effect<ReadonlyArray<ChannelHealth>>
   /** Polls and holds connections for as long as the scope lasts. `Postrider.layer` runs it. */
@@ -66,6 +68,7 @@ const make = Effect.gen(function* () {
   const ownership = yield* Ownership
   const { channels } = yield* Adapters
   const { now } = yield* Alarms
+  const { sessionBacklog } = yield* Limits
   const acks = yield* makeAcks
 
   const background = yield* FiberSet.make()
@@ -124,13 +127,29 @@ const make = Effect.gen(function* () {
           return next !== undefined && inbox.put(tx, next, record) !== undefined
         })
       ),
+    cancel: (id) =>
+      state.transact(
+        Effect.fnUntraced(function* (tx) {
+          const record = yield* state.inbox.get(id)
+          if (record === undefined || !isCancellable(record)) return false
+          const lane = record.turnId === undefined ? [] : yield* state.inbox.lane(record.sessionKey, 2 * sessionBacklog)
+          for (const each of [record, ...lane.filter((other) => other.turnId === record.turnId && other.id !== id)])
+            inbox.put(tx, { ...each, status: "cancelled", reason: "cancel_command" }, each)
+          return true
+        })
+      ),
     webhook: (channel, request) =>
       listening.get(channel)?.webhook(request) ??
       Effect.succeed({ status: 404, contentType: "text/plain", body: "No such channel" }),
-    health: Effect.sync(() => [...listening.values()].map(({ health }) => health())),
+    health: Effect.sync(() =>
+      [...listening].map(([name, { health }]) => ({
+        ...health(),
+        outage: services.outbox.routes.get(name)?.gate.outage
+      }))
+    ),
     listen: Effect.forEach(
       listening,
-      ([name, { run }]) => (run ? ownership.singleton(`listen/${name}`, run) : Effect.void),
+      ([name, { run }]) => (run ? ownership.singleton(listenerOf(name), run) : Effect.void),
       { discard: true }
     )
   } satisfies ReceiveService

@@ -58,11 +58,12 @@ export const makeState = (store: Store): StateService => {
   const attempt = <A, E>(
     body: (tx: Transaction) => Effect.Effect<A, E>,
     options: TransactOptions | undefined,
-    conflicts: number
+    conflicts: number,
+    mayAssume = true
   ): Effect.Effect<A, E | StoreError> =>
     Effect.flatMap(store.joined, (joined) =>
       Effect.clockWith((clock) => {
-        const tx = new Transaction(store, clock.unsafeCurrentTimeMillis(), conflicts > 0, joined)
+        const tx = new Transaction(store, clock.unsafeCurrentTimeMillis(), conflicts > 0, joined, mayAssume)
         if (options?.lease) tx.leases.push(options.lease)
         const committed = Effect.flatMap(body(tx), (result) => {
           const { writes, leases } = tx
@@ -72,7 +73,7 @@ export const makeState = (store: Store): StateService => {
           return Effect.matchEffect(options?.insist ? insist(commit) : commit, {
             onSuccess: () => Effect.succeed(result),
             onFailure: (error) => {
-              tx.metConflict = error instanceof Conflict
+              tx.metConflict = error instanceof Conflict || (tx.hasAssumed && error.reason === "fenced")
               return Effect.fail(error)
             }
           })
@@ -80,8 +81,9 @@ export const makeState = (store: Store): StateService => {
         return Effect.catchAll(
           Effect.onExit(committed, (exit) => Effect.sync(() => tx.settle(exit._tag === "Success"))),
           (error) => {
-            if (!(error instanceof Conflict)) return Effect.fail(error)
-            if (conflicts < maxConflicts) return attempt(body, options, conflicts + 1)
+            if (!(error instanceof Conflict))
+              return tx.metConflict ? attempt(body, options, conflicts + 1, false) : Effect.fail(error)
+            if (conflicts < maxConflicts) return attempt(body, options, conflicts + 1, mayAssume)
             return new StoreError({ reason: "unavailable", message: "Too many writers are changing one record" })
           }
         )

@@ -1,12 +1,13 @@
 import * as Duration from "effect/Duration"
 import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
-import { FilePath, TimeSpan, withDefault } from "../../schema/Config.js"
+import { BaseUrl, FilePath, TimeSpan, withDefault } from "../../schema/Config.js"
 import { defaultLimits, type LimitValues } from "../../services/Limits.js"
 
 const EchoSettings = Schema.Struct({
   type: Schema.Literal("echo"),
-  delayMs: withDefault(Schema.Int.pipe(Schema.between(0, 86_400_000)), 0)
+  delayMs: withDefault(Schema.Int.pipe(Schema.between(0, 86_400_000)), 0),
+  gradual: Schema.optional(Schema.Boolean)
 })
 
 const AcpSettings = Schema.Struct({
@@ -43,9 +44,17 @@ export const limitsOf = (written: typeof LimitSettings.Type): LimitValues =>
 
 const defaultHttp = { host: "127.0.0.1", port: 7433 }
 
+/** What opens the console, the API and the metrics. It has to fit in a header. */
+export const GatewayToken = Schema.Redacted(
+  Schema.Trim.pipe(
+    Schema.pattern(/^[!-~]{16,512}$/, { message: () => "Expected 16 to 512 ASCII characters, with no space" })
+  )
+)
+
 const HttpSettings = Schema.Struct({
   host: withDefault(Schema.NonEmptyString, defaultHttp.host),
-  port: withDefault(Schema.Int.pipe(Schema.between(0, 65_535)), defaultHttp.port)
+  port: withDefault(Schema.Int.pipe(Schema.between(0, 65_535)), defaultHttp.port),
+  token: Schema.optional(GatewayToken)
 })
 
 const StateAddress = Schema.Trim.pipe(
@@ -54,6 +63,13 @@ const StateAddress = Schema.Trim.pipe(
     jsonSchema: {}
   })
 )
+
+const Lease = Millis.pipe(
+  Schema.filter((ms) => ms >= 2000 && ms <= 600_000, { message: () => "Expected 2s to 10m", jsonSchema: {} })
+)
+
+/** `cluster: true`, or its settings. */
+const ClusterSettings = Schema.Union(Schema.Boolean, Schema.Struct({ lease: Schema.optional(Lease) }))
 
 /** What the loader reads of a channel. The rest of its keys are its platform's. */
 export const ChannelEntry = Schema.Struct(
@@ -65,7 +81,9 @@ export const ChannelEntry = Schema.Struct(
 export const ConfigFile = Schema.Struct({
   $schema: Schema.optional(Schema.String),
   state: withDefault(StateAddress, "~/.postrider/state.db"),
+  cluster: withDefault(ClusterSettings, false),
   http: withDefault(HttpSettings, defaultHttp),
+  tracing: withDefault(Schema.Struct({ endpoint: Schema.optional(BaseUrl) }), {}),
   agent: withDefault(AgentSettings, { type: "echo", delayMs: 0 }),
   limits: withDefault(LimitSettings, {}),
   channels: withDefault(Schema.Record({ key: Schema.String, value: Schema.Unknown }), {})

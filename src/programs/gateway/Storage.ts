@@ -1,3 +1,4 @@
+import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as SqliteState from "../../layers/state/SqliteState.js"
 import { ConfigError, type StoreError } from "../../schema/Failure.js"
@@ -9,8 +10,20 @@ import type { LoadedConfig } from "../config/Load.js"
 export const stateLayer = ({ state }: Pick<LoadedConfig, "state">): Layer.Layer<State, StoreError | ConfigError> =>
   state.type === "sqlite"
     ? SqliteState.layer({ filename: state.path })
-    : Layer.fail(new ConfigError({ message: "state: this build has no Postgres store" }))
+    : Layer.unwrapEffect(Effect.promise(async () => (await import("../../layers/state/PostgresState.js")).layer(state)))
 
 /** What a gateway on that store owns. */
-export const ownershipLayer = (_config: LoadedConfig): Layer.Layer<Ownership, StoreError | ConfigError, State> =>
-  Ownership.layer
+export const ownershipLayer = ({
+  state,
+  cluster
+}: LoadedConfig): Layer.Layer<Ownership, StoreError | ConfigError, State> => {
+  if (cluster === false) return Ownership.layer
+  if (state.type === "sqlite")
+    return Layer.fail(
+      new ConfigError({ message: "cluster: several gateways need a postgres:// address as their state" })
+    )
+  const options = { url: state.url, lease: cluster === true ? undefined : cluster.lease }
+  return Layer.unwrapEffect(
+    Effect.promise(async () => (await import("../../layers/cluster/PostgresCluster.js")).layerOwnership(options))
+  )
+}

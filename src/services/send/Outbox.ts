@@ -18,7 +18,7 @@ import type { Lane } from "../Lane.js"
 import { type Lanes, makeLanes } from "../Lanes.js"
 import { Lifecycle } from "../Lifecycle.js"
 import { Limits } from "../Limits.js"
-import { Ownership } from "../Ownership.js"
+import { listenerOf, Ownership } from "../Ownership.js"
 import { insist, State } from "../State.js"
 import { outbox } from "../state/Queue.js"
 import { minutes } from "../state/Space.js"
@@ -81,6 +81,7 @@ const make = Effect.gen(function* () {
       ownership.nodes,
       resume
     )
+    if (channel.adapter.capabilities.delivery?.overConnection) ownership.pin(name, listenerOf(name))
     routes.set(name, new Route(channel, gate, state, limits))
   }
   const loadHolds = Effect.forEach(routes.values(), (route) => Effect.suspend(() => route.loadHolds(now())))

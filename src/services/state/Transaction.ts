@@ -10,7 +10,9 @@ import type { EntryRow, Lease, Store, Write } from "./Store.js"
  */
 export class Transaction {
   readonly leases: Array<Lease> = []
-  /** It was refused for a conflict, so it is certain that nothing was written. */
+  /** One of `leases` only saves leaving a wake-up, so if it has ended the body can run again without it. */
+  hasAssumed = false
+  /** It was refused and will run again, so it is certain that nothing was written. */
   metConflict = false
   readonly #store: Store
   readonly #writes: Array<Write> = []
@@ -24,9 +26,19 @@ export class Transaction {
     /** An earlier run of the body met a conflict, so records that it was given may be out of date. */
     readonly isRerun: boolean,
     /** It is part of the host's own transaction, and is not durable until that commits. */
-    readonly joined: boolean
+    readonly joined: boolean,
+    private readonly mayAssume: boolean
   ) {
     this.#store = store
+  }
+
+  /** Makes the commit depend on a lease that the process believes it holds. False if it must do without. */
+  assume(lease: Lease | undefined): boolean {
+    if (lease === undefined || this.joined || !this.mayAssume) return false
+    if (this.leases.includes(lease)) return true
+    this.leases.push(lease)
+    this.hasAssumed = true
+    return true
   }
 
   get writes(): ReadonlyArray<Write> {

@@ -18,6 +18,10 @@ export interface Dialect {
   readonly types: { readonly sequence: string; readonly key: string; readonly integer: string; readonly bytes: string }
   /** The value that moves a row of `table` behind all others. */
   readonly lastPlace: (table: string) => string
+  /** What follows `INSERT INTO table` to store rows of `recordColumns`, and give the new ones the last places. */
+  readonly recordRows: (table: string, values: string) => string
+  /** Begins a transaction that changes the tables. Two of them must not overlap. */
+  readonly beginMigration: string
   /** Keeps a lease from being taken until the transaction that read it ends. */
   readonly shareLock: string
   /** `LIKE`, ignoring ASCII case. */
@@ -37,7 +41,9 @@ export interface Driver {
 export const storeError = (error: unknown): StoreError => {
   const cause = error instanceof Error && error.cause !== undefined ? error.cause : error
   const code = cause instanceof Error && "code" in cause ? String(cause.code) : ""
-  return new StoreError({ reason: /CORRUPT|NOTADB/.test(code) ? "damaged" : "unavailable", message: describe(cause) })
+  const reason = /CORRUPT|NOTADB/.test(code) ? "damaged" : "unavailable"
+  // A host whose every address refuses gives an error with a code and no message.
+  return new StoreError({ reason, message: describe(cause) || code })
 }
 
 /** Drivers report some failures, such as a file that cannot be opened, as defects. */
@@ -64,12 +70,12 @@ export const borrowing =
 /** Commits what `body` did. On any failure, of the commit too, it rolls back so that the connection stays usable. */
 export const inTransaction = <A, E>(
   query: Query,
-  dialect: Dialect,
+  begin: string,
   body: Effect.Effect<A, E>
 ): Effect.Effect<A, E | StoreError> =>
   Effect.uninterruptible(
     Effect.zipRight(
-      query(dialect.begin),
+      query(begin),
       Effect.onError(Effect.zipLeft(body, query("COMMIT")), () => Effect.ignore(query("ROLLBACK")))
     )
   )

@@ -64,7 +64,7 @@ export const makeGroupCommit = (driver: Driver): Effect.Effect<Store["commit"], 
         )
       })
     return Effect.matchEffect(
-      driver.use((query) => inTransaction(query, dialect, body(query))),
+      driver.use((query) => inTransaction(query, dialect.begin, body(query))),
       {
         onSuccess: () => answer(group, Effect.void),
         onFailure: (failure) => {

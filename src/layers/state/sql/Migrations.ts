@@ -57,6 +57,6 @@ export const migrate = ({ use, dialect }: Driver): Effect.Effect<void, StoreErro
           yield* query("INSERT INTO postrider_version VALUES (?)", [version + 1])
         }
       })
-      yield* inTransaction(query, dialect, upgrade)
+      yield* inTransaction(query, dialect.beginMigration, upgrade)
     })
   )

@@ -3,6 +3,9 @@ import type { EntryKey, Shelf, Table } from "../../../services/state/Store.js"
 /** A shelf is stored as its place in this list. */
 export const shelves: ReadonlyArray<Shelf> = ["done", "queued", "failed", "parked"]
 
+/** What a write gives of a record. */
+export const recordColumns = "id, lane, channel, status, shelf, revision, stamp, updated_at, data, body"
+
 export const entryTable = ({ secret }: Pick<EntryKey, "secret">): string =>
   secret ? "postrider_secrets" : "postrider_entries"
 

@@ -7,8 +7,8 @@ import { bodyName, entryName, entryTable, inlineBodyLength, runs, shelves } from
 
 const follows = "WHERE t.revision = excluded.revision - 1 OR t.stamp = excluded.stamp"
 
-const putRecords = (table: string) => (values: string) =>
-  `INSERT INTO ${table} AS t (id, lane, channel, status, shelf, revision, stamp, updated_at, data, body) VALUES ${values}
+const putRecords = (table: string) => (values: string, dialect: Dialect) =>
+  `INSERT INTO ${table} AS t ${dialect.recordRows(table, values)}
    ON CONFLICT (id) DO UPDATE SET lane = excluded.lane, status = excluded.status, shelf = excluded.shelf,
      revision = excluded.revision, stamp = excluded.stamp, updated_at = excluded.updated_at, data = excluded.data,
      body = coalesce(excluded.body, t.body) ${follows} RETURNING id`
@@ -20,14 +20,14 @@ const setEntries = (table: string, checked: boolean) => (values: string) =>
      ${checked ? follows : ""} RETURNING name`
 
 /** A statement for any number of rows. It returns the first column of each row that it accepted. */
-type Upsert = (rows: number, columns: number) => string
+type Upsert = (dialect: Dialect, rows: number, columns: number) => string
 
-const remembered = (text: (values: string) => string): Upsert => {
-  const texts = new Map<number, string>()
-  return (rows, columns) => {
-    const known = texts.get(rows) ?? text(tuples(rows, columns))
-    texts.set(rows, known)
-    return known
+const remembered = (text: (values: string, dialect: Dialect) => string): Upsert => {
+  const byDialect = new Map<Dialect, Array<string>>()
+  return (dialect, rows, columns) => {
+    const texts = byDialect.get(dialect) ?? []
+    byDialect.set(dialect, texts)
+    return (texts[rows] ??= text(tuples(rows, columns), dialect))
   }
 }
 
@@ -66,8 +66,6 @@ const applyRest = Effect.fnUntraced(function* (query: Query, dialect: Dialect, w
       const text = "INSERT INTO postrider_bodies VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET body = excluded.body"
       return yield* query(text, [bodyName(write.table, write.id), write.body])
     }
-    case "unset":
-      return yield* query(`DELETE FROM ${entryTable(write)} WHERE name = ?`, [entryName(write)])
     case "blob": {
       const text = "INSERT INTO postrider_blobs VALUES (?, ?, ?) ON CONFLICT (id) DO NOTHING"
       return yield* query(text, [write.id, write.owner, write.bytes])
@@ -81,6 +79,7 @@ const applyRest = Effect.fnUntraced(function* (query: Query, dialect: Dialect, w
       return yield* query("DELETE FROM postrider_blobs WHERE owner = ?", [write.id])
     }
     case "set":
+    case "unset":
       return
   }
 })
@@ -118,12 +117,21 @@ export const applyGroup: (
     for (const run of runs(rows)) {
       const parameters: Array<Parameter> = []
       for (const row of run) parameters.push(...row.columns)
-      const accepted = yield* query<[Parameter]>(upsert(run.length, parameters.length / run.length), parameters)
+      const accepted = yield* query<[Parameter]>(
+        upsert(dialect, run.length, parameters.length / run.length),
+        parameters
+      )
       if (accepted.length === run.length) continue
       const names = new Set<unknown>(accepted.map(([name]) => name))
       for (const row of run) if (!names.has(row.columns[0])) conflicts.add(row.commit)
     }
   }
-  if (conflicts.size === 0) for (const write of rest) yield* applyRest(query, dialect, write)
-  return [...conflicts]
+  if (conflicts.size > 0) return [...conflicts]
+  for (const write of rest) yield* applyRest(query, dialect, write)
+  for (const secret of [false, true]) {
+    const names = rest.flatMap((write) => (write.op === "unset" && write.secret === secret ? [entryName(write)] : []))
+    for (const run of runs(names))
+      yield* query(`DELETE FROM ${entryTable({ secret })} WHERE name IN ${tuples(1, run.length)}`, run)
+  }
+  return []
 })

@@ -1,10 +1,13 @@
 import type { Dialect } from "../sql/Driver.js"
+import { recordColumns } from "../sql/Tables.js"
 
 export const sqlite: Dialect = {
   // A plain BEGIN fails at its first write if another connection has written since its first read.
   begin: "BEGIN IMMEDIATE",
   types: { sequence: "INTEGER PRIMARY KEY", key: "TEXT", integer: "INTEGER", bytes: "BLOB" },
   lastPlace: (table) => `(SELECT max(seq) + 1 FROM ${table})`,
+  recordRows: (_, values) => `(${recordColumns}) VALUES ${values}`,
+  beginMigration: "BEGIN IMMEDIATE",
   shareLock: "",
   like: "LIKE",
   placeholders: (text) => text

@@ -1,0 +1,53 @@
+import type { SqlClient } from "@effect/sql/SqlClient"
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import { StoreError } from "../../../schema/Failure.js"
+import type { Store } from "../../../services/state/Store.js"
+import type { Driver, Query } from "../sql/Driver.js"
+import { hostDriver } from "../sql/HostClient.js"
+import { makeSqlStore } from "../sql/SqlStore.js"
+import { deadlineMs, postgres, timeouts } from "./Dialect.js"
+import { holdLock } from "./Lock.js"
+
+const requirements = [
+  ["current_setting('server_version_num')::integer >= 140000", "Postrider needs PostgreSQL 14 or later."],
+  ["current_setting('fsync') = 'on'", "The server can lose commits. Set fsync = on."],
+  [
+    "current_setting('synchronous_commit') <> 'off'",
+    "These connections can lose commits. Set synchronous_commit = on."
+  ],
+  ["current_setting('server_encoding') = 'UTF8'", "The database cannot hold all text. Create it with ENCODING 'UTF8'."],
+  ["current_setting('transaction_read_only') = 'off'", "The database is read-only. Connect to the primary server."]
+] as const
+
+const checkSettings = (query: Query) =>
+  Effect.flatMap(query<Array<boolean>>(`SELECT ${requirements.map(([test]) => test).join(", ")}`), ([met]) => {
+    const unmet = requirements.find((_, index) => !met?.[index])
+    return unmet ? new StoreError({ reason: "unsafe", message: unmet[1] }) : Effect.void
+  })
+
+/** A cluster that was cut off from the server may still believe in its leases. */
+const endShardLeases = (query: Query) => query("UPDATE postrider_leases SET epoch = epoch + 1 WHERE scope <> '*'")
+
+export const openStore = (driver: Driver, name: string): Effect.Effect<Store, StoreError, Scope.Scope> =>
+  Effect.zipRight(
+    driver.use(checkSettings),
+    makeSqlStore(driver, holdLock(driver, { name, shared: false, onHeld: endShardLeases }))
+  ).pipe(Effect.mapError(({ reason, message }) => new StoreError({ reason, message: `${name}: ${message}` })))
+
+const withDeadline =
+  (query: Query): Query =>
+  (text, parameters) =>
+    Effect.timeoutFail(Effect.interruptible(query(text, parameters)), {
+      duration: deadlineMs,
+      onTimeout: () => new StoreError({ reason: "unavailable", message: "The server does not answer" })
+    })
+
+/** The host's connections keep their settings, so ours last for one transaction. */
+const begin = [postgres.begin, ...Object.entries(timeouts).map(([name, ms]) => `SET LOCAL ${name} = ${ms}`)].join("; ")
+
+export const openHostStore: Effect.Effect<Store, StoreError, SqlClient | Scope.Scope> = Effect.flatMap(
+  hostDriver({ ...postgres, begin }),
+  (driver) =>
+    openStore({ ...driver, use: (body) => driver.use((query) => body(withDeadline(query))) }, "the host's database")
+)

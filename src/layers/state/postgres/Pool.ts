@@ -1,0 +1,101 @@
+/** Connections of our own. `pg` is used directly because `@effect/sql-pg` prepares no statements. */
+import { Socket } from "node:net"
+import * as Effect from "effect/Effect"
+import * as Redacted from "effect/Redacted"
+import type * as Scope from "effect/Scope"
+import pg from "pg"
+import type { StoreError } from "../../../schema/Failure.js"
+import { type Driver, type Parameter, type Query, storeError } from "../sql/Driver.js"
+import { deadlineMs, postgres, timeouts } from "./Dialect.js"
+
+export interface PostgresOptions {
+  /** `postgres://user:password@host/database`, with `?sslmode=verify-full` and the like. */
+  readonly url: string | Redacted.Redacted
+  /** How many connections the store may open. 8 by default, and at least 2. */
+  readonly connections?: number | undefined
+}
+
+const settings = Object.entries({
+  ...timeouts,
+  // Every statement has an index, and its plan is kept from the time when the tables were still empty.
+  enable_seqscan: "off",
+  jit: "off",
+  timezone: "UTC"
+})
+
+const setUp = [
+  ...settings.map(([name, value]) => `SET ${name} = '${value}'`),
+  // Any other value is at least as durable, and may be what a standby relies on.
+  "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
+].join("; ")
+
+/** The one deadline of every call. No connection that is in order stays silent for that long. */
+const impatientSocket = () => {
+  const socket = new Socket()
+  return socket.setTimeout(deadlineMs, () => socket.destroy(new Error("The server does not answer")))
+}
+
+const addressOf = ({ url }: PostgresOptions) => (typeof url === "string" ? url : Redacted.value(url))
+
+/** The database's name in messages, without its credentials. */
+export const nameOf = (options: PostgresOptions): string => {
+  const address = URL.parse(addressOf(options))
+  return address ? `postgres://${address.host}${address.pathname}` : "Postgres"
+}
+
+export const makePool = (options: PostgresOptions): Effect.Effect<pg.Pool, never, Scope.Scope> =>
+  Effect.acquireRelease(
+    Effect.sync(() =>
+      new pg.Pool({
+        connectionString: addressOf(options),
+        max: Math.max(2, options.connections ?? 8),
+        application_name: "postrider",
+        connectionTimeoutMillis: deadlineMs / 2,
+        idleTimeoutMillis: deadlineMs / 2,
+        stream: impatientSocket,
+        // oxlint-disable-next-line no-misused-promises -- The pool awaits it, though its type does not say so.
+        onConnect: (client) => client.on("error", () => {}).query(setUp)
+        // A connection that breaks fails its statements, or else is just dropped from the pool.
+      }).on("error", () => {})
+    ),
+    (pool) => Effect.promise(() => pool.end())
+  )
+
+const statementNames = new Map<string, string>()
+
+const statement = (text: string, values: ReadonlyArray<Parameter>): pg.QueryArrayConfig => {
+  if (values.length === 0) return { text, rowMode: "array" }
+  const name = statementNames.get(text) ?? `postrider_${statementNames.size}`
+  statementNames.set(text, name)
+  return { name, text: postgres.placeholders(text), values: [...values], rowMode: "array" }
+}
+
+/** A connection on which anything failed is closed, so none goes back to the pool inside a transaction. */
+export const poolDriver = (pool: pg.Pool): Driver => {
+  const borrow = Effect.async<pg.PoolClient, StoreError>((resume) =>
+    pool.connect((error, client) => resume(client ? Effect.succeed(client) : storeError(error)))
+  )
+  return {
+    dialect: postgres,
+    ambient: Effect.succeed(undefined),
+    use: (body) =>
+      Effect.suspend(() => {
+        let unanswered = 0
+        const queryOn =
+          (client: pg.PoolClient): Query =>
+          <Row extends ReadonlyArray<unknown>>(text: string, parameters: ReadonlyArray<Parameter> = []) =>
+            Effect.async<ReadonlyArray<Row>, StoreError>((resume) => {
+              unanswered++
+              client.query<Row>(statement(text, parameters), (error, result) => {
+                if (!error) unanswered--
+                resume(error ? storeError(error) : Effect.succeed(result.rows))
+              })
+            })
+        return Effect.acquireUseRelease(
+          borrow,
+          (client) => body(queryOn(client)),
+          (client) => Effect.sync(() => client.release(unanswered > 0))
+        )
+      })
+  }
+}
