@@ -51,7 +51,8 @@ const make = Effect.gen(function* () {
 
   const within = <A, E, E2>(ms: number, effect: Effect.Effect<A, E>, late: () => E2) =>
     Effect.uninterruptibleMask((restore) =>
-      Effect.flatMap(Effect.forkDaemon(Effect.interruptible(effect)), (fiber) => {
+      // A fiber that fails is logged at debug level, before anyone has taken the secrets out of its error.
+      Effect.flatMap(Effect.forkDaemon(Effect.exit(Effect.interruptible(effect))), (fiber) => {
         let callOff = () => {}
         const outcome = Effect.async<A, E | E2>((resume) => {
           callOff = set(ms, () => {
@@ -60,7 +61,7 @@ const make = Effect.gen(function* () {
           })
           fiber.addObserver((exit) => {
             callOff()
-            resume(exit)
+            resume(Exit.flatten(exit))
           })
         })
         return Effect.onInterrupt(restore(outcome), () => Fiber.interruptFork(fiber))

@@ -211,6 +211,13 @@ describe("the conformance suite fails an adapter that", () => {
   })
 })
 
+it("the core keeps a token out of its debug log, though an adapter's error quotes it", async () => {
+  const quoting = () => new ChannelError({ kind: "auth", message: "Bad pigeon-token-1" })
+  const careless = sending((send) => ({ send: (ctx, unit) => Effect.mapError(send(ctx, unit), quoting) }))
+  const check = (await conformance(flawed(pigeon, careless))).find(({ name }) => name.includes("no secret"))
+  await expect(check!.run()).resolves.toBeUndefined()
+})
+
 it("the manual shows the example adapter as it is", () => {
   const read = (path: string) => readFileSync(new URL(`../../../${path}`, import.meta.url), "utf8")
   expect(read("docs/adapters.md")).toContain(read("examples/adapter/Pigeon.ts"))
