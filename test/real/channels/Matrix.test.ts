@@ -89,12 +89,18 @@ describe("Matrix on Synapse", () => {
     }
   )
 
-  scenario("says once that it cannot read an encrypted room", usual, async (trial, { person }) => {
-    const content = { algorithm: "m.megolm.v1.aes-sha2", ciphertext: "AwgAEnAC", session_id: "s" }
-    for (const _ of [1, 2]) await person.send(trial.chat.id, content, "m.room.encrypted")
-    await trial.ask()
-    expect(await bodies(trial)).toEqual([expect.stringContaining("cannot read encrypted messages")])
-  })
+  scenario(
+    "says once that it cannot read an encrypted room, and sends nothing else there",
+    usual,
+    async (trial, { person }) => {
+      const content = { algorithm: "m.megolm.v1.aes-sha2", ciphertext: "AwgAEnAC", session_id: "s" }
+      await person.call("PUT", `/rooms/${trial.chat.id}/state/m.room.encryption`, { algorithm: content.algorithm })
+      for (const _ of [1, 2]) await person.send(trial.chat.id, content, "m.room.encrypted")
+      await trial.ask()
+      await expect(trial.send("A report")).rejects.toMatchObject({ _tag: "permission" })
+      expect(await bodies(trial)).toEqual([expect.stringContaining("cannot read encrypted messages")])
+    }
+  )
 
   scenario(
     "shows an answer once though it crashed behind it and came back as another device",

@@ -4,6 +4,7 @@ import * as Schema from "effect/Schema"
 import {
   apiPath,
   ChannelError,
+  type ChannelMessage,
   encodeOrigin,
   type JsonApi,
   type MessageAttachment,
@@ -19,6 +20,7 @@ import { keyField, originField, type RoomEvent } from "./Events.js"
 import { readBack } from "./History.js"
 
 const Posted = Schema.Struct({ event_id: Schema.String })
+const Encryption = Schema.Struct({ algorithm: Schema.optional(Schema.String) })
 const Uploaded = Schema.Struct({ content_uri: Schema.String })
 
 /** How far the homeserver's clock may be behind ours. */
@@ -48,16 +50,41 @@ const eventIdOf = ({ platformMessageId }: MessageReceiptPart) =>
     ? Effect.fail(new ChannelError({ kind: "not_found", message: "The receipt has no Matrix event id" }))
     : Effect.succeed(platformMessageId)
 
+/**
+ * Whoever writes to an encrypted room expects the homeserver not to read it. An answer needs no such check, as its
+ * question was in the clear too. Nor do the gateway's own notices, one of which says that it cannot read the room.
+ */
+const refuseIfEncrypted = Effect.fnUntraced(function* (api: JsonApi, { target, relation }: ChannelMessage) {
+  if (relation?.kind === "reply" && relation.inboundMessageId !== undefined) return
+  if (relation?.kind === "system" && relation.reason === "error") return
+  const path = apiPath`/client/v3/rooms/${target.id}/state/m.room.encryption`
+  const { algorithm } = yield* Effect.catchIf(
+    postsNothing(api(Encryption, { method: "GET", path })),
+    ({ kind }) => kind === "not_found",
+    () => Effect.succeed({ algorithm: undefined })
+  )
+  if (algorithm === undefined) return
+  const message = `${target.id} is encrypted, and this message would not be. Set postInEncryptedRooms to send it anyway`
+  return yield* new ChannelError({ kind: "permission", message })
+})
+
 export interface SenderOptions {
   readonly api: JsonApi
   readonly self: Effect.Effect<string, ChannelError>
   readonly mayPingRoom: boolean
+  readonly postInEncryptedRooms: boolean
   /** A transaction id counts for one device only, so it covers no try from before this access token. */
   readonly tokenSince: number
 }
 
 /** Sends under the unit's key as the transaction id, and puts that key in the event too, to find it by. */
-export const makeSender = ({ api, self, mayPingRoom, tokenSince }: SenderOptions): MessageSendAdapter => {
+export const makeSender = ({
+  api,
+  self,
+  mayPingRoom,
+  postInEncryptedRooms,
+  tokenSince
+}: SenderOptions): MessageSendAdapter => {
   const put = (ctx: UnitContext, transactionId: string, json: object) =>
     api(Posted, {
       method: "PUT",
@@ -98,6 +125,7 @@ export const makeSender = ({ api, self, mayPingRoom, tokenSince }: SenderOptions
     isKeyed: (ctx) => ctx.firstAttemptAt >= tokenSince,
 
     send: Effect.fnUntraced(function* (ctx, unit) {
+      if (!postInEncryptedRooms) yield* refuseIfEncrypted(api, ctx.message)
       const file = unit.payload.attachments?.[0]
       const content = file ? yield* fileContent(ctx, unit, file) : textContent(ctx, unit)
       const { event_id } = yield* put(ctx, ctx.idempotencyKey, { ...content, "m.relates_to": relation(ctx) })

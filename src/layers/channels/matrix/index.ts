@@ -32,6 +32,8 @@ const Config = Schema.Struct({
   accessToken: Secret,
   /** Other bots, by user id. */
   bots: withDefault(Schema.Array(Schema.String), []),
+  /** Lets a message that is no reply go into an encrypted room, where it is not encrypted. */
+  postInEncryptedRooms: withDefault(Schema.Boolean, false),
   /** Each edit counts as a message, and Synapse's default allows a burst of ten and then one in five seconds. */
   editInterval: withDefault(TimeSpan, Duration.seconds(3))
 })
@@ -71,7 +73,7 @@ export const matrix: ChannelDefinition<typeof Config.Encoded> = defineChannel({
     testedAgainst: "a real Synapse"
   },
   config: Config,
-  make: Effect.fnUntraced(function* ({ homeserver, accessToken, bots, editInterval }, host) {
+  make: Effect.fnUntraced(function* ({ homeserver, accessToken, bots, postInEncryptedRooms, editInterval }, host) {
     const headers = { authorization: `Bearer ${Redacted.value(accessToken)}` }
     const api = matrixApi(host.http, homeserver, headers)
     let userId: string | undefined
@@ -102,6 +104,7 @@ export const matrix: ChannelDefinition<typeof Config.Encoded> = defineChannel({
       send: makeSender({
         api,
         self,
+        postInEncryptedRooms,
         mayPingRoom: host.settings.allowMassMentions,
         tokenSince: yield* firstUseOf(Redacted.value(accessToken), host)
       }),

@@ -18,7 +18,7 @@ const event = (id: string, content: object, more: object = {}) => ({
 const draft = { target: { kind: "group", id: "!r:x.org" }, body: { text: "hello" } } as const
 
 /** For what a real homeserver will not do on request. The rest is tested on Synapse, in test/real. */
-const bot = (handle: (request: FakeRequest) => FakeReply) =>
+const bot = (handle: (request: FakeRequest) => FakeReply, postInEncryptedRooms = true) =>
   Effect.gen(function* () {
     const fake = new FakeServer((request) =>
       request.path.endsWith("whoami") ? { json: { user_id: self } } : handle(request)
@@ -27,7 +27,10 @@ const bot = (handle: (request: FakeRequest) => FakeReply) =>
       Effect.promise(() => fake.start()),
       () => Effect.promise(() => fake.stop())
     )
-    return { fake, ...(yield* openAdapter(matrix({ homeserver: fake.url, accessToken: "syt_token" }))) }
+    return {
+      fake,
+      ...(yield* openAdapter(matrix({ homeserver: fake.url, accessToken: "syt_token", postInEncryptedRooms })))
+    }
   })
 
 describe("Matrix messages", () => {
@@ -90,6 +93,14 @@ describe("Matrix calls", () => {
         retryAfterMs: 1234,
         scope: "account"
       })
+    })
+  )
+
+  it.scopedLive("posts in an encrypted room only if it is told that it may", () =>
+    Effect.gen(function* () {
+      const answer = () => ({ json: { algorithm: "m.megolm.v1.aes-sha2", event_id: "$1" } })
+      expect(yield* Effect.flip((yield* bot(answer, false)).send(draft))).toMatchObject({ kind: "permission" })
+      expect(yield* (yield* bot(answer, true)).send(draft)).toMatchObject([{ platformMessageId: "$1" }])
     })
   )
 
