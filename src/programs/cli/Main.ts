@@ -11,10 +11,11 @@ import { describe } from "../../schema/Failure.js"
 import { chat } from "./Chat.js"
 import { pairing } from "./Pairing.js"
 import { serve } from "./Serve.js"
+import { state } from "./StateCopy.js"
 
 const postrider = Command.make("postrider").pipe(
   Command.withDescription("Puts AI agents into chat platforms and does not lose their answers."),
-  Command.withSubcommands([serve, chat, pairing])
+  Command.withSubcommands([serve, chat, pairing, state])
 )
 
 /** Runs a command line, and gives the exit code: 1 for a failure, 2 for a wrong use. */

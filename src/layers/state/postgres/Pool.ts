@@ -1,5 +1,5 @@
 /** Connections of our own. `pg` is used directly because `@effect/sql-pg` prepares no statements. */
-import { Socket } from "node:net"
+import { setTimeout as sleep } from "node:timers/promises"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import type * as Scope from "effect/Scope"
@@ -29,12 +29,6 @@ const setUp = [
   "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
 ].join("; ")
 
-/** The one deadline of every call. No connection that is in order stays silent for that long. */
-const impatientSocket = () => {
-  const socket = new Socket()
-  return socket.setTimeout(deadlineMs, () => socket.destroy(new Error("The server does not answer")))
-}
-
 const addressOf = ({ url }: PostgresOptions) => (typeof url === "string" ? url : Redacted.value(url))
 
 /** The database's name in messages, without its credentials. */
@@ -52,13 +46,16 @@ export const makePool = (options: PostgresOptions): Effect.Effect<pg.Pool, never
         application_name: "postrider",
         connectionTimeoutMillis: deadlineMs / 2,
         idleTimeoutMillis: deadlineMs / 2,
-        stream: impatientSocket,
+        pipeline: true,
+        // In a pipeline this also closes the connection.
+        query_timeout: deadlineMs,
         // oxlint-disable-next-line no-misused-promises -- The pool awaits it, though its type does not say so.
         onConnect: (client) => client.on("error", () => {}).query(setUp)
         // A connection that breaks fails its statements, or else is just dropped from the pool.
       }).on("error", () => {})
     ),
-    (pool) => Effect.promise(() => pool.end())
+    // A server that has vanished never returns the goodbye.
+    (pool) => Effect.promise(() => Promise.race([pool.end(), sleep(2000, undefined, { ref: false })]))
   )
 
 const statementNames = new Map<string, string>()

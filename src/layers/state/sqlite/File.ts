@@ -16,7 +16,7 @@ const checkedBytes = 16 * 1024 * 1024
 
 const inMemory = ":memory:"
 
-const connect = (filename: string): Effect.Effect<Query, StoreError, Scope.Scope> =>
+export const connect = (filename: string): Effect.Effect<Query, StoreError, Scope.Scope> =>
   typed(
     Effect.gen(function* () {
       if (filename !== inMemory && !existsSync(filename)) {
@@ -33,6 +33,12 @@ const connect = (filename: string): Effect.Effect<Query, StoreError, Scope.Scope
       return queryOn(yield* client.reserve, sqlite)
     }).pipe(Effect.provideServiceEffect(Reactivity.Reactivity, Reactivity.make))
   )
+
+/** The log and its index were given the file's mode when it was first read, so they are changed too. */
+const makePrivate = (filename: string) => {
+  const real = realpathSync(filename)
+  for (const path of [real, `${real}-wal`, `${real}-shm`].filter(existsSync)) chmodSync(path, 0o600)
+}
 
 const checkPages = (query: Query) =>
   Effect.flatMap(query<[string]>("PRAGMA quick_check(1)"), (rows) =>
@@ -65,7 +71,7 @@ export const openStore = (filename: string): Effect.Effect<Store, StoreError, Sc
     const versioned = yield* query("SELECT 1 FROM sqlite_schema WHERE name = 'postrider_version'")
     if (versioned.length > 0) yield* knownVersion(query)
     if (isFile && statSync(filename).size <= checkedBytes) yield* checkPages(query)
-    if (isFile) yield* typed(Effect.sync(() => chmodSync(filename, 0o600)))
+    if (isFile) yield* typed(Effect.sync(() => makePrivate(filename)))
 
     yield* query("PRAGMA journal_mode = WAL")
     yield* query("PRAGMA synchronous = FULL")

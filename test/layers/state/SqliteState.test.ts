@@ -1,0 +1,122 @@
+import { chmodSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs"
+import { dirname, join } from "node:path"
+import { SqlClient } from "@effect/sql"
+import { expect, it } from "@effect/vitest"
+import Database from "better-sqlite3"
+import { Context, Effect, Layer } from "effect"
+import { Channels, Ownership, Receive, Send, SqliteState, State } from "postrider"
+import { QaPlatform } from "postrider/testing"
+import { newFile, onHost } from "./Sqlite.js"
+import { commit, laneOf, outcome, put } from "./Writes.js"
+
+const open = (filename: string) =>
+  Effect.map(Layer.build(SqliteState.layer({ filename })), (context) => Context.get(context, State).store)
+
+const gateway = (filename: string) => Layer.build(Layer.provide(Ownership.layer, SqliteState.layer({ filename })))
+
+/** A closed store with some records in it. */
+const usedFile = Effect.tap(newFile, (filename) => {
+  const records = Array.from({ length: 200 }, (_, index) => put(String(index), { body: "x".repeat(500) }))
+  return Effect.scoped(Effect.flatMap(open(filename), (store) => commit(store, records)))
+})
+
+it.scopedLive("only the owner can read the store and the files beside it, whatever its mode was", () =>
+  Effect.gen(function* () {
+    const nested = join(dirname(yield* newFile), "new", "state.db")
+    const loose = yield* usedFile
+    chmodSync(loose, 0o644)
+    for (const filename of [nested, loose]) {
+      yield* gateway(filename)
+      const dir = dirname(filename)
+      const modes = readdirSync(dir).map((name) => `${name} ${(statSync(join(dir, name)).mode & 0o777).toString(8)}`)
+      expect(modes).toEqual(["state.db 600", "state.db-shm 600", "state.db-wal 600", "state.db.lock 600"])
+    }
+    expect(statSync(dirname(nested)).mode & 0o777).toBe(0o700)
+  })
+)
+
+it.scopedLive("a second gateway is refused under any name of the file, while other commands work", () =>
+  Effect.gen(function* () {
+    const filename = yield* newFile
+    yield* Effect.scoped(
+      Effect.gen(function* () {
+        const ownership = Context.get(yield* gateway(filename), Ownership)
+        symlinkSync(filename, `${filename}.link`)
+        for (const name of [filename, `${filename}.link`]) {
+          const refusal = yield* Effect.flip(Effect.scoped(gateway(name)))
+          expect(refusal).toMatchObject({ reason: "locked", message: expect.stringContaining(name) })
+        }
+        const beside = yield* open(filename)
+        yield* commit(beside, [put("a")], [ownership.lease("any")])
+        expect(yield* laneOf(beside)).toEqual(["a"])
+      })
+    )
+    expect(yield* outcome(gateway(filename))).toBe("done")
+  })
+)
+
+const harms = {
+  "from a newer release": (filename: string) =>
+    new Database(filename).exec("INSERT INTO postrider_version VALUES (999)").close(),
+  "that is no database": (filename: string) => writeFileSync(filename, "My diary. ".repeat(1000)),
+  "that was cut short": (filename: string) => writeFileSync(filename, readFileSync(filename).subarray(0, -10_000)),
+  "with an overwritten page": (filename: string) => {
+    const bytes = readFileSync(filename)
+    writeFileSync(filename, bytes.fill(0xab, bytes.length - 8192, bytes.length - 4096))
+  }
+}
+
+it.scopedLive.each(Object.keys(harms))("a file %s is refused and left as it was", (harm) =>
+  Effect.gen(function* () {
+    const filename = yield* usedFile
+    harms[harm](filename)
+    const before = readFileSync(filename)
+    const { reason, message } = yield* Effect.flip(Effect.scoped(gateway(filename)))
+    expect(reason).toBe(harm.includes("newer") ? "newer" : "damaged")
+    expect(message).toContain(filename)
+    expect(readFileSync(filename).equals(before)).toBe(true)
+    expect(readdirSync(dirname(filename))).toEqual(["state.db"])
+  })
+)
+
+it.scopedLive.each(["synchronous = NORMAL", "synchronous = OFF", "journal_mode = MEMORY"])(
+  "a host's client with %s is refused",
+  (pragma) =>
+    Effect.gen(function* () {
+      const refusal = yield* Effect.flip(Layer.build(onHost("synchronous = FULL", pragma)))
+      expect(refusal).toMatchObject({ reason: "unsafe", message: expect.stringContaining("synchronous = FULL") })
+    })
+)
+
+it.live("with the disk full nothing is sent or accepted, what fits is still stored, and room is all it takes", () => {
+  const platform = new QaPlatform()
+  const gateway = Layer.merge(Send.layer, Receive.layer).pipe(
+    Layer.provideMerge(Layer.merge(onHost("synchronous = FULL"), Channels.layer({ qa: platform.channel() })))
+  )
+  return Effect.gen(function* () {
+    const sql = yield* SqlClient.SqlClient
+    const { store } = yield* State
+    const message = {
+      channel: "qa",
+      target: { kind: "direct", id: "chat" },
+      body: { text: "word ".repeat(4000) }
+    } as const
+    const inbound = { ...message, id: "1", sender: { id: "user" } }
+    // A limit below the file's size holds it at that size.
+    yield* sql`PRAGMA max_page_count = 1`
+
+    const full = { reason: "unavailable", message: "database or disk is full" }
+    expect(yield* Effect.flip(Send.send(message))).toMatchObject(full)
+    expect(yield* Effect.flip(Receive.accept(inbound))).toMatchObject(full)
+    expect(platform.calls).toEqual([])
+    const group = [put("a"), put("large", { body: "x".repeat(50_000) }), put("b")]
+    const outcomes = Effect.forEach(group, (write) => outcome(commit(store, [write])), { concurrency: "unbounded" })
+    expect(yield* outcomes).toEqual(["done", "unavailable", "done"])
+    expect(yield* laneOf(store)).toEqual(["a", "b"])
+
+    yield* sql`PRAGMA max_page_count = 100000`
+    expect(yield* Receive.accept(inbound)).toMatchObject({ status: "recorded" })
+    const { parts } = yield* Send.send(message)
+    expect(platform.messages).toHaveLength(parts.length)
+  }).pipe(Effect.provide(gateway))
+})
