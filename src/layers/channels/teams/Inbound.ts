@@ -18,11 +18,12 @@ import {
 const text = Schema.optional(Schema.NullOr(Schema.String))
 const Party = Schema.Struct({ id: Schema.String, name: text, aadObjectId: text, role: text })
 
-/** What every activity has. The rest is kept, for `normalize` to read. */
-export const Envelope = Schema.Struct(
-  { channelId: Schema.String, serviceUrl: Schema.String, conversation: Schema.Struct({ id: Schema.String }) },
-  Schema.Record({ key: Schema.String, value: Schema.Unknown })
-)
+/** What every activity has. */
+export const Envelope = Schema.Struct({
+  channelId: Schema.String,
+  serviceUrl: Schema.String,
+  conversation: Schema.Struct({ id: Schema.String })
+})
 
 const Attachment = Schema.Struct({
   contentType: Schema.String,

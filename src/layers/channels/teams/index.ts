@@ -127,7 +127,7 @@ export const teams: ChannelDefinition<typeof TeamsSettings.Encoded> = defineChan
           handle: Effect.fnUntraced(function* (request, inlet) {
             const activity = yield* jsonBody(Envelope, request)
             yield* connector.remember(splitConversation(activity.conversation.id).id, activity.serviceUrl)
-            yield* inlet.deliver([activity])
+            yield* inlet.deliver([parseJson(bodyText(request))])
             return acknowledged
           })
         }

@@ -14,7 +14,7 @@ export interface SaidMessage {
   readonly text: string
   /** Address the bot, in the way that the platform's own client would. */
   readonly mention: boolean
-  /** A PNG image. It is given only to adapters that have `receive.download`; `text` is its caption. */
+  /** A PNG image. It is given only to adapters that have `receive.download`; `text` is its caption, or else its name. */
   readonly file?: { readonly name: string; readonly mimeType: string; readonly bytes: Uint8Array } | undefined
 }
 

@@ -188,7 +188,7 @@ export class Trial {
   }
 
   #answer(prompt: Prompt, emit: Emit): Effect.Effect<string | void> {
-    const said = [prompt.text, ...prompt.attachments.map(({ caption }) => caption)].join(" ")
+    const said = [prompt.text, ...prompt.attachments.map(({ caption, name }) => caption ?? name)].join(" ")
     // A prompt may quote an earlier question, and the newest is the one that it asks.
     const question = this.#questions.findLast(({ word }) => said.includes(word))
     if (question === undefined) {

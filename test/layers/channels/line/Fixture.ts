@@ -1,0 +1,39 @@
+import { line } from "postrider/channels/line"
+import type { ConformanceFixture } from "postrider/testing"
+import { FakeLine, lineError } from "../../../support/FakeLine.js"
+import type { Fault } from "../../../support/FakeServer.js"
+
+export const lineFixture: ConformanceFixture = async (gateway) => {
+  const fake = await new FakeLine().start()
+  fake.callWebhook = gateway.webhook
+  const refuse = (fault: Fault) => async () => fake.failNext("/push", fault)
+  return {
+    channel: (settings) => line({ ...fake.settings(), ...settings }),
+    userId: fake.userId,
+    chats: { direct: { kind: "direct", id: fake.userId }, room: { kind: "group", id: fake.groupId } },
+    say: (chat, { text, mention, file }) => fake.say(chat.id, text, { mention, image: file?.bytes }).delivered,
+    visible: async (chat) =>
+      fake.messages
+        .filter(({ chatId }) => chatId === chat.id)
+        .map(({ id, message, quotedId, silent }) => ({
+          id,
+          text: message.type === "text" ? message.text : "",
+          files: message.type === "image" ? [{ url: message.originalContentUrl }] : undefined,
+          buttons: message.quickReply?.items?.map(({ action }) => action?.label ?? ""),
+          replyToId: quotedId,
+          silent
+        })),
+    press: (_, shown, label) => fake.press(fake.messages.find(({ id }) => id === shown.id)!, label),
+    refusals: {
+      rate_limit: refuse(lineError(429, "The API rate limit has been exceeded. Try again later.")),
+      permission: refuse(lineError(429, "You have reached your monthly limit.")),
+      invalid_payload: refuse(lineError(400, "The request body has 1 error(s)")),
+      not_found: async () => ({ kind: "direct", id: "nobody" }),
+      auth: async () => {
+        fake.token = "reissued"
+      }
+    },
+    issuedSecrets: () => fake.issued,
+    close: () => fake.stop()
+  }
+}

@@ -1,0 +1,106 @@
+import { expect, it } from "@effect/vitest"
+import { Effect, TestClock } from "effect"
+import type { RenderedMessageUnit } from "postrider/channel-message"
+import { line } from "postrider/channels/line"
+import { openAdapter } from "../../../support/Adapter.js"
+import { FakeLine } from "../../../support/FakeLine.js"
+import { serve } from "../../../support/Serve.js"
+
+/** A question has come in, and `unit` is its rendered answer. */
+const asked = ({ ageMs = 0, replyTokens = true } = {}) =>
+  Effect.gen(function* () {
+    const fake = yield* serve(new FakeLine())
+    const bot = yield* openAdapter(line({ ...fake.settings(), replyTokens }))
+    const { id, event } = fake.say(fake.userId, "hi", { ageMs })
+    yield* TestClock.setTime(Date.now())
+    yield* bot.normalize(event)
+    const target = { kind: "direct", id: fake.userId } as const
+    const draft = { target, body: { text: "answer" }, relation: { kind: "reply", inboundMessageId: id } } as const
+    const [unit] = (yield* bot.render(draft)) as [RenderedMessageUnit]
+    const ctx = bot.context(draft)
+    return {
+      ...bot,
+      fake,
+      event,
+      ctx,
+      isKeyed: bot.adapter.send.isKeyed!(ctx, unit),
+      attempt: (mayHaveSent = false) => bot.adapter.send.send({ ...ctx, mayHaveSent }, unit),
+      routes: () => fake.messages.map(({ via }) => via)
+    }
+  })
+
+it.scoped("a prompt answer is a free reply, and the next for that question is a push, even after a redelivery", () =>
+  Effect.gen(function* () {
+    const { adapter, attempt, ctx, event, isKeyed, normalize, routes } = yield* asked()
+    expect(isKeyed).toBe(false)
+    yield* normalize(event)
+    const [next] = yield* adapter.render.units({ ...ctx.message, id: "another intent" })
+    expect(adapter.send.isKeyed!(ctx, next!)).toBe(true)
+    yield* adapter.send.send(ctx, next!)
+    yield* attempt()
+    expect(routes()).toEqual(["push", "reply"])
+  })
+)
+
+for (const options of [{ ageMs: 46_000 }, { replyTokens: false }]) {
+  it.scoped(`with ${JSON.stringify(options)} the answer is a push, and repeating it returns the same message`, () =>
+    Effect.gen(function* () {
+      const { attempt, fake, isKeyed, routes } = yield* asked(options)
+      expect(isKeyed).toBe(true)
+      fake.failNext("/push", { kind: "post-then-drop" })
+      expect(yield* Effect.flip(attempt())).toMatchObject({ kind: "unknown" })
+      expect(yield* attempt(true)).toEqual({ platformMessageId: fake.messages[0]!.id })
+      expect(routes()).toEqual(["push"])
+    })
+  )
+}
+
+for (const kind of ["post-then-drop", "drop"] as const) {
+  it.scoped(`a reply that met "${kind}" shows once, and is not pushed as well`, () =>
+    Effect.gen(function* () {
+      const { attempt, fake, routes } = yield* asked()
+      fake.failNext("/reply", { kind })
+      expect(yield* Effect.flip(attempt())).toMatchObject({ kind: "unknown" })
+      const { platformMessageId } = yield* attempt(true)
+      expect(routes()).toEqual(["reply"])
+      expect(platformMessageId).toBe(kind === "drop" ? fake.messages[0]!.id : undefined)
+    })
+  )
+}
+
+it.scoped("a token that was refused is not later taken for proof that the answer went", () =>
+  Effect.gen(function* () {
+    const { attempt, fake, routes } = yield* asked()
+    fake.replyTokens.clear()
+    fake.failNext("/push", { kind: "drop" })
+    yield* Effect.flip(attempt())
+    yield* attempt(true)
+    expect(routes()).toEqual(["push"])
+  })
+)
+
+it.scoped("nor is one that may have expired", () =>
+  Effect.gen(function* () {
+    const { attempt, fake, routes } = yield* asked()
+    fake.failNext("/reply", { kind: "drop" })
+    yield* Effect.flip(attempt())
+    fake.replyTokens.clear()
+    yield* TestClock.adjust("61 seconds")
+    yield* attempt(true)
+    expect(routes()).toEqual(["push"])
+  })
+)
+
+it.scoped("standby events are left alone, a leading mention is dropped, and photos sent together are one album", () =>
+  Effect.gen(function* () {
+    const { event, fake, normalize } = yield* asked()
+    expect(yield* normalize({ ...event, mode: "standby" })).toBeUndefined()
+    const inGroup = yield* normalize(fake.say(fake.groupId, "/cancel", { mention: true }).event)
+    expect(inGroup).toMatchObject({ body: { text: "/cancel" }, mentioned: true })
+    const message = { id: "9", type: "image", contentProvider: { type: "line" }, imageSet: { id: "set" } }
+    expect(yield* normalize({ ...event, message })).toMatchObject({
+      albumId: "set",
+      attachments: [{ kind: "image", ref: "9" }]
+    })
+  })
+)

@@ -1,0 +1,133 @@
+import { expect, it } from "@effect/vitest"
+import { Effect, Layer, Logger, LogLevel } from "effect"
+import { Channels, EchoAgent, MemoryState, Postrider, Receive, Send } from "postrider"
+import type { WebhookRequest } from "postrider/channel-message"
+import { whatsapp } from "postrider/channels/whatsapp"
+import { openAdapter, webhookRequest } from "../../../support/Adapter.js"
+import { until } from "../../../support/FakeServer.js"
+import { FakeWhatsApp, graphError } from "../../../support/FakeWhatsApp.js"
+import { serve } from "../../../support/Serve.js"
+
+const target = { kind: "direct", id: "16505551234" } as const
+
+const open = Effect.gen(function* () {
+  const fake = yield* serve(new FakeWhatsApp())
+  const bot = yield* openAdapter(whatsapp(fake.settings()))
+  fake.callWebhook = ({ body, headers }) =>
+    Effect.runPromise(bot.receive.webhook!.handle(webhookRequest(String(body), headers), bot.inlet))
+  const heard = (write: () => Promise<unknown>) =>
+    Effect.flatMap(Effect.promise(write), () => Effect.forEach(bot.inlet.events.splice(0), bot.normalize))
+  return { ...bot, fake, heard }
+})
+
+it.scopedLive("outside the 24-hour window a sent intent fails and says why, and a retry after it opens stands", () =>
+  Effect.gen(function* () {
+    const fake = yield* serve(new FakeWhatsApp())
+    const calls: Array<WebhookRequest> = []
+    fake.callWebhook = async ({ body, headers }) => calls.push(webhookRequest(String(body), headers))
+    const channels = Channels.layer({ wa: whatsapp(fake.settings()) })
+    yield* Effect.gen(function* () {
+      const { intentId } = yield* Send.send({ channel: "wa", target, body: { text: "late" } })
+      const report = (yield* Receive).webhook("wa", yield* Effect.promise(() => until(() => calls[0])))
+      expect((yield* report).status).toBe(200)
+      const failure = yield* Effect.flip(Send.await(intentId))
+      expect(failure).toMatchObject({ _tag: "permission", message: expect.stringContaining("24 hours") })
+
+      fake.openWindows.add(target.id)
+      expect(yield* Send.retry(intentId)).toBe(true)
+      const receipt = yield* Send.await(intentId)
+      yield* report
+      expect(yield* Send.await(intentId)).toEqual(receipt)
+      expect(receipt.platformMessageIds).toEqual(fake.messages.map(({ id }) => id))
+    }).pipe(
+      Effect.provide(Layer.provide(Postrider.layer, [channels, EchoAgent.layer(), MemoryState.layer])),
+      Logger.withMinimumLogLevel(LogLevel.None)
+    )
+  })
+)
+
+it.scoped("a status settles a send whose response was lost, and neither silence nor a failure passes for one", () =>
+  Effect.gen(function* () {
+    const { adapter, context, fake, render } = yield* open
+    const draft = { target, body: { text: "hello" } }
+    const [unit] = yield* render(draft)
+    const lookUp = adapter.send.reconcileUnknownSend!(context(draft), unit!)
+    const sendAndLose = Effect.gen(function* () {
+      fake.failNext("/messages", { kind: "post-then-drop" })
+      yield* Effect.flip(adapter.send.send(context(draft), unit!))
+      yield* Effect.promise(() => Promise.all(fake.reports))
+    })
+    expect(yield* lookUp).toEqual({ status: "unresolved" })
+    yield* sendAndLose
+    expect(yield* lookUp).toEqual({ status: "unresolved" })
+    fake.openWindows.add(target.id)
+    yield* sendAndLose
+    expect(yield* lookUp).toEqual({ status: "sent", part: { platformMessageId: fake.messages[0]!.id } })
+  })
+)
+
+it.scoped("the set-up challenge is echoed as text, and only for the verify token", () =>
+  Effect.gen(function* () {
+    const { fake, inlet, receive } = yield* open
+    const challenge = (token: string) => {
+      const query = new URLSearchParams({ "hub.mode": "subscribe", "hub.verify_token": token, "hub.challenge": "<b>" })
+      return { ...webhookRequest(""), method: "GET", query }
+    }
+    const genuine = challenge(fake.settings().verifyToken)
+    const requests = [genuine, challenge("guess"), { ...genuine, method: "POST" }]
+    expect(yield* Effect.forEach(requests, receive.webhook!.verify)).toEqual([true, false, false])
+    expect(yield* receive.webhook!.handle(genuine, inlet)).toMatchObject({
+      body: "<b>",
+      contentType: "text/plain; charset=utf-8"
+    })
+  })
+)
+
+it.scoped("someone who hides their number is answered by their id", () =>
+  Effect.gen(function* () {
+    const { fake, heard, send } = yield* open
+    const [message] = yield* heard(() => fake.write({ type: "text", text: { body: "hi" } }, { from_user_id: "US.134" }))
+    expect(message?.sender).toEqual({ id: "US.134", name: "Ann" })
+    yield* send({ target: message!.target, body: { text: "hello" } })
+    expect(fake.messages).toMatchObject([{ body: { recipient: "US.134" } }])
+  })
+)
+
+it.scoped("another number's messages, a group's and reactions ask nothing", () =>
+  Effect.gen(function* () {
+    const { fake, heard } = yield* open
+    const text = { type: "text", text: { body: "hi" } }
+    const messages = [{ ...text, id: "wamid.1", from: target.id, timestamp: "1" }]
+    expect(yield* heard(() => fake.notify({ messages }, "999"))).toEqual([])
+    expect(yield* heard(() => fake.write({ ...text, group_id: "g" }))).toEqual([undefined])
+    expect(yield* heard(() => fake.write({ type: "reaction", reaction: { emoji: "👍" } }))).toEqual([undefined])
+  })
+)
+
+it.scoped("four buttons become a list, a long text goes without them, and what cannot be played is a document", () =>
+  Effect.gen(function* () {
+    const { fake, heard, send } = yield* open
+    fake.openWindows.add(target.id)
+    const buttons = ["a", "b", "c", "d"].map((label) => ({ label, command: `/${label.repeat(300)}` }))
+    yield* send({ target, body: { text: "Pick", buttons } })
+    yield* send({ target, body: { text: "long ".repeat(300), buttons } })
+    const attachments = [
+      { kind: "image", mimeType: "image/gif", blobId: "gif" },
+      { kind: "audio", mimeType: "audio/mpeg", blobId: "mp3", caption: "Listen" }
+    ] as const
+    yield* send({ target, attachments })
+    expect(fake.messages.map(({ body }) => body.type)).toEqual(["interactive", "text", "document", "document"])
+    const [press] = yield* heard(() => fake.press(fake.messages[0]!, "d"))
+    expect(press?.body?.text).toBe(buttons[3]!.command)
+  })
+)
+
+it.scoped("Meta's own fault is an unknown outcome although it comes as a 400, and a wrong id names its setting", () =>
+  Effect.gen(function* () {
+    const { fake, send } = yield* open
+    fake.failNext("/messages", graphError(131000, "Something went wrong"))
+    expect(yield* Effect.flip(send({ target, body: { text: "a" } }))).toMatchObject({ kind: "unknown" })
+    const wrong = yield* Effect.flip(openAdapter(whatsapp({ ...fake.settings(), phoneNumberId: 15550783881 })))
+    expect(wrong.message).toContain("phoneNumberId")
+  })
+)
