@@ -6,6 +6,7 @@ import { ChannelError } from "postrider/channel-message"
 import { type ConformanceFixture, conformance } from "postrider/testing"
 import { describe, expect, it } from "vitest"
 import { fixture as pigeon } from "../../../examples/adapter/Fixture.js"
+import { withTrial } from "../../../src/programs/testing/conformance/Conformance.js"
 import { byWebhook, telegramFixture } from "../../layers/channels/telegram/Fixture.js"
 
 type Flaw = (adapter: Adapter) => Adapter
@@ -217,6 +218,15 @@ it("the core keeps a token out of its debug log, though an adapter's error quote
   const check = (await conformance(flawed(pigeon, careless))).find(({ name }) => name.includes("no secret"))
   await expect(check!.run()).resolves.toBeUndefined()
 })
+
+it("the core keeps a token out of its debug log, though the agent's error quotes it", () =>
+  withTrial(pigeon, {}, { name: "" }, async (trial) => {
+    await trial.ask((_, { attempt }) =>
+      attempt === 1 ? Effect.dieMessage("Bad pigeon-token-1") : Effect.succeed("Fine")
+    )
+    await trial.once("Fine")
+    expect(trial.stage.logs.filter((line) => line.includes("pigeon-token-1"))).toEqual([])
+  }))
 
 it("the manual shows the example adapter as it is", () => {
   const read = (path: string) => readFileSync(new URL(`../../../${path}`, import.meta.url), "utf8")
