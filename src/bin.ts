@@ -1,10 +1,14 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from "node:v8"
 import * as Effect from "effect/Effect"
 import * as FiberId from "effect/FiberId"
 import { main } from "./programs/cli/Main.js"
 
 /** The bundler fills this in from package.json. */
 declare const VERSION: string
+
+// V8 would let garbage grow to four times what is alive before it collects. Twice keeps the process small.
+setFlagsFromString("--heap-growing-percent=100")
 
 const keepAlive = setInterval(() => {}, 2 ** 30)
 const fiber = Effect.runFork(main(process.argv, VERSION))

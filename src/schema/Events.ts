@@ -69,4 +69,6 @@ export interface ChannelHealth {
   readonly status: "starting" | "receiving" | "failing" | "standby" | "send_only"
   readonly since: number
   readonly error?: string | undefined
+  /** What holds back all of its sends, if anything does: bad credentials, or a platform that is away. */
+  readonly outage?: DeliveryFailure | undefined
 }

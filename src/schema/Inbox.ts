@@ -58,10 +58,19 @@ export const newRecord = (
   attempt: 0,
   createdAt: now,
   updatedAt: now,
-  revision: 0
+  revision: 0,
+  // Named from the start, since copying an object is several times faster when the copy adds no field.
+  turnId: undefined,
+  startedAt: undefined,
+  nextAttemptAt: undefined,
+  reason: undefined,
+  intentId: undefined
 })
 
 export const isUnfinished = (record: InboxRecord): boolean => record.status === "pending" || record.status === "running"
+
+/** Whether an operator can still stop it. A command, or a turn that a host runs, goes on to its end. */
+export const isCancellable = (record: InboxRecord): boolean => record.kind === "message" && isUnfinished(record)
 
 /** Messages wait in their session. The other kinds have lanes of their own, and so skip that queue. */
 export const inboxLane = (record: InboxRecord): string => {

@@ -99,7 +99,10 @@ export const DurableSendIntent = Schema.Struct({
 })
 export type DurableSendIntent = typeof DurableSendIntent.Type
 
-/** A new intent. With no batch it is open. */
+/**
+ * A new intent. With no batch it is open. Every field that a plain delivery sets is named here: copying an object is
+ * several times faster when the copy adds no field.
+ */
 export const newIntent = (
   message: ChannelMessage,
   now: number,
@@ -116,8 +119,17 @@ export const newIntent = (
   createdAt: now,
   updatedAt: now,
   revision: 0,
-  ...more,
-  idempotencyKey: more.idempotencyKey ?? message.id
+  idempotencyKey: more.idempotencyKey ?? message.id,
+  batch: more.batch,
+  turnId: more.turnId,
+  contentHash: more.contentHash,
+  replaces: more.replaces,
+  call: undefined,
+  nextAttemptAt: undefined,
+  reused: undefined,
+  receipt: undefined,
+  partialReceipt: undefined,
+  failure: undefined
 })
 
 /** Nothing more will happen to it, unless someone asks. */

@@ -71,7 +71,8 @@ export const succeeded = (intent: Intent, call: Call, sent: SentPart, now: numbe
     }
   }
   const over = "part" in call ? call.part : undefined
-  const part = { ...over, ...sent, kind: call.unit.kind, index: call.unit.index }
+  const { kind, index } = call.unit
+  const part = over ? { ...over, ...sent, kind, index } : { kind, index, ...sent }
   return {
     ...intent,
     ...ready,

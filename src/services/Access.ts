@@ -25,11 +25,19 @@ const fromSettings = Effect.gen(function* () {
   const pairing = pairingOf(yield* State)
   const limits = yield* Limits
 
-  const judgeUnlisted = Effect.fnUntraced(function* ({ message, settings }: AccessRequest, room: Verdict) {
+  const judgeUnlisted = Effect.fnUntraced(function* (request: AccessRequest, room: Verdict) {
+    const { message, settings } = request
     const { sender, channel } = message
     const pairs = settings.senderPolicy === "pairing" && sender !== undefined
     if (pairs && (yield* pairing.isPaired(channel, sender.id))) return room
     if (room.kind === "ignore") return { kind: "ignore" } satisfies Verdict
+    // Everyone in a room sees an approval's buttons, so a stranger who presses one is told why nothing happens.
+    if (request.kind === "command" && /^(approve|deny)$/.test(request.command) && isRoomish(message.target))
+      return {
+        kind: "refuse",
+        reason: "not an approver",
+        notice: "I don't know you, so you cannot decide this."
+      } satisfies Verdict
     if (!pairs || sender.isBot) return { kind: "refuse", reason: "the sender is not in allowedUsers" } satisfies Verdict
     const code = yield* pairing.request(channel, sender, limits.pairingRequests)
     if (code === undefined) return { kind: "refuse", reason: "too many pairing requests are open" } satisfies Verdict
@@ -66,7 +74,13 @@ export class Access extends Context.Tag("postrider/Access")<Access, AccessServic
       Option.match({
         onNone: () => fromSettings,
         onSome: (own) =>
-          Effect.succeed<AccessService>({ admit: (request) => Effect.timeout(own.admit(request), hostDeadline) })
+          Effect.succeed<AccessService>({
+            admit: (request) =>
+              Effect.timeout(
+                Effect.suspend(() => own.admit(request)),
+                hostDeadline
+              )
+          })
       })
     )
   )

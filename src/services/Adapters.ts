@@ -33,12 +33,16 @@ export interface AdaptersService extends Scrubber {
 const adapterValues = defineSpace("adapter", Schema.String, { ttlMs: days(30) })
 const adapterTokens = defineSpace("adapter", Schema.String, { ttlMs: days(30), secret: true })
 
+/** A store's failure, on its way through an adapter. */
+export class StoreFailed extends ChannelError {
+  constructor(readonly original: StoreError) {
+    super({ kind: "transient", message: `The store failed: ${original.message}` })
+  }
+}
+
 /** To an adapter, a store that fails is a passing fault before any platform call. */
 export const asChannelError = <A>(effect: Effect.Effect<A, StoreError>): Effect.Effect<A, ChannelError> =>
-  Effect.mapError(
-    effect,
-    (error) => new ChannelError({ kind: "transient", message: `The store failed: ${error.message}` })
-  )
+  Effect.mapError(effect, (error) => new StoreFailed(error))
 
 const channelStore = (state: StateService, space: Space<string>, channel: string): ChannelStore => {
   const at = (key: string) => `${channel}/${key}`

@@ -1,10 +1,9 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import * as Fiber from "effect/Fiber"
-import * as FiberId from "effect/FiberId"
 import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
+import { makeCrew } from "./Crew.js"
 
 export interface AlarmsService {
   readonly now: () => number
@@ -22,6 +21,7 @@ interface Alarm {
 const make = Effect.gen(function* () {
   const clock = yield* Effect.clock
   const fork = yield* FiberSet.makeRuntime()
+  const crew = yield* makeCrew
   const elapsed = () => Number(clock.unsafeCurrentTimeNanos() / 1_000_000n)
   // Alarms of one length fall due in the order in which they were set, so one sleeping fiber serves them all.
   const queues = new Map<number, Set<Alarm>>()
@@ -50,23 +50,17 @@ const make = Effect.gen(function* () {
   }
 
   const within = <A, E, E2>(ms: number, effect: Effect.Effect<A, E>, late: () => E2) =>
-    Effect.uninterruptibleMask((restore) =>
-      // A fiber that fails is logged at debug level, before anyone has taken the secrets out of its error.
-      Effect.flatMap(Effect.forkDaemon(Effect.exit(Effect.interruptible(effect))), (fiber) => {
-        let callOff = () => {}
-        const outcome = Effect.async<A, E | E2>((resume) => {
-          callOff = set(ms, () => {
-            resume(Exit.fail(late()))
-            fiber.unsafeInterruptAsFork(FiberId.none)
-          })
-          fiber.addObserver((exit) => {
-            callOff()
-            resume(Exit.flatten(exit))
-          })
-        })
-        return Effect.onInterrupt(restore(outcome), () => Fiber.interruptFork(fiber))
+    Effect.async<A, E | E2>((resume) => {
+      const callOff = set(ms, () => {
+        resume(Exit.fail(late()))
+        interrupt()
       })
-    )
+      const interrupt = crew(effect, (exit) => {
+        callOff()
+        resume(exit)
+      })
+      return Effect.sync(interrupt)
+    })
 
   return { now: () => clock.unsafeCurrentTimeMillis(), set, within }
 })

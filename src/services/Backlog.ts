@@ -2,36 +2,41 @@
 export class Backlog<A> {
   /** How many items have been lost. */
   lost = 0
-  readonly #items = new Set<A>()
-  readonly #cheap = new Set<A>()
+  #items: Array<A> = []
+  #next = 0
 
-  constructor(private readonly capacity: number) {}
+  constructor(
+    private readonly capacity: number,
+    private readonly isCheap: (item: A) => boolean
+  ) {}
 
   get size(): number {
-    return this.#items.size
+    return this.#items.length - this.#next
   }
 
-  offer(item: A, cheap: boolean): void {
-    if (this.#items.size >= this.capacity) {
-      this.lost++
-      if (cheap) return
-      const [victim] = this.#cheap.size > 0 ? this.#cheap : this.#items
-      if (victim !== undefined) this.#remove(victim)
+  offer(item: A): void {
+    if (this.size >= this.capacity) {
+      if (this.isCheap(item)) return void this.lost++
+      this.#shed()
     }
-    this.#items.add(item)
-    if (cheap) this.#cheap.add(item)
+    this.#items.push(item)
   }
 
-  /** Takes each item as it is reached, those that arrive meanwhile too. */
-  *drain(): Generator<A> {
-    for (const item of this.#items) {
-      this.#remove(item)
-      yield item
+  take(): A | undefined {
+    const item = this.#items[this.#next]
+    if (item !== undefined && ++this.#next * 2 >= this.#items.length) {
+      this.#items = this.#items.slice(this.#next)
+      this.#next = 0
     }
+    return item
   }
 
-  #remove(item: A): void {
-    this.#items.delete(item)
-    this.#cheap.delete(item)
+  /** Makes room for many items at once, so that a full backlog costs little for each. */
+  #shed(): void {
+    const waiting = this.#items.slice(this.#next)
+    const dear = waiting.filter((item) => !this.isCheap(item))
+    this.#items = dear.length < waiting.length ? dear : dear.slice(Math.ceil(dear.length / 100))
+    this.#next = 0
+    this.lost += waiting.length - this.#items.length
   }
 }

@@ -10,7 +10,7 @@ export class Lane {
   /** It is waiting for a time, so neither shutdown nor recovery waits for it. */
   isResting = false
   /** Runs when it first rests, or ends. */
-  onPause: Effect.Effect<unknown> = Effect.void
+  onPause: (() => void) | undefined
   #rung = false
   #resume: (() => void) | undefined
 
@@ -39,7 +39,6 @@ export class Lane {
       if (this.#rung) resume(Effect.void)
       else this.#resume = () => resume(Effect.void)
       this.#rung = false
-      return Effect.sync(() => void (this.#resume = undefined))
     })
   }
 
@@ -47,17 +46,17 @@ export class Lane {
   rest(ms: number): Effect.Effect<void> {
     return Effect.suspend(() => {
       this.isResting = true
-      return this.pause().pipe(
-        Effect.zipRight(Effect.raceFirst(Effect.sleep(ms), this.bell())),
-        Effect.map(() => void (this.isResting = false))
-      )
+      this.pause()
+      return Effect.map(Effect.raceFirst(Effect.sleep(ms), this.bell()), () => {
+        this.#resume = undefined
+        this.isResting = false
+      })
     })
   }
 
-  pause(): Effect.Effect<unknown> {
-    const { onPause } = this
-    this.onPause = Effect.void
+  pause(): void {
+    this.onPause?.()
+    this.onPause = undefined
     this.paused()
-    return onPause
   }
 }

@@ -5,9 +5,10 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as FiberId from "effect/FiberId"
 import * as FiberSet from "effect/FiberSet"
-import * as Runtime from "effect/Runtime"
+
 import type * as Scope from "effect/Scope"
 import { StoreError } from "../schema/Failure.js"
+import { makeCrew } from "./Crew.js"
 import { Lane } from "./Lane.js"
 import { Limits } from "./Limits.js"
 import { Ownership } from "./Ownership.js"
@@ -65,7 +66,10 @@ export const makeLanes = <A extends QueueRecord>(
     const ownership = yield* Ownership
     const limits = yield* Limits
     const active = new Map<string, Lane>()
-    const fibers = new Map<Lane, Fiber.RuntimeFiber<unknown>>()
+    /** The lanes that are being worked, each with the way to interrupt that. */
+    const working = new Map<Lane, () => void>()
+    /** How many commits that are under way will wake each lane. A new record must not overtake theirs. */
+    const arriving = new Map<string, number>()
     const unrecovered = new Set([""])
     let start: ((lane: Lane, first?: A, isClaimed?: boolean) => void) | undefined
     let claim: Worker<A>["claim"] | undefined
@@ -81,7 +85,7 @@ export const makeLanes = <A extends QueueRecord>(
       return lane
     }
 
-    const wakeNow = (key: string, onPause?: Effect.Effect<unknown>): boolean => {
+    const wakeNow = (key: string, onPause?: () => void): boolean => {
       const running = active.get(key)
       running?.wake()
       const lane = running ? undefined : open(key)
@@ -92,12 +96,23 @@ export const makeLanes = <A extends QueueRecord>(
 
     const isIdle = (key: string) =>
       !active.has(key) &&
+      !arriving.has(key) &&
       (unrecovered.size === 0 || ![...unrecovered].some((prefix) => key.startsWith(prefix))) &&
       ownership.lease(key) !== undefined
 
+    const wakeOnceSettled = (tx: Transaction, key: string) => {
+      arriving.set(key, (arriving.get(key) ?? 0) + 1)
+      tx.onSettled(() => {
+        const others = (arriving.get(key) ?? 1) - 1
+        if (others > 0) arriving.set(key, others)
+        else arriving.delete(key)
+        wakeNow(key)
+      })
+    }
+
     const wake: Lanes<A>["wake"] = (tx, key) => {
       // Whoever takes the lease after this commit finds the work by itself. Had it been taken before, the commit fails.
-      if (tx.assume(ownership.lease(key))) return tx.onSettled(() => wakeNow(key))
+      if (tx.assume(ownership.lease(key))) return wakeOnceSettled(tx, key)
       hasOtherWriters ||= tx.joined
       leaveWakeUp(tx, queue.table, key)
       tx.onSettled(() => (tx.joined ? notice() : ownership.nudge(key)))
@@ -124,8 +139,7 @@ export const makeLanes = <A extends QueueRecord>(
     }
 
     const serve = Effect.fnUntraced(function* (worker: Worker<A>) {
-      // A lane's fiber is short-lived, and counting it in Effect's own metrics would cost more than making it.
-      const runLane = Runtime.runFork(Runtime.disableRuntimeFlag(yield* Effect.runtime(), RuntimeFlags.RuntimeMetrics))
+      const crew = yield* makeCrew
       let isDraining = false
       const leaving = new WeakSet<Lease>()
 
@@ -160,25 +174,21 @@ export const makeLanes = <A extends QueueRecord>(
         })
 
       start = (lane, first, isClaimed) => {
-        const fiber = runLane(
-          Effect.ensuring(
-            survive(lane, first, isClaimed),
-            Effect.suspend(() => lane.pause())
-          )
-        )
-        fibers.set(lane, fiber)
-        fiber.addObserver(() => {
-          fibers.delete(lane)
+        const interrupt = crew(survive(lane, first, isClaimed), () => {
+          working.delete(lane)
           if (active.get(lane.key) === lane) active.delete(lane.key)
-          paused()
+          lane.pause()
         })
+        working.set(lane, interrupt)
       }
       claim = (record, now) => (isDraining && !worker.drainsQueue ? undefined : worker.claim(record, now))
 
-      const drained = Effect.async<void>((resume) => {
-        paused = () => [...active.values()].every((lane) => lane.isResting) && resume(Effect.void)
-        paused()
-      })
+      const until = (isOver: () => boolean) =>
+        Effect.async<void>((resume) => {
+          paused = () => isOver() && resume(Effect.void)
+          paused()
+        })
+      const drained = until(() => [...active.values()].every((lane) => lane.isResting))
       yield* Effect.addFinalizer(() =>
         Effect.suspend(() => {
           isDraining = true
@@ -188,8 +198,8 @@ export const makeLanes = <A extends QueueRecord>(
             Effect.flatMap(Fiber.await),
             Effect.flatMap(() => {
               start = undefined
-              paused = () => {}
-              return Fiber.interruptAll([...fibers.values()])
+              for (const interrupt of working.values()) interrupt()
+              return until(() => working.size === 0)
             })
           )
         })
@@ -197,12 +207,14 @@ export const makeLanes = <A extends QueueRecord>(
 
       const fork = yield* FiberSet.makeRuntime()
       const recoverPrefix = Effect.fnUntraced(function* (prefix: string) {
-        const slots = yield* Effect.makeSemaphore(worker.width)
+        const room = Effect.unsafeMakeLatch(true)
+        let busy = 0
+        const onPause = () => busy-- === worker.width && room.unsafeOpen()
         for (let after = "", more = true; more; ) {
           const keys = yield* insist(state.store.lanes(queue.table, prefix, after, 256))
           for (const key of keys.filter((candidate) => ownership.lease(candidate))) {
-            yield* slots.take(1)
-            if (!wakeNow(key, slots.release(1))) yield* slots.release(1)
+            yield* room.await
+            if (wakeNow(key, onPause) && ++busy === worker.width) room.unsafeClose()
           }
           after = keys.at(-1) ?? after
           more = keys.length === 256
@@ -212,10 +224,10 @@ export const makeLanes = <A extends QueueRecord>(
       })
       let recovery: Fiber.RuntimeFiber<unknown, unknown> | undefined
       const recover = () => {
-        for (const [lane, fiber] of fibers) {
+        for (const [lane, interrupt] of working) {
           if (ownership.lease(lane.key)?.epoch === lane.lease.epoch) continue
           active.delete(lane.key)
-          fiber.unsafeInterruptAsFork(FiberId.none)
+          interrupt()
         }
         recovery?.unsafeInterruptAsFork(FiberId.none)
         unrecovered.clear()

@@ -30,36 +30,41 @@ export interface LifecycleService {
   readonly listen: (listener: Listener) => Effect.Effect<void, never, Scope.Scope>
 }
 
-type Job = () => ReturnType<Handler<never>>
+interface Job {
+  readonly call: () => ReturnType<Handler<never>>
+  readonly cheap: boolean
+}
 
 const make = (): LifecycleService => {
-  const subscribers = new Map<(job: Job, cheap: boolean) => void, Listener>()
+  const subscribers = new Map<(job: Job) => void, Listener>()
 
   const publish = <Event>(pick: (listener: Listener) => Handler<Event> | undefined, event: Event, cheap: boolean) => {
-    for (const [offer, listener] of subscribers) {
+    subscribers.forEach((listener, offer) => {
       const handler = pick(listener)
-      if (handler) offer(() => handler.call(listener, event), cheap)
-    }
+      if (handler) offer({ call: () => handler.call(listener, event), cheap })
+    })
   }
 
   const listen = Effect.fnUntraced(function* (listener: Listener) {
     const name = listener.name ?? "A lifecycle listener"
-    const backlog = new Backlog<Job>((yield* Limits).listenerBacklog)
+    const backlog = new Backlog<Job>((yield* Limits).listenerBacklog, ({ cheap }) => cheap)
     const waiting = Effect.unsafeMakeLatch()
     const overflowed = Effect.unsafeMakeLatch()
 
-    const run = (job: Job) =>
-      Effect.catchAllCause(
-        Effect.suspend((): Effect.Effect<unknown, unknown> => {
-          const result = job()
-          if (result instanceof Promise) return Effect.promise(() => result)
-          return result && Effect.EffectTypeId in Object(result) ? result : Effect.void
-        }),
-        (cause) => (Cause.isInterruptedOnly(cause) ? Effect.void : Effect.logError(`${name} failed`, cause))
-      )
-    const drain = Effect.gen(function* () {
-      for (const job of backlog.drain()) yield* run(job)
+    /** Calls handlers until one has something to wait for. */
+    const next = Effect.suspend((): Effect.Effect<unknown, unknown> => {
+      for (let job = backlog.take(); job; job = backlog.take()) {
+        const result = job.call()
+        if (result instanceof Promise) return Effect.promise(() => result)
+        if (result && Effect.EffectTypeId in Object(result)) return result
+      }
+      waiting.unsafeClose()
+      return waiting.await
     })
+    const step = Effect.catchAllCause(next, (cause) =>
+      Cause.isInterruptedOnly(cause) ? Effect.void : Effect.logError(`${name} failed`, cause)
+    )
+    const drain: Effect.Effect<never> = Effect.flatMap(step, () => drain)
     // On a fiber of its own, since the one that calls a hung listener can report nothing.
     const report = Effect.all([
       overflowed.await,
@@ -68,13 +73,11 @@ const make = (): LifecycleService => {
       Effect.sleep("1 minute")
     ])
     yield* Effect.forkScoped(Effect.interruptible(Effect.forever(report)))
-    const worker = yield* Effect.forkDaemon(
-      Effect.interruptible(Effect.forever(Effect.all([waiting.await, waiting.close, drain])))
-    )
+    const worker = yield* Effect.forkDaemon(Effect.interruptible(drain))
 
-    const offer = (job: Job, cheap: boolean) => {
+    const offer = (job: Job) => {
       const { lost } = backlog
-      backlog.offer(job, cheap)
+      backlog.offer(job)
       if (backlog.lost > lost) overflowed.unsafeOpen()
       if (backlog.size === 1) waiting.unsafeOpen()
     }

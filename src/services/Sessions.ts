@@ -47,6 +47,8 @@ const StoredSession = Schema.Struct({
   instructed: Schema.optional(Schema.Boolean),
   /** An agent session that is still to be closed. */
   retired: Schema.optional(Schema.String),
+  /** The last `/clear`. Nothing from before it is ever told to the agent again. */
+  clearedAt: Schema.optional(Schema.Number),
   at: Schema.Number
 })
 export type StoredSession = typeof StoredSession.Type

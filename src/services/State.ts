@@ -1,4 +1,5 @@
 import { randomInt } from "node:crypto"
+import * as Cause from "effect/Cause"
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -7,7 +8,7 @@ import type { InboxRecord } from "../schema/Inbox.js"
 import type { DurableSendIntent } from "../schema/Intent.js"
 import { decoded, inbox, outbox, type QueueReader, queueReader } from "./state/Queue.js"
 import type { Space } from "./state/Space.js"
-import { Conflict, type Lease, type Store } from "./state/Store.js"
+import { type Commit, Conflict, type Lease, type Store } from "./state/Store.js"
 import { entryValue, Transaction } from "./state/Transaction.js"
 
 export interface TransactOptions {
@@ -38,16 +39,25 @@ export interface StateService {
 const isUnavailable = (error: unknown): error is StoreError =>
   error instanceof StoreError && error.reason === "unavailable"
 
+const firstWaitMs = 50
+
+const longer = (waitMs: number) => Math.min(2000, waitMs * 2)
+
+/** An outage is logged once, when the first wait has not been enough. */
+const pause = (waitMs: number, error?: StoreError) =>
+  error && waitMs === longer(firstWaitMs)
+    ? Effect.zipRight(Effect.logError(`The store is unavailable; trying again: ${error.message}`), Effect.sleep(waitMs))
+    : Effect.sleep(waitMs)
+
 /** Runs an effect again for as long as the store is unavailable. */
-export const insist = <A, E>(effect: Effect.Effect<A, E>, waitMs = 50): Effect.Effect<A, E> =>
-  Effect.catchAll(effect, (error) => {
-    if (!isUnavailable(error)) return Effect.fail(error)
-    return Effect.logError(`The store is unavailable; trying again: ${error.message}`).pipe(
-      Effect.when(() => waitMs === 100),
-      Effect.zipRight(Effect.sleep(waitMs)),
-      Effect.flatMap(() => insist(effect, Math.min(2000, waitMs * 2)))
-    )
-  })
+export const insist = <A, E>(effect: Effect.Effect<A, E>, waitMs = firstWaitMs): Effect.Effect<A, E> =>
+  Effect.catchAll(effect, (error) =>
+    isUnavailable(error)
+      ? Effect.flatMap(pause(waitMs, error), () => insist(effect, longer(waitMs)))
+      : Effect.fail(error)
+  )
+
+const contended = () => new StoreError({ reason: "unavailable", message: "Too many writers are changing one record" })
 
 const maxConflicts = 1000
 
@@ -58,37 +68,68 @@ export const makeState = (store: Store): StateService => {
   const attempt = <A, E>(
     body: (tx: Transaction) => Effect.Effect<A, E>,
     options: TransactOptions | undefined,
-    conflicts: number,
-    mayAssume = true
+    tx: Transaction,
+    conflicts: number
   ): Effect.Effect<A, E | StoreError> =>
-    Effect.flatMap(store.joined, (joined) =>
-      Effect.clockWith((clock) => {
-        const tx = new Transaction(store, clock.unsafeCurrentTimeMillis(), conflicts > 0, joined, mayAssume)
-        if (options?.lease) tx.leases.push(options.lease)
-        const committed = Effect.flatMap(body(tx), (result) => {
-          const { writes, leases } = tx
-          if (writes.length === 0) return Effect.succeed(result)
-          // Once it is queued a commit will be made, so its caller must stay to see the outcome.
-          const commit = Effect.uninterruptible(store.commit({ writes, leases, stamp: stamp++ }))
-          return Effect.matchEffect(options?.insist ? insist(commit) : commit, {
-            onSuccess: () => Effect.succeed(result),
-            onFailure: (error) => {
-              tx.metConflict = error instanceof Conflict || (tx.hasAssumed && error.reason === "fenced")
-              return Effect.fail(error)
+    // Once it is queued a commit will be made, so its caller must stay to see the outcome.
+    Effect.uninterruptibleMask((restore) => {
+      const giveUp = (cause: Cause.Cause<E | StoreError>) => {
+        tx.settle(false)
+        return Effect.failCause(cause)
+      }
+      const again = (mayAssume: boolean, waitMs = 0): Effect.Effect<A, E | StoreError> => {
+        tx.settle(false)
+        const next = begin(body, options, conflicts + 1, mayAssume, tx.joined)
+        return restore(waitMs > 0 ? Effect.zipRight(pause(waitMs), next) : next)
+      }
+
+      const commit = (result: A, request: Commit, waitMs: number): Effect.Effect<A, E | StoreError> =>
+        Effect.matchCauseEffect(store.commit(request), {
+          onSuccess: () => {
+            tx.settle(true)
+            return Effect.succeed(result)
+          },
+          onFailure: (cause) => {
+            const error = Cause.squash(cause)
+            if (options?.insist && isUnavailable(error)) {
+              return Effect.matchCauseEffect(restore(pause(waitMs, error)), {
+                onSuccess: () => commit(result, request, longer(waitMs)),
+                onFailure: giveUp
+              })
             }
-          })
-        })
-        return Effect.catchAll(
-          Effect.onExit(committed, (exit) => Effect.sync(() => tx.settle(exit._tag === "Success"))),
-          (error) => {
-            if (!(error instanceof Conflict))
-              return tx.metConflict ? attempt(body, options, conflicts + 1, false) : Effect.fail(error)
-            if (conflicts < maxConflicts) return attempt(body, options, conflicts + 1, mayAssume)
-            return new StoreError({ reason: "unavailable", message: "Too many writers are changing one record" })
+            const isConflict = error instanceof Conflict
+            tx.metConflict = isConflict || (tx.hasAssumed && error instanceof StoreError && error.reason === "fenced")
+            if (tx.metConflict && conflicts < maxConflicts) return again(isConflict && tx.mayAssume)
+            return giveUp(Cause.map(cause, (failure) => (failure instanceof Conflict ? contended() : failure)))
           }
-        )
+        })
+
+      return Effect.matchCauseEffect(restore(Effect.suspend(() => body(tx))), {
+        onSuccess: (result) => {
+          const { writes, leases } = tx
+          if (writes.length > 0) return commit(result, { writes, leases, stamp: stamp++ }, firstWaitMs)
+          tx.settle(true)
+          return Effect.succeed(result)
+        },
+        onFailure: (cause) =>
+          options?.insist && Cause.isFailType(cause) && isUnavailable(cause.error)
+            ? again(tx.mayAssume, 500)
+            : giveUp(cause)
       })
-    )
+    })
+
+  const begin = <A, E>(
+    body: (tx: Transaction) => Effect.Effect<A, E>,
+    options: TransactOptions | undefined,
+    conflicts: number,
+    mayAssume: boolean,
+    joined: boolean
+  ): Effect.Effect<A, E | StoreError> =>
+    Effect.clockWith((clock) => {
+      const tx = new Transaction(store, clock.unsafeCurrentTimeMillis(), conflicts > 0, joined, mayAssume)
+      if (options?.lease) tx.leases.push(options.lease)
+      return attempt(body, options, tx, conflicts)
+    })
 
   return {
     store,
@@ -105,7 +146,11 @@ export const makeState = (store: Store): StateService => {
           decoded(space.name, () => rows.map((row) => [row.key, space.decode(row.value)] as const))
         )
       ),
-    transact: (body, options) => (options?.insist ? insist(attempt(body, options, 0)) : attempt(body, options, 0))
+    // A worker under a lease runs on a fiber of ours, and so never inside the host's transaction.
+    transact: (body, options) =>
+      options?.lease
+        ? begin(body, options, 0, true, false)
+        : Effect.flatMap(store.joined, (joined) => begin(body, options, 0, true, joined))
   }
 }
 

@@ -11,7 +11,7 @@ import { insist } from "../../services/State.js"
 import { days } from "../../services/state/Space.js"
 import { askApproval } from "./Approval.js"
 import { download, noDownloads } from "./Attachments.js"
-import { type PromptParts, promptText } from "./PromptText.js"
+import { type PromptParts, promptText, saidBy } from "./PromptText.js"
 import type { Turn } from "./Turn.js"
 
 const keepSession = (turn: Turn, session: StoredSession) =>
@@ -23,16 +23,23 @@ const keepSession = (turn: Turn, session: StoredSession) =>
   )
 
 /** The last few questions and answers, for an agent that could not resume its session. */
-const earlierExchanges = Effect.fnUntraced(function* ({ services: { state }, head }: Turn) {
+const earlierExchanges = Effect.fnUntraced(function* ({ services: { state }, head }: Turn, clearedAt = -1) {
   const { items } = yield* state.inbox.list({ lane: head.sessionKey, status: "answered", limit: 5 })
   const exchanges: Array<PromptParts["earlier"][number]> = []
-  for (const { message, intentId } of items.toReversed()) {
+  for (const { message, intentId } of items.filter(({ updatedAt }) => updatedAt > clearedAt).toReversed()) {
     const answer = yield* state.outbox.get(intentId ?? "")
     exchanges.push({ speaker: message.sender?.name ?? "user", text: message.body?.text.slice(0, 2000) ?? "" })
     if (answer?.message.body) exchanges.push({ text: answer.message.body.text.slice(0, 2000) })
   }
   return exchanges
 })
+
+/** A secret may come split over chunks, so what could be the start of one waits for the next chunk. */
+const publishText = (turn: Turn, text: string) => {
+  const [chunk, held] = turn.services.scrubber.scrubPiece(turn.heldText + text)
+  turn.heldText = held
+  if (chunk !== "") turn.publish({ type: "text_chunk", chunk })
+}
 
 const hear = (turn: Turn, event: AgentEvent): Effect.Effect<unknown, StoreError> => {
   const { answer } = turn
@@ -48,7 +55,7 @@ const hear = (turn: Turn, event: AgentEvent): Effect.Effect<unknown, StoreError>
       if (answer.length + event.text.length > limits.answerLength)
         return overflow(`The answer passed ${limits.answerLength} characters`)
       answer.append(event.text)
-      turn.publish({ type: "text_chunk", chunk: turn.route.channel.scrub(event.text) })
+      publishText(turn, event.text)
       return Effect.void
     case "media":
       if ("bytes" in event.attachment && event.attachment.bytes.length > limits.attachmentBytes)
@@ -115,6 +122,7 @@ export const converse: (turn: Turn) => Effect.Effect<void, AgentError | StoreErr
       target,
       sessionId,
       instructed: resumed?.instructed,
+      clearedAt: stored?.clearedAt,
       at: alarms.now()
     }
     const isCurrent =
@@ -129,13 +137,15 @@ export const converse: (turn: Turn) => Effect.Effect<void, AgentError | StoreErr
       : noDownloads
     const remarks = yield* insist(unseenRemarks(state, conversation, sessionKey))
     if (remarks.length > 0) turn.onAnswered = (tx) => markSeen(tx, conversation, sessionKey, remarks)
+    const isShared = !answerAs && (isRoomish(target) || channel.settings.sessionScope === "single")
     let instructs = preamble !== undefined && !session.instructed
     const text = promptText({
       preamble: instructs ? preamble : undefined,
-      earlier: stored?.sessionId && !resumed ? yield* insist(earlierExchanges(turn)) : [],
-      remarks,
+      earlier: stored?.sessionId && !resumed ? yield* insist(earlierExchanges(turn, stored.clearedAt)) : [],
+      // A post may come twice, and say only the second time that it mentions the bot.
+      remarks: remarks.filter((remark) => !turn.members.some(({ id }) => id === remark.id)),
       messages,
-      isShared: !answerAs && (isRoomish(target) || channel.settings.sessionScope === "single"),
+      isShared,
       unreadFiles: unread
     })
 
@@ -144,13 +154,17 @@ export const converse: (turn: Turn) => Effect.Effect<void, AgentError | StoreErr
       instructs = false
       return keepSession(turn, { ...session, instructed: true })
     }
+    turn.isPrompted = true
+    if (channel.settings.dispatchMode === "steer" && turn.lane.isStale) turn.lane.wake()
     yield* agent.prompt(
       {
         sessionId,
         sessionKey,
         channel: channel.name,
         text: channel.scrub(text),
-        attachments: files,
+        attachments: isShared
+          ? files.map((file) => ({ ...file, caption: file.caption && saidBy(sender, file.caption) }))
+          : files,
         sender,
         target,
         identity,
@@ -160,6 +174,7 @@ export const converse: (turn: Turn) => Effect.Effect<void, AgentError | StoreErr
       },
       makeEmit(turn, heard)
     )
+    if (turn.heldText !== "") turn.publish({ type: "text_chunk", chunk: turn.heldText })
     yield* heard() ?? Effect.void
   }
 )

@@ -18,7 +18,9 @@ const completeOnDelivery = (turn: Turn, intent: DurableSendIntent): void => {
     stop()
     const { status, failure } = current
     turn.publish(
-      status === "sent" ? { type: "completed" } : { type: "failed", error: `Delivery failed: ${failure?.message}` }
+      status === "sent"
+        ? { type: "completed" }
+        : { type: "failed", error: `Delivery failed: ${failure?.message ?? status}` }
     )
   }
   const stop = turn.services.outbox.watchers.watch(intent, { changed })

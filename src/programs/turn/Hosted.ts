@@ -120,16 +120,25 @@ export const runPrepared = <E, R>(
         (result) => (delivery = result)
       )
 
+    // An answer that is stored and will be tried again is not lost, though its sender has stopped waiting.
+    const failed = (error: unknown) =>
+      delivery?.status === "failed" && "willRetry" in delivery.error && delivery.error.willRetry
+        ? ctx.commit("answered", delivery.error.intentId)
+        : ctx.fail(error)
+
     const own = yield* Effect.onError(
       Effect.suspend(() =>
         dispatch({ turnId: record.id, sessionKey: record.sessionKey, message: record.message, deliverDurably })
       ),
-      (cause) => Effect.ignore(ctx.fail(Cause.squash(cause)))
+      (cause) => Effect.ignore(failed(Cause.squash(cause)))
     )
     const platformMessageIds = [
       ...new Set([...receipts.flatMap((receipt) => receipt.platformMessageIds), ...(own ?? [])])
     ]
-    yield* ctx.commit(own !== undefined || receipts.length > 0 ? "answered" : "silent", receipts.at(-1)?.intentId)
+    const isVisible = own !== undefined || receipts.length > 0
+    yield* !isVisible && delivery?.status === "failed"
+      ? failed(delivery.error)
+      : ctx.commit(isVisible ? "answered" : "silent", receipts.at(-1)?.intentId)
     return { status: "dispatched", platformMessageIds, delivery }
   })
 
@@ -153,7 +162,9 @@ export const run = <E, R, E2, R2>(
       const delivery = options.durable ? yield* turn.deliverDurably(payloads) : undefined
       if (delivery?.status === "failed") return yield* Effect.fail(delivery.error)
       if (delivery?.status === "handled_visible" || !payloads.some(hasContent)) return undefined
-      const ids = yield* Effect.forEach(payloads.filter(hasContent), (payload) => options.deliver(payload))
+      const ids = yield* Effect.forEach(payloads.filter(hasContent), (payload) =>
+        options.deliver(payload.text ? { ...payload, text: withoutMarker(payload.text) } : payload)
+      )
       return ids.flatMap((each) => each ?? [])
     })
   )

@@ -1,5 +1,5 @@
 import { oneLine } from "../../schema/Identity.js"
-import type { ChannelMessage } from "../../schema/Message.js"
+import type { ChannelMessage, MessageActor } from "../../schema/Message.js"
 import type { Remark } from "../../services/Recent.js"
 
 export interface PromptParts {
@@ -20,14 +20,17 @@ const nameOf = (name: string) => oneLine(name).replace(/[[\]]/g, "").slice(0, 64
 /** Only the gateway starts a line at the margin, so no name or message can pass for another speaker. */
 const spoken = (name: string, text: string) => `[${nameOf(name)}]: ${text.replace(lineBreak, "\n  ")}`
 
+/** Text with its speaker's name, for a session that several people share. */
+export const saidBy = (sender: MessageActor | undefined, text: string): string =>
+  spoken(sender?.name ?? sender?.id ?? "", text)
+
 const attributed = ({ sender, body, relation }: ChannelMessage): string => {
   const text = body?.text ?? ""
-  if (sender === undefined) return text
   const quote = relation?.kind === "reply" ? relation.quote : undefined
   const quoted = quote?.text
     ? `(quoting ${nameOf(quote.senderName ?? "someone")}: "${oneLine(quote.text).slice(0, 500)}") `
     : ""
-  return spoken(sender.name ?? sender.id, quoted + text)
+  return saidBy(sender, quoted + text)
 }
 
 const section = (title: string, remarks: PromptParts["remarks"]) =>

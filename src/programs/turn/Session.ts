@@ -19,8 +19,14 @@ const albumGapMs = 1000
 const addressKey = ({ channel, message }: InboxRecord) =>
   `${conversationKey(channel, message.target)} ${message.sender?.id}`
 
+const fileCount = ({ message }: InboxRecord) => message.attachments?.length ?? 0
+
 /** The messages that make the next turn. A rerun has the same ones as the run before it. */
-export const nextMembers = ([head, ...rest]: Members, mode: ChannelSettings["dispatchMode"]): Members => {
+export const nextMembers = (
+  [head, ...rest]: Members,
+  mode: ChannelSettings["dispatchMode"],
+  maxFiles: number
+): Members => {
   if (rest.length === 0) return [head]
   if (head.turnId !== undefined) return [head, ...rest.filter(({ turnId }) => turnId === head.turnId)]
   const joins = (record: InboxRecord) =>
@@ -29,7 +35,8 @@ export const nextMembers = ([head, ...rest]: Members, mode: ChannelSettings["dis
     !head.answerAs &&
     addressKey(record) === addressKey(head) &&
     (mode !== "followup" || (head.message.albumId !== undefined && record.message.albumId === head.message.albumId))
-  const end = rest.findIndex((record) => !joins(record))
+  let files = fileCount(head)
+  const end = rest.findIndex((record) => !joins(record) || (files += fileCount(record)) > maxFiles)
   return [head, ...(end === -1 ? rest : rest.slice(0, end))]
 }
 
@@ -55,7 +62,7 @@ export const workSession: (
 ) => Effect.Effect<number, StoreError> = Effect.fnUntraced(function* (services, slots, lane, route, front, isClaimed) {
   const { dispatchMode } = route.channel.settings
   const { turnAttempts } = services.limits
-  const members = nextMembers(front, dispatchMode)
+  const members = nextMembers(front, dispatchMode, services.limits.attachments)
   const [head] = members
   const last = members.at(-1) ?? head
   const wasCutShort = !isClaimed && head.status === "running"

@@ -34,9 +34,12 @@ const conclude = (turn: Turn, exit: Exit.Exit<void, AgentError | StoreError>): E
   return Ending.postponed(turn, reason, 1000 * 2 ** (attempt - 1))
 }
 
-/** Whether a person has written since the turn began, in a session where that steers it. */
-const isSteered = ({ route, lane, members, services }: Turn) =>
-  route.channel.settings.dispatchMode === "steer"
+/**
+ * Whether a person has written since the turn began, in a session where that steers it. The agent gets the prompt
+ * first, or the new message would go on from words that it never heard.
+ */
+const isSteered = ({ route, lane, members, services, isPrompted }: Turn) =>
+  isPrompted && route.channel.settings.dispatchMode === "steer"
     ? Effect.map(services.state.inbox.lane(lane.key, members.length + 16), (front) =>
         front.some(({ status, answerAs, message }) => status === "pending" && !answerAs && !message.sender?.isBot)
       )

@@ -13,6 +13,7 @@ import type { Answer } from "../../services/live/Answer.js"
 import type { BeginAnswer } from "../../services/live/Answers.js"
 import type { InboxService } from "../../services/receive/Inbox.js"
 import { addressOf, type Notice } from "../../services/receive/Notices.js"
+import type { Scrubber } from "../../services/Secrets.js"
 import type { StateService } from "../../services/State.js"
 import type { OutboxService } from "../../services/send/Outbox.js"
 import type { Route } from "../../services/send/Route.js"
@@ -27,6 +28,7 @@ export interface TurnServices {
   readonly lifecycle: LifecycleService
   readonly identities: ChannelIdentityService
   readonly limits: LimitValues
+  readonly scrubber: Scrubber
   readonly beginAnswer: BeginAnswer
   /** Turns that have started and have had no terminal event. */
   readonly open: Set<Turn>
@@ -39,6 +41,10 @@ export class Turn {
   readonly answer: Answer
   /** The agent's session, once it is open. */
   sessionId: string | undefined
+  /** The agent has been handed the prompt. */
+  isPrompted = false
+  /** The ending of the text so far that no event has carried yet. */
+  heldText = ""
   /** Nothing more that the agent says is heard. */
   isOver = false
   /** Why the turn must stop, when the reason is its own. */
@@ -58,11 +64,9 @@ export class Turn {
   ) {
     const [head] = members
     const address = addressOf(head)
-    const open = newIntent(
-      { ...address, attachments: undefined, id: answerId(head), direction: "outbound" },
-      services.alarms.now(),
-      { turnId: head.id }
-    )
+    const open = newIntent({ id: answerId(head), direction: "outbound", ...address }, services.alarms.now(), {
+      turnId: head.id
+    })
     // Whoever asked for a hook's or a schedule's turn is not watching, and it may well stay silent.
     const mode = head.answerAs ? "off" : undefined
     this.answer = services.beginAnswer({ route, address, open, commitBlock: (body) => this.act(body) }, mode)
@@ -146,6 +150,6 @@ export class Turn {
     if (step.type === "started") return
     this.#hasEnded = step.type === "completed" || step.type === "failed" || step.type === "cancelled"
     if (this.#hasEnded) open.delete(this)
-    lifecycle.task({ ...step, ...this.#fields })
+    lifecycle.task(Object.assign({}, step, this.#fields))
   }
 }

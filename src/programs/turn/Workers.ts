@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { begun } from "../../schema/Inbox.js"
+import { Adapters } from "../../services/Adapters.js"
 import { Agent } from "../../services/Agent.js"
 import { Alarms } from "../../services/Alarms.js"
 import { ChannelIdentity } from "../../services/ChannelIdentity.js"
@@ -17,7 +18,8 @@ import { makeSideLanes } from "./SideLanes.js"
 import { Slots } from "./Slots.js"
 import type { Turn, TurnServices } from "./Turn.js"
 
-type Needs = State | Inbox | Intake | Outbox | Answers | Agent | Alarms | Lifecycle | ChannelIdentity | Ownership
+type Needs =
+  State | Inbox | Intake | Outbox | Answers | Adapters | Agent | Alarms | Lifecycle | ChannelIdentity | Ownership
 
 /** Works the inbox, starting with what an earlier process left, for as long as the scope lasts. */
 export const serveTurns: Effect.Effect<void, never, Needs | Scope.Scope> = Effect.gen(function* () {
@@ -30,6 +32,7 @@ export const serveTurns: Effect.Effect<void, never, Needs | Scope.Scope> = Effec
     lifecycle: yield* Lifecycle,
     identities: yield* ChannelIdentity,
     limits: yield* Limits,
+    scrubber: yield* Adapters,
     beginAnswer: yield* Answers,
     open: new Set<Turn>()
   }

@@ -141,12 +141,15 @@ export class Answer {
   #message(text: string, attachments: ReadonlyArray<OutboundAttachment>): OutboundMessage | undefined {
     const hasText = /\S/.test(text)
     if (!hasText && attachments.length === 0) return undefined
-    const { address } = this.options
-    const { relation } = address
+    const { channel, accountId, target, relation, origin, silent } = this.options.address
     return {
-      ...address,
+      channel,
+      accountId,
+      target,
+      origin,
+      silent,
       relation: relation?.kind === "reply" && this.replyToId ? { ...relation, replyToId: this.replyToId } : relation,
-      body: hasText ? { ...address.body, text, model: this.model } : undefined,
+      body: hasText ? { text, model: this.model } : undefined,
       attachments: attachments.length > 0 ? attachments : undefined
     }
   }
@@ -170,9 +173,7 @@ export class Answer {
   #preview(): Effect.Effect<ReadonlyArray<RenderedMessageUnit>> {
     const head = this.#text.slice(0, this.#previewLength).replace(/\p{Cs}$/u, "")
     const text = this.services.scrubber.scrubPartial(withoutMarkerYet(head))
-    const units = /\S/.test(text)
-      ? this.#render({ text, format: this.options.address.body?.format })
-      : Effect.succeed([])
+    const units = /\S/.test(text) ? this.#render({ text }) : Effect.succeed([])
     return Effect.map(units, (all) => all.slice(0, this.options.mode === "native" ? 1 : previewMessages))
   }
 

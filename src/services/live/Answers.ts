@@ -27,7 +27,7 @@ const make = Effect.gen(function* () {
     const { capabilities, live } = adapter
     const wanted = streamingMode(capabilities, asked ?? settings.streaming)
     const hasStream = wanted !== "native" || (live?.stream && (live.stream.supports?.(options.open.message) ?? true))
-    return new Answer(services, { ...options, mode: hasStream ? wanted : streamingMode(capabilities, "partial") })
+    return new Answer(services, { mode: hasStream ? wanted : streamingMode(capabilities, "partial"), ...options })
   }
   return begin
 })

@@ -83,7 +83,7 @@ export const makeControl: Effect.Effect<
   const clear: BuiltIn = Effect.fnUntraced(function* ({ tx, record: { sessionKey, channel, message } }) {
     yield* cancelIn(tx, sessionKey, "clear", () => true)
     const session = yield* tx.read(storedSessions, sessionKey)
-    if (session) tx.write(storedSessions, sessionKey, retired(session))
+    if (session) tx.write(storedSessions, sessionKey, { ...retired(session), clearedAt: tx.now })
     const conversation = conversationKey(channel, message.target)
     markSeen(tx, conversation, sessionKey, yield* unseenRemarks(state, conversation, sessionKey))
     return "Cleared. The next message starts a new session."
@@ -138,10 +138,10 @@ export const makeControl: Effect.Effect<
         return "That request has already been decided."
       const turn = approval && (yield* waitingTurn(tx, approval))
       if (!approval || !turn) return "That request has expired."
-      const verdict = yield* Effect.option(
+      const verdict = yield* Effect.exit(
         access.admit({ kind: "approval", message, settings: channel.settings, requesterId: approval.requesterId })
       )
-      if (verdict._tag === "None") return "I could not check whether you may decide this. Please try again."
+      if (verdict._tag === "Failure") return "I could not check whether you may decide this. Please try again."
       if (verdict.value.kind !== "admit")
         return (verdict.value.kind === "refuse" && verdict.value.notice) || "You cannot decide this."
       // The turn says "Approved" once it has acted on this, so that is never said of a turn that has ended.

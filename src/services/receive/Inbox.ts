@@ -2,7 +2,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { StoreError } from "../../schema/Failure.js"
-import { type InboxRecord, isUnfinished } from "../../schema/Inbox.js"
+import { type InboxRecord, inboxLane, isUnfinished } from "../../schema/Inbox.js"
 import { type Lanes, makeLanes } from "../Lanes.js"
 import { Ownership } from "../Ownership.js"
 import { State } from "../State.js"
@@ -37,7 +37,11 @@ const make = Effect.gen(function* () {
     lanes,
     hosted: new Set<string>(),
     update: (tx, next, previous) => announced(tx, tx.put(inbox, next, previous)),
-    put: (tx, next, previous) => announced(tx, lanes.put(tx, next, previous)),
+    put: (tx, next, previous) => {
+      // A change of kind moves a record to another lane, and the one that it leaves may be waiting on it.
+      if (previous && previous.kind !== next.kind) lanes.wake(tx, inboxLane(previous))
+      return announced(tx, lanes.put(tx, next, previous))
+    },
     finished: (id) =>
       Effect.suspend(() => {
         const changed = Effect.unsafeMakeLatch()

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { ReceiveAckPolicy } from "../../schema/Capabilities.js"
+import { conforms } from "../../schema/Conforms.js"
 import { ChannelError, type StoreError } from "../../schema/Failure.js"
 import { inboxId } from "../../schema/Inbox.js"
 import { segment } from "../../schema/Keys.js"
@@ -38,7 +39,7 @@ const afterRecord: ReceiveAckPolicy = { kind: "after-record" }
 const mayPass = ({ kind }: ChannelError) =>
   kind === "transient" || kind === "rate_limit" || kind === "auth" || kind === "unknown"
 
-const isMessage = Schema.is(ChannelMessage)
+const isMessage = conforms(ChannelMessage)
 
 export const makeInlet = <Raw>(
   { state, intake, outbox, acks, later }: InletServices,
@@ -55,10 +56,10 @@ export const makeInlet = <Raw>(
     if (inbound === undefined) return undefined
     const tagged = origin?.decode(raw) ?? inbound.origin
     const message = {
-      ...inbound,
       channel: channel.name,
       accountId: account.id,
       direction: "inbound" as const,
+      ...inbound,
       origin: tagged
     }
     // What is stored must be readable again, whatever an adapter lets through.
@@ -90,9 +91,7 @@ export const makeInlet = <Raw>(
     // The cursor is an acknowledgement too, so it waits with them.
     const waits = events.map(({ message, policy }) => acks.expect(inboxId(message), policy))
     return intake.accept(channel, events).pipe(
-      Effect.flatMap((results) =>
-        Effect.forEach(results, ({ status }, index) => (status !== "refused" && waits[index]) || Effect.void)
-      ),
+      Effect.flatMap((results) => Effect.forEach(results, (result, index) => waits[index]?.(result) ?? Effect.void)),
       Effect.zipRight(intake.accept(channel, [], keepCursor)),
       Effect.ensuring(Effect.sync(() => events.forEach(({ message }) => acks.forget(inboxId(message)))))
     )

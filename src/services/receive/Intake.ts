@@ -9,6 +9,7 @@ import { Adapters, type OpenChannel } from "../Adapters.js"
 import { ChannelIdentity } from "../ChannelIdentity.js"
 import type { Channels } from "../Channels.js"
 import { Lifecycle } from "../Lifecycle.js"
+import { scrubAll } from "../Secrets.js"
 import { Sessions } from "../Sessions.js"
 import { State } from "../State.js"
 import { Outbox } from "../send/Outbox.js"
@@ -48,13 +49,6 @@ const make = Effect.gen(function* () {
   const { scrub } = yield* Adapters
   const { screen, isControl } = yield* makeScreening
 
-  /** People paste tokens into chats. Any string in a message may hold one, the adapter's own data included. */
-  const scrubbed = (message: ChannelMessage): ChannelMessage => {
-    const text = JSON.stringify(message)
-    const clean = scrub(text)
-    return clean === text ? message : JSON.parse(clean)
-  }
-
   const announce = ({ id, channel, message, status, reason }: InboxRecord) =>
     lifecycle.receive({
       type: status === "refused" ? "refused" : "recorded",
@@ -75,7 +69,8 @@ const make = Effect.gen(function* () {
         const results: Array<AcceptResult> = []
         const ids = new Set<string>()
         for (const { message, refusal, as } of arrivals) {
-          const fresh = { ...newRecord(scrubbed(message), "", "message", tx.now), ...as }
+          // People paste tokens into chats. Any string in a message may hold one, the adapter's own data included.
+          const fresh = { ...newRecord(scrubAll(message, scrub), "", "message", tx.now), ...as }
           const { id } = fresh
           // A redelivery is rare, so the store is asked only once the commit has met one.
           if (ids.has(id) || (tx.isRerun && (yield* state.store.get("inbox", id)))) {

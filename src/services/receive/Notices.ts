@@ -38,7 +38,7 @@ export const notices = {
 export const addressOf = (
   record: InboxRecord,
   relation: MessageRelation = record.answerAs ?? replyRelation(record.message)
-): OutboundMessage => ({
+): Omit<OutboundMessage, "attachments"> => ({
   channel: record.channel,
   accountId: record.message.accountId,
   target: record.message.target,

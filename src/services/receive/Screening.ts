@@ -4,8 +4,8 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { admit } from "../../schema/Admission.js"
 import { type ParsedCommand, parseCommand } from "../../schema/Command.js"
-import { describe, type StoreError } from "../../schema/Failure.js"
-import type { InboxRecord } from "../../schema/Inbox.js"
+import { describe, StoreError } from "../../schema/Failure.js"
+import { type InboxRecord, inboxLane } from "../../schema/Inbox.js"
 import { newIntent } from "../../schema/Intent.js"
 import { conversationKey } from "../../schema/Keys.js"
 import { type ChannelMessage, isRoomish } from "../../schema/Message.js"
@@ -61,6 +61,8 @@ const overLimit = ({ body, attachments = [] }: ChannelMessage, limits: LimitValu
     : undefined
 }
 
+const queueIsFull = "I have too many messages waiting here, and could not take this one. Please send it again later."
+
 const isBareStop = ({ body }: ChannelMessage) => /^(@\S+\s+)?stop[.!]?$/i.test(body?.text.slice(0, 200).trim() ?? "")
 
 export const makeScreening: Effect.Effect<
@@ -108,6 +110,11 @@ export const makeScreening: Effect.Effect<
     })
   }
 
+  const queued = (tx: Transaction, record: InboxRecord) =>
+    Effect.flatMap(hasRoom(tx, inboxLane(record)), (fits) =>
+      fits ? Effect.succeed(record) : refuse(tx, record, "the session's queue is full", queueIsFull)
+    )
+
   const asAddressed = (tx: Transaction, message: ChannelMessage) => {
     const key = `${conversationKey(message.channel, message.target)} ${message.albumId}`
     if (message.mentioned) tx.write(mentionedAlbums, key, null)
@@ -147,12 +154,10 @@ export const makeScreening: Effect.Effect<
       )
     )
     if (asked._tag === "Failure") {
-      if (fresh.kind === "hosted") return { ignored: "Access or Sessions failed; try again" }
-      return {
-        ...fresh,
-        kind: "unscreened",
-        reason: scrub(`Access or Sessions failed: ${describe(Cause.squash(asked.cause))}`)
-      }
+      const reason = scrub(`Access or Sessions failed: ${describe(Cause.squash(asked.cause))}`)
+      // Only the host can run its own turn again, so it must not take this for a refusal.
+      if (fresh.kind === "hosted") return yield* new StoreError({ reason: "unavailable", message: reason })
+      return { ...fresh, kind: "unscreened", reason }
     }
     const { verdict, sessionKey } = asked.value
     const record: InboxRecord = { ...fresh, sessionKey }
@@ -168,7 +173,7 @@ export const makeScreening: Effect.Effect<
 
     if (command && !record.answerAs && record.kind !== "hosted") {
       const builtIn = builtIns.get(command.name)
-      if (builtIn === undefined) return { ...record, kind: "command" }
+      if (builtIn === undefined) return yield* queued(tx, { ...record, kind: "command" })
       const text = yield* builtIn({ tx, channel, record, args: command.args })
       const answer = text === undefined ? undefined : yield* composeReply(outbox, record, { text, format: "plain" })
       return withAnswer(tx, { ...record, kind: "command", status: answer ? "answered" : "silent" }, answer)
@@ -176,13 +181,7 @@ export const makeScreening: Effect.Effect<
     if (settings.allowBots && !record.answerAs && !(yield* countTurn(tx, message, sessionKey, limits.botTurns))) {
       return yield* refuse(tx, record, "bots have had their turns, and no person has spoken since")
     }
-    if (yield* hasRoom(tx, sessionKey)) return record
-    return yield* refuse(
-      tx,
-      record,
-      "the session's queue is full",
-      "I have too many messages waiting here, and could not take this one. Please send it again later."
-    )
+    return record.kind === "hosted" ? record : yield* queued(tx, record)
   })
 
   return { screen, isControl: (message) => builtIns.has(commandIn(message)?.name ?? "") || isBareStop(message) }

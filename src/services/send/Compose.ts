@@ -1,9 +1,17 @@
+import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import type { BatchAtomicity, RenderedMessageBatch } from "../../schema/Batch.js"
-import { ChannelError } from "../../schema/Failure.js"
-import type { ChannelMessage, MessageAttachment, OutboundAttachment, OutboundMessage } from "../../schema/Message.js"
-import type { OpenChannel } from "../Adapters.js"
+import { ChannelError, type StoreError } from "../../schema/Failure.js"
+import type {
+  ChannelMessage,
+  MessageAttachment,
+  MessageRelation,
+  OutboundAttachment,
+  OutboundMessage
+} from "../../schema/Message.js"
+import { type OpenChannel, StoreFailed } from "../Adapters.js"
 import type { LimitValues } from "../Limits.js"
+import { scrubAll } from "../Secrets.js"
 
 /** A message that is ready to be stored: rendered, or with the reason why it could not be. */
 export interface Composed {
@@ -24,28 +32,40 @@ export const overLimit = ({ body, attachments = [] }: OutboundMessage, limits: L
   return large && `The file ${large.name ?? ""} is over the limit of ${limits.attachmentBytes} bytes`
 }
 
+/** An adapter may read the store as it renders. If that fails, nothing is wrong with the message. */
 export const renderBatch = (
   channel: OpenChannel,
   message: ChannelMessage,
   atomicity: BatchAtomicity,
   limits: LimitValues
-): Effect.Effect<RenderedMessageBatch | ChannelError> =>
-  Effect.matchCause(
+): Effect.Effect<RenderedMessageBatch | ChannelError, StoreError> =>
+  Effect.matchCauseEffect(
     Effect.suspend(() => channel.adapter.render.units(message)),
     {
-      onFailure: (cause) => invalid(`The message cannot be rendered: ${channel.classify(cause).message}`),
-      onSuccess: (units) => {
-        if (units.length === 0) return invalid("The message is empty")
+      onFailure: (cause) => {
+        const error = Cause.squash(cause)
+        if (error instanceof StoreFailed) return Effect.fail(error.original)
+        return Effect.succeed(invalid(`The message cannot be rendered: ${channel.classify(cause).message}`))
+      },
+      onSuccess: (units): Effect.Effect<RenderedMessageBatch | ChannelError> => {
+        if (units.length === 0) return Effect.succeed(invalid("The message is empty"))
         if (units.length > limits.parts)
-          return invalid(`It would take ${units.length} messages, and the limit is ${limits.parts}`)
-        return { units, atomicity, idempotencyKey: message.id }
+          return Effect.succeed(invalid(`It would take ${units.length} messages, and the limit is ${limits.parts}`))
+        return Effect.succeed({ units, atomicity, idempotencyKey: message.id })
       }
     }
   )
 
 const noBlobs: Composed["blobs"] = new Map()
 
-/** The message as it is stored: with no secret in its text, and with its files' bytes set apart. */
+/** A quote is text like any other. */
+export const scrubbedRelation = (
+  relation: MessageRelation | undefined,
+  scrub: (text: string) => string
+): MessageRelation | undefined =>
+  relation?.kind === "reply" && relation.quote ? { ...relation, quote: scrubAll(relation.quote, scrub) } : relation
+
+/** The message as it is stored: with no secret in it, and with its files' bytes set apart. */
 export const toStored = (
   input: OutboundMessage,
   id: string,
@@ -53,13 +73,13 @@ export const toStored = (
 ): Pick<Composed, "message" | "blobs"> => {
   const blobs = input.attachments?.length ? new Map<string, Uint8Array>() : undefined
   const store = (file: OutboundAttachment, index: number): MessageAttachment => {
-    const caption = file.caption && scrub(file.caption)
-    if (!("bytes" in file)) return { ...file, caption, url: scrub(file.url) }
+    if (!("bytes" in file)) return scrubAll(file, scrub)
     const { bytes, ...rest } = file
     blobs?.set(`${id}#${index}`, bytes)
-    return { ...rest, caption, size: bytes.length, blobId: `${id}#${index}` }
+    return { ...scrubAll(rest, scrub), size: bytes.length, blobId: `${id}#${index}` }
   }
-  const body = input.body && { ...input.body, text: scrub(input.body.text) }
+  const body = input.body && scrubAll(input.body, scrub)
+  const relation = scrubbedRelation(input.relation, scrub)
   const attachments = blobs && input.attachments?.map(store)
-  return { message: { ...input, id, direction: "outbound", body, attachments }, blobs: blobs ?? noBlobs }
+  return { message: { id, direction: "outbound", ...input, body, relation, attachments }, blobs: blobs ?? noBlobs }
 }

@@ -39,7 +39,10 @@ export interface OutboxService {
   /** The open intents that this process is writing previews for, each with the call that it has in flight. */
   readonly drafts: Map<string, Effect.Effect<void> | undefined>
   readonly leaseOf: (intent: Intent) => Lease | undefined
+  /** If rendering needs the store, this waits for it. */
   readonly compose: (message: OutboundMessage, id: string, atomicity?: BatchAtomicity) => Effect.Effect<Composed>
+  /** For a caller who can be told that the store is away. */
+  readonly composeNow: (...args: Parameters<OutboxService["compose"]>) => Effect.Effect<Composed, StoreError>
   /** Queues a message as part of a transaction. `open` is the intent that it seals, and is new if absent. */
   readonly add: (tx: Transaction, composed: Composed, open?: Intent, previous?: Intent) => Intent
   /** Stores a change that did not come from the intent's own delivery, and tells its owner. */
@@ -87,7 +90,7 @@ const make = Effect.gen(function* () {
   const loadHolds = Effect.forEach(routes.values(), (route) => Effect.suspend(() => route.loadHolds(now())))
   yield* loadHolds
 
-  const compose: OutboxService["compose"] = (input, id, atomicity = "all_or_retry_remaining") => {
+  const composeNow: OutboxService["composeNow"] = (input, id, atomicity = "all_or_retry_remaining") => {
     const { message, blobs } = toStored(input, id, scrub)
     const channel = channels.get(input.channel)
     const batch = channel
@@ -181,16 +184,24 @@ const make = Effect.gen(function* () {
 
   // Intents that another process delivers are followed through the store.
   const due = Effect.unsafeMakeLatch()
+  let moves = 0
+  let followedMoves = 0
   const follow = Effect.gen(function* () {
-    for (const id of watchers.ids((conversation) => ownership.lease(conversation) === undefined)) {
+    // What has just become ours may have been delivered by its last owner.
+    const [hasMoved, latest] = [moves > followedMoves, moves]
+    for (const id of watchers.ids((conversation) => hasMoved || ownership.lease(conversation) === undefined)) {
       const intent = yield* state.outbox.get(id)
       if (intent) watchers.seen(intent)
     }
-    if (ownership.nodes() > 1) yield* loadHolds
+    if (hasMoved || ownership.nodes() > 1) yield* loadHolds
+    followedMoves = latest
   })
   fork(Effect.forever(Effect.all([due.await, due.close, Effect.ignore(follow)])))
   yield* state.store.watch(() => due.unsafeOpen())
-  yield* ownership.onChange(() => void fork(Effect.ignore(loadHolds)))
+  yield* ownership.onChange(() => {
+    moves++
+    due.unsafeOpen()
+  })
 
   return {
     routes,
@@ -198,7 +209,9 @@ const make = Effect.gen(function* () {
     watchers,
     drafts,
     leaseOf: (intent) => ownership.lease(outbox.lane(intent)),
-    compose,
+    // Any other failure means that the store is closed, and then nothing can be queued anyway.
+    compose: (message, id, atomicity) => Effect.orDie(insist(composeNow(message, id, atomicity))),
+    composeNow,
     add,
     put,
     change,

@@ -12,7 +12,7 @@ import type { MessageReceipt } from "../../schema/Receipt.js"
 import { Alarms } from "../Alarms.js"
 import { Limits } from "../Limits.js"
 import { State } from "../State.js"
-import { type Composed, overLimit } from "./Compose.js"
+import { type Composed, overLimit, scrubbedRelation } from "./Compose.js"
 import { Outbox } from "./Outbox.js"
 import { Outcome, refusal } from "./Outcome.js"
 import type { Route } from "./Route.js"
@@ -51,7 +51,7 @@ export interface Sender {
     replaces?: MessageReceipt
   ) => Effect.Effect<Prepared, SendFailure>
   /** Refuses what did not render. */
-  readonly compose: (prepared: Prepared, atomicity?: BatchAtomicity) => Effect.Effect<Composed, SendFailure>
+  readonly compose: (prepared: Prepared, atomicity?: BatchAtomicity) => Sent<Composed>
   readonly store: (prepared: Prepared, composed: Composed) => Sent<Intent>
   readonly send: (prepared: Prepared, composed: Composed, options?: SendOptions) => Sent<MessageReceipt>
   readonly await: (intentId: string, options?: WaitOptions) => Sent<MessageReceipt>
@@ -114,7 +114,8 @@ export const makeSender: Effect.Effect<Sender, never, State | Outbox | Alarms> =
       }
       const problem = overLimit(message, limits)
       if (problem) return refusal("invalid_payload", id, problem)
-      const { channel, accountId, target, relation, silent } = message
+      const { channel, accountId, target, silent } = message
+      const relation = scrubbedRelation(message.relation, route.channel.scrub)
       const open = newIntent({ id, direction: "outbound", channel, accountId, target, relation, silent }, now, {
         idempotencyKey: key,
         contentHash: key && contentHash(message, replaces),
@@ -152,7 +153,7 @@ export const makeSender: Effect.Effect<Sender, never, State | Outbox | Alarms> =
     prepare,
     store,
     compose: ({ message, open }, atomicity) =>
-      Effect.flatMap(outbox.compose(message, open.id, atomicity), (composed) =>
+      Effect.flatMap(outbox.composeNow(message, open.id, atomicity), (composed) =>
         ChannelError.is(composed.batch)
           ? refusal(composed.batch.kind, open.id, composed.batch.message)
           : Effect.succeed(composed)

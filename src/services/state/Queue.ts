@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
+import type * as Schema from "effect/Schema"
+import { checked } from "../../schema/Conforms.js"
 import { describe, StoreError } from "../../schema/Failure.js"
 import { InboxRecord, inboxLane, isUnfinished } from "../../schema/Inbox.js"
 import { DurableSendIntent, isOpen, isSettled } from "../../schema/Intent.js"
@@ -64,7 +65,9 @@ export const encodeRecord = <A extends QueueRecord>(queue: Queue<A>, record: A, 
     shelf: queue.shelf(record),
     revision: record.revision,
     updatedAt: record.updatedAt,
-    data: JSON.stringify({ ...record, message: undefined, batch: undefined }),
+    data: JSON.stringify(
+      batch ? { ...record, message: undefined, batch: undefined } : { ...record, message: undefined }
+    ),
     body: sameBody ? undefined : JSON.stringify({ message, batch }),
     requeue: previous !== undefined && queue.lane(previous) !== lane
   }
@@ -87,8 +90,8 @@ export const decoded = <A>(what: string, decode: () => A): Effect.Effect<A, Stor
   })
 
 export const queueReader = <A extends QueueRecord>(store: Store, { table, schema }: Queue<A>): QueueReader<A> => {
-  const check = Schema.validateSync(schema)
-  const decode = (row: Row): A => check({ ...JSON.parse(row.data), ...JSON.parse(row.body) })
+  const check = checked(schema)
+  const decode = (row: Row): A => check(Object.assign(JSON.parse(row.data), JSON.parse(row.body)))
   return {
     get: (id) => Effect.flatMap(store.get(table, id), (row) => decoded(table, () => row && decode(row))),
     lane: (lane, limit) =>

@@ -1,4 +1,5 @@
-import * as Schema from "effect/Schema"
+import type * as Schema from "effect/Schema"
+import { checked } from "../../schema/Conforms.js"
 
 /** A family of small keyed values: cursors, sessions, approvals. */
 export interface Space<A> {
@@ -14,7 +15,7 @@ export const defineSpace = <A>(
   schema: Schema.Schema<A>,
   options: { readonly ttlMs?: number; readonly secret?: boolean } = {}
 ): Space<A> => {
-  const check = Schema.validateSync(schema)
+  const check = checked(schema)
   return { name, secret: options.secret ?? false, ttlMs: options.ttlMs, decode: (text) => check(JSON.parse(text)) }
 }
 

@@ -27,7 +27,7 @@ export class Transaction {
     readonly isRerun: boolean,
     /** It is part of the host's own transaction, and is not durable until that commits. */
     readonly joined: boolean,
-    private readonly mayAssume: boolean
+    readonly mayAssume: boolean
   ) {
     this.#store = store
   }

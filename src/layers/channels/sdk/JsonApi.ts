@@ -94,8 +94,8 @@ export const jsonApi = (http: HttpService, options: JsonApiOptions): JsonApi => 
   return (result, request) => {
     const url = baseUrl + withQuery(request)
     const attempt = (credentials?: Readonly<Record<string, string>>) => {
-      const headers = { ...options.headers, ...credentials, ...request.headers }
-      return Effect.flatMap(http.request({ ...request, method: request.method ?? "POST", url, headers }), (response) =>
+      const headers = Object.assign({}, options.headers, credentials, request.headers)
+      return Effect.flatMap(http.request({ url, ...request, method: request.method ?? "POST", headers }), (response) =>
         read(result, response)
       )
     }

@@ -1,5 +1,6 @@
 /** Calls to https://core.telegram.org/bots/api, and what their errors mean. */
 import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import {
@@ -55,7 +56,7 @@ const badRequests: ReadonlyArray<readonly [RegExp, DeliveryFailureKind]> = [
 const refusal = (body: unknown, { status }: { readonly status: number }): ApiRefusal | "accepted" | undefined => {
   // The token is part of the path, so a malformed one is a 404.
   if (status === 404) return { kind: "auth", message: "no such bot; check the token and apiRoot" }
-  const error = readError(body)
+  const error = Predicate.hasProperty(body, "result") ? undefined : readError(body)
   if (error === undefined) return undefined
   const { error_code: code = status, description = "", parameters = {} } = error
   if (description.includes("message is not modified")) return "accepted"

@@ -5,6 +5,7 @@ import {
   type Account,
   buttonCommand,
   type ChannelStore,
+  conforms,
   type InboundMessage,
   type MessageActor,
   type MessageAttachment,
@@ -15,7 +16,7 @@ import {
 } from "../../../channel-message.js"
 import { CallbackQuery, Message, type Placed, type Update, type User } from "./Update.js"
 
-const readMessage = readAs(Message)
+const isMessage = conforms(Message)
 export const readPress: (input: unknown) => CallbackQuery | undefined = readAs(CallbackQuery)
 
 const nameOf = (user: User): string | undefined =>
@@ -129,8 +130,7 @@ const fromPress = (
 export const translation = (store: ChannelStore): MessageReceiveAdapter<Update> => ({
   normalize: (update, account) => {
     if ((update.message ?? update.callback_query) === undefined) return Effect.succeed(undefined)
-    const message = update.message === undefined ? undefined : readMessage(update.message)
-    if (message) return Effect.succeed(fromMessage(update, message, account))
+    if (isMessage(update.message)) return Effect.succeed(fromMessage(update, update.message, account))
     const press = readPress(update.callback_query)
     if (press) return fromPress(store, update, press, account)
     return Effect.as(Effect.logWarning(`Skipped Telegram update ${update.update_id}, which cannot be read`), undefined)

@@ -88,20 +88,20 @@ export const makeSend = (api: BotApi, store: ChannelStore, settings: TelegramSet
     const { message, replyToId } = ctx
     const threadId = message.target.threadId ?? replyOf(message)?.threadId
     const params = {
-      ...addressOf(message.target, threadId),
       reply_parameters: replyToId && {
         message_id: idOf(replyToId),
         quote: extras.quote,
         allow_sending_without_reply: true
       },
       disable_notification: message.silent,
-      reply_markup
+      reply_markup,
+      ...addressOf(message.target, threadId)
     }
     const call = payload.attachments?.length
       ? postMedia(ctx, payload, params, extras.isPlayable ? undefined : "file")
       : api.call(
           "sendMessage",
-          { ...params, text: payload.text, parse_mode: parseMode(payload), link_preview_options },
+          { text: payload.text, parse_mode: parseMode(payload), link_preview_options, ...params },
           Sent
         )
 
