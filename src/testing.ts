@@ -9,4 +9,6 @@ export {
   type QaOptions,
   QaPlatform
 } from "./programs/testing/qa/QaPlatform.js"
+export type { Scenario } from "./programs/testing/simulation/Scenario.js"
+export { SimulationFailure, type SimulationOptions, simulate } from "./programs/testing/simulation/Simulation.js"
 export { TestGateway, type TestGatewayOptions } from "./programs/testing/TestGateway.js"

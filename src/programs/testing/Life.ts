@@ -22,6 +22,8 @@ export interface Life {
   readonly kill: () => void
   /** Kills it, and clears its fibers away. */
   readonly end: Effect.Effect<void>
+  /** Shuts it down in order. */
+  readonly stop: Effect.Effect<void>
 }
 
 /** Starts a gateway that can be killed. `wrap` sees its store, to count or to break what it does. */
@@ -33,6 +35,7 @@ export const startLife = (
     let isAlive = true
     const store = wrap(Context.get(surroundings, State).store)
     const lifecycle = Context.get(surroundings, Lifecycle)
+    const limits = Context.get(surroundings, Limits)
     const mortal = surroundings.pipe(
       Context.add(
         State,
@@ -50,14 +53,20 @@ export const startLife = (
         delivery: (event) => isAlive && lifecycle.delivery(event),
         receive: (event) => isAlive && lifecycle.receive(event)
       }),
-      Context.add(Limits, { ...Context.get(surroundings, Limits), drainMs: 0 })
+      Context.add(Limits, {
+        ...limits,
+        get drainMs() {
+          return isAlive ? limits.drainMs : 0
+        }
+      })
     )
     const scope = yield* Scope.make()
     const kill = () => void (isAlive = false)
-    const end = Effect.zipRight(Effect.sync(kill), Scope.close(scope, Exit.void))
+    const stop = Scope.close(scope, Exit.void)
+    const end = Effect.zipRight(Effect.sync(kill), stop)
     const services = yield* Effect.onError(
       Effect.provide(Layer.buildWithScope(Postrider.layer, scope), mortal),
       () => end
     )
-    return { services, kill, end }
+    return { services, kill, end, stop }
   })

@@ -155,7 +155,7 @@ const make = Effect.fnUntraced(function* (options: TestGatewayOptions) {
 })
 
 /** The Markdown parser loads on first use, in real time, which no `TestClock` would wait for. */
-const warmUp = Effect.flatMap(Adapters, ({ channels }) =>
+export const warmUp: Effect.Effect<unknown> = Effect.flatMap(Adapters, ({ channels }) =>
   Effect.forEach(channels.values(), ({ adapter }) =>
     adapter.render.units({
       id: "",

@@ -36,6 +36,7 @@ const refuse = (kind: ChannelError["kind"], message: string) => Effect.fail(new 
 const about = ({ message, intentId }: UnitContext, unit?: RenderedMessageUnit) => ({
   chatId: message.target.id,
   intentId,
+  unit: unit?.index,
   text: unit?.payload.text,
   isPreview: unit?.kind === "preview"
 })

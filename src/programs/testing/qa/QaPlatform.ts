@@ -25,6 +25,8 @@ export interface QaCall {
   readonly at: number
   readonly chatId?: string | undefined
   readonly intentId?: string | undefined
+  /** Which part of its intent it carries. */
+  readonly unit?: number | undefined
   readonly text?: string | undefined
   readonly isPreview?: boolean | undefined
 }
@@ -132,14 +134,25 @@ export class QaPlatform {
       this.calls.push(call)
       const queued = this.#faults.findIndex(({ op }) => op === call.op)
       const fault = queued === -1 ? this.script?.(call) : this.#faults.splice(queued, 1)[0]?.fault
-      if (fault === undefined) return apply(call.at)
+      return this.answer(fault, call.op, apply)
+    })
+  }
+
+  protected answer<A>(
+    fault: QaFault | undefined,
+    op: QaOperation,
+    apply: (now: number) => Effect.Effect<A, ChannelError>
+  ): Effect.Effect<A, ChannelError> {
+    return Effect.clockWith((clock) => {
+      const now = clock.unsafeCurrentTimeMillis()
+      if (fault === undefined) return apply(now)
 
       const { kind, lands, delayMs, retryAfterMs, scope } = fault
       const wait = delayMs ? Effect.sleep(delayMs) : Effect.void
-      if (kind === undefined) return Effect.zipLeft(apply(call.at), wait)
+      if (kind === undefined) return Effect.zipLeft(apply(now), wait)
       const failure = new ChannelError({
         kind,
-        message: `The QA platform failed this ${call.op} as ${kind}`,
+        message: `The QA platform failed this ${op} as ${kind}`,
         retryAfterMs,
         scope
       })

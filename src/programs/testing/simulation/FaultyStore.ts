@@ -1,0 +1,137 @@
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import { StoreError } from "../../../schema/Failure.js"
+import { type Commit, fenced, type Store, type Write } from "../../../services/state/Store.js"
+import { Dice } from "./Dice.js"
+import type { History } from "./History.js"
+import { secret } from "./Scenario.js"
+import type { Timeline } from "./Timeline.js"
+
+const unavailable = new StoreError({ reason: "unavailable", message: "The simulation failed this call to the store" })
+const killed = Exit.fail(fenced())
+
+/**
+ * Stands between a gateway on the timeline and a real store outside it. The driver makes each call while virtual time
+ * stands still, so however long the database really takes, the history is the same.
+ */
+export class FaultyStore {
+  /** The calls that the driver is to make, oldest first. */
+  readonly due: Array<Effect.Effect<void>> = []
+  readonly counts = { commit: 0, read: 0 }
+  inFlight = 0
+  downUntil = 0
+  readonly #dice: Dice
+  readonly #stamps = new Set<number>()
+  /** For each row and entry that was written, the write that removes it. */
+  readonly #written = new Map<string, Write>()
+  /** Commits are made, and answered, in the order in which they were asked for. */
+  readonly #lastCommit = { made: 0, answered: 0 }
+
+  constructor(
+    private readonly real: Store,
+    private readonly timeline: Timeline,
+    private readonly history: History,
+    private readonly crash: () => void,
+    private readonly beforeCommit: () => void
+  ) {
+    this.#dice = new Dice(history.scenario.seed, 2)
+  }
+
+  /** The store as a gateway sees it. No other process writes to it, so there is nothing to lock or to watch. */
+  get store(): Store {
+    const { real } = this
+    const read =
+      <Args extends ReadonlyArray<unknown>, A>(method: (...args: Args) => Effect.Effect<A, StoreError>) =>
+      (...args: Args) =>
+        this.#call("read", method(...args))
+    return {
+      commit: (commit) => this.#call("commit", this.#commit(commit)),
+      get: read(real.get),
+      lane: read(real.lane),
+      depth: read(real.depth),
+      lanes: read(real.lanes),
+      list: read(real.list),
+      counts: read(real.counts),
+      oldest: read(real.oldest),
+      entry: read(real.entry),
+      entries: read(real.entries),
+      expire: read(real.expire),
+      blob: read(real.blob),
+      takeOver: read(real.takeOver),
+      lock: Effect.void,
+      joined: Effect.succeed(false),
+      watch: () => Effect.void
+    }
+  }
+
+  /** Leaves the real store as empty as it was found. */
+  clear(): Effect.Effect<void> {
+    const writes = [...this.#written.values()]
+    return writes.length === 0 ? Effect.void : Effect.orDie(this.real.commit({ writes, leases: [], stamp: 0 }))
+  }
+
+  #delay(on: "commit" | "read", leg: "made" | "answered", run: () => void): void {
+    const { timeline } = this
+    const { storeLatencyMs } = this.history.scenario
+    if (storeLatencyMs === 0) return run()
+    let at = timeline.elapsed + (this.#dice.chance(0.3) ? this.#dice.below(storeLatencyMs) : 0)
+    if (on === "commit") at = this.#lastCommit[leg] = Math.max(at, this.#lastCommit[leg])
+    timeline.after(at - timeline.elapsed, run)
+  }
+
+  #call<A, E>(on: "commit" | "read", call: Effect.Effect<A, E>): Effect.Effect<A, E | StoreError> {
+    const { history } = this
+    return Effect.async((resume) => {
+      const { life } = history
+      const isDead = () => !history.isAlive || history.life !== life
+      if (isDead()) return resume(killed)
+      const answer = (exit: Exit.Exit<A, E | StoreError>) =>
+        this.#delay(on, "answered", () => {
+          this.inFlight--
+          resume(isDead() ? killed : exit)
+        })
+      const make = Effect.suspend(() => {
+        if (isDead()) return Effect.sync(() => answer(killed))
+        const at = this.counts[on]++
+        const planned = history.scenario.faults.find((fault) => fault.on === on && fault.at === at)?.what
+        const what = this.timeline.elapsed < this.downUntil ? "fail" : planned
+        if (typeof what === "string") history.add("note", { what: `${on} ${at}: ${what}` })
+        if (what === "crash_before") this.crash()
+        if (what === "crash_before" || what === "fail") return Effect.sync(() => answer(Exit.fail(unavailable)))
+        return Effect.map(Effect.exit(call), (exit) => {
+          if (what === "crash_after") this.crash()
+          answer(what === "lost" ? Exit.fail(unavailable) : exit)
+        })
+      })
+      this.inFlight++
+      this.#delay(on, "made", () => this.due.push(make))
+    })
+  }
+
+  #commit(commit: Commit): ReturnType<Store["commit"]> {
+    return Effect.map(this.real.commit(commit), () => {
+      if (this.#stamps.has(commit.stamp)) return
+      this.beforeCommit()
+      this.#stamps.add(commit.stamp)
+      for (const write of commit.writes) this.#record(write, this.#stamps.size)
+    })
+  }
+
+  #record(write: Write, commit: number): void {
+    const { history } = this
+    const text = write.op === "put" ? write.data + (write.body ?? "") : write.op === "set" ? write.value : ""
+    if (text.includes(secret)) history.add("leak", { text })
+    if (write.op === "set") {
+      this.#written.set(`${write.space} ${write.key}`, { ...write, op: "unset" })
+      if (write.space === "cursor") history.add("cursor", { events: Number(JSON.parse(write.value)), commit })
+    }
+    if (write.op !== "put") return
+    const { table, id, revision, data, body } = write
+    this.#written.set(`${table} ${id}`, { op: "purge", table, id, revision })
+    const intent = table === "outbox" ? history.intents.get(id) : undefined
+    const kept = { message: (intent ?? history.records.get(id))?.message, batch: intent?.batch }
+    const row = Object.assign(JSON.parse(data), body === undefined ? kept : JSON.parse(body))
+    if (table === "inbox") history.records.set(id, history.add("inbox", { record: row, commit }).record)
+    else history.intents.set(id, history.add("outbox", { intent: row, commit }).intent)
+  }
+}

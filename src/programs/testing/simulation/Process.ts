@@ -1,0 +1,80 @@
+import type * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Fiber from "effect/Fiber"
+import type * as Postrider from "../../Postrider.js"
+import { type Life, type Surroundings, startLife } from "../Life.js"
+import type { History } from "./History.js"
+
+/** A gateway's process, under a supervisor that starts it again whenever it ends. */
+export class Process {
+  #life: Life | undefined
+  #request: { readonly how: "crash" | "stop"; readonly downMs: number | undefined } | undefined
+  readonly #up = Effect.unsafeMakeLatch()
+  readonly #down = Effect.unsafeMakeLatch()
+  readonly #callers = new Set<Fiber.RuntimeFiber<unknown, unknown>>()
+
+  constructor(private readonly history: History) {}
+
+  get isUp(): boolean {
+    return this.#life !== undefined && this.#request === undefined
+  }
+
+  /** A crash takes effect at once, even during a stop. With no `downMs`, the process is not started again. */
+  end(how: "crash" | "stop", downMs: number | undefined): void {
+    if (!this.history.isAlive) return
+    if (how === "crash") {
+      this.history.add("down", { how })
+      this.history.isAlive = false
+      this.#life?.kill()
+    }
+    this.#request ??= { how, downMs }
+    this.#up.unsafeClose()
+    this.#down.unsafeOpen()
+  }
+
+  /** Runs a host's call inside the process. It is interrupted if the process ends. */
+  call<A, E>(body: Effect.Effect<A, E, Postrider.Services>): Effect.Effect<Exit.Exit<A, E>> {
+    return Effect.gen(this, function* () {
+      yield* this.#up.await
+      const services: Context.Context<Postrider.Services> | undefined = this.isUp ? this.#life?.services : undefined
+      if (services === undefined) return yield* Effect.exit(Effect.interrupt)
+      const fiber = yield* Effect.fork(Effect.provide(body, services))
+      this.#callers.add(fiber)
+      if (!this.isUp) yield* Fiber.interruptFork(fiber)
+      const exit = yield* Fiber.await(fiber)
+      this.#callers.delete(fiber)
+      return exit
+    })
+  }
+
+  supervise(surroundings: Surroundings): Effect.Effect<void> {
+    const { history } = this
+    return Effect.gen(this, function* () {
+      while (true) {
+        history.life++
+        history.isAlive = true
+        this.#request = undefined
+        this.#down.unsafeClose()
+        const started = yield* Effect.exit(startLife(surroundings, (store) => store))
+        const request = Exit.isSuccess(started) ? yield* this.#serve(started.value) : { downMs: 1000 }
+        if (history.isAlive) history.add("down", { how: "stop" })
+        history.isAlive = false
+        if (request?.downMs === undefined) return
+        yield* Effect.sleep(request.downMs)
+      }
+    })
+  }
+
+  #serve(life: Life): Effect.Effect<{ readonly downMs: number | undefined } | undefined> {
+    return Effect.gen(this, function* () {
+      this.#life = life
+      if (this.isUp) this.#up.unsafeOpen()
+      yield* this.#down.await
+      yield* Fiber.interruptAll([...this.#callers])
+      yield* this.history.isAlive ? life.stop : life.end
+      this.#life = undefined
+      return this.#request
+    })
+  }
+}

@@ -1,0 +1,90 @@
+/** What one history is made of. It is plain data, so that a failing one can be shrunk and printed. */
+import type { ChannelSettingsInput } from "../../../schema/Config.js"
+import type { MessageTarget } from "../../../schema/Message.js"
+import type { LimitValues } from "../../../services/Limits.js"
+import type { QaFault, QaOptions } from "../qa/QaPlatform.js"
+
+/** The channel's credential, which people, agents, hosts and errors all let slip. */
+export const secret = "s3cr3t-0f-the-b0t"
+
+/** How long the platform's late calls may take to land, and so what its adapter declares. */
+export const settleMs = 3000
+
+/** A rate limit that outlasts anything else in a history. */
+export const longHoldMs = 4 * 3_600_000
+
+/** One thing that the agent does. A number is a pause, in milliseconds. */
+export type Move = number | "words" | "paragraph" | "pages" | "secret" | "tool" | "approval" | "file"
+
+/** How a run ends. A `deaf` agent hangs and ignores a cancel; a `flaky` one dies on its first run only. */
+export type Finale = "answer" | "silence" | "fail" | "lose_session" | "flaky" | "die" | "hang" | "deaf"
+
+export interface Question {
+  readonly do: "say"
+  readonly id: string
+  readonly from: "ann" | "bob" | "stranger" | "robot"
+  readonly target: MessageTarget
+  readonly text: string
+  readonly mentioned: boolean
+  readonly moves: ReadonlyArray<Move>
+  readonly finale: Finale
+}
+
+/** A host's message, which it sends under one key until it has an outcome, and then changes. */
+export interface Post {
+  readonly do: "post"
+  readonly id: string
+  readonly target: MessageTarget
+  readonly via: "send" | "twice" | "live"
+  readonly words: number
+  readonly leaks: boolean
+  readonly cancelAfterMs: number | undefined
+  /** A number is an edit to that many words. */
+  readonly changes: ReadonlyArray<number | "delete" | "reuse_key">
+}
+
+export type Action =
+  | Question
+  | Post
+  | { readonly do: "redeliver" }
+  /** `stop` is an orderly shutdown. `pause` freezes the process, and `rewind` sets its wall clock back. */
+  | { readonly do: "crash" | "stop" | "pause" | "rewind"; readonly ms: number }
+  | { readonly do: "outage" | "revoke" | "store_outage"; readonly ms: number }
+
+export type Step = Action & { readonly afterMs: number }
+
+export type Crash = "crash_before" | "crash_after"
+
+/** What goes wrong with the `at`th commit, read or platform call. A `lost` commit is made, and reported as failed. */
+export type Fault = { readonly at: number } & (
+  | { readonly on: "commit"; readonly what: Crash | "fail" | "lost" }
+  | { readonly on: "read"; readonly what: "fail" }
+  | { readonly on: "call"; readonly what: Crash | QaFault; readonly times: number }
+)
+
+export interface Scenario {
+  readonly seed: number
+  readonly platform: QaOptions
+  readonly settings: ChannelSettingsInput
+  readonly limits: Partial<LimitValues>
+  /** How many operations a fiber runs before it gives way. */
+  readonly slice: number
+  /** The longest that the store takes to act, and then to answer. */
+  readonly storeLatencyMs: number
+  readonly downMs: number
+  readonly hostileListeners: boolean
+  /** At the end, an operator retries every failed and parked intent. */
+  readonly operatorRetries: boolean
+  readonly steps: ReadonlyArray<Step>
+  readonly faults: ReadonlyArray<Fault>
+}
+
+/** Whether the settings that every scenario has let a message in. It is worked out apart from the rules under test. */
+export const isWelcome = ({ from, target, mentioned, text }: Question): boolean =>
+  (from === "ann" || from === "bob") &&
+  target.id !== "unlisted" &&
+  (target.kind === "direct" || mentioned || text.startsWith("/"))
+
+/** Text in which no word comes twice, so that a loss or a repeat shows. */
+export const wordsOf = (name: string, count: number): string =>
+  Array.from({ length: count }, (_, index) => `${name}w${index}`).join(" ")

@@ -1,0 +1,59 @@
+/** Views of a history that several checks share. */
+import * as Arr from "effect/Array"
+import type { RenderedMessageUnit } from "../../../../schema/Batch.js"
+import type { DurableSendIntent } from "../../../../schema/Intent.js"
+import type { Entry, History } from "../History.js"
+import { isWelcome, type Question } from "../Scenario.js"
+
+/** Yields one sentence for each breach that it finds. */
+export type Check = (history: History) => Iterable<string>
+
+/** One intent: how it ended, each stored version of it, and the calls made for it. */
+export interface Trail {
+  readonly intent: DurableSendIntent
+  readonly versions: ReadonlyArray<Entry<"outbox">>
+  readonly calls: ReadonlyArray<Entry<"call">>
+  /** An operator tried it again. */
+  readonly isRetried: boolean
+}
+
+const known = new WeakMap<History, ReadonlyArray<Trail>>()
+
+export const trails = (history: History): ReadonlyArray<Trail> => {
+  const all =
+    known.get(history) ??
+    [...history.intents.values()].map((intent) => ({
+      intent,
+      versions: history.of("outbox").filter((version) => version.intent.id === intent.id),
+      calls: history.of("call").filter(({ intentId }) => intentId === intent.id),
+      isRetried: history.of("retry").some(({ intentId }) => intentId === intent.id)
+    }))
+  known.set(history, all)
+  return all
+}
+
+/** The intent as the store had it when something happened. */
+export const storedAt = ({ versions }: Trail, index: number): DurableSendIntent | undefined =>
+  versions.findLast((version) => version.index < index)?.intent
+
+export const isPost = (call: Entry<"call">): boolean => call.op === "send" && !call.isPreview
+
+/** The gateway cannot know whether this call took effect. */
+export const isInDoubt = ({ outcome }: Entry<"call">): boolean => outcome === undefined || outcome === "unknown"
+
+/** Whether a text is a unit's, in its formatted or its plain form, and with no note added. */
+export const isTextOf = (unit: RenderedMessageUnit | undefined, text: string | undefined): boolean =>
+  unit !== undefined && (text === unit.payload.text || text === unit.payload.plain)
+
+export const isMarked = ({ intent }: Trail, call: Entry<"call">): boolean =>
+  isPost(call) && !isTextOf(intent.batch?.units[call.unit ?? -1], call.text)
+
+/** The posts of each unit. */
+export const postsByUnit = ({ calls }: Trail): ReadonlyArray<Arr.NonEmptyReadonlyArray<Entry<"call">>> =>
+  Object.values(Arr.groupBy(calls.filter(isPost), ({ unit }) => String(unit)))
+
+export const questions = ({ scenario }: History): ReadonlyArray<Question> =>
+  scenario.steps.filter((step) => step.do === "say")
+
+export const isLetIn = (history: History, question: Question): boolean =>
+  history.hasOwnAccess ? history.of("admitted").some(({ messageId }) => messageId === question.id) : isWelcome(question)

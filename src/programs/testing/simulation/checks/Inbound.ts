@@ -1,0 +1,123 @@
+/** The guarantees about messages that come in, and the turns that answer them. */
+import { type InboxRecord, isUnfinished } from "../../../../schema/Inbox.js"
+import { withoutMarker } from "../../../../schema/Silence.js"
+import type { History } from "../History.js"
+import { secret } from "../Scenario.js"
+import { type Check, isLetIn, questions } from "./Evidence.js"
+
+const redacted = (text: string) => text.replaceAll(secret, "[redacted]")
+const words = (text: string) => text.replace(/\s+/g, "")
+
+const runsOf = (history: History, { turnId }: InboxRecord) =>
+  history.of("run").filter(({ prompt }) => prompt.turnId === turnId)
+
+export const acknowledgement: Check = function* (history) {
+  for (const question of questions(history).filter((each) => isLetIn(history, each))) {
+    const place = history.inbound.indexOf(question.id)
+    const stored = history.of("inbox").find(({ record }) => record.message.id === question.id)
+    const told = history.of("acknowledged").find(({ events }) => events > place)
+    const cursor = history.of("cursor").find(({ events }) => events > place)
+    if (told && !(stored && cursor && stored.index < told.index && cursor.index < told.index))
+      yield `${question.id} was acknowledged before it and its cursor were stored`
+    if (cursor && !(stored && stored.commit <= cursor.commit))
+      yield `A cursor passed ${question.id} before it was stored`
+  }
+}
+
+/** Whether the history holds a cause for a message's outcome. */
+const isExplained = (history: History, record: InboxRecord): boolean => {
+  const { settings, limits, steps, storeLatencyMs } = history.scenario
+  const inSession = [...history.records.values()].filter(({ sessionKey }) => sessionKey === record.sessionKey)
+  const was = (command: string) => inSession.some(({ message }) => message.body?.text === command)
+  const runs = runsOf(history, record)
+  switch (record.status) {
+    case "cancelled": {
+      if (record.reason === "steer") return settings.dispatchMode === "steer" && inSession.at(-1) !== record
+      if (record.reason !== "timeout") return was(record.reason === "clear" ? "/clear" : "/cancel")
+      const isSlowed = storeLatencyMs > 0 || steps.some((step) => step.do === "pause" || step.do === "store_outage")
+      return isSlowed || runs.at(-1)?.ending !== "failed"
+    }
+    case "failed":
+      return (
+        runs.at(-1)?.ending === "failed" ||
+        record.attempt >= 5 ||
+        (history.records.get(record.turnId ?? "")?.acted === true && history.life > 1)
+      )
+    case "refused":
+      return limits.sessionBacklog !== undefined && inSession.length > limits.sessionBacklog
+    default: {
+      const run = runs.at(-1)
+      const asked = redacted(record.message.body?.text ?? "")
+      return record.kind === "command" || (run?.ending === "returned" && run.prompt.text.includes(asked))
+    }
+  }
+}
+
+export const outcomes: Check = function* (history) {
+  const records = [...history.records.values()]
+  for (const question of questions(history).filter((each) => isLetIn(history, each))) {
+    const record = records.find(({ message }) => message.id === question.id)
+    if (record === undefined || isUnfinished(record)) yield `${question.id} has no outcome`
+    else if (!isExplained(history, record)) yield `${question.id} ended ${record.status} for no cause: ${record.reason}`
+  }
+  for (const { record, index } of history.of("inbox")) {
+    const last = history.of("inbox").findLast((each) => each.record.id === record.id)
+    if (!isUnfinished(record) && last?.index !== index) yield `${record.id} changed after its outcome`
+  }
+}
+
+export const answers: Check = function* (history) {
+  for (const { record, commit, index } of history.of("inbox")) {
+    if (isUnfinished(record) || record.turnId !== record.id) continue
+    const runs = runsOf(history, record)
+    if (runs.slice(0, -1).some(({ acted }) => acted)) yield `${record.id} was run again after it had acted`
+    if (record.status !== "answered" && record.status !== "silent") continue
+    if (runs.some((run) => run.index > index)) yield `${record.id} was run again after its answer was stored`
+
+    const stored = new Map<string, string>()
+    for (const { intent } of history.of("outbox").filter((version) => version.commit <= commit)) {
+      const isAnswer = intent.turnId === record.id && intent.message.relation?.kind === "reply"
+      if (isAnswer && intent.batch?.units.length && !intent.cancelRequested)
+        stored.set(intent.id, intent.message.body?.text ?? "")
+    }
+    const inOrder = [...stored].sort(([a], [b]) => Number(a.endsWith("/reply")) - Number(b.endsWith("/reply")))
+    const said = words(redacted(withoutMarker(runs.at(-1)?.text ?? "")))
+    if (words(inOrder.map(([, text]) => text).join("")) !== said)
+      yield `What was stored when ${record.id} ended is not what the agent said`
+    if (record.status === "answered" && !stored.has(record.intentId ?? ""))
+      yield `${record.id} ended without its answer`
+    if (record.status === "answered" && history.intents.get(record.intentId ?? "")?.status === "cancelled")
+      yield `The answer to ${record.id} was dropped`
+  }
+}
+
+export const closedByDefault: Check = function* (history) {
+  const runs = history.of("run")
+  for (const question of questions(history).filter((each) => !isLetIn(history, each))) {
+    const record = [...history.records.values()].find(({ message }) => message.id === question.id)
+    if (record && record.status !== "refused") yield `${question.id} was let in`
+    if (runs.some(({ prompt }) => prompt.text.includes(`ask-${question.id}-`))) yield `${question.id} reached the agent`
+  }
+
+  const { sessionScope } = history.scenario.settings
+  const owners = new Map<string, string>()
+  for (const { sessionId, target, sender } of runs.map(({ prompt }) => prompt)) {
+    const owner =
+      sessionScope === "single" ? "" : `${target.id} ${target.threadId} ${sessionScope === "user" && sender?.id}`
+    if ((owners.get(sessionId) ?? owner) !== owner) yield `The session ${sessionId} was shared`
+    owners.set(sessionId, owner)
+  }
+
+  // Half of a secret is a leak too: a preview must hold back what may be the start of one.
+  const half = secret.slice(0, 8)
+  const places = {
+    "the store": history.of("leak"),
+    "a prompt": runs.map(({ prompt }) => prompt.text),
+    "a chat": [history.of("call").map(({ text }) => text), history.screen.map(({ buttons }) => buttons)],
+    "the log": history.of("log"),
+    "an error": [history.of("result"), history.of("delivery").map(({ event }) => event.failure)],
+    "an event": history.of("task").map(({ event }) => (event.type === "failed" || event.type === "tool_call") && event)
+  }
+  for (const [place, content] of Object.entries(places))
+    if (JSON.stringify(content).includes(half)) yield `The secret reached ${place}`
+}
