@@ -23,17 +23,22 @@ const chatOn = (loaded: LoadedConfig, path: string) => {
   const channels = {
     [name]: terminal({ senderPolicy: "open", operators: ["you"], dispatchMode: "followup", streaming: "block" })
   }
-  const protectedPaths = [...loaded.protectedPaths, path]
+  const alone: LoadedConfig = {
+    ...loaded,
+    channels,
+    channelAgents: {},
+    schedules: {},
+    messageTool: { ...loaded.messageTool, destinations: {} },
+    cluster: false,
+    protectedPaths: [...loaded.protectedPaths, path],
+    state: { type: "sqlite", path }
+  }
   return Effect.gen(function* () {
     if (process.stdin.isTTY)
       yield* Console.error(`\rChatting with the ${loaded.agent.type} agent. /help lists the commands, and Ctrl-D ends.`)
     yield* ended.await
     while (yield* hasWork) yield* Effect.sleep(20)
-  }).pipe(
-    Effect.provide(
-      gatewayLayer({ ...loaded, channels, protectedPaths, channelAgents: {}, state: { type: "sqlite", path } }, "none")
-    )
-  )
+  }).pipe(Effect.provide(gatewayLayer(alone, "none")))
 }
 
 export const chat = Command.make("chat", { config, agent }, (options) =>

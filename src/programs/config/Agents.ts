@@ -38,7 +38,7 @@ export const resolveAgent = (settings: AgentSettings, folder: string): AgentConf
   }
 }
 
-type GatewayOptions = Pick<AcpAgent.AcpOptions, "mcpServers" | "protectedPaths">
+type GatewayOptions = Pick<AcpAgent.AcpOptions, "mcpServers" | "watchTools" | "protectedPaths">
 
 const makeAgent = (agent: AgentConfig, options: GatewayOptions): Effect.Effect<AgentService, never, Scope.Scope> =>
   agent.type === "echo" ? Effect.succeed(EchoAgent.make(agent)) : AcpAgent.make({ ...agent, ...options })

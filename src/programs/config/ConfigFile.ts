@@ -2,6 +2,8 @@ import * as Duration from "effect/Duration"
 import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
 import { BaseUrl, FilePath, TimeSpan, withDefault } from "../../schema/Config.js"
+import { DestinationSettings } from "../../schema/Destination.js"
+import { ScheduleSettings } from "../../schema/Schedule.js"
 import { defaultLimits, type LimitValues } from "../../services/Limits.js"
 
 const EchoSettings = Schema.Struct({
@@ -71,6 +73,11 @@ const Lease = Millis.pipe(
 /** `cluster: true`, or its settings. */
 const ClusterSettings = Schema.Union(Schema.Boolean, Schema.Struct({ lease: Schema.optional(Lease) }))
 
+const MessageToolSettings = Schema.Struct({
+  enabled: withDefault(Schema.Boolean, true),
+  destinations: withDefault(Schema.Record({ key: Schema.String, value: DestinationSettings }), {})
+})
+
 /** What the loader reads of a channel. The rest of its keys are its platform's. */
 export const ChannelEntry = Schema.Struct(
   { type: Schema.NonEmptyString, agent: Schema.optional(AgentSettings) },
@@ -85,6 +92,8 @@ export const ConfigFile = Schema.Struct({
   http: withDefault(HttpSettings, defaultHttp),
   tracing: withDefault(Schema.Struct({ endpoint: Schema.optional(BaseUrl) }), {}),
   agent: withDefault(AgentSettings, { type: "echo", delayMs: 0 }),
+  messageTool: withDefault(MessageToolSettings, { enabled: true, destinations: {} }),
+  schedules: withDefault(Schema.Record({ key: Schema.String, value: ScheduleSettings }), {}),
   limits: withDefault(LimitSettings, {}),
   channels: withDefault(Schema.Record({ key: Schema.String, value: Schema.Unknown }), {})
 })

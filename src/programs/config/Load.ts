@@ -7,6 +7,7 @@ import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import { ChannelSettings } from "../../schema/Config.js"
+import { strayDestinations } from "../../schema/Destination.js"
 import { ConfigError, describe } from "../../schema/Failure.js"
 import { decodeSettings } from "../../schema/Settings.js"
 import type { ChannelSpec } from "../../services/Channels.js"
@@ -17,10 +18,8 @@ import { ChannelEntry, ConfigFile, limitsOf } from "./ConfigFile.js"
 import { conform, resolvePath } from "./Conform.js"
 import { parseConfigText } from "./Document.js"
 import { agentSecrets, postgresSecrets } from "./Secrets.js"
+import { type StateConfig, stateStem } from "./StateFiles.js"
 import { type Environment, expandVariables } from "./Variables.js"
-
-export type StateConfig =
-  { readonly type: "sqlite"; readonly path: string } | { readonly type: "postgres"; readonly url: Redacted.Redacted }
 
 /** A config that has been checked. Pass it to `agentLayer`, and its parts to `Channels.layer` and `Limits.layer`. */
 export interface LoadedConfig extends AgentsConfig, Omit<ConfigFile, "state" | "agent" | "limits" | "channels"> {
@@ -81,6 +80,13 @@ const decodeParts = (document: unknown, folder: string) =>
     const [errors, channels] = yield* Effect.partition(Object.entries(written), ([name, channel]) =>
       loadChannel(name, channel, folder)
     )
+    if (Either.isRight(top)) {
+      const strays = [
+        ...strayDestinations("schedules", top.right.schedules, Object.keys(written)),
+        ...strayDestinations("messageTool.destinations", top.right.messageTool.destinations, Object.keys(written))
+      ]
+      errors.push(...strays.map((message) => new ConfigError({ message })))
+    }
     if (Either.isRight(top) && errors.length === 0) return { settings: top.right, channels }
     const all = Either.isLeft(top) ? [top.left, ...errors] : errors
     return yield* new ConfigError({ message: all.map(({ message }) => message).join("\n") })
@@ -109,6 +115,7 @@ export const loadConfig = (options: LoadOptions = {}): Effect.Effect<LoadedConfi
     const secrets = new Set([
       ...channels.flatMap((channel) => channel.secrets),
       ...agentSecrets([agent, ...Object.values(channelAgents)], uses),
+      ...(settings.http.token ? [Redacted.value(settings.http.token)] : []),
       ...(state.type === "postgres" ? postgresSecrets(settings.state) : [])
     ])
     return {
@@ -121,6 +128,6 @@ export const loadConfig = (options: LoadOptions = {}): Effect.Effect<LoadedConfi
       channels: Object.fromEntries(channels.map(({ name, spec }) => [name, spec])),
       secrets: [...secrets],
       // The variables that a config names are often kept in a `.env` beside it.
-      protectedPaths: [file ?? [], join(folder, ".env"), state.type === "sqlite" ? state.path : []].flat()
+      protectedPaths: [file ?? [], join(folder, ".env"), stateStem(state)].flat()
     }
   })

@@ -1,16 +1,19 @@
 import * as Layer from "effect/Layer"
 import * as UndiciHttp from "../../layers/http/UndiciHttp.js"
 import * as LogListener from "../../layers/listeners/LogListener.js"
+import { Metrics } from "../../layers/listeners/Metrics.js"
 import type { ConfigError, StoreError } from "../../schema/Failure.js"
 import { Channels } from "../../services/Channels.js"
 import type { Http } from "../../services/Http.js"
 import { Limits } from "../../services/Limits.js"
 import { Secrets } from "../../services/Secrets.js"
 import type { State } from "../../services/State.js"
-import { agentLayer } from "../config/Agents.js"
 import type { LoadedConfig } from "../config/Load.js"
 import * as Postrider from "../Postrider.js"
+import * as Schedules from "../senders/Schedules.js"
+import { answeringLayer } from "./Answering.js"
 import { ownershipLayer, stateLayer } from "./Storage.js"
+import { tracingLayer } from "./Telemetry.js"
 
 /** All that `Send.layer` needs, from a config. */
 export const foundation = (config: LoadedConfig): Layer.Layer<State | Channels | Http, StoreError | ConfigError> =>
@@ -22,8 +25,12 @@ export const foundation = (config: LoadedConfig): Layer.Layer<State | Channels |
 export const gatewayLayer = (
   config: LoadedConfig,
   log: "info" | "none"
-): Layer.Layer<Postrider.Services | State | Channels, StoreError | ConfigError> =>
-  Postrider.layer.pipe(
-    Layer.provide([agentLayer(config), LogListener.layer({ level: log }), ownershipLayer(config)]),
+): Layer.Layer<Postrider.Services | State | Channels | Metrics, StoreError | ConfigError> =>
+  Schedules.layerDecoded(config.schedules).pipe(
+    Layer.provideMerge(Postrider.layer),
+    Layer.provide(answeringLayer(config)),
+    Layer.provide([LogListener.layer({ level: log }), ownershipLayer(config)]),
+    Layer.provide(tracingLayer(config)),
+    Layer.provideMerge(Metrics.layer),
     Layer.provideMerge(foundation(config))
   )

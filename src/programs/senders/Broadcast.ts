@@ -1,14 +1,12 @@
 import { createHash } from "node:crypto"
 import * as Effect from "effect/Effect"
+import type { Destination } from "../../schema/Destination.js"
 import { InvalidPayloadFailure, type SendFailure, type StoreError } from "../../schema/Failure.js"
 import { conversationKey } from "../../schema/Keys.js"
 import type { OutboundMessage } from "../../schema/Message.js"
 import type { MessageReceipt } from "../../schema/Receipt.js"
 import { Send } from "../../services/Send.js"
 import type { WaitOptions } from "../../services/send/Sender.js"
-
-/** One chat on one channel. */
-export type Destination = Pick<OutboundMessage, "channel" | "target">
 
 /** What a message says, apart from where it goes and why. */
 export type Content = Pick<OutboundMessage, "body" | "attachments" | "silent">
@@ -50,7 +48,7 @@ export const outcomeOf = (intentId: string, options?: WaitOptions): Effect.Effec
 const conversationOf = ({ channel, target }: Destination) => conversationKey(channel, target)
 
 /** The key of one destination's share in work that has `key`. It stays within the longest that a key may be. */
-export const keyFor = (key: string, destination: Destination): string => {
+const keyFor = (key: string, destination: Destination): string => {
   const hash = createHash("sha256").update(JSON.stringify([key, conversationOf(destination)]))
   return `${key.slice(0, 200)}#${hash.digest("hex").slice(0, 24)}`
 }

@@ -5,7 +5,6 @@ import type * as Scope from "effect/Scope"
 import { AgentError } from "../../../schema/Failure.js"
 import { Agent, type AgentService } from "../../../services/Agent.js"
 import { Limits } from "../../../services/Limits.js"
-import type { FileRules } from "../AgentFile.js"
 import { type ConnectionOptions, connect } from "./Connection.js"
 import { makeSessions, type SessionOptions } from "./Sessions.js"
 import { supervise } from "./Supervisor.js"
@@ -15,7 +14,7 @@ import { runTurn, type TurnRules } from "./Turn.js"
 export interface AcpOptions
   extends Omit<ConnectionOptions, "cwd">,
     Partial<SessionOptions>,
-    Pick<FileRules, "protectedPaths"> {}
+    Pick<TurnRules, "protectedPaths" | "watchTools"> {}
 
 /** What an agent says of itself. */
 export interface AcpAgentInfo {
@@ -40,6 +39,7 @@ export const make = (given: AcpOptions): Effect.Effect<AgentService, never, Scop
       maxBytes: limits.attachmentBytes,
       maxFiles: limits.attachments,
       cancelGraceMs: limits.cancelGraceMs,
+      watchTools: options.watchTools,
       retire: sessions.retire
     }
     return {

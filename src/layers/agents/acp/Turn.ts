@@ -11,7 +11,16 @@ import type { Connection } from "./Connection.js"
 import { askPermission } from "./Permission.js"
 import { promptContent } from "./PromptContent.js"
 
+export interface WatchedTurn {
+  readonly prompt: Prompt
+  readonly rules: AnswerRules
+}
+
+/** Hears a turn's tool calls as the agent reports them, each once it is stored. The scope ends with the turn. */
+export type ToolWatcher = (turn: WatchedTurn) => Effect.Effect<(update: Acp.ToolCallUpdate) => void, never, Scope.Scope>
+
 export interface TurnRules extends AnswerRules {
+  readonly watchTools?: ToolWatcher | undefined
   readonly cancelGraceMs: number
   /** Called for a session that cannot be trusted with another prompt. */
   readonly retire: (connection: Connection, sessionId: string) => void
@@ -41,9 +50,11 @@ export const runTurn = (
       if (steps.unsafeOffer(step)) return
       steps.unsafeDone(Exit.fail(new AgentError({ reason: "failed", message: "The agent's output came too fast" })))
     }
+    let watcher: ((update: Acp.ToolCallUpdate) => void) | undefined
+    const toolCall = (news: Acp.ToolCallUpdate) => Effect.tap(answer.toolCall(news), () => watcher?.(news))
     const update = (news: Acp.SessionUpdate) => {
       if (news.sessionUpdate === "agent_message_chunk") later(Effect.suspend(() => answer.content(news.content)))
-      if (news.sessionUpdate === "tool_call" || news.sessionUpdate === "tool_call_update") later(answer.toolCall(news))
+      if (news.sessionUpdate === "tool_call" || news.sessionUpdate === "tool_call_update") later(toolCall(news))
     }
     // The question waits beside the turn, since other tools go on meanwhile.
     const permission = (request: Acp.RequestPermissionRequest) =>
@@ -56,7 +67,7 @@ export const runTurn = (
               resolve(Exit.isSuccess(exit) ? exit.value : { outcome: "cancelled" })
             })
           )
-        later(Effect.flatMap(answer.toolCall(request.toolCall), ({ title }) => Effect.forkScoped(ask(title))))
+        later(Effect.flatMap(toolCall(request.toolCall), ({ title }) => Effect.forkScoped(ask(title))))
       })
 
     const start = Effect.sync(() => {
@@ -85,6 +96,8 @@ export const runTurn = (
     })
 
     yield* Effect.acquireRelease(start, stop)
+    // Acquired last, so that it ends at a cancel and not once the agent has stopped.
+    if (rules.watchTools) watcher = yield* rules.watchTools({ prompt, rules })
     for (let done = false; !done; ) {
       const [batch, last] = yield* steps.takeAll
       for (const step of batch) yield* step

@@ -1,0 +1,101 @@
+import { hash, randomBytes, timingSafeEqual } from "node:crypto"
+import { once } from "node:events"
+import { createServer, type RequestListener } from "node:http"
+import * as Effect from "effect/Effect"
+import * as FiberSet from "effect/FiberSet"
+import * as Predicate from "effect/Predicate"
+import type * as Scope from "effect/Scope"
+import { readAgentFile } from "../../layers/agents/AgentFile.js"
+import type { AcpOptions } from "../../layers/agents/acp/AcpAgent.js"
+import type { Destination } from "../../schema/Destination.js"
+import { ConfigError, describe } from "../../schema/Failure.js"
+import { Send } from "../../services/Send.js"
+import { outcomeOf } from "./Broadcast.js"
+import { type Callers, CallRefused, makeCallers } from "./tool/Callers.js"
+import type { Endpoint, ToolInput } from "./tool/McpEndpoint.js"
+
+export interface MessageToolOptions {
+  /** Other chats that the agent may post in, by the names that it is offered. There are none by default. */
+  readonly destinations?: Readonly<Record<string, Destination>> | undefined
+}
+
+const name = "send_message"
+
+/** Well inside the time that agents give a tool. */
+const maxWait = "15 seconds"
+
+const post = Effect.fnUntraced(function* (callers: Callers, options: MessageToolOptions, input: ToolInput) {
+  const { prompt, rules } = yield* callers.identify(input)
+  const { text, files = [], to } = input
+  const destination = to === undefined ? prompt : options.destinations?.[to]
+  if (destination === undefined) return yield* new CallRefused({ message: `There is no chat named ${to}` })
+  if (files.length > rules.maxFiles)
+    return yield* new CallRefused({ message: `A message holds at most ${rules.maxFiles} files` })
+  const attachments = yield* Effect.forEach(files, (file) =>
+    Effect.mapError(
+      readAgentFile(file, rules),
+      ({ message }) => new CallRefused({ message: `Nothing was sent, because of ${file}: ${message}` })
+    )
+  )
+  const { id } = yield* Send.enqueue({
+    channel: destination.channel,
+    target: destination.target,
+    body: text ? { text } : undefined,
+    attachments,
+    relation: { kind: "system", reason: "message_tool" }
+  })
+  const outcome = yield* outcomeOf(id, { maxWait })
+  if (outcome.status === "sent") return "Sent."
+  if (outcome.status === "queued") return "Queued. It will be delivered, so do not send it again."
+  return yield* new CallRefused({ message: `It was not delivered: ${outcome.failure.message}` })
+})
+
+/** Listens on a free loopback port, and gives that. */
+const listen = (listener: RequestListener) =>
+  Effect.acquireRelease(
+    Effect.sync(() => createServer(listener)),
+    (server) => Effect.sync(() => server.close().closeAllConnections())
+  ).pipe(
+    Effect.tryMapPromise({
+      try: async (server) => {
+        await once(server.listen(0, "127.0.0.1"), "listening")
+        const address = server.address()
+        return Predicate.isString(address) ? undefined : address?.port
+      },
+      catch: (error) => new ConfigError({ message: `messageTool: cannot listen on 127.0.0.1: ${describe(error)}` })
+    })
+  )
+
+/**
+ * Serves the `send_message` tool over MCP, on loopback, while the scope lasts. Add what it returns to the options of
+ * an `AcpAgent`. A call goes to the conversation whose session reported it, and is refused if none or several did.
+ */
+export const make: (
+  options?: MessageToolOptions
+) => Effect.Effect<Pick<AcpOptions, "mcpServers" | "watchTools">, ConfigError, Send | Scope.Scope> = Effect.fnUntraced(
+  function* (options = {}) {
+    const callers = makeCallers(name)
+    const run = yield* FiberSet.makeRuntimePromise<Send>()
+    const call = (input: ToolInput) =>
+      run(
+        Effect.match(post(callers, options, input), {
+          onSuccess: (text) => ({ text, isError: false }),
+          onFailure: ({ message }) => ({ text: message, isError: true })
+        })
+      )
+    const tool = { name, call, destinations: Object.keys(options.destinations ?? {}) }
+
+    const authorization = `Bearer ${randomBytes(32).toString("hex")}`
+    const digest = (text: string) => hash("sha256", text, "buffer")
+    let endpoint: Promise<Endpoint> | undefined
+    const port = yield* listen((request, response) => {
+      if (!timingSafeEqual(digest(request.headers.authorization ?? ""), digest(authorization)))
+        return void response.writeHead(401).end()
+      endpoint ??= import("./tool/McpEndpoint.js").then(({ makeEndpoint }) => makeEndpoint(tool))
+      endpoint.then((serve) => serve(request, response)).catch(() => response.destroy())
+    })
+    const url = `http://127.0.0.1:${port}/mcp`
+    const headers = [{ name: "Authorization", value: authorization }]
+    return { watchTools: callers.watch, mcpServers: () => [{ type: "http", name: "postrider", url, headers }] }
+  }
+)
