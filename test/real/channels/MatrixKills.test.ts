@@ -1,4 +1,4 @@
-import { afterAll, expect, it } from "vitest"
+import { afterAll, expect, it, onTestFailed } from "vitest"
 import { deployment } from "../../support/Command.js"
 import { matrixUser } from "../../support/MatrixUser.js"
 import { startSynapse } from "../../support/Synapse.js"
@@ -25,8 +25,10 @@ it("ten SIGKILLs under load leave every Matrix answer visible exactly once", asy
   }
   const { serve } = deployment({ agent: { type: "echo", delayMs: 20 }, channels: { matrix } })
   let gateway = serve()
+  onTestFailed(() => console.error(gateway.output.stderr))
 
   for (const { id } of rooms) await person.call("POST", `/rooms/${id}/invite`, { user_id: bot.id })
+  await gateway.url()
   for (const { id } of rooms)
     await expect
       .poll(() => person.call("GET", `/rooms/${id}/joined_members`), patiently)
