@@ -1,6 +1,7 @@
 /** The records that do not wait in a session: hosts' commands, messages still to be screened, and hosts' own turns. */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
 import { parseCommand } from "../../schema/Command.js"
 import { describe, type StoreError } from "../../schema/Failure.js"
 import { begun, type InboxRecord } from "../../schema/Inbox.js"
@@ -57,7 +58,7 @@ export const makeSideLanes = ({
       const run = Effect.suspend(
         () => known?.run({ args: parsed?.args ?? "", message, sessionKey }) ?? Effect.fail("The command cannot be run")
       )
-      const exit = yield* Effect.exit(alarms.within(60_000, run, () => "The command took more than a minute"))
+      const exit = yield* Effect.exit(alarms.within(60_000, Effect.flatMap(Effect.fork(run), Fiber.join), () => "The command took more than a minute"))
       const reason = exit._tag === "Failure" ? channel.scrub(describe(Cause.squash(exit.cause))) : undefined
       if (reason) yield* Effect.logError(`The command /${parsed?.name} failed: ${reason}`)
       const text = exit._tag === "Success" ? exit.value : "Sorry, that command failed."
