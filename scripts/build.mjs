@@ -2,6 +2,8 @@
 // Platforms, Postgres and telemetry stay in chunks that load on first use.
 import { chmod, readFile, rm } from "node:fs/promises"
 import { build } from "esbuild"
+import "./build-console.mjs"
+import { writeConfigSchema } from "./build-schema.mjs"
 
 const manifest = JSON.parse(await readFile("package.json", "utf8"))
 const optional = Object.keys(manifest.peerDependenciesMeta ?? {})
@@ -25,4 +27,5 @@ await build({
   },
   logLevel: "warning"
 })
+await writeConfigSchema(`${outdir}/postrider.schema.json`)
 await chmod(`${outdir}/postrider.js`, 0o755)

@@ -6,15 +6,33 @@ import { Agent, type AgentService } from "../../services/Agent.js"
 export interface EchoOptions {
   /** How long it seems to think. */
   readonly delayMs?: number | undefined
+  /** It writes its answer bit by bit over that time, as a model does. */
+  readonly gradual?: boolean | undefined
 }
 
+const steps = 20
+
+const gradually =
+  (delayMs: number): AgentService["prompt"] =>
+  ({ text }, emit) => {
+    const characters = Array.from(text)
+    const cut = (step: number) => Math.ceil((characters.length * step) / steps)
+    const pieces = Array.from({ length: steps }, (_, step) => characters.slice(cut(step), cut(step + 1)).join(""))
+    return Effect.forEach(
+      pieces,
+      (piece) => Effect.delay(piece === "" ? Effect.void : emit({ type: "text", text: piece }), delayMs / steps),
+      { discard: true }
+    )
+  }
+
 /** An agent that answers with its prompt. */
-export const make = ({ delayMs = 0 }: EchoOptions = {}): AgentService => {
+export const make = ({ delayMs = 0, gradual }: EchoOptions = {}): AgentService => {
   const answer: AgentService["prompt"] = ({ text }, emit) => emit({ type: "text", text })
   const delay = Effect.sleep(delayMs)
+  const late: AgentService["prompt"] = (prompt, emit) => Effect.flatMap(delay, () => answer(prompt, emit))
   return {
     open: ({ resume }) => Effect.succeed(resume ?? randomUUID()),
-    prompt: delayMs > 0 ? (prompt, emit) => Effect.flatMap(delay, () => answer(prompt, emit)) : answer
+    prompt: delayMs > 0 ? (gradual ? gradually(delayMs) : late) : answer
   }
 }
 

@@ -1,23 +1,53 @@
+import { randomBytes } from "node:crypto"
 import * as Command from "@effect/cli/Command"
 import * as Options from "@effect/cli/Options"
+import * as Clock from "effect/Clock"
+import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
+import * as Redacted from "effect/Redacted"
 import { Ownership } from "../../services/Ownership.js"
+import { type LoadedConfig, loadConfig } from "../config/Load.js"
 import { gatewayLayer } from "../gateway/Gateway.js"
-import { agent, config, withConfig } from "./Options.js"
+import { stderrLogger } from "../gateway/Logging.js"
+import { gatewayToken, publishAddress, tokenFile } from "../http/GatewayFiles.js"
+import { serveHttp } from "../http/Server.js"
+import { withConsole } from "../http/WithConsole.js"
+import { agent, config } from "./Options.js"
 
 const verbose = Options.withDescription(
   Options.boolean("verbose"),
   "Log every message, turn and send, and not only trouble."
 )
 
-export const serve = Command.make("serve", { config, agent, verbose }, (options) =>
-  withConfig(options, (loaded) =>
-    Effect.gen(function* () {
-      // Loaded once the gateway runs, so that recovery does not wait for it.
-      const { serverLayer } = yield* Effect.promise(() => import("../http/Server.js"))
-      yield* Layer.build(serverLayer(loaded))
-      return yield* (yield* Ownership).lost
-    }).pipe(Effect.scoped, Effect.provide(gatewayLayer(loaded, options.verbose ? "info" : "none")))
-  )
-).pipe(Command.withDescription("Run the gateway until it is stopped."))
+const loginMinutes = 15
+
+// A terminal's output may be recorded too, so even there the link holds a code that works once, and not the token.
+const newLogin = Effect.map(Clock.currentTimeMillis, (now) => ({
+  code: Redacted.make(randomBytes(16).toString("hex")),
+  expiresAt: now + loginMinutes * 60_000
+}))
+
+const openConsole = Effect.fnUntraced(function* (loaded: LoadedConfig, token: Redacted.Redacted) {
+  const login = process.stdout.isTTY ? yield* newLogin : undefined
+  const url = yield* serveHttp(loaded.http, { token, login })
+  yield* publishAddress(loaded, url)
+  const link = login && `#login=${Redacted.value(login.code)}  (signs you in once, within ${loginMinutes} minutes)`
+  const kept = loaded.http.token ? "http.token in the config" : tokenFile(loaded)
+  yield* Console.log(`Console: ${url}/${link ?? ""}\nToken:   see ${kept}`)
+})
+
+export const serve = Command.make(
+  "serve",
+  { config, agent, verbose },
+  Effect.fnUntraced(function* (options) {
+    const written = yield* loadConfig({ file: options.config, agentCommand: options.agent })
+    const token = yield* gatewayToken(written)
+    const loaded = withConsole(written, token)
+    return yield* openConsole(loaded, token).pipe(
+      Effect.zipRight(Effect.flatMap(Ownership, ({ lost }) => lost)),
+      Effect.scoped,
+      Effect.provide(gatewayLayer(loaded, options.verbose ? "info" : "none")),
+      Effect.provide(stderrLogger(loaded.secrets))
+    )
+  })
+).pipe(Command.withDescription("Run the gateway and its console until it is stopped."))

@@ -6,6 +6,7 @@ import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
+import * as Struct from "effect/Struct"
 import { ChannelSettings } from "../../schema/Config.js"
 import { strayDestinations } from "../../schema/Destination.js"
 import { ConfigError, describe } from "../../schema/Failure.js"
@@ -37,6 +38,8 @@ export interface LoadOptions {
   readonly file?: string | undefined
   /** A command line that replaces the config's `agent`. */
   readonly agentCommand?: string | undefined
+  /** The only top-level keys to read. A command that needs no channel then needs none of their variables. */
+  readonly only?: ReadonlyArray<keyof ConfigFile> | undefined
   readonly cwd?: string | undefined
   readonly env?: Environment | undefined
 }
@@ -95,13 +98,15 @@ const decodeParts = (document: unknown, folder: string) =>
 /** Finds, reads and checks the config. It connects to nothing. */
 export const loadConfig = (options: LoadOptions = {}): Effect.Effect<LoadedConfig, ConfigError> =>
   Effect.gen(function* () {
-    const { cwd = process.cwd(), env = process.env, agentCommand } = options
+    const { cwd = process.cwd(), env = process.env, agentCommand, only } = options
     const file =
       options.file === undefined
         ? defaultConfigNames.map((name) => join(cwd, name)).find((path) => existsSync(path))
         : resolvePath(options.file, cwd)
     const folder = file === undefined ? cwd : dirname(file)
-    const { document, uses } = yield* expandVariables(file === undefined ? {} : yield* readDocument(file), env)
+    const whole = file === undefined ? {} : yield* readDocument(file)
+    const wanted = only && Predicate.isRecord(whole) ? Struct.pick(whole, ...only) : whole
+    const { document, uses } = yield* expandVariables(wanted, env)
     const { settings, channels } = yield* decodeParts(document, folder)
 
     const state: StateConfig = /^postgres(ql)?:/.test(settings.state)

@@ -1,22 +1,59 @@
-import { createServer } from "node:http"
-import * as HttpRouter from "@effect/platform/HttpRouter"
-import * as HttpServer from "@effect/platform/HttpServer"
-import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer"
-import * as Layer from "effect/Layer"
+import { once } from "node:events"
+import { createServer, type RequestListener, type Server } from "node:http"
+import * as Effect from "effect/Effect"
+import * as Runtime from "effect/Runtime"
+import type * as Scope from "effect/Scope"
 import { ConfigError, describe } from "../../schema/Failure.js"
-import type { Receive } from "../../services/Receive.js"
-import type { LoadedConfig } from "../config/Load.js"
-import { webhooks } from "./Webhooks.js"
+import type { AppServices, GatewayAppOptions } from "./GatewayApp.js"
 
-/** The gateway's own HTTP server. */
-export const serverLayer = ({ http }: LoadedConfig): Layer.Layer<never, ConfigError, Receive> =>
-  HttpRouter.empty.pipe(
-    HttpRouter.mountApp("/webhooks", webhooks),
-    HttpServer.serve(),
-    HttpServer.withLogAddress,
-    Layer.provide(NodeHttpServer.layer(createServer, http)),
-    Layer.mapError(
-      (error) =>
-        new ConfigError({ message: `http: cannot listen on ${http.host}:${http.port}: ${describe(error.cause)}` })
-    )
+interface Address {
+  readonly host: string
+  readonly port: number
+}
+
+/** How long requests under way have to finish at shutdown. Event streams never would. */
+const closingMs = 1000
+
+const listen = (server: Server, { host, port }: Address) =>
+  Effect.acquireRelease(
+    Effect.tryPromise({
+      try: () => once(server.listen(port, host), "listening"),
+      catch: (error) =>
+        new ConfigError({
+          message: `http: cannot listen on ${host}:${port}: ${describe(error)}. Change http.host or http.port.`
+        })
+    }),
+    () =>
+      Effect.async<void>((resume) => {
+        const late = setTimeout(() => server.closeAllConnections(), closingMs)
+        server.close(() => resume(Effect.sync(() => clearTimeout(late))))
+      })
   )
+
+/** An address at which this machine reaches the server. */
+const urlOf = (server: Server): string => {
+  const bound = server.address()
+  if (bound === null || typeof bound === "string") throw new Error("The server has no port")
+  const host = bound.address === "0.0.0.0" || bound.address === "::" ? "127.0.0.1" : bound.address
+  return `http://${host.includes(":") ? `[${host}]` : host}:${bound.port}`
+}
+
+/** Listens for as long as the scope lasts, and gives the address. The routes load with the first request. */
+export const serveHttp: (
+  address: Address,
+  options: GatewayAppOptions
+) => Effect.Effect<string, ConfigError, AppServices | Scope.Scope> = Effect.fnUntraced(function* (address, options) {
+  const run = Runtime.runPromise(yield* Effect.runtime<AppServices | Scope.Scope>())
+  const load = async () => run((await import("./Listener.js")).makeListener(options))
+  let listener: Promise<RequestListener> | undefined
+  const server = createServer((request, response) => {
+    listener ??= load()
+    listener.then(
+      (handle) => handle(request, response),
+      (error) =>
+        run(Effect.logError(`The HTTP routes failed to load: ${describe(error)}`)).then(() => response.destroy())
+    )
+  })
+  yield* listen(server, address)
+  return urlOf(server)
+})

@@ -1,0 +1,82 @@
+import type * as HttpApp from "@effect/platform/HttpApp"
+import * as HttpServerRequest from "@effect/platform/HttpServerRequest"
+import * as HttpServerResponse from "@effect/platform/HttpServerResponse"
+import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Redacted from "effect/Redacted"
+import type * as Scope from "effect/Scope"
+import { Metrics } from "../../layers/listeners/Metrics.js"
+import { Channels } from "../../services/Channels.js"
+import { Lifecycle } from "../../services/Lifecycle.js"
+import { Receive } from "../../services/Receive.js"
+import { Send } from "../../services/Send.js"
+import { State } from "../../services/State.js"
+import { consolePage } from "./ConsolePage.js"
+import { bears, isCrossSite } from "./Guard.js"
+import { refuse } from "./Problem.js"
+import { prometheusText } from "./Prometheus.js"
+import { channelStatuses, isHealthy } from "./Status.js"
+
+export type AppServices = Send | Receive | Lifecycle | State | Channels | Metrics
+
+export interface GatewayAppOptions {
+  /** The bearer token that opens everything but `/healthz`. */
+  readonly token: Redacted.Redacted
+  /** A code that the console, opened at `#login=<code>`, trades for the token. It works once. */
+  readonly login?: { readonly code: Redacted.Redacted; readonly expiresAt: number } | undefined
+}
+
+const everyAnswer = { "cache-control": "no-store", "x-content-type-options": "nosniff" }
+
+const health = (isTrusted: boolean) =>
+  Effect.gen(function* () {
+    const ok = yield* isHealthy
+    const channels = isTrusted ? yield* channelStatuses : undefined
+    return HttpServerResponse.unsafeJson({ ok, channels }, { status: ok ? 200 : 503 })
+  })
+
+const metrics = Effect.map(prometheusText, (text) =>
+  HttpServerResponse.text(text, { contentType: "text/plain; version=0.0.4; charset=utf-8" })
+)
+
+/** Makes the app that serves the console, `/api`, `/metrics` and `/healthz`, wherever it is mounted. */
+export const gatewayApp: (
+  options: GatewayAppOptions
+) => Effect.Effect<HttpApp.Default, never, AppServices | Scope.Scope> = Effect.fnUntraced(function* ({ token, login }) {
+  const context = yield* Effect.context<AppServices | Scope.Scope>()
+  const page = yield* Effect.cached(consolePage)
+  const api = yield* Effect.promise(() => import("./ApiApp.js")).pipe(
+    Effect.flatMap(({ makeApiApp }) => makeApiApp),
+    Effect.provide(context),
+    Effect.cached
+  )
+  let unusedLogin = login
+
+  const route = Effect.fnUntraced(function* (request: HttpServerRequest.HttpServerRequest) {
+    const [path = ""] = request.url.split("?", 1)
+    if (isCrossSite(request)) return refuse("cross_site", "Pages of other sites may not call this gateway")
+    const isTrusted = bears(request, token)
+    if (path === "/healthz") return yield* health(isTrusted)
+    if (path === "/" || path === "") {
+      // A browser cannot add a header to a page load, so the refusal itself is the page that asks for the token.
+      const shell = yield* Effect.uninterruptible(page)
+      if (isTrusted) return shell
+      return HttpServerResponse.setHeader(HttpServerResponse.setStatus(shell, 401), "www-authenticate", "Bearer")
+    }
+    const now = yield* Clock.currentTimeMillis
+    if (path === "/login" && unusedLogin && now < unusedLogin.expiresAt && bears(request, unusedLogin.code)) {
+      unusedLogin = undefined
+      return HttpServerResponse.unsafeJson({ token: Redacted.value(token) })
+    }
+    if (!isTrusted) return refuse("unauthorized", "Send the gateway's token, as Authorization: Bearer <token>")
+    return yield* path === "/metrics" ? metrics : Effect.flatten(Effect.uninterruptible(api))
+  })
+
+  return HttpServerRequest.HttpServerRequest.pipe(
+    Effect.flatMap(route),
+    Effect.catchTag("StoreError", ({ message }) => refuse("unavailable", message)),
+    Effect.map(HttpServerResponse.setHeaders(everyAnswer)),
+    Effect.provide(Context.pick(Send, Receive, Lifecycle, State, Channels, Metrics)(context))
+  )
+})

@@ -1,0 +1,93 @@
+/** The routes by which an operator looks into the gateway, and mends what they find. */
+import * as HttpApiBuilder from "@effect/platform/HttpApiBuilder"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { StoreError } from "../../schema/Failure.js"
+import { pairingOf } from "../../services/Pairing.js"
+import { Receive } from "../../services/Receive.js"
+import { Send } from "../../services/Send.js"
+import { State } from "../../services/State.js"
+import type { QueueReader } from "../../services/state/Queue.js"
+import type { ListFilter } from "../../services/state/Store.js"
+import { GatewayApi } from "./Api.js"
+import { makeEventStream } from "./Events.js"
+import { orUnavailable, problem } from "./Problem.js"
+import { gatewayStatus } from "./Status.js"
+import { intentStory, intentSummary, recordStory, recordSummary } from "./Story.js"
+import type { Story, Summary } from "./Views.js"
+
+type Action = "retry" | "cancel"
+type ById<A> = (id: string) => Effect.Effect<A, StoreError>
+
+const found = <A>(lookUp: Effect.Effect<A | undefined | false, StoreError>, missing: string) =>
+  Effect.flatMap(orUnavailable(lookUp), (value) =>
+    value ? Effect.succeed(value) : Effect.fail(problem("not_found", missing))
+  )
+
+const queueHandlers = <A>(
+  reader: QueueReader<A>,
+  summarize: (record: A) => Summary,
+  story: ById<Story | undefined>,
+  actions: Record<Action, ById<boolean>>
+) => {
+  const show = ({ path: { id } }: { readonly path: { readonly id: string } }) =>
+    found(story(id), `No message has the id ${id}`)
+  const act = (action: Action) =>
+    Effect.fnUntraced(function* (asked: Parameters<typeof show>[0]) {
+      const isDone = yield* orUnavailable(actions[action](asked.path.id))
+      const after = yield* show(asked)
+      if (isDone) return after
+      return yield* Effect.fail(problem("conflict", `There is nothing to ${action}: it is ${after.summary.status}`))
+    })
+  const list = ({ urlParams: { limit = 50, ...filter } }: { readonly urlParams: Partial<ListFilter> }) =>
+    Effect.map(orUnavailable(reader.list({ ...filter, limit })), (page) => ({
+      ...page,
+      items: page.items.map(summarize)
+    }))
+  return { list, show, retry: act("retry"), cancel: act("cancel") }
+}
+
+const outbox = HttpApiBuilder.group(GatewayApi, "outbox", (routes) =>
+  Effect.zipWith(State, Send, (state, send) => {
+    const { list, show, retry, cancel } = queueHandlers(
+      state.outbox,
+      intentSummary,
+      (id) => intentStory(state, id),
+      send
+    )
+    return routes.handle("list", list).handle("show", show).handle("retry", retry).handle("cancel", cancel)
+  })
+)
+
+const inbox = HttpApiBuilder.group(GatewayApi, "inbox", (routes) =>
+  Effect.zipWith(State, Receive, (state, receive) => {
+    const { list, show, retry, cancel } = queueHandlers(
+      state.inbox,
+      recordSummary,
+      (id) => recordStory(state, id),
+      receive
+    )
+    return routes.handle("list", list).handle("show", show).handle("retry", retry).handle("cancel", cancel)
+  })
+)
+
+const pairing = HttpApiBuilder.group(GatewayApi, "pairing", (routes) =>
+  Effect.map(Effect.map(State, pairingOf), ({ list, approve, revoke }) =>
+    routes
+      .handle("list", () => Effect.map(orUnavailable(list), (items) => ({ items })))
+      .handle("approve", ({ payload: { code } }) =>
+        found(approve(code), `No open request has the code ${code}. A code lasts an hour.`)
+      )
+      .handle("revoke", ({ payload: { channel, userId } }) =>
+        Effect.asVoid(found(revoke(channel, userId), `${userId} is not paired on ${channel}`))
+      )
+  )
+)
+
+const gateway = HttpApiBuilder.group(GatewayApi, "gateway", (routes) =>
+  Effect.map(makeEventStream, (events) =>
+    routes.handle("status", () => orUnavailable(gatewayStatus)).handle("events", () => events)
+  )
+)
+
+export const operatorRoutes = Layer.mergeAll(outbox, inbox, pairing, gateway)

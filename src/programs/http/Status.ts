@@ -1,0 +1,54 @@
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import { Metrics } from "../../layers/listeners/Metrics.js"
+import type { ChannelHealth } from "../../schema/Events.js"
+import type { StoreError } from "../../schema/Failure.js"
+import { Channels } from "../../services/Channels.js"
+import { Receive } from "../../services/Receive.js"
+import { State } from "../../services/State.js"
+import type { Count, Shelf } from "../../services/state/Store.js"
+import type { ChannelStatus, Status } from "./Views.js"
+
+/** A connection that never comes up has stopped receiving too, though nothing has failed. */
+const longestStartMs = 120_000
+
+const isOk = ({ status, since }: ChannelHealth, now: number) =>
+  status === "starting" ? now - since < longestStartMs : status !== "failing"
+
+/** Whether every channel still receives. It reads nothing from the store, so anyone may ask. */
+export const isHealthy: Effect.Effect<boolean, never, Receive> = Effect.gen(function* () {
+  const now = yield* Clock.currentTimeMillis
+  return (yield* (yield* Receive).health).every((health) => isOk(health, now))
+})
+
+/** How each channel is doing, and what waits in it. */
+export const channelStatuses: Effect.Effect<
+  ReadonlyArray<ChannelStatus>,
+  StoreError,
+  Receive | State | Channels
+> = Effect.gen(function* () {
+  const state = yield* State
+  const configured = yield* Channels
+  const now = yield* Clock.currentTimeMillis
+  const [inbox, outbox] = yield* Effect.all([state.inbox.counts, state.outbox.counts])
+  return (yield* (yield* Receive).health).map((health) => {
+    const on = (counts: ReadonlyArray<Count>, shelf: Shelf) =>
+      counts.reduce((sum, each) => sum + (each.channel === health.channel && each.shelf === shelf ? each.count : 0), 0)
+    return {
+      ...health,
+      type: configured.get(health.channel)?.type ?? "",
+      ok: isOk(health, now),
+      inbox: { queued: on(inbox, "queued"), failed: on(inbox, "failed") },
+      outbox: { queued: on(outbox, "queued"), failed: on(outbox, "failed"), parked: on(outbox, "parked") }
+    }
+  })
+})
+
+export const gatewayStatus: Effect.Effect<Status, StoreError, Receive | State | Channels | Metrics> = Effect.gen(
+  function* () {
+    const { startedAt, history } = yield* Metrics
+    const channels = yield* channelStatuses
+    const pane = channels.find(({ type }) => type === "web")?.channel
+    return { ok: channels.every(({ ok }) => ok), startedAt, pane, channels, history: yield* history }
+  }
+)
