@@ -18,5 +18,5 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => fiber.uns
 
 fiber.addObserver((exit) => {
   clearInterval(keepAlive)
-  process.stdout.write("", () => process.exit(exit._tag === "Success" ? exit.value : 0))
+  process.stdout.write("", () => process.exit(exit._tag === "Success" ? exit.value : process.exitCode))
 })

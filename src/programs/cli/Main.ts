@@ -8,23 +8,39 @@ import * as Cause from "effect/Cause"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import { describe } from "../../schema/Failure.js"
-import { chat } from "./Chat.js"
-import { pairing } from "./Pairing.js"
+import { arrange } from "./Arguments.js"
+import { CommandFailed, exitCodes } from "./Output.js"
 import { serve } from "./Serve.js"
-import { state } from "./StateCopy.js"
 
-const postrider = Command.make("postrider").pipe(
-  Command.withDescription("Puts AI agents into chat platforms and does not lose their answers."),
-  Command.withSubcommands([serve, chat, pairing, state])
+const root = Command.withDescription(
+  Command.make("postrider"),
+  "Puts AI agents into chat platforms and does not lose their answers."
 )
 
-/** Runs a command line, and gives the exit code: 1 for a failure, 2 for a wrong use. */
+/** For these a signal is the usual way to end. Any other command that it stops has not done its work. */
+const runUntilStopped: ReadonlyArray<string | undefined> = ["serve", "chat"]
+
+const run = Effect.fnUntraced(function* (argv: ReadonlyArray<string>, version: string) {
+  const words = argv.slice(2)
+  const others = words[0] === "serve" ? [] : (yield* Effect.promise(() => import("./Commands.js"))).commands
+  const postrider = Command.withSubcommands(root, [serve, ...others])
+  const arranged = yield* Effect.mapError(
+    arrange(postrider, words),
+    (message) => new CommandFailed({ message, code: exitCodes.wrongUse })
+  )
+  if (!runUntilStopped.includes(arranged[0])) process.exitCode = exitCodes.interrupted
+  yield* Command.run(postrider, { name: "Postrider", version })([...argv.slice(0, 2), ...arranged])
+})
+
+/** Runs a command line, and gives one of `exitCodes`, or 0. If it is interrupted, `process.exitCode` holds. */
 export const main = (argv: ReadonlyArray<string>, version: string): Effect.Effect<number> =>
-  Command.run(postrider, { name: "Postrider", version })(argv).pipe(
+  run(argv, version).pipe(
     Effect.as(0),
-    Effect.catchAll((error) =>
-      ValidationError.isValidationError(error) ? Effect.succeed(2) : Effect.as(Console.error(describe(error)), 1)
-    ),
-    Effect.catchAllDefect((defect) => Effect.as(Console.error(Cause.pretty(Cause.die(defect))), 1)),
+    Effect.catchAll((error) => {
+      if (ValidationError.isValidationError(error)) return Effect.succeed(exitCodes.wrongUse)
+      const code = error instanceof CommandFailed ? error.code : undefined
+      return Effect.as(Console.error(describe(error)), code ?? exitCodes.failed)
+    }),
+    Effect.catchAllDefect((defect) => Effect.as(Console.error(Cause.pretty(Cause.die(defect))), exitCodes.failed)),
     Effect.provide([NodeFileSystem.layer, NodePath.layer, NodeTerminal.layer, CliConfig.layer({ showBuiltIns: false })])
   )

@@ -1,12 +1,31 @@
+import * as HelpDoc from "@effect/cli/HelpDoc"
 import * as Options from "@effect/cli/Options"
+import type { Duration } from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import type { ConfigError } from "../../schema/Failure.js"
-import { type LoadedConfig, loadConfig } from "../config/Load.js"
+import * as Schema from "effect/Schema"
+import { TimeSpan } from "../../schema/Config.js"
+import type { ConfigError, StoreError } from "../../schema/Failure.js"
+import type { Channels } from "../../services/Channels.js"
+import type { State } from "../../services/State.js"
+import { type LoadedConfig, type LoadOptions, loadConfig } from "../config/Load.js"
+import { foundation } from "../gateway/Gateway.js"
 import { stderrLogger } from "../gateway/Logging.js"
+import { stateLayer } from "../gateway/Storage.js"
 
-const optionalText = (name: string, description: string) =>
+export const optionalText = (name: string, description: string): Options.Options<string | undefined> =>
   Options.text(name).pipe(Options.withDescription(description), Options.optional, Options.map(Option.getOrUndefined))
+
+export const flag = (name: string, description: string): Options.Options<boolean> =>
+  Options.withDescription(Options.boolean(name), description)
+
+export const timeSpan = (name: string, description: string): Options.Options<Duration> =>
+  Options.text(name).pipe(
+    Options.withDescription(description),
+    Options.mapTryCatch(Schema.decodeSync(TimeSpan), () =>
+      HelpDoc.p(`--${name} takes a length of time with its unit, such as 90s or "2 days"`)
+    )
+  )
 
 export const config: Options.Options<string | undefined> = Options.withAlias(
   optionalText("config", "The config file. The default is postrider.yaml in this folder."),
@@ -18,16 +37,35 @@ export const agent: Options.Options<string | undefined> = optionalText(
   'The command line of an Agent Client Protocol agent, such as "opencode acp". It replaces the agent of the config.'
 )
 
-export const json: Options.Options<boolean> = Options.withDescription(
-  Options.boolean("json"),
-  "Print JSON, for scripts."
-)
+export const json: Options.Options<boolean> = flag("json", "Print JSON, for scripts.")
+
+interface Located {
+  readonly config: string | undefined
+}
 
 /** Loads the config, and runs a command with a log that knows its secrets. */
 export const withConfig = <A, E, R>(
-  options: { readonly config: string | undefined; readonly agent?: string | undefined },
+  options: Located & Pick<LoadOptions, "only"> & { readonly agent?: string | undefined },
   run: (config: LoadedConfig) => Effect.Effect<A, E, R>
 ): Effect.Effect<A, E | ConfigError, R> =>
-  Effect.flatMap(loadConfig({ file: options.config, agentCommand: options.agent }), (loaded) =>
+  Effect.flatMap(loadConfig({ file: options.config, agentCommand: options.agent, only: options.only }), (loaded) =>
     Effect.provide(run(loaded), stderrLogger(loaded.secrets))
+  )
+
+/** Runs a command on the config's store. It works in a shell that has none of the channels' credentials. */
+export const withStore = <A, E>(
+  options: Located,
+  run: Effect.Effect<A, E, State>
+): Effect.Effect<A, E | ConfigError | StoreError> =>
+  withConfig({ config: options.config, only: ["state"] }, (loaded) => Effect.provide(run, stateLayer(loaded)))
+
+/** The same, with the channels if this shell can load them. Only a message that never rendered needs its channel. */
+export const withGuest = <A, E>(
+  options: Located,
+  run: Effect.Effect<A, E, State | Channels>
+): Effect.Effect<A, E | ConfigError | StoreError> =>
+  Effect.flatMap(Effect.isSuccess(loadConfig({ file: options.config })), (isWhole) =>
+    withConfig({ config: options.config, only: isWhole ? undefined : ["state"] }, (loaded) =>
+      Effect.provide(run, foundation(loaded))
+    )
   )

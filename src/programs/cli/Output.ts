@@ -1,10 +1,17 @@
 import * as Console from "effect/Console"
 import * as Data from "effect/Data"
-import type * as Effect from "effect/Effect"
+import * as DateTime from "effect/DateTime"
+import * as Effect from "effect/Effect"
 import { oneLine } from "../../schema/Identity.js"
 
-/** A command could not do what was asked. Its message is printed, and the exit code is 1. */
-export class CommandFailed extends Data.TaggedError("CommandFailed")<{ readonly message: string }> {}
+/** `queued`: the message is stored, and has no receipt yet. */
+export const exitCodes = { failed: 1, wrongUse: 2, queued: 3, interrupted: 130 } as const
+
+/** A command could not do what was asked. Its message is printed, and `code` is `failed` unless given. */
+export class CommandFailed extends Data.TaggedError("CommandFailed")<{
+  readonly message: string
+  readonly code?: number
+}> {}
 
 /** Aligned columns. People's text is put on one line, so that it cannot drive the terminal. */
 export const table = (head: ReadonlyArray<string>, rows: ReadonlyArray<ReadonlyArray<string | undefined>>): string => {
@@ -23,3 +30,18 @@ export const table = (head: ReadonlyArray<string>, rows: ReadonlyArray<ReadonlyA
 /** Prints `data` for a script, or what `forPeople` makes of it. */
 export const print = <A>(json: boolean, data: A, forPeople: (data: A) => string): Effect.Effect<void> =>
   Console.log(json ? JSON.stringify(data, undefined, 2) : forPeople(data))
+
+/** `2027-01-02 09:30:00`, in this machine's time zone. */
+export const localTime = (at: number): string =>
+  DateTime.formatIsoOffset(DateTime.unsafeMakeZoned(at, { timeZone: DateTime.zoneMakeLocal() }))
+    .slice(0, 19)
+    .replace("T", " ")
+
+/** Says on standard error, every few seconds, what slow work is doing. Quick work says nothing. */
+export const withProgress =
+  (doing: () => string) =>
+  <A, E, R>(work: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+    Effect.raceFirst(
+      work,
+      Effect.suspend(() => Console.error(`${oneLine(doing())}…`)).pipe(Effect.delay("3 seconds"), Effect.forever)
+    )

@@ -3,19 +3,16 @@ import * as Command from "@effect/cli/Command"
 import * as Effect from "effect/Effect"
 import { type Pairing, pairingOf } from "../../services/Pairing.js"
 import { State } from "../../services/State.js"
-import { stateLayer } from "../gateway/Storage.js"
-import { config, json, withConfig } from "./Options.js"
+import { config, json, withStore } from "./Options.js"
 import { CommandFailed, print, table } from "./Output.js"
 
 const withPairing = <A, E>(
   options: { readonly config: string | undefined },
   use: (pairing: Pairing) => Effect.Effect<A, E>
 ) =>
-  withConfig(options, (loaded) =>
-    Effect.provide(
-      Effect.flatMap(State, (state) => use(pairingOf(state))),
-      stateLayer(loaded)
-    )
+  withStore(
+    options,
+    Effect.flatMap(State, (state) => use(pairingOf(state)))
   )
 
 const list = Command.make("list", { config, json }, (options) =>

@@ -1,0 +1,202 @@
+/** What `inbox` and `outbox` share: finding records, telling one's story, and changing several by id. */
+import * as Args from "@effect/cli/Args"
+import * as Command from "@effect/cli/Command"
+import * as Options from "@effect/cli/Options"
+import * as Console from "effect/Console"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
+import type { StoreError } from "../../schema/Failure.js"
+import { oneLine } from "../../schema/Identity.js"
+import type { ChannelMessage } from "../../schema/Message.js"
+import { State, type StateService } from "../../services/State.js"
+import type { QueueReader } from "../../services/state/Queue.js"
+import type { ListFilter, Page, Table } from "../../services/state/Store.js"
+import type { Story, Summary } from "../http/Views.js"
+import { hasGateway } from "../senders/Courier.js"
+import { config, flag, json, optionalText, withStore } from "./Options.js"
+import { CommandFailed, exitCodes, localTime, print, table, withProgress } from "./Output.js"
+
+interface Stored {
+  readonly id: string
+  readonly message: ChannelMessage
+}
+
+/** One of the two queues, as the commands see it. */
+export interface Records<A extends Stored> {
+  readonly table: Table
+  readonly reader: (state: StateService) => QueueReader<A>
+  readonly statuses: ReadonlyArray<string>
+  readonly summary: (record: A) => Summary
+  readonly platformIds: (record: A) => ReadonlyArray<string>
+  readonly story: (state: StateService, id: string) => Effect.Effect<Story | undefined, StoreError>
+}
+
+const pageSize = 200
+
+/** The newest records that pass both filters. A store answers in bounded stretches, so this goes on through them. */
+const find = <A extends Stored>(records: Records<A>, filter: ListFilter, passes: (record: A) => boolean) => {
+  const found: Array<A> = []
+  return Effect.gen(function* () {
+    const reader = records.reader(yield* State)
+    let before: Page<A>["next"]
+    do {
+      const page = yield* reader.list({ ...filter, before, limit: pageSize })
+      found.push(...page.items.filter(passes))
+      before = page.next
+      // A SQLite query holds the thread, and the progress line needs a timer.
+      if (before !== undefined) yield* Effect.sleep(1)
+    } while (before !== undefined && found.length < filter.limit)
+    return found.slice(0, filter.limit)
+  }).pipe(withProgress(() => `Searching the ${records.table}: ${found.length} found`))
+}
+
+/** The store searches whole rows, where a number also matches times and a word the names of fields. */
+const mentions = <A extends Stored>(records: Records<A>, record: A, search: string): boolean => {
+  const { body, target, sender, attachments = [] } = record.message
+  const ids = [record.id, target.id, sender?.id, ...records.platformIds(record)]
+  const { problem } = records.summary(record)
+  const key = "idempotencyKey" in record && record.idempotencyKey !== record.id ? String(record.idempotencyKey) : ""
+  const texts = [body?.text, target.label, sender?.name, problem, key, ...attachments.map(({ name }) => name)]
+  return ids.includes(search) || texts.some((text) => text?.toLowerCase().includes(search.toLowerCase()))
+}
+
+const clipped = (text: string, length: number) => {
+  const characters = Array.from(oneLine(text))
+  return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : characters.join("")
+}
+
+const listing = (summaries: ReadonlyArray<Summary>) =>
+  table(
+    ["ID", "WHEN", "CHANNEL", "CHAT", "FROM", "STATUS", "TEXT", "PROBLEM"],
+    summaries.map(({ id, createdAt, channel, chat, from = "", status, text, problem = "" }) => [
+      id,
+      localTime(createdAt),
+      channel,
+      clipped(chat, 24),
+      clipped(from, 16),
+      status,
+      clipped(text, 40),
+      clipped(problem, 60)
+    ])
+  )
+
+export const listCommand = <A extends Stored>(records: Records<A>) =>
+  Command.make(
+    "list",
+    {
+      config,
+      json,
+      channel: optionalText("channel", "Only this channel."),
+      chat: optionalText("chat", "Only the chat with this id."),
+      status: Options.optional(Options.withDescription(Options.choice("status", records.statuses), "Only these.")),
+      limit: Options.integer("limit").pipe(
+        Options.withSchema(Schema.Int.pipe(Schema.between(1, 100_000))),
+        Options.withDescription("How many to show: 20 by default."),
+        Options.withDefault(20)
+      ),
+      words: Args.text({ name: "search" }).pipe(
+        Args.withDescription("Words of the text, a name, or the id of a chat, a sender or a platform message."),
+        Args.repeated
+      )
+    },
+    (options) =>
+      withStore(
+        options,
+        Effect.gen(function* () {
+          const { chat, limit } = options
+          const search = options.words.join(" ")
+          const status = Option.getOrUndefined(options.status)
+          const place = status === "parked" ? ({ shelf: status } as const) : { status }
+          const found = yield* find(
+            records,
+            { ...place, channel: options.channel, search: search || chat, limit },
+            (record) =>
+              (chat === undefined || record.message.target.id === chat) &&
+              (search === "" || mentions(records, record, search))
+          )
+          const summaries = found.map((record) => ({
+            ...records.summary(record),
+            platformMessageIds: records.platformIds(record)
+          }))
+          yield* print(options.json, summaries, (all) => (all.length === 0 ? "Nothing found." : listing(all)))
+        })
+      )
+  ).pipe(Command.withDescription("Find messages, newest first."))
+
+const narrate = ({ summary, record, intent, timeline }: Story, queue: Table): string => {
+  const quoted = (title: string, stored: Stored | undefined) => {
+    if (stored === undefined) return []
+    const { body, attachments = [] } = stored.message
+    const lines = [...(body?.text.split("\n") ?? []), ...attachments.map(({ name, kind }) => `[${name ?? kind}]`)]
+    const cut = lines.length > 20 ? ["… (--json has the rest)"] : []
+    const shown = [...lines.slice(0, 20), ...cut].map((line) => `  ${clipped(line, 400)}`)
+    return [[`${title} ${oneLine(stored.id)}`, ...shown].join("\n")]
+  }
+  const { id, status, channel, chat, problem, actions } = summary
+  return [
+    oneLine(`${status} in ${channel}, chat ${chat}${problem ? `: ${problem}` : ""}`),
+    ...quoted("In ", record),
+    ...quoted("Out", intent),
+    table(
+      ["WHEN", "STEP", "DETAIL"],
+      timeline.map(({ at, step, detail }) => [localTime(at), step, detail])
+    ),
+    ...(actions.includes("retry") ? [`To try again: postrider ${queue} retry ${oneLine(id)}`] : [])
+  ].join("\n\n")
+}
+
+const missing = (queue: Table, id: string) =>
+  `Nothing in the ${queue} has the id ${id}. To search: postrider ${queue} list <words>`
+
+export const showCommand = <A extends Stored>(records: Records<A>) =>
+  Command.make("show", { config, json, id: Args.text({ name: "id" }) }, (options) =>
+    withStore(
+      options,
+      Effect.gen(function* () {
+        const story = yield* records.story(yield* State, options.id)
+        if (story === undefined) return yield* new CommandFailed({ message: missing(records.table, options.id) })
+        return yield* print(options.json, story, () => narrate(story, records.table))
+      })
+    )
+  ).pipe(Command.withDescription("Show one message, and every step of its way."))
+
+/** The parameters of a command that changes records. */
+export const selection = {
+  config,
+  json,
+  failed: flag("failed", "Every failed one, in place of ids."),
+  channel: optionalText("channel", "With --failed, only this channel."),
+  ids: Args.repeated(Args.text({ name: "id" }))
+}
+
+/** Changes the selected records, oldest first, and fails if it had to leave one as it was. */
+export const changeEach = <A extends Stored, R>(
+  records: Records<A>,
+  options: Command.Command.ParseConfig<typeof selection>,
+  done: "retried" | "cancelled",
+  change: (id: string) => Effect.Effect<boolean, StoreError, R>
+): Effect.Effect<void, StoreError | CommandFailed, R | State> =>
+  Effect.gen(function* () {
+    if (options.failed === options.ids.length > 0)
+      return yield* new CommandFailed({ message: "Give either ids or --failed.", code: exitCodes.wrongUse })
+    const everyFailed = { shelf: "failed", channel: options.channel, limit: Number.POSITIVE_INFINITY } as const
+    const ids = options.failed
+      ? (yield* find(records, everyFailed, () => true)).map(({ id }) => id).toReversed()
+      : options.ids
+    const reader = records.reader(yield* State)
+    const changed: Array<string> = []
+    const refused: Array<{ readonly id: string; readonly reason: string }> = []
+    const one = Effect.fnUntraced(function* (id: string) {
+      if (yield* change(id)) return changed.push(id)
+      const record = yield* reader.get(id)
+      const reason = record && `${id} cannot be ${done}: its status is ${records.summary(record).status}`
+      return refused.push({ id, reason: reason ?? missing(records.table, id) })
+    })
+    yield* withProgress(() => `${changed.length} of ${ids.length} ${done}`)(Effect.forEach(ids, one))
+
+    yield* print(options.json, { [done]: changed, refused }, () => `${changed.length} ${done}.`)
+    if (done === "retried" && changed.length > 0 && !(yield* hasGateway))
+      yield* Console.error("No gateway is running. The work waits for: postrider serve")
+    if (refused.length > 0) return yield* new CommandFailed({ message: refused.map(({ reason }) => reason).join("\n") })
+  })

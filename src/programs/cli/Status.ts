@@ -1,0 +1,102 @@
+import * as Command from "@effect/cli/Command"
+import * as Effect from "effect/Effect"
+import * as Redacted from "effect/Redacted"
+import * as Schema from "effect/Schema"
+import { describe } from "../../schema/Failure.js"
+import { State } from "../../services/State.js"
+import type { Count, Shelf } from "../../services/state/Store.js"
+import type { LoadedConfig } from "../config/Load.js"
+import { stateLayer } from "../gateway/Storage.js"
+import { runningGateway } from "../http/GatewayFiles.js"
+import { type ChannelStatus, Status } from "../http/Views.js"
+import { hasGateway } from "../senders/Courier.js"
+import { config, json, withConfig } from "./Options.js"
+import { CommandFailed, localTime, print, table } from "./Output.js"
+
+interface Gateway {
+  readonly running: boolean
+  readonly url?: string
+  readonly pid?: number
+  readonly startedAt?: number
+  /** Why a running gateway's health is not known. */
+  readonly problem?: string
+  readonly channels?: ReadonlyArray<ChannelStatus>
+}
+
+const askGateway = (url: string, token: Redacted.Redacted) =>
+  Effect.tryPromise({
+    try: async () => {
+      const headers = { authorization: `Bearer ${Redacted.value(token)}` }
+      const response = await fetch(new URL("/api/status", url), { headers, signal: AbortSignal.timeout(10_000) })
+      if (!response.ok) throw new Error(`status ${response.status}`)
+      return Schema.decodeUnknownSync(Status)(await response.json())
+    },
+    catch: (error) => `it does not answer at ${url} (${describe(error)})`
+  })
+
+/** Whether a gateway has the store, and what it says of itself. */
+const lookAtGateway = Effect.fnUntraced(function* (loaded: LoadedConfig) {
+  if (!(yield* hasGateway)) return { running: false } satisfies Gateway
+  const found = yield* runningGateway(loaded)
+  if (found === undefined) {
+    const problem = "it is still starting, runs on another machine, or is a `postrider chat`"
+    return { running: true, problem } satisfies Gateway
+  }
+  const here = { running: true, url: found.url, pid: found.pid }
+  return yield* Effect.match(askGateway(found.url, found.token), {
+    onSuccess: ({ startedAt, channels }): Gateway => ({ ...here, startedAt, channels }),
+    onFailure: (problem): Gateway => ({ ...here, problem })
+  })
+})
+
+const report = Effect.fnUntraced(function* (loaded: LoadedConfig) {
+  const state = yield* State
+  const { channels: live = [], ...gateway }: Gateway = yield* lookAtGateway(loaded)
+  const [inbox, outbox] = yield* Effect.all([state.inbox.counts, state.outbox.counts])
+  const channels = [...new Set([...live, ...inbox, ...outbox].map(({ channel }) => channel))].map((channel) => {
+    const on = (counts: ReadonlyArray<Count>, shelf: Shelf) =>
+      counts.reduce((sum, each) => sum + (each.channel === channel && each.shelf === shelf ? each.count : 0), 0)
+    return {
+      channel,
+      ...live.find((each) => each.channel === channel),
+      inbox: { queued: on(inbox, "queued"), failed: on(inbox, "failed") },
+      outbox: { queued: on(outbox, "queued"), failed: on(outbox, "failed"), parked: on(outbox, "parked") }
+    }
+  })
+  const failing = live.filter(({ ok, outage }) => !ok || outage).map(({ channel }) => channel)
+  const trouble = [
+    !gateway.running && "No gateway is running. To start one: postrider serve",
+    gateway.problem && `The health of the gateway is not known: ${gateway.problem}.`,
+    failing.length > 0 && `Not working: ${failing.join(", ")}. For the cause and its mending: postrider doctor`
+  ].find(Boolean)
+  return { ok: !trouble, trouble: trouble || undefined, gateway, channels }
+})
+
+const forPeople = ({ gateway, channels }: Effect.Effect.Success<ReturnType<typeof report>>): string => {
+  const { running, url, pid, startedAt } = gateway
+  const about = [
+    running ? "running" : "stopped",
+    url,
+    pid && `pid ${pid}`,
+    startedAt && `since ${localTime(startedAt)}`
+  ]
+  const rows = channels.map(({ channel, status = "unknown", inbox, outbox, error, outage }) => [
+    channel,
+    status,
+    ...[inbox.queued, inbox.failed, outbox.queued, outbox.failed, outbox.parked].map(String),
+    error ?? outage?.message
+  ])
+  const head = ["CHANNEL", "HEALTH", "IN WAITING", "IN FAILED", "OUT WAITING", "OUT FAILED", "PARKED", "PROBLEM"]
+  const counts = rows.length === 0 ? "Nothing is waiting or has failed." : table(head, rows)
+  return `Gateway: ${about.filter(Boolean).join(", ")}\n\n${counts}`
+}
+
+export const status = Command.make("status", { config, json }, (options) =>
+  withConfig({ ...options, only: ["state", "http"] }, (loaded) =>
+    Effect.gen(function* () {
+      const found = yield* Effect.provide(report(loaded), stateLayer(loaded))
+      yield* print(options.json, found, forPeople)
+      if (found.trouble) return yield* new CommandFailed({ message: found.trouble })
+    })
+  )
+).pipe(Command.withDescription("Show whether a gateway runs, how each channel is doing, and what waits."))
