@@ -7,7 +7,10 @@ import * as Runtime from "effect/Runtime"
 import * as RuntimeFlags from "effect/RuntimeFlags"
 import type * as Scope from "effect/Scope"
 
-/** Runs an effect in the background. `done` is called once, however it ends. Returns the way to interrupt it. */
+/**
+ * Runs an effect in the background. `done` is called once, however it ends. Returns the way to interrupt it.
+ * The fiber outlives the effect, so the effect's own forks must be scoped.
+ */
 export type Crew = <A, E>(effect: Effect.Effect<A, E>, done: (exit: Exit.Exit<A, E>) => void) => () => void
 
 interface Job {
@@ -49,10 +52,7 @@ export const makeCrew: Effect.Effect<Crew, never, Scope.Scope> = Effect.gen(func
     Effect.flatMap(job.run, (report) => {
       hand.job = undefined
       report()
-      return Effect.flatMap(hand.fiber?.children ?? Effect.succeed([]), (children) =>
-        // Fibers that a job forked end with their parent, so then this one does not stay.
-        children.length > 0 || isClosed ? Effect.void : Effect.async<void>((resume) => rest(hand, resume))
-      )
+      return isClosed ? Effect.void : Effect.async<void>((resume) => rest(hand, resume))
     })
 
   const rest = (hand: Hand, give: NonNullable<Hand["give"]>) => {

@@ -58,7 +58,9 @@ export const makeSideLanes = ({
       const run = Effect.suspend(
         () => known?.run({ args: parsed?.args ?? "", message, sessionKey }) ?? Effect.fail("The command cannot be run")
       )
-      const exit = yield* Effect.exit(alarms.within(60_000, Effect.flatMap(Effect.fork(run), Fiber.join), () => "The command took more than a minute"))
+      const exit = yield* Effect.exit(
+        alarms.within(60_000, Effect.flatMap(Effect.fork(run), Fiber.join), () => "The command took more than a minute")
+      )
       const reason = exit._tag === "Failure" ? channel.scrub(describe(Cause.squash(exit.cause))) : undefined
       if (reason) yield* Effect.logError(`The command /${parsed?.name} failed: ${reason}`)
       const text = exit._tag === "Success" ? exit.value : "Sorry, that command failed."
