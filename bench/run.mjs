@@ -1,0 +1,62 @@
+// npm run bench [-- <part>...]: the parts are the keys of `parts`. Run it on an idle Linux machine.
+import { cpus } from "node:os"
+import { crashes, refusals } from "./Faults.mjs"
+import { host, interfaces, million, restart, wide } from "./Scale.mjs"
+import { latency, median, startUp, throughput } from "./Turns.mjs"
+
+const onSqlite = ["postrider", "qwen", "chat-sdk-redis"]
+
+const show = (title, rows) => {
+  const rounded = (row) =>
+    Object.fromEntries(Object.entries(row).map(([key, value]) => [key, Number(value.toPrecision(3))]))
+  console.log(`\n${title}`)
+  console.table(Object.fromEntries(Object.entries(rows).map(([name, row]) => [name, rounded(row)])))
+}
+
+/** The contenders take turns, so that a slow spell of the machine falls on all of them. Each figure is a median. */
+const compare = async (title, names, measure, rounds, key) => {
+  const results = Object.fromEntries(names.map((name) => [name, []]))
+  for (let round = 0; round < rounds; round++) for (const name of names) results[name].push(await measure(name))
+  const rows = Object.entries(results).map(([name, all]) => [
+    name,
+    Object.fromEntries(Object.keys(all[0]).map((field) => [field, median(all.map((result) => result[field]))]))
+  ])
+  if (key) for (const [, row] of rows) row.firstOverThis = rows[0][1][key] / row[key]
+  show(title, Object.fromEntries(rows))
+}
+
+const parts = {
+  turns: () => compare("20,000 turns over 500 chats", onSqlite, throughput, 3, "perSecond"),
+  latency: () => compare("One message at a time", onSqlite, latency, 3, "medianMs"),
+  start: () => compare("Process start to first answer", onSqlite, startUp, 5, "firstAnswerMs"),
+  postgres: () =>
+    compare(
+      "10,000 turns on PostgreSQL",
+      ["postrider-postgres", "chat-sdk-postgres"],
+      (name) => throughput(name, { turns: 10_000 }),
+      1,
+      "perSecond"
+    ),
+  send: () => compare("Send.send from a host, 500 at once", ["library"], () => host("send", 100_000), 3),
+  interfaces: () => compare("Sending from outside", ["postrider"], interfaces, 1),
+  restart: () => compare("Restart with pending intents", [10_000, 100_000], restart, 1),
+  store: () =>
+    compare(
+      "Turns with stored messages",
+      ["a million", "none"],
+      (name) => (name === "none" ? throughput("postrider") : million()),
+      1,
+      "perSecond"
+    ),
+  wide: async () => {
+    for (const [title, [size, measure]] of Object.entries(wide)) await compare(title, [size, size * 10], measure, 1)
+  },
+  crashes: () => compare("Ten SIGKILLs under load", onSqlite, crashes, 1),
+  refusals: () => compare("429s and 500s under load", onSqlite, refusals, 1)
+}
+
+const asked = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts)
+const unknown = asked.find((name) => !Object.hasOwn(parts, name))
+if (unknown) throw new Error(`No part is named ${unknown}. There are: ${Object.keys(parts).join(", ")}`)
+console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0].model}`)
+for (const name of asked) await parts[name]()
