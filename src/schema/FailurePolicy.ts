@@ -21,8 +21,9 @@ export interface DeliveryRules {
 
 export const defaultSettleMs = 5000
 
-/** The wait for a rate limit that names none. */
-export const defaultRetryAfterMs = 5000
+/** How long a rate limit lasts. It uses no attempt, so a wait of nothing would make its retries spin. */
+export const rateLimitMs = ({ retryAfterMs }: ChannelError): number =>
+  retryAfterMs !== undefined && Number.isFinite(retryAfterMs) ? Math.max(100, retryAfterMs) : 5000
 
 /** Doubles from half a second to a minute. `jitter` is in [0, 1). */
 export const backoffMs = (attempt: number, jitter: number): number =>
@@ -40,6 +41,13 @@ export const abandoned = (intent: Intent, call: Call, failure: DeliveryFailure, 
   return { ...failed(intent, failure), refusedUnder: failure.kind === "permission" ? rules.fingerprint : undefined }
 }
 
+/** The intent has outlived `maxAge`. A preview that could not be removed in that time takes nothing from its final. */
+export const expired = (intent: Intent, call: Call, now: number): Intent => {
+  if (call.op === "delete" && isExpendable(intent, call)) return skipped(intent, call)
+  const message = `Expired before it could be sent${intent.failure ? ` (${intent.failure.message})` : ""}`
+  return failed(intent, { kind: "transient", message, at: now, expired: true })
+}
+
 /** What becomes of an intent whose claimed call failed. */
 export const afterFailure = (
   intent: Intent,
@@ -52,7 +60,7 @@ export const afterFailure = (
   const failure: DeliveryFailure = { kind: error.kind, message: error.message, at: now }
   switch (error.kind) {
     case "rate_limit":
-      return { ...unclaimed(noted(intent, failure)), nextAttemptAt: now + (error.retryAfterMs ?? defaultRetryAfterMs) }
+      return { ...unclaimed(noted(intent, failure)), nextAttemptAt: now + rateLimitMs(error) }
     case "auth":
       return unclaimed(noted(intent, failure))
     case "transient":

@@ -85,6 +85,8 @@ export const DurableSendIntent = Schema.Struct({
   removed: count,
   parked: flag,
   cancelRequested: flag,
+  /** Why its caller gave it up. Once its preview is removed it ends as this failure, and not as cancelled. */
+  givenUp: Schema.optional(DeliveryFailure),
   afterCommitDue: flag,
   turnId: Schema.optional(Schema.String),
   /** Tells a repeat of a caller's key from other content under it. */
@@ -139,6 +141,10 @@ export const isSettled = (intent: DurableSendIntent): boolean =>
     : intent.status === "failed" || intent.status === "cancelled" || intent.parked === true
 
 export const isOpen = (intent: DurableSendIntent): boolean => intent.batch === undefined && !isSettled(intent)
+
+/** It was cancelled or given up while it was open, so it never had a final. */
+export const isWithdrawn = (intent: DurableSendIntent): boolean =>
+  intent.cancelRequested === true && intent.batch?.units.length === 0 && intent.replaces === undefined
 
 export const isText = (part: Pick<MessageReceiptPart, "kind">): boolean =>
   part.kind !== "media" && part.kind !== "voice"

@@ -1,7 +1,7 @@
 /** Every way in which an intent changes. Each is pure, and the store accepts it only on the revision it was made from. */
 import { type Call, nextCall } from "./Call.js"
 import type { DeliveryFailure } from "./Failure.js"
-import { type DurableSendIntent as Intent, isSettled, isText } from "./Intent.js"
+import { type DurableSendIntent as Intent, isSettled, isText, isWithdrawn, newIntent } from "./Intent.js"
 import { type MessageReceipt, receiptOf, type SentPart } from "./Receipt.js"
 
 const historyLength = 20
@@ -136,6 +136,7 @@ export const concluded = (intent: Intent, now: number, hooks: boolean): Intent =
   if (!isWaiting || intent.batch === undefined || nextCall(intent) !== undefined) return intent
   const units = intent.batch.units.length
   if (intent.cancelRequested && (intent.unit < units || units === 0)) {
+    if (intent.givenUp) return failed(intent, intent.givenUp)
     const failure = { kind: "cancelled", message: "The send was cancelled", at: now } as const
     return { ...intent, status: "cancelled", nextAttemptAt: undefined, failure }
   }
@@ -148,22 +149,31 @@ export const concluded = (intent: Intent, now: number, hooks: boolean): Intent =
 }
 
 /** Undefined if it is too late. A call in flight ends first, and a preview is removed, before the status follows. */
-export const cancelled = (intent: Intent, now: number): Intent | undefined => {
+export const cancelled = (intent: Intent, now: number, givenUp?: DeliveryFailure): Intent | undefined => {
   if (intent.status === "sent" || intent.status === "committing" || intent.status === "cancelled") return undefined
   const batch = intent.batch ?? {
     units: [],
     atomicity: "all_or_retry_remaining",
     idempotencyKey: intent.idempotencyKey
   }
-  const asked: Intent = { ...intent, batch, cancelRequested: true, parked: undefined, queuedAt: now }
+  const asked: Intent = { ...intent, batch, cancelRequested: true, givenUp, parked: undefined, queuedAt: now }
   if (intent.status === "sending" || (intent.liveState?.draft?.triedAt !== undefined && !isSettled(intent)))
     return asked
   return concluded({ ...withoutDraft(asked), ...ready }, now, false)
 }
 
+/** Frees the key of a withdrawn intent for another run. A later `createdAt` gives its calls new platform keys. */
+export const reopened = (intent: Intent, now: number): Intent | undefined => {
+  if (!isWithdrawn(intent) || !isSettled(intent)) return undefined
+  const { message, idempotencyKey, contentHash, createdAt, revision } = intent
+  const open = newIntent(message, now, { idempotencyKey, contentHash })
+  return { ...open, createdAt: Math.max(now, createdAt + 1), revision }
+}
+
 /** An operator's retry, of what is failed, parked or waiting. Parts with a receipt are still never sent again. */
 export const retried = (intent: Intent, now: number): Intent | undefined => {
   if (!["failed", "unknown_after_send", "pending"].includes(intent.status) || !intent.batch) return undefined
+  if (isWithdrawn(intent)) return undefined
   const nothingPosted = intent.status === "failed" && intent.partialReceipt === undefined
   return {
     ...intent,

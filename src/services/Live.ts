@@ -5,21 +5,23 @@ import type * as Scope from "effect/Scope"
 import type { StreamingMode } from "../schema/Capabilities.js"
 import type { ToolCallEvent } from "../schema/Events.js"
 import type { ConfigError, SendFailure, StoreError } from "../schema/Failure.js"
+import { isOpen } from "../schema/Intent.js"
 import type { OutboundAttachment, OutboundMessage } from "../schema/Message.js"
 import type { MessageReceipt } from "../schema/Receipt.js"
 import { Alarms } from "./Alarms.js"
 import type { Channels } from "./Channels.js"
 import { Limits } from "./Limits.js"
 import { Answers } from "./live/Answers.js"
+import { Replay, storedBlocks } from "./live/Replay.js"
 import { State } from "./State.js"
 import { Outbox } from "./send/Outbox.js"
 import { refusal } from "./send/Outcome.js"
-import { checkRepeat, makeSender, type WaitOptions } from "./send/Sender.js"
+import { makeSender, type WaitOptions } from "./send/Sender.js"
 
 type Failure = SendFailure | StoreError
 
 export interface LiveOptions extends WaitOptions {
-  /** After a restart, the same key takes up the preview that was left, or the final that was already stored. */
+  /** After a restart, the same key takes up the preview or the blocks that were left, or the final that was stored. */
   readonly idempotencyKey?: string | undefined
   /** The channel's `streaming` if absent. */
   readonly mode?: StreamingMode | undefined
@@ -57,9 +59,13 @@ const make = Effect.gen(function* () {
       { ...prepared, address: prepared.message, commitBlock: (body) => Effect.as(state.transact(body), true) },
       options?.mode
     )
-    if (options?.idempotencyKey !== undefined) yield* answer.draft.resume()
-    yield* checkRepeat(answer.draft.intent, prepared)
-    let isStored = false
+    yield* sender.resume(prepared, answer.draft, options)
+    const blocks = options?.idempotencyKey === undefined ? [] : yield* storedBlocks(state, intentId)
+    const replay = new Replay(blocks)
+    answer.follow(blocks)
+    const hasFinal = !isOpen(answer.draft.intent)
+    if (hasFinal) answer.stop()
+    let isStored = hasFinal
     yield* Effect.addFinalizer(() =>
       isStored ? Effect.void : Effect.ignore(state.transact((tx) => answer.close(tx, undefined)))
     )
@@ -75,7 +81,7 @@ const make = Effect.gen(function* () {
         within(
           () => answer.length + text.length <= limits.answerLength,
           `${limits.answerLength} characters`,
-          () => answer.append(text)
+          () => answer.append(replay.pass(text))
         ),
       tool: (call) => Effect.sync(() => answer.tool(call)),
       attach: (file) =>
@@ -84,9 +90,11 @@ const make = Effect.gen(function* () {
             answer.files.length < limits.attachments &&
             !("bytes" in file && file.bytes.length > limits.attachmentBytes),
           `${limits.attachments} files of ${limits.attachmentBytes} bytes`,
-          () => answer.attach(file)
+          () => replay.isNew(file) && answer.attach(file)
         ),
       finish: Effect.gen(function* () {
+        if (hasFinal) return yield* sender.await(intentId, options)
+        answer.append(replay.flush())
         const final = yield* answer.final()
         const closed = yield* state.transact((tx) => answer.close(tx, final))
         isStored = true

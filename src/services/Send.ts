@@ -19,7 +19,7 @@ import { Draft } from "./send/Draft.js"
 import { Outbox } from "./send/Outbox.js"
 import { refusal } from "./send/Outcome.js"
 import { type MessageSendContext, makeSendContext } from "./send/SendContext.js"
-import { checkRepeat, type EnqueueOptions, makeSender, type SendOptions, type WaitOptions } from "./send/Sender.js"
+import { type EnqueueOptions, makeSender, type SendOptions, type WaitOptions } from "./send/Sender.js"
 
 type Failure = SendFailure | StoreError
 
@@ -65,11 +65,10 @@ const make = Effect.gen(function* () {
     given?: Composed["batch"]
   ) {
     if (!isReceipt(receipt)) return yield* refusal("invalid_payload", "", "This is not a receipt")
-    const prepared = yield* sender.prepare(
-      { channel: receipt.channel, target: receipt.target, body },
-      options?.idempotencyKey,
-      receipt
-    )
+    const { channel, target, threadId } = receipt
+    // Parts that an edit adds must join the others, also where it was a relation that named their thread.
+    const relation = threadId && threadId !== target.threadId ? ({ kind: "reply", threadId } as const) : undefined
+    const prepared = yield* sender.prepare({ channel, target, body, relation }, options?.idempotencyKey, receipt)
     const { id, message } = prepared.open
     const action = body ? "edit" : "delete"
     if (!prepared.route.channel.adapter.capabilities.live?.[action]) {
@@ -113,8 +112,7 @@ const make = Effect.gen(function* () {
           options?.atomicity
         )
       const draft = new Draft(state, outbox, prepared.route, prepared.open, "partial")
-      yield* draft.resume()
-      yield* checkRepeat(draft.intent, prepared)
+      yield* sender.resume(prepared, draft, options)
       const replaceWith = (receipt: MessageReceipt, { message, batch }: Composed) =>
         replace(
           receipt,
@@ -132,7 +130,10 @@ const make = Effect.gen(function* () {
         replace: replaceWith
       }
       return yield* Effect.acquireUseRelease(
-        Effect.zipRight(draft.begin(), compose(undefined)),
+        Effect.zipRight(
+          Effect.onError(draft.begin(), () => Effect.sync(() => draft.release())),
+          compose(undefined)
+        ),
         (first) => use(makeSendContext(parts, first)),
         () => Effect.ignore(state.transact((tx) => draft.close(tx, undefined)))
       )

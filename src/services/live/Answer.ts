@@ -16,6 +16,7 @@ import { Draft } from "../send/Draft.js"
 import type { OutboxService } from "../send/Outbox.js"
 import type { Route } from "../send/Route.js"
 import type { Transaction } from "../state/Transaction.js"
+import { blockId } from "./Replay.js"
 
 export interface AnswerServices {
   readonly state: StateService
@@ -79,6 +80,12 @@ export class Answer {
   ) {
     const { route, open, mode } = options
     this.draft = new Draft(services.state, services.outbox, route, open, mode === "off" ? "partial" : mode)
+  }
+
+  /** Goes on after the blocks of an earlier run. */
+  follow(blocks: ReadonlyArray<Intent>): void {
+    this.#blocks = blocks.length
+    this.lastBlock = blocks.at(-1)
   }
 
   /** In `progress` mode, posts the status line. */
@@ -185,7 +192,7 @@ export class Answer {
     const message = this.#message(withoutMarker(this.#text.slice(0, end)).trimEnd(), this.files.slice(this.#filesSent))
     if (message === undefined) return Effect.succeed(true)
     const { open, commitBlock } = this.options
-    const id = `${open.id}/block${this.#blocks}`
+    const id = blockId(open.id, this.#blocks)
     const landed = Effect.unsafeMakeLatch()
     this.#blockInFlight = landed.await
     return Effect.gen(this, function* () {

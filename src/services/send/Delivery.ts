@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Random from "effect/Random"
 import { type Call, nextCall } from "../../schema/Call.js"
 import { type ChannelError, describe, type StoreError } from "../../schema/Failure.js"
-import { afterFailure, provedUnsent, rung, stillUnresolved } from "../../schema/FailurePolicy.js"
+import { afterFailure, expired, provedUnsent, rung, stillUnresolved } from "../../schema/FailurePolicy.js"
 import { type DurableSendIntent as Intent, isSettled } from "../../schema/Intent.js"
 import * as Transitions from "../../schema/Transitions.js"
 import type { Stall } from "./Gate.js"
@@ -44,6 +44,9 @@ const perform = Effect.fnUntraced(function* (route: Route, ledger: Ledger, inten
 
 const isOutage = (error: ChannelError) =>
   error.kind === "auth" || error.kind === "rate_limit" || (error.kind === "transient" && error.scope === "account")
+
+/** The platform has answered, if only to say no. */
+const isRefusal = (error: ChannelError) => !isOutage(error) && error.kind !== "transient" && error.kind !== "unknown"
 
 /** The ladder's second rung: asks the platform whether the unit is there. */
 const reconcile = Effect.fnUntraced(function* (route: Route, ledger: Ledger, intent: Intent, call: Call) {
@@ -114,12 +117,7 @@ const advance = Effect.fnUntraced(function* (route: Route, ledger: Ledger, inten
 
   const now = yield* Clock.currentTimeMillis
   const expiresAt = intent.queuedAt + maxAgeMs
-  if (now >= expiresAt) {
-    const message = `Expired before it could be sent${intent.failure ? ` (${intent.failure.message})` : ""}`
-    return yield* ledger.decide(intent, (current) =>
-      Transitions.failed(current, { kind: "transient", message, at: now, expired: true })
-    )
-  }
+  if (now >= expiresAt) return yield* ledger.decide(intent, (current) => expired(current, call, now))
   const ladder = intent.call?.unknownAt === undefined ? undefined : rung(intent, call, route.rules(intent, call), now)
   if (ladder?.action === "park") return yield* ledger.decide(intent, Transitions.parked)
   if (ladder?.action === "skip") return yield* ledger.decide(intent, (current) => Transitions.skipped(current, call))
@@ -137,7 +135,7 @@ const advance = Effect.fnUntraced(function* (route: Route, ledger: Ledger, inten
   if (ladder?.action === "resend") {
     // Repeats are few, so none is spent on a platform that is not answering.
     const probe = yield* Effect.either(route.attempt(target, () => route.channel.adapter.probe))
-    if (probe._tag === "Left")
+    if (probe._tag === "Left" && !isRefusal(probe.left))
       return yield* ledger.wait(intent, { until: (yield* Clock.currentTimeMillis) + 2000, failure: intent.failure })
   }
   const claimed = yield* ledger.decide(intent, (current, at) =>

@@ -27,6 +27,7 @@ export class Draft {
   #unsettledUntil: number | undefined
   #isEditing = false
   #edits = 0
+  /** Failed writes in a row. Three end the previews. */
   #refusals = 0
   #isClosed = false
 
@@ -211,6 +212,7 @@ export class Draft {
       this.#isEditing = false
       if (result._tag === "Right") {
         this.#shown[unit.index] = renderedHash(unit)
+        this.#refusals = 0
         if (this.mode === "native") this.#streamPart = result.right
       } else if (result.left.kind === "unknown")
         this.#unsettledUntil = (yield* Clock.currentTimeMillis) + this.#settleMs

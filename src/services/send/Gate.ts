@@ -1,6 +1,6 @@
 import type { MessageCapabilities, Rate } from "../../schema/Capabilities.js"
 import type { ChannelError, DeliveryFailure } from "../../schema/Failure.js"
-import { defaultRetryAfterMs } from "../../schema/FailurePolicy.js"
+import { rateLimitMs } from "../../schema/FailurePolicy.js"
 import { isRoomish, type MessageTarget } from "../../schema/Message.js"
 
 /** A reason not to call the platform yet. */
@@ -123,7 +123,7 @@ export class Gate {
     }
     if (!failure || error.kind !== "rate_limit") return undefined
     const chat = error.scope === "account" ? wholeAccount : target.id
-    const until = now + (error.retryAfterMs ?? defaultRetryAfterMs)
+    const until = now + rateLimitMs(error)
     this.hold(chat, until, failure)
     return { chat, until: this.#holds.get(chat)?.until ?? until }
   }

@@ -26,6 +26,7 @@ import type { Lease } from "../state/Store.js"
 import type { Transaction } from "../state/Transaction.js"
 import { type Composed, renderBatch, toStored } from "./Compose.js"
 import { deliver } from "./Delivery.js"
+import { expiryNotice, isExpiredAnswer } from "./Expiry.js"
 import { Gate } from "./Gate.js"
 import { durableLedger, reload, volatileLedger } from "./Ledgers.js"
 import { storedOrigin } from "./Origins.js"
@@ -103,6 +104,7 @@ const make = Effect.gen(function* () {
     // Registered first, so that listeners hear of the intent before its lane starts on it.
     tx.onSettled((committed) => committed && !tx.joined && watchers.changed(previous, stored))
     const stored = lanes.put(tx, next, previous)
+    if (next.status === "cancelled" && next.message.attachments) tx.add({ op: "dropBlobs", owner: next.id })
     if (previous && isOpen(previous)) tx.onSettled(() => lanes.active.get(outbox.lane(previous))?.ring())
     return stored
   }
@@ -141,6 +143,15 @@ const make = Effect.gen(function* () {
     (effect) => insist(effect)
   )
 
+  const tellOfExpiry = (intent: Intent) =>
+    state.transact(
+      Effect.fnUntraced(function* (tx) {
+        const notice = yield* expiryNotice(tx, intent)
+        if (notice) add(tx, yield* insist(composeNow(notice, `${intent.id}/expired${intent.revision}`)))
+      }),
+      { insist: true }
+    )
+
   const work = Effect.fnUntraced(function* (
     lane: Lane,
     [front]: readonly [Intent, ...Array<Intent>],
@@ -153,14 +164,14 @@ const make = Effect.gen(function* () {
     const intent = preview ? yield* Effect.zipRight(preview, insist(reload(state, front))) : front
     const delivery = deliver(route, durableLedger(state, watchers, route, lane), intent, isClaimed, limits.maxAgeMs)
     if (intent.message.origin) posting.add(intent)
-    watchers.seen(
-      yield* intent.message.origin
-        ? Effect.ensuring(
-            delivery,
-            Effect.sync(() => posting.delete(intent))
-          )
-        : delivery
-    )
+    const ended = yield* intent.message.origin
+      ? Effect.ensuring(
+          delivery,
+          Effect.sync(() => posting.delete(intent))
+        )
+      : delivery
+    watchers.seen(ended)
+    if (isExpiredAnswer(ended)) yield* tellOfExpiry(ended)
     return 1
   })
 
@@ -209,7 +220,6 @@ const make = Effect.gen(function* () {
     watchers,
     drafts,
     leaseOf: (intent) => ownership.lease(outbox.lane(intent)),
-    // Any other failure means that the store is closed, and then nothing can be queued anyway.
     compose: (message, id, atomicity) => Effect.orDie(insist(composeNow(message, id, atomicity))),
     composeNow,
     add,

@@ -15,7 +15,9 @@ export const refusal = (
 ): Effect.Effect<never, SendFailure> => Effect.fail(sendFailure(kind, { message, intentId, willRetry: false }))
 
 const failureOf = (intent: DurableSendIntent, stall?: Stall): SendFailure => {
-  const failure = stall?.failure ?? intent.failure
+  // The stall may be that of an intent ahead of this one, whose doubts and refusals are its own.
+  const isShared = ["auth", "rate_limit", "transient"].includes(stall?.failure?.kind ?? "")
+  const failure = isShared ? stall?.failure : intent.failure
   return sendFailure(failure?.kind ?? "transient", {
     message: failure?.message ?? "The message is still queued",
     intentId: intent.id,

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { RenderedMessageBatch } from "../../schema/Batch.js"
 import { ChannelError, describe, type SendFailure, type StoreError } from "../../schema/Failure.js"
-import { type DurableSendIntent, isOpen, type LiveMessageState } from "../../schema/Intent.js"
+import { type DurableSendIntent, isOpen, isText, type LiveMessageState } from "../../schema/Intent.js"
 import type { ChannelMessage } from "../../schema/Message.js"
 import type { MessageReceipt } from "../../schema/Receipt.js"
 import * as Transitions from "../../schema/Transitions.js"
@@ -32,10 +32,11 @@ export interface MessageSendContext {
   readonly send: (rendered: RenderedMessageBatch) => Sent<MessageReceipt>
   /** Delivers the final as an edit of an earlier message, or of the preview. */
   readonly edit: (receipt: MessageReceipt, rendered: RenderedMessageBatch) => Sent<MessageReceipt>
-  /** Removes an earlier message, or the preview. */
+  /** Removes an earlier message. Given the preview, it has that removed when the intent ends, after any final. */
   readonly delete: (receipt: MessageReceipt) => Sent<void>
   /** Records a delivery that the caller made by other means. */
   readonly commit: (receipt: MessageReceipt) => Effect.Effect<void, StoreError>
+  /** Ends the intent as failed, and removes its preview. */
   readonly fail: (error: unknown) => Effect.Effect<void, StoreError>
 }
 
@@ -56,7 +57,9 @@ export const makeSendContext = (parts: SendContextParts, first: Composed): Messa
   const canPreview = outbox.routes.get(channel)?.channel.adapter.capabilities.live?.edit
   const sources = new WeakMap<RenderedMessageBatch, Composed>()
   const composedOf = (batch: RenderedMessageBatch): Composed => ({ ...(sources.get(batch) ?? first), batch })
-  const end = (transition: (intent: DurableSendIntent, now: number) => DurableSendIntent) =>
+  const isPreview = (receipt: MessageReceipt) =>
+    receipt.intentId === id && receipt.parts.every((part) => part.kind === "preview")
+  const endPreview = (transition: (intent: DurableSendIntent, now: number) => DurableSendIntent | undefined) =>
     Effect.suspend(() => {
       draft.release()
       return Effect.asVoid(outbox.change(id, (intent, now) => (isOpen(intent) ? transition(intent, now) : undefined)))
@@ -66,7 +69,6 @@ export const makeSendContext = (parts: SendContextParts, first: Composed): Messa
       state.transact((tx) => draft.close(tx, composedOf(batch))),
       parts.await(id)
     )
-  const discard = Effect.asVoid(state.transact((tx) => draft.close(tx, undefined)))
 
   return {
     id,
@@ -91,19 +93,19 @@ export const makeSendContext = (parts: SendContextParts, first: Composed): Messa
         return Effect.succeed(batch)
       }),
     previewUpdate: (batch) =>
-      Effect.map(canPreview ? draft.show(batch.units) : Effect.void, () => draft.intent.liveState),
+      Effect.map(canPreview ? draft.show(batch.units.filter(isText)) : Effect.void, () => draft.intent.liveState),
     send,
-    edit: (receipt, batch) => (receipt.intentId === id ? send(batch) : parts.replace(receipt, composedOf(batch))),
+    edit: (receipt, batch) => (isPreview(receipt) ? send(batch) : parts.replace(receipt, composedOf(batch))),
     delete: (receipt) =>
-      receipt.intentId === id && isOpen(draft.intent) && receipt.parts.every((part) => part.kind === "preview")
-        ? discard
+      isPreview(receipt)
+        ? endPreview(Transitions.givenWay)
         : Effect.asVoid(
             parts.replace(receipt, composedOf({ units: [], atomicity: "all_or_retry_remaining", idempotencyKey: id }))
           ),
-    commit: (receipt) => end((intent) => Transitions.committed(intent, receipt)),
+    commit: (receipt) => endPreview((intent) => Transitions.committed(intent, receipt)),
     fail: (error) =>
-      end((intent, at) =>
-        Transitions.failed(intent, {
+      endPreview((intent, at) =>
+        Transitions.cancelled(intent, at, {
           kind: ChannelError.is(error) ? error.kind : "unknown",
           message: parts.scrub(describe(error)),
           at

@@ -5,14 +5,21 @@ import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
 import type { BatchAtomicity } from "../../schema/Batch.js"
 import { ChannelError, type SendFailure, type StoreError } from "../../schema/Failure.js"
-import { type DurableSendIntent as Intent, type MessageDurabilityPolicy, newIntent } from "../../schema/Intent.js"
+import {
+  type DurableSendIntent as Intent,
+  isWithdrawn,
+  type MessageDurabilityPolicy,
+  newIntent
+} from "../../schema/Intent.js"
 import { segment } from "../../schema/Keys.js"
 import { OutboundMessage } from "../../schema/Message.js"
 import type { MessageReceipt } from "../../schema/Receipt.js"
+import { reopened } from "../../schema/Transitions.js"
 import { Alarms } from "../Alarms.js"
 import { Limits } from "../Limits.js"
 import { State } from "../State.js"
 import { type Composed, overLimit, scrubbedRelation } from "./Compose.js"
+import type { Draft } from "./Draft.js"
 import { Outbox } from "./Outbox.js"
 import { Outcome, refusal } from "./Outcome.js"
 import type { Route } from "./Route.js"
@@ -55,6 +62,8 @@ export interface Sender {
   readonly store: (prepared: Prepared, composed: Composed) => Sent<Intent>
   readonly send: (prepared: Prepared, composed: Composed, options?: SendOptions) => Sent<MessageReceipt>
   readonly await: (intentId: string, options?: WaitOptions) => Sent<MessageReceipt>
+  /** Hands `draft` what an earlier run left under the same key. One that ended with no final starts afresh. */
+  readonly resume: (prepared: Prepared, draft: Draft, options?: WaitOptions) => Sent<void>
 }
 
 const longestKey = 256
@@ -71,7 +80,7 @@ const contentHash = ({ attachments = [], ...message }: OutboundMessage, replaces
 }
 
 /** Fails if an intent that has this key already was made from other content. */
-export const checkRepeat = (stored: Intent, { open }: Prepared): Effect.Effect<Intent, SendFailure> =>
+const checkRepeat = (stored: Intent, { open }: Prepared): Effect.Effect<Intent, SendFailure> =>
   stored.contentHash === open.contentHash
     ? Effect.succeed(stored)
     : refusal("conflict", open.id, `The key ${open.idempotencyKey} was already used for other content`)
@@ -149,9 +158,27 @@ export const makeSender: Effect.Effect<Sender, never, State | Outbox | Alarms> =
       )
     })
 
+  const resume: Sender["resume"] = Effect.fnUntraced(function* (prepared, draft, options) {
+    const { id, contentHash } = prepared.open
+    const stored = contentHash === undefined ? undefined : yield* state.outbox.get(id)
+    if (stored === undefined) return
+    yield* checkRepeat(stored, prepared)
+    if (isWithdrawn(stored)) {
+      // Its preview may still be on the way out.
+      yield* Effect.catchIf(
+        waitFor(stored, state.outbox.get(id), options),
+        (error) => error._tag !== "StoreError" && !error.willRetry,
+        () => Effect.void
+      )
+      yield* outbox.change(id, reopened)
+    }
+    yield* draft.resume()
+  })
+
   return {
     prepare,
     store,
+    resume,
     compose: ({ message, open }, atomicity) =>
       Effect.flatMap(outbox.composeNow(message, open.id, atomicity), (composed) =>
         ChannelError.is(composed.batch)
