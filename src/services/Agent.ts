@@ -97,6 +97,12 @@ export class Agent extends Context.Tag("postrider/Agent")<Agent, AgentService>()
       }))
     )
 
+  /** An agent that is an async function. `signal` aborts when the turn is cancelled. */
+  static readonly fromPromise = (
+    run: (prompt: Prompt, signal: AbortSignal) => Promise<string | void>
+  ): Layer.Layer<Agent> =>
+    Agent.fromEffect((prompt) => Effect.tryPromise({ try: (signal) => run(prompt, signal), catch: toAgentError }))
+
   /** An agent whose answer is a stream of text, or of events. */
   static readonly fromStream = <E, R>(
     run: (prompt: Prompt) => Stream.Stream<string | AgentEvent, E, R>

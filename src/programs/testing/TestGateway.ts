@@ -11,7 +11,7 @@ import type { ChannelSettingsInput } from "../../schema/Config.js"
 import type { ChannelTaskLifecycleEvent, DeliveryEvent } from "../../schema/Events.js"
 import { type ConfigError, StoreError } from "../../schema/Failure.js"
 import { Adapters } from "../../services/Adapters.js"
-import { Agent } from "../../services/Agent.js"
+import { Agent, type AgentService } from "../../services/Agent.js"
 import { ChannelIdentity } from "../../services/ChannelIdentity.js"
 import { type ChannelSpec, Channels } from "../../services/Channels.js"
 import { Lifecycle } from "../../services/Lifecycle.js"
@@ -46,6 +46,8 @@ export interface TestGatewayService {
   readonly advance: (duration: Duration.DurationInput) => Effect.Effect<void>
   /** Moves the `TestClock` from timer to timer until nothing is queued, or for three minutes at most. */
   readonly settle: Effect.Effect<void>
+  /** Waits in real time until no prompt is running, for an agent that does real I/O. The `TestClock` stands still. */
+  readonly awaitTurns: Effect.Effect<void>
   /** Only the store and the platform survive. `settings` replaces those of the channel `qa`. */
   readonly crashAndRestart: (options?: {
     readonly downFor?: Duration.DurationInput
@@ -66,6 +68,18 @@ const make = Effect.fnUntraced(function* (options: TestGatewayOptions) {
   const lifecycle = yield* Lifecycle
   const state = Option.getOrElse(yield* Effect.serviceOption(State), () => makeState(MemoryState.makeStore()))
   const agent = Option.getOrElse(yield* Effect.serviceOption(Agent), () => EchoAgent.make())
+  let prompts = 0
+  const noPrompts = Effect.unsafeMakeLatch(true)
+  const count = (change: number) => Effect.suspend(() => ((prompts += change) === 0 ? noPrompts.open : noPrompts.close))
+  const counted: AgentService = {
+    ...agent,
+    prompt: (prompt, emit) =>
+      Effect.acquireUseRelease(
+        count(1),
+        () => agent.prompt(prompt, emit),
+        () => count(-1)
+      )
+  }
   const host = yield* Effect.context<never>()
   const events: Array<ChannelTaskLifecycleEvent> = []
   const deliveries: Array<DeliveryEvent> = []
@@ -92,7 +106,7 @@ const make = Effect.fnUntraced(function* (options: TestGatewayOptions) {
       Layer.build(Channels.layer({ qa: platform.channel(settings), ...options.channels }))
     )
     const own = Context.make(State, state).pipe(
-      Context.add(Agent, agent),
+      Context.add(Agent, counted),
       Context.add(Lifecycle, lifecycle),
       Context.merge(channels)
     )
@@ -133,6 +147,9 @@ const make = Effect.fnUntraced(function* (options: TestGatewayOptions) {
         yield* TestClock.setTime(Math.min(end, ...(yield* TestClock.sleeps())))
         yield* catchUp
       }
+    }),
+    awaitTurns: Effect.gen(function* () {
+      for (yield* catchUp; prompts > 0; yield* catchUp) yield* noPrompts.await
     }),
     crashAndRestart: (restart) =>
       Effect.gen(function* () {

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
+import * as Record from "effect/Record"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
@@ -60,9 +61,14 @@ export interface ChannelAbout {
   readonly testedAgainst?: string
 }
 
+/** A host may hand over any text as `Redacted`, which is how `Config.redacted` reads a credential. */
+type Redactable<Settings> = {
+  [Key in keyof Settings]: string extends Settings[Key] ? Settings[Key] | Redacted.Redacted : Redactable<Settings[Key]>
+}
+
 /** A platform. Call it with settings to get a channel; as a module's default export, the config can name it. */
 export interface ChannelDefinition<Input = never> {
-  (settings: Input & ChannelSettingsInput): ChannelSpec
+  (settings: Redactable<Input> & ChannelSettingsInput): ChannelSpec
   readonly type: string
   readonly about: ChannelAbout
   /** The platform's own settings. */
@@ -73,6 +79,14 @@ export interface ChannelDefinition<Input = never> {
 const secretsIn = (value: unknown): ReadonlyArray<string> => {
   if (Redacted.isRedacted(value)) return [String(Redacted.value(value))]
   return Predicate.isObject(value) ? Object.values(value).flatMap(secretsIn) : []
+}
+
+const revealed = (value: unknown): unknown => {
+  if (Redacted.isRedacted(value)) return Redacted.value(value)
+  if (Array.isArray(value)) return value.map(revealed)
+  return Predicate.isRecord(value) && Object.getPrototypeOf(value) === Object.prototype
+    ? Record.map(value, revealed)
+    : value
 }
 
 const http = Effect.flatMap(
@@ -112,7 +126,7 @@ export const defineChannel = <A, I>(definition: {
         })
       )
   })
-  return Object.assign((settings: I & ChannelSettingsInput) => fromConfig(settings), {
+  return Object.assign((settings: unknown) => fromConfig(revealed(settings)), {
     type,
     about,
     fields: config.fields,
