@@ -1,0 +1,120 @@
+import { EchoAgent } from "postrider"
+import { expect, it } from "vitest"
+import { QaPlatform } from "../../../src/programs/testing/qa/QaPlatform.js"
+import { until } from "../../support/FakeServer.js"
+import { chat, host, token } from "./Host.js"
+
+const at = (queue, id) => `/api/${queue}/${encodeURIComponent(id)}`
+const steps = ({ body }) => body.timeline.map(({ step }) => step)
+const listed = (call, query) => until(async () => (await call(query)).body.items[0])
+
+it("a message's timeline goes from its receipt to its platform id, through a failure and a retry", async () => {
+  const { call, platform, texts } = await host()
+  platform.failNext("permission")
+  platform.inject({ id: `a/b%2f;?#${"x".repeat(300)}`, text: "hello" })
+  const failed = await listed(call, "/api/outbox?status=failed")
+  expect(failed).toMatchObject({
+    text: "hello",
+    actions: ["retry", "cancel"],
+    problem: expect.stringMatching(/^permission/)
+  })
+  expect((await call("/api/status")).body.channels[0].outbox).toEqual({ queued: 0, failed: 1, parked: 0 })
+  expect(steps(await call(at("outbox", failed.id))).slice(-2)).toEqual(["Attempt failed", "Not sent"])
+
+  expect((await call(`${at("outbox", failed.id)}/retry`, {})).status).toBe(200)
+  await listed(call, "/api/outbox?status=sent")
+  expect(texts()).toEqual(["hello"])
+  const story = await call(at("inbox", (await listed(call, "/api/inbox")).id))
+  expect(steps(story).slice(0, 3)).toEqual(["Received", "Turn started", "Answer stored"])
+  expect(story.body.timeline.at(-1)).toMatchObject({ step: "Sent", detail: "platform id out-1" })
+  expect((await call(`${at("outbox", failed.id)}/retry`, {})).status).toBe(409)
+  expect((await call(`${at("outbox", "nothing")}/cancel`, {})).status).toBe(404)
+})
+
+it("lists are searched and paged, newest first", async () => {
+  const { call } = await host()
+  for (const text of ["apple 1", "pear", "Apple 2", "apple 3"]) await call("/api/messages", { ...chat, body: { text } })
+  const first = (await call("/api/outbox?search=apple&limit=2")).body
+  const second = (await call(`/api/outbox?search=apple&limit=2&before=${first.next}`)).body
+  expect([...first.items, ...second.items].map(({ text }) => text)).toEqual(["apple 3", "Apple 2", "apple 1"])
+  expect(second.next).toBeUndefined()
+  expect((await call("/api/outbox?channel=pane")).body.items).toEqual([])
+  expect((await call("/api/outbox?limit=5000")).status).toBe(400)
+})
+
+it("an operator stops a running turn, and runs it again", async () => {
+  const { call, platform } = await host({ agent: EchoAgent.layer({ delayMs: 600_000 }) })
+  platform.inject("slow")
+  const { id } = await listed(call, "/api/inbox?status=running")
+  expect((await call(`${at("inbox", id)}/cancel`, {})).body.summary).toMatchObject({
+    status: "cancelled",
+    actions: ["retry"]
+  })
+  await until(async () => (await call("/metrics")).body.includes('turns_total{channel="qa",event="cancelled"} 1'))
+  expect((await call(`${at("inbox", id)}/cancel`, {})).status).toBe(409)
+  await call(`${at("inbox", id)}/retry`, {})
+  await until(async () => (await call("/metrics")).body.includes('turns_total{channel="qa",event="started"} 2'))
+})
+
+it("a stranger is let in, and put out again", async () => {
+  const { call, platform, texts } = await host({ settings: { senderPolicy: "pairing" } })
+  platform.inject("knock")
+  const { code } = await listed(call, "/api/pairing")
+  expect((await call("/api/pairing/approve", { code: "WRONG" })).status).toBe(404)
+  expect((await call("/api/pairing/approve", { code })).body).toMatchObject({ status: "approved", userId: "user" })
+  platform.inject("in")
+  await until(() => texts().includes("in"))
+  expect((await call("/api/pairing/revoke", { channel: "qa", userId: "user" })).status).toBe(204)
+  expect((await call("/api/pairing")).body.items).toEqual([])
+})
+
+it("health turns bad when a channel stops receiving, and says why only to the token", async () => {
+  const platform = new QaPlatform()
+  platform.script = ({ op }) => (op === "listen" ? { kind: "transient" } : undefined)
+  const { call, url } = await host({ platform })
+  await until(async () => (await fetch(`${url}/healthz`)).status === 503)
+  expect(await (await fetch(`${url}/healthz`)).json()).toEqual({ ok: false })
+  expect((await call("/healthz")).body.channels[0]).toMatchObject({
+    status: "failing",
+    error: expect.stringContaining("listen")
+  })
+  expect((await call("/metrics")).body).toContain('postrider_channel_up{channel="qa"} 0\n')
+  platform.script = undefined
+  await until(async () => (await fetch(`${url}/healthz`)).status === 200)
+})
+
+it("the status shows what holds a channel's sends, and the backlog behind it", async () => {
+  const { call, platform } = await host()
+  platform.script = ({ op }) => (op === "listen" ? undefined : { kind: "auth" })
+  expect((await call("/api/messages", { ...chat, body: { text: "held" } })).status).toBe(202)
+  const { channels, history } = (await call("/api/status")).body
+  expect(channels[0]).toMatchObject({ outage: { kind: "auth" }, outbox: { queued: 1 } })
+  expect(history.at(-1)).toMatchObject({ sent: 0, backlog: 1 })
+})
+
+const follow = (url) => fetch(`${url}/api/events`, { headers: { authorization: `Bearer ${token}` } })
+
+it("events are streamed in order, with no message text", async () => {
+  const { url, platform } = await host()
+  const response = await follow(url)
+  platform.inject("private words")
+  let text = ""
+  for await (const chunk of response.body.pipeThrough(new TextDecoderStream())) {
+    if ((text += chunk).includes('"completed"')) break
+  }
+  const events = [...text.matchAll(/event: (\w+)\ndata: (.*)/g)].map(
+    ([, name, data]) => `${name} ${JSON.parse(data).type}`
+  )
+  expect(events.slice(0, 3)).toEqual(["receive recorded", "task started", "delivery queued"])
+  expect(events).toContain("delivery sent")
+  expect(text).not.toContain("private")
+})
+
+it("the readers of events are limited, and one that leaves makes room", async () => {
+  const { url } = await host()
+  const readers = await Promise.all(Array.from({ length: 32 }, () => follow(url)))
+  expect((await follow(url)).status).toBe(503)
+  await readers[0].body.cancel()
+  await until(async () => (await follow(url)).status === 200)
+  expect(readers.map(({ status }) => status)).toEqual(Array(32).fill(200))
+})
