@@ -24,11 +24,21 @@ export type {
 } from "./schema/Events.js"
 export {
   AgentError,
+  type AuthFailure,
+  type CancelledFailure,
   ConfigError,
+  type ConflictFailure,
   type DeliveryFailure,
   type DeliveryFailureKind,
+  type InvalidPayloadFailure,
+  type NotFoundFailure,
+  type PermissionFailure,
+  type RateLimitFailure,
   type SendFailure,
-  StoreError
+  StoreError,
+  type TransientFailure,
+  type UnknownAfterSend,
+  type UnknownFailure
 } from "./schema/Failure.js"
 export type { ChannelRuntimeIdentity, ChannelRuntimeMemoryScope } from "./schema/Identity.js"
 export type { InboxRecord } from "./schema/Inbox.js"

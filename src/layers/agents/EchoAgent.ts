@@ -25,7 +25,10 @@ const gradually =
     )
   }
 
-/** An agent that answers with its prompt. */
+/**
+ * An agent that answers with its prompt.
+ * @internal
+ */
 export const make = ({ delayMs = 0, gradual }: EchoOptions = {}): AgentService => {
   const answer: AgentService["prompt"] = ({ text }, emit) => emit({ type: "text", text })
   const delay = Effect.sleep(delayMs)

@@ -41,6 +41,7 @@ const toClientRequest = (request: HttpRequest, { url, headers, body }: Wire.Wire
 /**
  * The client must not retry, since a repeated send is a second message. A request that needs control of its socket
  * (`publicOnly`, `ca`) goes through the gateway's own client.
+ * @internal
  */
 export const make: Effect.Effect<HttpService, never, HttpClient.HttpClient | Scope.Scope> = Effect.gen(function* () {
   // A span would hold the URL, which may hold a token, and its id would go to the platform in a header.

@@ -32,7 +32,10 @@ const matches = (row: Stored, filter: ListFilter): boolean =>
 
 const entryName = ({ secret, space, key }: EntryKey) => `${secret} ${space} ${key}`
 
-/** A store in maps. It keeps the same text that a database would, so tests see the same serialization. */
+/**
+ * A store in maps. It keeps the same text that a database would, so tests see the same serialization.
+ * @internal
+ */
 export const makeStore = (): Store => {
   // Each map is in the order of `seq`.
   const records = { inbox: new Map<string, Stored>(), outbox: new Map<string, Stored>() }

@@ -8,7 +8,7 @@ import { ConfigError, type StoreError } from "../../schema/Failure.js"
 import { isUnfinished } from "../../schema/Inbox.js"
 import { isSettled } from "../../schema/Intent.js"
 import { conversationKey, segment } from "../../schema/Keys.js"
-import { type ScheduleInput, ScheduleSettings, ticksOf } from "../../schema/Schedule.js"
+import { type ScheduleInput, ScheduleSettings, newestTick, nextTickOf } from "../../schema/Schedule.js"
 import { decodeSettings } from "../../schema/Settings.js"
 import { silenceMarker } from "../../schema/Silence.js"
 import { Channels } from "../../services/Channels.js"
@@ -77,7 +77,7 @@ const fire = (
 }
 
 const keep = (state: StateService, name: string, schedule: ScheduleSettings) => {
-  const ticks = ticksOf(schedule)
+  const after = nextTickOf(schedule)
   const timing = JSON.stringify([schedule.cron, schedule.timezone, schedule.every])
   const save = (progress: Progress) => state.transact((tx) => Effect.sync(() => tx.write(progresses, name, progress)))
 
@@ -85,11 +85,11 @@ const keep = (state: StateService, name: string, schedule: ScheduleSettings) => 
     const last = yield* state.read(progresses, name)
     const now = yield* Clock.currentTimeMillis
     if (last?.timing !== timing) return yield* save({ ...last, timing, through: now })
-    const due = ticks.after(last.through)
+    const due = after(last.through)
     if (due > now) return yield* Effect.sleep(Math.min(due - now, longestSleepMs))
 
     // Of the ticks that an outage missed, only the newest counts.
-    const tick = Math.max(due, ticks.upTo(now))
+    const tick = newestTick(after, last.through, now)
     const skip = (why: string) =>
       Effect.zipRight(
         save({ ...last, through: tick }),
@@ -109,7 +109,10 @@ const keep = (state: StateService, name: string, schedule: ScheduleSettings) => 
 /** What schedules run on: `Postrider.layer`, and the state and channels beneath it. */
 export type Needs = Send | Receive | Ownership | State | Channels
 
-/** `layer`, for schedules that have been decoded already. */
+/**
+ * `layer`, for schedules that have been decoded already.
+ * @internal
+ */
 export const layerDecoded = (
   schedules: Readonly<Record<string, ScheduleSettings>>
 ): Layer.Layer<never, ConfigError, Needs> =>
