@@ -1,0 +1,40 @@
+/** The project's Markdown pages, parsed. */
+import { readdirSync, readFileSync } from "node:fs"
+import MarkdownIt from "markdown-it"
+
+const markdown = new MarkdownIt()
+
+const paths = [
+  ...readdirSync("."),
+  ...["docs", "examples"].flatMap((dir) => readdirSync(dir, { recursive: true }).map((name) => `${dir}/${name}`))
+].filter((path) => path.endsWith(".md"))
+
+/** A heading's anchor, as GitHub makes it. */
+const anchorOf = (heading: string) =>
+  heading
+    .toLowerCase()
+    .replaceAll(/[^\p{L}\p{N} _-]/gu, "")
+    .replaceAll(" ", "-")
+
+export const readPage = (path: string) => {
+  const tokens = markdown.parse(readFileSync(path, "utf8"), {})
+  return {
+    path,
+    anchors: tokens.flatMap(({ type }, at) => (type === "heading_open" ? [anchorOf(tokens[at + 1]!.content)] : [])),
+    links: tokens
+      .flatMap(({ children }) => children ?? [])
+      .flatMap((token) => token.attrGet("href") ?? token.attrGet("src") ?? [])
+      .map(String),
+    blocks: tokens
+      .filter(({ type }) => type === "fence")
+      .map(({ info, content, map }) => ({ path, line: map![0] + 1, language: info, code: content }))
+  }
+}
+
+export const pages = paths.sort().map(readPage)
+
+export const blocksIn = (...languages: Array<string>) =>
+  pages
+    .flatMap(({ blocks }) => blocks)
+    .filter(({ language }) => languages.includes(language))
+    .map((block) => ({ ...block, name: `${block.path}:${block.line}` }))
