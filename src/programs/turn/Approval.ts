@@ -78,8 +78,15 @@ export const askApproval: (turn: Turn, request: PermissionRequest) => Effect.Eff
         yield* Effect.zipRight(changed.await, changed.close)
       }
     })
+    // The agent has stopped waiting, though its turn goes on. A decision could now have no effect.
+    const withdraw = () =>
+      turn.isOver
+        ? Effect.void
+        : Effect.ignore(
+            state.transact((tx) => Effect.sync(() => tx.write(approvals, key, { ...approval, status: "expired" })))
+          )
     yield* Effect.ensuring(
-      decided,
+      Effect.onInterrupt(decided, withdraw),
       Effect.sync(() => [callOff(), turn.listeners.delete(listener)])
     )
 

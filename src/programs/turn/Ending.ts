@@ -6,6 +6,8 @@ import type { InboxRecord } from "../../schema/Inbox.js"
 import { type DurableSendIntent, isSettled } from "../../schema/Intent.js"
 import { composeNotice, type Notice } from "../../services/receive/Notices.js"
 import { retired, storedSessions } from "../../services/Sessions.js"
+import { insist } from "../../services/State.js"
+import { outbox } from "../../services/state/Queue.js"
 import type { Transaction } from "../../services/state/Transaction.js"
 import type { Turn } from "./Turn.js"
 
@@ -40,21 +42,24 @@ export const acceptCancel = (turn: Turn): Ending => {
 export const answered: (turn: Turn) => Ending = Effect.fnUntraced(function* (turn) {
   const { answer } = turn
   const final = yield* answer.final()
+  /** The intent whose delivery may have ended before anyone watched it. */
+  let missed: DurableSendIntent | undefined
   const isStored = yield* turn.commit((tx) =>
     Effect.map(answer.close(tx, final), (closed): Partial<InboxRecord> => {
       turn.onAnswered?.(tx)
-      if (final && closed) tx.onSettled((committed) => committed && completeOnDelivery(turn, closed))
       const last = final ? closed : answer.lastBlock
+      tx.onSettled((committed) => {
+        if (!committed) return
+        if (last === undefined) return turn.publish({ type: "completed" })
+        completeOnDelivery(turn, last)
+        if (!final || tx.wasInDoubt) missed = last
+      })
       return { status: last ? "answered" : "silent", intentId: last?.id }
     })
   )
   if (!isStored) return yield* acceptCancel(turn)
-  if (final) return
-  if (answer.lastBlock === undefined) return turn.publish({ type: "completed" })
-  // The last block may have been delivered long ago.
-  completeOnDelivery(turn, answer.lastBlock)
-  const block = yield* turn.services.state.outbox.get(answer.lastBlock.id)
-  if (block) turn.services.outbox.watchers.seen(block)
+  const current = missed && (yield* insist(turn.services.state.outbox.get(missed.id)))
+  if (current) turn.services.outbox.watchers.seen(current)
 })
 
 export const retireSession = (tx: Transaction, turn: Turn): Ending =>
@@ -100,10 +105,14 @@ export const cancelled: (turn: Turn, reason: CancelReason, notice?: Notice) => E
 export const postponed: (turn: Turn, reason: string, waitMs: number) => Ending = Effect.fnUntraced(
   function* (turn, reason, waitMs) {
     turn.answer.stop()
-    const isStored = yield* turn.commit((tx) =>
-      Effect.succeed({ status: "pending", reason, nextAttemptAt: tx.now + waitMs } as const)
-    )
+    const isStored = yield* turn.commit((tx) => {
+      // If the rerun is cancelled before it begins, only the preview's own lane is left to remove it.
+      const { intent } = turn.answer.draft
+      if (intent.revision > 0) turn.services.outbox.lanes.wake(tx, outbox.lane(intent))
+      return Effect.succeed({ status: "pending", reason, nextAttemptAt: tx.now + waitMs } as const)
+    })
     if (!isStored) return yield* acceptCancel(turn)
+    yield* turn.answer.draft.leave()
     yield* Effect.logError(`The turn ${turn.head.id} failed, and will be tried again: ${reason}`)
     turn.publish({ type: "failed", error: reason })
   }

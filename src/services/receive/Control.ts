@@ -1,5 +1,6 @@
 /** The built-in commands. Each runs inside the commit that records it, so it acts at once and in order. */
 import * as Effect from "effect/Effect"
+import { parseCommand } from "../../schema/Command.js"
 import type { CancelReason } from "../../schema/Events.js"
 import type { StoreError } from "../../schema/Failure.js"
 import { oneLine } from "../../schema/Identity.js"
@@ -150,8 +151,8 @@ export const makeControl: Effect.Effect<
       return undefined
     })
 
-  const list = [...help, ...commands.map(({ name, description }) => `/${name}: ${description}`)].join("\n")
-  return new Map<string, BuiltIn>(
+  const list = [...help]
+  const builtIns = new Map<string, BuiltIn>(
     Object.entries({
       cancel,
       stop: cancel,
@@ -162,7 +163,13 @@ export const makeControl: Effect.Effect<
       who,
       approve: decide("approved"),
       deny: decide("denied"),
-      help: () => Effect.succeed(list)
+      help: () => Effect.succeed(list.join("\n"))
     })
   )
+  for (const { name, description } of commands) {
+    if (parseCommand(`/${name}`)?.name === name && !builtIns.has(name)) list.push(`/${name}: ${description}`)
+    else
+      yield* Effect.logWarning(`The command /${name} will never run: its name is built in, or not one lower-case word`)
+  }
+  return builtIns
 })
