@@ -29,7 +29,9 @@ export const nextCall = (intent: DurableSendIntent): Call | undefined => {
   if (draft !== undefined) return { op: "draft", unit: draft.unit }
   const unit = intent.cancelRequested ? undefined : intent.batch?.units[intent.unit]
   if (unit !== undefined) return callFor(intent, unit)
-  if (intent.cancelRequested && intent.replaces !== undefined) return undefined
+  // An edit whose text is all written is past cancelling, and must still remove the parts that it has no use for.
+  const isWritten = intent.unit > 0 && intent.unit === intent.batch?.units.length
+  if (intent.cancelRequested && intent.replaces !== undefined && !isWritten) return undefined
   const part = standingParts(intent)[(intent.reused ?? 0) + (intent.removed ?? 0)]
   return part && { op: "delete", part }
 }

@@ -103,9 +103,14 @@ export const rung = (intent: Intent, call: Call, rules: DeliveryRules, now: numb
   const repeatAt = unknownAt + backoffMs(intent.attempt, 0)
   const giveUp: Rung = { action: isExpendable(intent, call) ? "skip" : "park", at: now }
 
-  if (call.op !== "send" && call.op !== "draft") return hasAttempts ? { action: "repeat", at: repeatAt } : giveUp
+  if (call.op !== "send" && call.op !== "draft") {
+    // A host may edit again once it has the receipt, and a late copy of this edit must not land on top of that.
+    const landsBy = call.op === "edit" && intent.turnId === undefined ? (rules.settleMs ?? defaultSettleMs) : 0
+    return hasAttempts ? { action: "repeat", at: Math.max(repeatAt, unknownAt + landsBy) } : giveUp
+  }
   // A repeat needs time to travel, so the end of the window is not used.
   const keyHolds =
+    rules.keyWindowMs > 0 &&
     Math.max(now, repeatAt) < firstAttemptAt + rules.keyWindowMs - Math.min(30_000, rules.keyWindowMs / 4)
   if (keyHolds && hasAttempts && !progress.marked) return { action: "repeat", at: repeatAt }
   if (rules.canReconcile && reconciliations < rules.reconciliations) {

@@ -35,9 +35,9 @@ export const previewPosted = (intent: Intent, sent: SentPart, now: number): Inte
   const live = intent.liveState
   if (live === undefined) return intent
   const before = live.receipt?.parts ?? []
-  // A message without an id can be neither edited nor removed.
+  // A message without an id can be neither edited nor removed, and a receipt may be written twice.
   const parts =
-    sent.platformMessageId === undefined
+    sent.platformMessageId === undefined || before.at(-1)?.platformMessageId === sent.platformMessageId
       ? before
       : [...before, { ...sent, kind: "preview" as const, index: before.length }]
   const receipt = receiptOf(intent.message, parts, now)

@@ -67,7 +67,12 @@ const make = Effect.gen(function* () {
     if (hasFinal) answer.stop()
     let isStored = hasFinal
     yield* Effect.addFinalizer(() =>
-      isStored ? Effect.void : Effect.ignore(state.transact((tx) => answer.close(tx, undefined)))
+      isStored
+        ? Effect.void
+        : Effect.orElse(
+            state.transact((tx) => answer.close(tx, undefined)),
+            () => answer.draft.leave()
+          )
     )
     answer.start()
 

@@ -135,7 +135,11 @@ const make = Effect.gen(function* () {
           compose(undefined)
         ),
         (first) => use(makeSendContext(parts, first)),
-        () => Effect.ignore(state.transact((tx) => draft.close(tx, undefined)))
+        () =>
+          Effect.orElse(
+            state.transact((tx) => draft.close(tx, undefined)),
+            () => draft.leave()
+          )
       )
     })
 

@@ -65,6 +65,16 @@ const maxConflicts = 1000
 export const makeState = (store: Store): StateService => {
   let stamp = randomInt(2 ** 47) * 32
 
+  /** A commit that reported failure may have been made, and others may since have changed some of what it wrote. */
+  const wasMade = ({ writes }: Commit) =>
+    insist(
+      Effect.exists(writes, (write) =>
+        write.op === "put"
+          ? Effect.map(store.get(write.table, write.id), (row) => row?.data === write.data)
+          : Effect.succeed(false)
+      )
+    )
+
   const attempt = <A, E>(
     body: (tx: Transaction) => Effect.Effect<A, E>,
     options: TransactOptions | undefined,
@@ -73,6 +83,10 @@ export const makeState = (store: Store): StateService => {
   ): Effect.Effect<A, E | StoreError> =>
     // Once it is queued a commit will be made, so its caller must stay to see the outcome.
     Effect.uninterruptibleMask((restore) => {
+      const done = (result: A) => {
+        tx.settle(true)
+        return Effect.succeed(result)
+      }
       const giveUp = (cause: Cause.Cause<E | StoreError>) => {
         tx.settle(false)
         return Effect.failCause(cause)
@@ -85,15 +99,13 @@ export const makeState = (store: Store): StateService => {
 
       const commit = (result: A, request: Commit, waitMs: number): Effect.Effect<A, E | StoreError> =>
         Effect.matchCauseEffect(store.commit(request), {
-          onSuccess: () => {
-            tx.settle(true)
-            return Effect.succeed(result)
-          },
+          onSuccess: () => done(result),
           onFailure: (cause) => {
             const error = Cause.squash(cause)
             if (options?.insist && isUnavailable(error)) {
-              return Effect.matchCauseEffect(restore(pause(waitMs, error)), {
-                onSuccess: () => commit(result, request, longer(waitMs)),
+              tx.wasInDoubt = true
+              return Effect.matchCauseEffect(restore(Effect.zipRight(pause(waitMs, error), wasMade(request))), {
+                onSuccess: (made) => (made ? done(result) : commit(result, request, longer(waitMs))),
                 onFailure: giveUp
               })
             }
@@ -107,9 +119,7 @@ export const makeState = (store: Store): StateService => {
       return Effect.matchCauseEffect(restore(Effect.suspend(() => body(tx))), {
         onSuccess: (result) => {
           const { writes, leases } = tx
-          if (writes.length > 0) return commit(result, { writes, leases, stamp: stamp++ }, firstWaitMs)
-          tx.settle(true)
-          return Effect.succeed(result)
+          return writes.length > 0 ? commit(result, { writes, leases, stamp: stamp++ }, firstWaitMs) : done(result)
         },
         onFailure: (cause) =>
           options?.insist && Cause.isFailType(cause) && isUnavailable(cause.error)

@@ -18,20 +18,11 @@ export class Slots {
     return this.#running < this.capacity && this.#alone === 0
   }
 
-  /** `isClaimed`: the turn was counted as begun when there was room, and does not wait. */
+  /** `isClaimed`: the turn was counted as begun when there was room, and waits only if that is gone. */
   run<A, E>(turn: Effect.Effect<A, E>, isClaimed: boolean): Effect.Effect<A, E> {
     return Effect.suspend(() => {
-      if (isClaimed || (this.isFree && this.#waiting.size === 0)) return this.#counted(turn)
-      const room = Effect.async<void>((resume) => {
-        if (this.#running < this.capacity) return resume(Effect.void)
-        const waiter = () => resume(Effect.void)
-        this.#waiting.add(waiter)
-        return Effect.sync(() => this.#waiting.delete(waiter))
-      })
-      return Effect.ignore(Effect.timeout(this.#open.await, patience)).pipe(
-        Effect.zipRight(room),
-        Effect.flatMap(() => this.#counted(turn))
-      )
+      if (isClaimed || (this.isFree && this.#waiting.size === 0)) return this.#inRoom(turn)
+      return Effect.flatMap(Effect.ignore(Effect.timeout(this.#open.await, patience)), () => this.#inRoom(turn))
     })
   }
 
@@ -44,6 +35,18 @@ export class Slots {
         ),
       () => Effect.suspend(() => (--this.#alone === 0 ? this.#open.open : Effect.void))
     )
+  }
+
+  /** The place that a waiter was woken for may be taken before it runs, so it looks again. */
+  #inRoom<A, E>(turn: Effect.Effect<A, E>): Effect.Effect<A, E> {
+    if (this.#running < this.capacity) return this.#counted(turn)
+    const room = Effect.async<void>((resume) => {
+      if (this.#running < this.capacity) return resume(Effect.void)
+      const waiter = () => resume(Effect.void)
+      this.#waiting.add(waiter)
+      return Effect.sync(() => this.#waiting.delete(waiter))
+    })
+    return Effect.flatMap(room, () => this.#inRoom(turn))
   }
 
   #counted<A, E>(turn: Effect.Effect<A, E>): Effect.Effect<A, E> {

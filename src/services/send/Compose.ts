@@ -44,7 +44,7 @@ export const renderBatch = (
     {
       onFailure: (cause) => {
         const error = Cause.squash(cause)
-        if (error instanceof StoreFailed) return Effect.fail(error.original)
+        if (error instanceof StoreFailed && error.original.reason === "unavailable") return Effect.fail(error.original)
         return Effect.succeed(invalid(`The message cannot be rendered: ${channel.classify(cause).message}`))
       },
       onSuccess: (units): Effect.Effect<RenderedMessageBatch | ChannelError> => {

@@ -115,6 +115,12 @@ export class Draft {
     if (!this.outbox.drafts.get(this.intent.id)) this.outbox.drafts.delete(this.intent.id)
   }
 
+  /** Leaves what is stored to the outbox, which removes the preview unless a rerun takes it up. */
+  leave(): Effect.Effect<void> {
+    const lane = queue.lane({ ...this.intent, batch: undefined })
+    return Effect.ignore(this.state.transact((tx) => Effect.sync(() => this.outbox.lanes.wake(tx, lane))))
+  }
+
   /** Stores the open intent, if it is not stored yet. */
   begin(): Effect.Effect<unknown, StoreError> {
     this.outbox.drafts.set(this.intent.id, undefined)

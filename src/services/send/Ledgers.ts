@@ -21,11 +21,13 @@ const hasHooks = ({ channel }: Route) =>
 export const reload = (state: StateService, intent: Intent): Effect.Effect<Intent, StoreError> =>
   Effect.map(state.outbox.get(intent.id), (stored) => stored ?? { ...intent, status: "cancelled" })
 
+const withinTurn: ReadonlyArray<string> = ["error", "approval", "message_tool"]
+
 /** Whether people may answer this without the agent having seen it. */
 const isUnprompted = ({ message: { relation }, replaces }: Intent) =>
   replaces === undefined &&
   relation?.kind !== "reply" &&
-  !(relation?.kind === "system" && (relation.reason === "error" || relation.reason === "approval"))
+  !(relation?.kind === "system" && withinTurn.includes(relation.reason))
 
 /** What is committed together with an intent's progress. */
 const accompany = (tx: Transaction, route: Route, before: Intent, after: Intent) => {
@@ -48,7 +50,8 @@ export const durableLedger = (state: StateService, watchers: Watchers, route: Ro
     state.transact(
       (tx) =>
         Effect.flatMap(tx.isRerun ? reload(state, intent) : Effect.succeed(intent), (current) => {
-          if (!always && (current.revision !== intent.revision || current.status !== intent.status))
+          // Only its outcome ends `sending`, so any other status means that this one is stored already.
+          if (current.status !== intent.status || (!always && current.revision !== intent.revision))
             return Effect.succeed(current)
           const next = tx.put(outbox, concluded(change(current, tx.now), tx.now, hasHooks(route)), current)
           tx.onSettled((committed) => committed && watchers.changed(current, next))

@@ -14,6 +14,8 @@ export class Transaction {
   hasAssumed = false
   /** It was refused and will run again, so it is certain that nothing was written. */
   metConflict = false
+  /** Its commit reported failure and was tried again, so it may have been made long before that was known. */
+  wasInDoubt = false
   readonly #store: Store
   readonly #writes: Array<Write> = []
   readonly #callbacks: Array<(committed: boolean) => void> = []

@@ -12,6 +12,7 @@ const killed = new ChannelError({ kind: "transient", message: "The process was k
 export class FaultyPlatform extends QaPlatform {
   /** The calls so far that a fault could have been planned for. */
   count = 0
+  faults = 0
   unreachableUntil = 0
   revokedUntil = 0
   /** Until then, a call that was given up on may still land. */
@@ -34,6 +35,7 @@ export class FaultyPlatform extends QaPlatform {
       if (!history.isAlive) return Effect.fail(killed)
       const call = history.add("call", request)
       const fault = this.#faultFor(request)
+      if (fault) this.faults++
       const land = (now: number) =>
         Effect.map(apply(now), (result) => {
           if (Predicate.hasProperty(result, "platformMessageId")) call.messageId = String(result.platformMessageId)

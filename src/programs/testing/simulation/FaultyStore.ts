@@ -19,8 +19,11 @@ export class FaultyStore {
   readonly due: Array<Effect.Effect<void>> = []
   readonly counts = { commit: 0, read: 0 }
   inFlight = 0
+  faults = 0
   downUntil = 0
   readonly #dice: Dice
+  /** How many more times each commit that has failed will fail again. */
+  readonly #failing = new Map<number | undefined, number>()
   readonly #stamps = new Set<number>()
   /** For each row and entry that was written, the write that removes it. */
   readonly #written = new Map<string, Write>()
@@ -45,7 +48,7 @@ export class FaultyStore {
       (...args: Args) =>
         this.#call("read", method(...args))
     return {
-      commit: (commit) => this.#call("commit", this.#commit(commit)),
+      commit: (commit) => this.#call("commit", this.#commit(commit), commit.stamp),
       get: read(real.get),
       lane: read(real.lane),
       depth: read(real.depth),
@@ -79,7 +82,7 @@ export class FaultyStore {
     timeline.after(at - timeline.elapsed, run)
   }
 
-  #call<A, E>(on: "commit" | "read", call: Effect.Effect<A, E>): Effect.Effect<A, E | StoreError> {
+  #call<A, E>(on: "commit" | "read", call: Effect.Effect<A, E>, stamp?: number): Effect.Effect<A, E | StoreError> {
     const { history } = this
     return Effect.async((resume) => {
       const { life } = history
@@ -93,9 +96,12 @@ export class FaultyStore {
       const make = Effect.suspend(() => {
         if (isDead()) return Effect.sync(() => answer(killed))
         const at = this.counts[on]++
-        const planned = history.scenario.faults.find((fault) => fault.on === on && fault.at === at)?.what
-        const what = this.timeline.elapsed < this.downUntil ? "fail" : planned
+        const planned = history.scenario.faults.find((fault) => fault.on === on && fault.at === at)
+        const failing = this.#failing.get(stamp) ?? 0
+        const what = failing > 0 || this.timeline.elapsed < this.downUntil ? "fail" : planned?.what
+        if (failing > 0 || planned?.on === "commit") this.#failing.set(stamp, (failing || planned?.times || 1) - 1)
         if (typeof what === "string") history.add("note", { what: `${on} ${at}: ${what}` })
+        if (planned) this.faults++
         if (what === "crash_before") this.crash()
         if (what === "crash_before" || what === "fail") return Effect.sync(() => answer(Exit.fail(unavailable)))
         return Effect.map(Effect.exit(call), (exit) => {

@@ -9,6 +9,7 @@ import {
   type Post,
   type Question,
   type Scenario,
+  type Step,
   secret,
   settleMs
 } from "./Scenario.js"
@@ -19,6 +20,11 @@ const direct = (id: string): MessageTarget => ({ kind: "direct", id })
 
 const pause = (dice: Dice) =>
   dice.pick(0, dice.below(60), dice.below(300), dice.below(1500), dice.below(1500), dice.below(6000))
+
+const timing = (dice: Dice): Pick<Step, "cue" | "afterMs"> =>
+  dice.chance(0.5)
+    ? { afterMs: pause(dice) }
+    : { cue: dice.pick("commit", "call", "fault", "fault"), afterMs: dice.pick(0, dice.below(60)) }
 
 const move = (dice: Dice): ReadonlyArray<Move> => [
   dice.pick("words", "words", "words", "paragraph", "paragraph", "pages", "secret", "tool", "approval", "file"),
@@ -38,7 +44,7 @@ const question = (dice: Dice, id: string, home: MessageTarget): Question => {
     text: isCommand ? command : `ask-${id}-${dice.chance(0.1) ? secret : "please"}`,
     mentioned: dice.chance(0.9),
     moves: isCommand ? [] : dice.some(1, 3, () => move(dice)).flat(),
-    finale: dice.chance(0.8) ? "answer" : dice.pick("silence", "fail", "lose_session", "flaky", "die", "hang", "deaf")
+    finale: dice.chance(0.7) ? "answer" : dice.pick("silence", "fail", "lose_session", "flaky", "die", "hang", "deaf")
   }
 }
 
@@ -49,7 +55,6 @@ const post = (dice: Dice, id: string, home: MessageTarget): Post => ({
   via: dice.pick("send", "send", "twice", "live"),
   words: dice.pick(3, 3, 40),
   leaks: dice.chance(0.2),
-  cancelAfterMs: dice.chance(0.3) ? pause(dice) : undefined,
   changes: dice.some(0, 2, () => dice.pick<Post["changes"][number]>(2, 2, 40, "delete", "reuse_key"))
 })
 
@@ -77,12 +82,10 @@ const callFault = (dice: Dice): QaFault =>
 const fault = (dice: Dice, steps: number): Fault => {
   const on = dice.pick("commit", "commit", "commit", "read", "call", "call", "call")
   if (on === "read") return { on, at: dice.below(6 + 5 * steps), what: "fail" }
-  if (on === "commit")
-    return {
-      on,
-      at: dice.below(2 + 5 * steps),
-      what: dice.pick("crash_before", "crash_after", "fail", "lost", "lost", "lost")
-    }
+  if (on === "commit") {
+    const what = dice.pick("crash_before", "crash_after", "fail", "lost", "lost", "lost")
+    return { on, at: dice.below(2 + 4 * steps), what, times: dice.pick(1, 5) }
+  }
   const at = dice.below(1 + 2 * steps)
   if (dice.chance(0.25)) return { on, at, what: dice.pick("crash_before", "crash_after"), times: 1 }
   const what = callFault(dice)
@@ -104,11 +107,15 @@ const platform = (dice: Dice): QaOptions => ({
 export const generate = (seed: number): Scenario => {
   const dice = new Dice(seed, 1)
   const home = dice.pick(direct("ann"), direct("ann"), room, thread)
+  let hasPosted = false
   const action = (index: number): Action => {
     if (index > 0 && dice.chance(0.2)) return upset(dice)
-    return dice.chance(0.2) ? post(dice, `p${index}`, home) : question(dice, `m${index}`, home)
+    if (hasPosted && dice.chance(0.2)) return { do: "withdraw" }
+    const posts = dice.chance(0.2)
+    hasPosted ||= posts
+    return posts ? post(dice, `p${index}`, home) : question(dice, `m${index}`, home)
   }
-  const steps = dice.some(2, 9, (index) => ({ ...action(index), afterMs: pause(dice) }))
+  const steps = dice.some(2, 9, (index) => ({ ...action(index), ...timing(dice) }))
   return {
     seed,
     platform: platform(dice),

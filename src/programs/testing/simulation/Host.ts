@@ -1,4 +1,4 @@
-/** What a host program does: it sends under a key until it has an outcome, and then edits, deletes or cancels. */
+/** What a host program does: it sends under a key until it has an outcome, and then edits or deletes. */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import type { SendFailure, StoreError } from "../../../schema/Failure.js"
@@ -13,7 +13,7 @@ import { type Post, secret, wordsOf } from "./Scenario.js"
 type Call = (options: SendOptions) => Effect.Effect<MessageReceipt | void, SendFailure | StoreError, Send | Live>
 
 export const post: (plan: Post, process: Process, history: History) => Effect.Effect<void> = Effect.fnUntraced(
-  function* ({ id, target, via, words, leaks, cancelAfterMs, changes }, process, history) {
+  function* ({ id, target, via, words, leaks, changes }, process, history) {
     const address = { channel: "qa", target }
     const body = {
       text: `${wordsOf(id, words)}${leaks ? ` ${secret}` : ""}`,
@@ -46,8 +46,6 @@ export const post: (plan: Post, process: Process, history: History) => Effect.Ef
         )
       )
 
-    if (cancelAfterMs !== undefined)
-      yield* Effect.fork(Effect.delay(process.call(Send.cancel(`key/${id}`)), cancelAfterMs))
     if (via === "twice") yield* Effect.fork(persist(id, send))
     let receipt = yield* persist(id, via === "live" ? stream : send)
     for (const [index, change] of changes.entries()) {

@@ -38,7 +38,6 @@ export interface Post {
   readonly via: "send" | "twice" | "live"
   readonly words: number
   readonly leaks: boolean
-  readonly cancelAfterMs: number | undefined
   /** A number is an edit to that many words. */
   readonly changes: ReadonlyArray<number | "delete" | "reuse_key">
 }
@@ -46,19 +45,24 @@ export interface Post {
 export type Action =
   | Question
   | Post
-  | { readonly do: "redeliver" }
+  /** `withdraw` cancels whatever the host has under way. */
+  | { readonly do: "redeliver" | "withdraw" }
   /** `stop` is an orderly shutdown. `pause` freezes the process, and `rewind` sets its wall clock back. */
   | { readonly do: "crash" | "stop" | "pause" | "rewind"; readonly ms: number }
   | { readonly do: "outage" | "revoke" | "store_outage"; readonly ms: number }
 
-export type Step = Action & { readonly afterMs: number }
+/** A step waits for the next `cue` if it has one, which brings it close to what the gateway is doing, and then `afterMs`. */
+export type Step = Action & { readonly cue?: "commit" | "call" | "fault" | undefined; readonly afterMs: number }
 
 export type Crash = "crash_before" | "crash_after"
 
-/** What goes wrong with the `at`th commit, read or platform call. A `lost` commit is made, and reported as failed. */
+/**
+ * What goes wrong with the `at`th commit, read or platform call. A `lost` commit is made, and reported as failed.
+ * `times` repeats it: for the same commit when that is tried again, or for the calls that follow.
+ */
 export type Fault = { readonly at: number } & (
-  | { readonly on: "commit"; readonly what: Crash | "fail" | "lost" }
-  | { readonly on: "read"; readonly what: "fail" }
+  | { readonly on: "commit"; readonly what: Crash | "fail" | "lost"; readonly times?: number }
+  | { readonly on: "read"; readonly what: "fail"; readonly times?: never }
   | { readonly on: "call"; readonly what: Crash | QaFault; readonly times: number }
 )
 

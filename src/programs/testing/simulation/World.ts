@@ -77,10 +77,27 @@ class World {
     )
   }
 
+  /** Waits for a step's moment. A cue that does not come within a few seconds is not waited for. */
+  due({ cue, afterMs }: Step): Effect.Effect<void> {
+    const { store, platform, timeline } = this
+    const seen = () =>
+      cue === "fault" ? store.faults + platform.faults : cue === "call" ? platform.count : store.counts.commit
+    return Effect.suspend(() => {
+      const [before, latest] = [seen(), timeline.elapsed + 4000]
+      timeline.after(4000, () => {})
+      const cued = cue ? timeline.until(() => seen() > before || timeline.elapsed >= latest) : Effect.void
+      return Effect.zipRight(cued, Effect.sleep(afterMs))
+    })
+  }
+
   /** Starts a step, and does not wait for its effects. */
   take(step: Step): Effect.Effect<unknown> {
     const { platform, timeline, process, history } = this
     if (step.do === "post") return Effect.map(Effect.fork(post(step, process, history)), (it) => this.#hosts.push(it))
+    if (step.do === "withdraw") {
+      const ids = [...history.intents.values()].filter((it) => it.turnId === undefined && !isSettled(it))
+      return Effect.fork(process.call(Effect.forEach(ids, ({ id }) => Send.cancel(id))))
+    }
     // A platform's own time does not stop with ours, so what it had on the way lands first.
     const ready = step.do === "pause" ? timeline.until(() => timeline.elapsed >= platform.landingUntil) : Effect.void
     return Effect.map(ready, () => {
@@ -89,7 +106,7 @@ class World {
         const { id, target, text, mentioned, from } = step
         return platform.inject({ id, target, text, mentioned, sender: { id: from, isBot: from === "robot" } })
       }
-      if (step.do === "redeliver") return platform.events.slice(-2).map((event) => platform.inject(event))
+      if (!("ms" in step)) return platform.events.slice(-2).map((event) => platform.inject(event))
       if (step.do === "crash" || step.do === "stop") return process.end(step.do, step.ms)
       if (step.do === "pause") return (timeline.elapsed += step.ms)
       if (step.do === "rewind") return (timeline.offset -= step.ms)
@@ -138,7 +155,7 @@ const live = Effect.fnUntraced(function* (world: World, layer: HostLayer | undef
     Context.add(Limits, { ...defaultLimits, ...scenario.limits })
   )
   const supervisor = yield* Effect.fork(process.supervise(surroundings))
-  for (const step of scenario.steps) yield* Effect.flatMap(Effect.sleep(step.afterMs), () => world.take(step))
+  for (const step of scenario.steps) yield* Effect.flatMap(world.due(step), () => world.take(step))
   yield* world.settled
   const stranded = [...history.intents.values()].filter(({ status, parked }) => status === "failed" || parked)
   for (const { id } of scenario.operatorRetries ? stranded : []) {

@@ -19,15 +19,27 @@ export interface Trail {
 
 const known = new WeakMap<History, ReadonlyArray<Trail>>()
 
+/** A host may use the key of a withdrawn preview again, and that is a new intent under the old id. */
+const gather = (history: History): ReadonlyArray<Trail> =>
+  Object.values(Arr.groupBy(history.of("outbox"), ({ intent }) => `${intent.id} ${intent.createdAt}`)).map(
+    (versions) => {
+      const { intent, index } = Arr.lastNonEmpty(versions)
+      const others = history.of("outbox").filter((each) => each.intent.id === intent.id)
+      const from = versions[0] === others[0] ? 0 : versions[0].index
+      const to = others.find((each) => each.index > index)?.index ?? history.length
+      return {
+        intent,
+        versions,
+        calls: history
+          .of("call")
+          .filter((call) => call.intentId === intent.id && call.index >= from && call.index < to),
+        isRetried: history.of("retry").some(({ intentId }) => intentId === intent.id)
+      }
+    }
+  )
+
 export const trails = (history: History): ReadonlyArray<Trail> => {
-  const all =
-    known.get(history) ??
-    [...history.intents.values()].map((intent) => ({
-      intent,
-      versions: history.of("outbox").filter((version) => version.intent.id === intent.id),
-      calls: history.of("call").filter(({ intentId }) => intentId === intent.id),
-      isRetried: history.of("retry").some(({ intentId }) => intentId === intent.id)
-    }))
+  const all = known.get(history) ?? gather(history)
   known.set(history, all)
   return all
 }

@@ -98,7 +98,7 @@ export const orderAndAddress: Check = function* (history) {
   const queuedAt = ({ versions }: Trail) => versions.find(({ intent }) => intent.batch)?.index ?? 0
   const latest = new Map<string, readonly [queued: number, unit: number]>()
   for (const call of history.of("call").filter((each) => !each.isPreview && each.unit !== undefined)) {
-    const trail = all.find(({ intent }) => intent.id === call.intentId)
+    const trail = all.find(({ calls }) => calls.includes(call))
     if (trail === undefined || history.of("retry").some(({ index }) => index < call.index)) continue
     const conversation = conversationKey("qa", trail.intent.message.target)
     const [queued, unit] = latest.get(conversation) ?? [0, 0]

@@ -65,7 +65,7 @@ export const visibleOnce: Check = function* (history) {
   }
 
   for (const message of visible.filter(({ id }) => !named.has(id) && !replaced.has(id))) {
-    const trail = all.find(({ intent }) => intent.id === message.intentId)
+    const trail = all.find(({ calls }) => calls.some(({ op, messageId }) => op === "send" && messageId === message.id))
     if (!trail || !isAllowedLeftover(history, trail, message)) yield `${message.intentId} left ${message.id} on screen`
   }
 }

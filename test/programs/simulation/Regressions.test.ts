@@ -1,0 +1,202 @@
+import { expect, it } from "@effect/vitest"
+import { Effect, Layer, TestClock } from "effect"
+import { Agent, Limits, Live, Receive, Send, State, StoreError } from "postrider"
+import { TestGateway } from "postrider/testing"
+import { makeStore } from "../../../src/layers/state/MemoryState.js"
+import { rung } from "../../../src/schema/FailurePolicy.js"
+import { makeState } from "../../../src/services/State.js"
+
+const target = { kind: "direct", id: "chat" }
+const address = { channel: "qa", target }
+const short = { capabilities: { text: { maxLength: 100 } } }
+const twoParts = `${"a".repeat(40)}\n\n${"b".repeat(70)}`
+const unavailable = new StoreError({ reason: "unavailable", message: "The connection was lost" })
+
+const gateway = (options, ...layers) =>
+  Effect.provide(TestGateway.layer(options).pipe(Layer.provide([Layer.empty, ...layers])))
+
+/** A store in memory, with some of its methods replaced. */
+const storeWith = (replace) =>
+  Layer.sync(State, () => {
+    const store = makeStore()
+    return makeState({ ...store, ...replace(store) })
+  })
+
+/** The first commit with a write that matches is made, and reported as failed. */
+const losing = (matches) => {
+  let isLost = false
+  return storeWith((store) => ({
+    commit: (commit) =>
+      Effect.flatMap(store.commit(commit), () => {
+        if (isLost || !commit.writes.some((write) => write.op === "put" && matches(write))) return Effect.void
+        isLost = true
+        return Effect.fail(unavailable)
+      })
+  }))
+}
+
+it.effect("a secret in a button, a quote or a file's name is neither stored nor shown", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    const { intentId } = yield* Send.send({
+      ...address,
+      body: { text: "a", buttons: [{ label: "the-token", command: "/open the-token" }] },
+      relation: { kind: "reply", quote: { text: "the-token" } },
+      attachments: [{ kind: "file", name: "the-token.txt", bytes: Uint8Array.of(1) }]
+    })
+    const all = JSON.stringify([qa.platform.messages, yield* (yield* State).outbox.get(intentId)])
+    expect(all).toContain("/open [redacted]")
+    expect(all).not.toContain("the-token")
+  }).pipe(gateway({ settings: { token: "the-token" } }))
+)
+
+it.effect("a message does not overtake one whose commit began during recovery", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    const enqueue = (text) => Effect.fork(Send.enqueue({ ...address, body: { text } }))
+    yield* enqueue("first")
+    yield* qa.advance(150)
+    yield* enqueue("second")
+    yield* qa.advance("10 seconds")
+    expect(yield* qa.visible()).toEqual(["first", "second"])
+  }).pipe(
+    gateway(
+      {},
+      storeWith((store) => ({
+        lanes: (...args) => Effect.delay(store.lanes(...args), 100),
+        commit: (commit) => Effect.delay(store.commit(commit), 200)
+      }))
+    )
+  )
+)
+
+it("a clock that is set back does not make a platform without keys look keyed", () => {
+  const intent = { attempt: 1, call: { firstAttemptAt: 60_000, unknownAt: 50_000 } }
+  const rules = { keyWindowMs: 0, canReconcile: false, onUnknown: "resend", sendAttempts: 8, resends: 3 }
+  expect(rung(intent, { op: "send", unit: {} }, rules, 50_000).action).toBe("resend")
+})
+
+it.effect("an edit that is cancelled after its text is written still removes its old parts", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    const receipt = yield* Send.send({ ...address, body: { text: twoParts } })
+    yield* qa.failNext({ kind: "rate_limit", retryAfterMs: 5000 }, { op: "delete" })
+    yield* Effect.fork(Send.edit(receipt, { text: "new" }, { idempotencyKey: "edit" }))
+    yield* qa.advance(100)
+    yield* Send.cancel("key/edit")
+    yield* qa.settle
+    expect(yield* qa.visible()).toEqual(["new"])
+  }).pipe(gateway({ platform: short }))
+)
+
+it.effect("an edit that lands late does not undo the edit after it", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    const receipt = yield* Send.send({ ...address, body: { text: "one" } })
+    yield* qa.failNext({ kind: "unknown", lands: { afterMs: 3000 } }, { op: "edit" })
+    yield* Effect.fork(
+      Effect.flatMap(Send.edit(receipt, { text: "two" }), (next) => Send.edit(next, { text: "three" }))
+    )
+    yield* qa.advance("20 seconds")
+    expect(yield* qa.visible()).toEqual(["three"])
+  }).pipe(gateway({}))
+)
+
+it.effect("a receipt whose commit reported failure is not counted twice when a cancel follows it", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    const { id } = yield* Send.enqueue({ ...address, body: { text: twoParts } })
+    yield* qa.advance(10)
+    yield* Send.cancel(id)
+    yield* qa.advance("10 seconds")
+    const { status, partialReceipt } = yield* (yield* State).outbox.get(id)
+    expect([status, partialReceipt?.platformMessageIds]).toEqual(["cancelled", ["out-1"]])
+  }).pipe(
+    gateway(
+      { platform: short },
+      losing(({ data }) => data.includes("out-1"))
+    )
+  )
+)
+
+it.effect("a turn whose last commit reported failure completes, though its answer went out meanwhile", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    yield* qa.failNext({ delayMs: 10 })
+    yield* Send.enqueue({ ...address, body: { text: "ahead" } })
+    yield* qa.inject("hello")
+    yield* Send.enqueue({ ...address, body: { text: "behind" } })
+    yield* qa.advance("10 seconds")
+    expect(yield* qa.visible()).toEqual(["ahead", "hello", "behind"])
+    expect((yield* qa.events).at(-1).type).toBe("completed")
+  }).pipe(
+    gateway(
+      {},
+      losing(({ status }) => status === "answered")
+    )
+  )
+)
+
+it.effect("the preview of a turn that is cancelled between two runs is removed", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    yield* qa.inject("hello")
+    yield* qa.advance(1200)
+    expect(yield* qa.visible()).toEqual(["half"])
+    yield* qa.inject("/cancel")
+    yield* qa.advance("1 minute")
+    expect(yield* qa.visible()).toEqual(["Cancelled."])
+  }).pipe(
+    gateway(
+      {},
+      Agent.fromEffect((_, emit) =>
+        Effect.zipRight(emit({ type: "text", text: "half" }), Effect.delay(Effect.dieMessage("A passing fault"), 1000))
+      )
+    )
+  )
+)
+
+it.effect("a preview that a host drops while the store is away is removed later", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    yield* Effect.scoped(
+      Effect.flatMap(Live.open(address), (live) =>
+        Effect.all([live.append("half"), qa.advance(1000), qa.failStore(true)])
+      )
+    )
+    yield* qa.failStore(false)
+    expect(yield* qa.visible()).toEqual(["half"])
+    yield* qa.advance("61 minutes")
+    expect(yield* qa.visible()).toEqual([])
+  }).pipe(gateway({}))
+)
+
+it.effect("turns that begin together keep to the limit of concurrent turns", () => {
+  let [running, most] = [0, 0]
+  const agent = Agent.fromEffect(() =>
+    Effect.gen(function* () {
+      most = Math.max(most, ++running)
+      yield* Effect.sleep(1000)
+      running--
+      return "done"
+    })
+  )
+  // The first message is claimed as it is stored, and the second has begun by the time that is known.
+  const slowClaim = storeWith((store) => ({
+    commit: (commit) =>
+      Effect.zipRight(
+        store.commit(commit),
+        Effect.sleep(commit.writes.some(({ id }) => id?.endsWith("/a/a")) ? 100 : 0)
+      )
+  }))
+  return Effect.gen(function* () {
+    const qa = yield* TestGateway
+    yield* qa.advance(1)
+    for (const id of ["a", "b"]) {
+      yield* Effect.fork(Receive.accept({ id, channel: "qa", target: { kind: "direct", id }, body: { text: id } }))
+      yield* TestClock.adjust(1)
+    }
+    yield* qa.advance("10 seconds")
+    expect([most, yield* qa.visible()]).toEqual([1, ["done", "done"]])
+  }).pipe(gateway({}, agent, slowClaim, Limits.layer({ concurrentTurns: 1 })))
+})
