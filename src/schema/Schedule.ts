@@ -65,24 +65,33 @@ export type ScheduleSettings = typeof ScheduleSettings.Type
 /** A schedule as it is written. */
 export type ScheduleInput = typeof ScheduleSettings.Encoded
 
-/** The instants of a schedule, in milliseconds. */
-export interface Ticks {
-  /** The first one after `time`. */
-  readonly after: (time: number) => number
-  /** The last one at or before `time`. */
-  readonly upTo: (time: number) => number
-}
+/** A schedule's first tick after a time, both in milliseconds. */
+export type NextTick = (time: number) => number
 
-export const ticksOf = ({ cron = "", timezone, every }: ScheduleSettings): Ticks => {
+export const nextTickOf = ({ cron = "", timezone, every }: ScheduleSettings): NextTick => {
   if (every) {
     // Counted from the epoch, so that every process finds the same instants.
     const period = Math.round(Duration.toMillis(every))
-    const upTo = (time: number) => Math.floor(time / period) * period
-    return { upTo, after: (time) => upTo(time) + period }
+    return (time) => (Math.floor(time / period) + 1) * period
   }
   const parsed = Either.getOrThrow(parseCron(cron, timezone))
-  return {
-    after: (time) => Cron.next(parsed, time).getTime(),
-    upTo: (time) => Cron.prev(parsed, Math.floor(time / 1000) * 1000 + 1000).getTime()
+  // In the hour that repeats when clocks go back, `Cron.next` answers with its first pass. The second has no ticks.
+  const after = (time: number): number => {
+    const next = Cron.next(parsed, time).getTime()
+    return next > time ? next : after(time + 60_000)
   }
+  return after
+}
+
+/** The newest tick that comes after `from` and by `now`. It bisects, since `Cron.prev` throws near a clock change. */
+export const newestTick = (after: NextTick, from: number, now: number): number => {
+  const tick = after(from)
+  if (after(tick) > now) return tick
+  let [low, high] = [tick, now]
+  while (high - low > 500) {
+    const middle = Math.floor((low + high) / 2)
+    if (after(middle) <= now) low = middle
+    else high = middle
+  }
+  return after(low)
 }

@@ -42,7 +42,7 @@ const post = Effect.fnUntraced(function* (callers: Callers, options: MessageTool
     target: destination.target,
     body: text ? { text } : undefined,
     attachments,
-    relation: { kind: "system", reason: "message_tool" }
+    relation: { kind: to === undefined ? "system" : "broadcast", reason: "message_tool" }
   })
   const outcome = yield* outcomeOf(id, { maxWait })
   if (outcome.status === "sent") return "Sent."

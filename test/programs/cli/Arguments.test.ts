@@ -1,0 +1,31 @@
+import * as Command from "@effect/cli/Command"
+import { expect, it } from "@effect/vitest"
+import { Either } from "effect"
+import { arrange } from "../../../src/programs/cli/Arguments.js"
+import { commands } from "../../../src/programs/cli/Commands.js"
+
+const root = Command.withSubcommands(Command.make("postrider"), commands)
+const arranged = (...words: Array<string>) => Either.merge(arrange(root, words))
+
+it("an option works before a command, between commands and after the arguments", () => {
+  const expected = ["outbox", "show", "--config", "list", "--json", "--", "id"]
+  expect(arranged("--config", "list", "--json", "outbox", "show", "id")).toEqual(expected)
+  expect(arranged("outbox", "--config=list", "show", "id", "--json")).toEqual(expected)
+  expect(arranged("outbox", "show", "id", "--config", "list", "--json")).toEqual(expected)
+})
+
+it("a negative id, a list item and all after -- are arguments, and a flag takes none of them as its value", () => {
+  expect(arranged("send", "ops", "-100123", "--plain", "no", "- item", "--thread", "-5", "--", "--json")).toEqual([
+    ...["send", "--plain", "--thread", "-5"],
+    ...["--", "ops", "-100123", "no", "- item", "--json"]
+  ])
+})
+
+it("a mistyped option is refused rather than sent as text", () => {
+  expect(arranged("send", "ops", "42", "hi", "--silnet")).toBe(
+    'There is no option --silnet here; did you mean "--silent"?'
+  )
+  expect(arranged("--failed", "outbox", "show", "id")).toMatch(/^There is no option --failed here/)
+  expect(arranged("send", "ops", "42", "--idempotency-key", "")).toMatch(/^--idempotency-key needs a value/)
+  expect(arranged("outbox", "lst")).toBe('There is no command lst; did you mean "list"?')
+})

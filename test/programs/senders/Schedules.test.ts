@@ -1,0 +1,147 @@
+import { expect, it } from "@effect/vitest"
+import { Clock, Context, Effect, Layer, Schema, TestClock } from "effect"
+import { Agent, Channels, EchoAgent, Ownership, Schedules, State } from "postrider"
+import { TestGateway } from "postrider/testing"
+import { newestTick, nextTickOf, ScheduleSettings } from "../../../src/schema/Schedule.js"
+
+const chat = { channel: "qa", to: "chat" }
+
+/** Runs schedules until the scope ends. Every such node believes that it is the only one. */
+const node = (schedules) =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    const guest = Context.get(yield* Layer.build(Ownership.layerGuest), Ownership)
+    const ownership = Layer.succeed(Ownership, { ...guest, singleton: (_, run) => Effect.forkScoped(run) })
+    const channels = Channels.layer({ qa: qa.platform.channel() })
+    yield* Layer.build(Layer.provide(Schedules.layer(schedules), [ownership, channels]))
+    yield* qa.advance(0)
+  })
+
+const runFor = (schedules, minutes) =>
+  Effect.scoped(
+    Effect.gen(function* () {
+      yield* node(schedules)
+      for (let minute = 0; minute < minutes; minute++) yield* (yield* TestGateway).advance("1 minute")
+    })
+  )
+
+const gateway = (agent = EchoAgent.layer()) => Effect.provide(Layer.provide(TestGateway.layer(), agent))
+
+it.scoped("two nodes fire each message and each turn once", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    const schedules = { a: { ...chat, every: "2m", text: "note" }, b: { ...chat, cron: "3 * * * *", prompt: "turn" } }
+    schedules.b.timezone = "UTC"
+    yield* node(schedules)
+    yield* runFor(schedules, 5)
+    expect(yield* qa.visible()).toEqual(["note", expect.stringMatching(/turn$/), "note"])
+    expect((yield* qa.deliveries).at(-1).relation).toEqual({ kind: "system", reason: "cron" })
+  }).pipe(gateway())
+)
+
+it.effect("a tick that was stored before a crash is sent once after it", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    const schedules = { a: { ...chat, every: "5m", text: "note" }, b: { ...chat, every: "5m", prompt: "turn" } }
+    yield* qa.failNext({ kind: "rate_limit", retryAfterMs: 30_000 })
+    yield* runFor(schedules, 5)
+    expect(yield* qa.visible()).toEqual([])
+    yield* qa.crashAndRestart()
+    yield* runFor(schedules, 4)
+    expect(yield* qa.visible()).toEqual(["note", "turn"])
+  }).pipe(gateway(EchoAgent.layer({ delayMs: 10_000 })))
+)
+
+it.effect("after an outage only the newest tick fires, and none that is later than catchUp", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    const schedules = {
+      often: { ...chat, cron: "*/10 * * * *", timezone: "UTC", text: "often" },
+      daily: { ...chat, cron: "0 1 * * *", timezone: "UTC", text: "stale" },
+      patient: { ...chat, cron: "0 1 * * *", timezone: "UTC", text: "patient", catchUp: "12h" }
+    }
+    yield* runFor(schedules, 0)
+    yield* qa.crashAndRestart({ downFor: "303 minutes" })
+    yield* runFor(schedules, 2)
+    expect((yield* qa.visible()).toSorted()).toEqual(["often", "patient"])
+  }).pipe(gateway())
+)
+
+it.effect("ticks do not pile up behind a slow turn, or behind a platform that is away", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    yield* qa.failNext({ kind: "rate_limit", retryAfterMs: 600_000 })
+    yield* runFor({ a: { ...chat, every: "1m", text: "note" }, b: { ...chat, every: "1m", prompt: "slow" } }, 10)
+    yield* qa.settle
+    expect(yield* qa.visible()).toEqual(["note", "slow"])
+  }).pipe(gateway(EchoAgent.layer({ delayMs: 270_000 })))
+)
+
+it.scoped("a tick waits for a store that is full, and then fires", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    yield* node({ a: { ...chat, every: "10m", text: "note" } })
+    yield* qa.advance("9 minutes")
+    yield* qa.failStore(true)
+    yield* qa.advance("61 seconds")
+    yield* qa.failStore(false)
+    yield* qa.advance("10 seconds")
+    expect(yield* qa.visible()).toEqual(["note"])
+  }).pipe(gateway())
+)
+
+it.effect("a heartbeat is told that it may stay silent, and shows only when it has news", () =>
+  Effect.gen(function* () {
+    yield* runFor({ pulse: { ...chat, every: "1m", prompt: "Anything new?", heartbeat: true } }, 3)
+    expect(yield* (yield* TestGateway).visible()).toEqual(["news"])
+    const { items } = yield* (yield* State).inbox.list({ limit: 9 })
+    expect(items.map(({ status }) => status)).toEqual(["silent", "answered", "silent"])
+  }).pipe(
+    gateway(
+      Agent.fromEffect(({ text }) =>
+        Effect.map(Clock.currentTimeMillis, (now) => (now === 120_000 ? "news" : /answer only (\w+)/.exec(text)[1]))
+      )
+    )
+  )
+)
+
+it.effect("a new schedule, or a new timing, owes no tick of the past", () =>
+  Effect.gen(function* () {
+    yield* TestClock.adjust("61 minutes")
+    yield* runFor({ a: { ...chat, every: "1h", text: "note" } }, 1)
+    yield* TestClock.adjust("30 minutes")
+    yield* runFor({ a: { ...chat, every: "10m", text: "note" } }, 1)
+    expect(yield* (yield* TestGateway).visible()).toEqual([])
+  }).pipe(gateway())
+)
+
+it.scoped("a wrong schedule is refused with its path", () =>
+  Effect.gen(function* () {
+    const refusal = (a) => Effect.map(Effect.flip(node({ a: { ...chat, text: "x", ...a } })), (error) => error.message)
+    expect(yield* refusal({ cron: "0 9 * *" })).toMatch(/^schedules\.a\.cron: expected a cron line/)
+    expect(yield* refusal({ cron: "0 0 31 2 *" })).toBe("schedules.a.cron: expected a date that exists")
+    expect(yield* refusal({ cron: "@daily", timezone: "Berlin" })).toMatch(/^schedules\.a\.timezone: expected a time/)
+    expect(yield* refusal({})).toBe("schedules.a: expected either cron or every, to say when")
+    expect(yield* refusal({ every: "1m", prompt: "y" })).toMatch(/^schedules\.a: expected either text/)
+    expect(yield* refusal({ every: "1m", channel: "q" })).toMatch(/^schedules\.a\.channel: no channel is named q;/)
+  }).pipe(gateway())
+)
+
+it("a daily tick keeps to its zone, and fires once on each day that the clocks change", () => {
+  const after = nextTickOf(
+    Schema.decodeSync(ScheduleSettings)({ ...chat, text: "x", cron: "30 2 * * *", timezone: "Europe/Berlin" })
+  )
+  const three = (from) => {
+    const first = after(Date.parse(from))
+    const all = [first, after(first), after(after(first))]
+    for (const tick of all) {
+      for (const lateMs of [0, 2_400_000]) {
+        expect(newestTick(after, first - 2 * 86_400_000, tick + lateMs)).toBe(tick)
+        expect(after(tick + lateMs)).toBe(after(tick))
+      }
+    }
+    return all.map((tick) => new Date(tick).toISOString().slice(5, 16))
+  }
+  expect(three("2027-03-26T12:00Z")).toEqual(["03-27T01:30", "03-28T01:30", "03-29T00:30"])
+  expect(three("2027-10-29T12:00Z")).toEqual(["10-30T00:30", "10-31T00:30", "11-01T01:30"])
+})

@@ -1,0 +1,20 @@
+/** A deployment whose channel `ops` is a fake Telegram, with the user 42 let in and the group -100123 open. */
+import { onTestFinished } from "vitest"
+import { deployment } from "./Command.js"
+import { FakeTelegram } from "./FakeTelegram.js"
+
+export const operator = async (more: object = {}, settings: object = {}) => {
+  const telegram = await new FakeTelegram().start()
+  onTestFinished(() => telegram.stop())
+  for (const chat of [42, -100123]) telegram.chats.open(chat)
+  const ops = { type: "telegram", ...telegram.settings, allowedUsers: [42], pacing: false, streaming: "off" }
+  const config = { channels: { ops: { ...ops, ...settings } }, ...more }
+  const deployed = deployment(config)
+  const json = async (...args: Array<string>) => JSON.parse((await deployed.run([...args, "--json"])).stdout)
+  const running = async () => {
+    const gateway = deployed.serve()
+    await gateway.url()
+    return gateway
+  }
+  return { ...deployed, telegram, config, json, running }
+}
