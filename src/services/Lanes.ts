@@ -71,7 +71,7 @@ export const makeLanes = <A extends QueueRecord>(
     /** How many commits that are under way will wake each lane. A new record must not overtake theirs. */
     const arriving = new Map<string, number>()
     const unrecovered = new Set([""])
-    let start: ((lane: Lane, first?: A, isClaimed?: boolean) => void) | undefined
+    let start: ((lane: Lane, first?: A, claimedId?: string) => void) | undefined
     let claim: Worker<A>["claim"] | undefined
     /** Whether a lane may hold a record that this process has yet to hear of, which a new one must not overtake. */
     let hasOtherWriters = ownership.isShared
@@ -130,7 +130,8 @@ export const makeLanes = <A extends QueueRecord>(
       const claimed = claim?.(record, tx.now)
       const stored = tx.put(queue, claimed ?? record, previous)
       tx.onSettled((committed) => {
-        if (committed && start) return start(lane, stored, claimed !== undefined)
+        // Other records may have got ahead of one whose commit had to be tried again.
+        if (committed && start) return start(lane, tx.wasInDoubt ? undefined : stored, claimed?.id)
         active.delete(key)
         // After a conflict nothing was written, and the body is about to run again.
         if (lane.isStale || !tx.metConflict) wakeNow(key)
@@ -143,13 +144,14 @@ export const makeLanes = <A extends QueueRecord>(
       let isDraining = false
       const leaving = new WeakSet<Lease>()
 
-      const drive = Effect.fnUntraced(function* (lane: Lane, first: A | undefined, isClaimed: boolean) {
+      const drive = Effect.fnUntraced(function* (lane: Lane, first: A | undefined, claimedId: string | undefined) {
         let front: ReadonlyArray<A> = first ? [first] : []
         let mayHaveMore = first === undefined
-        while (isClaimed || ((worker.drainsQueue || !isDraining) && !leaving.has(lane.lease))) {
+        while (claimedId !== undefined || ((worker.drainsQueue || !isDraining) && !leaving.has(lane.lease))) {
           if (Arr.isNonEmptyReadonlyArray(front)) {
+            const isClaimed = front[0].id === claimedId
             const finished = yield* worker.work(lane, front, isClaimed)
-            isClaimed = false
+            if (isClaimed || !front.some(({ id }) => id === claimedId)) claimedId = undefined
             mayHaveMore ||= finished === 0
             front = finished === 0 ? [] : front.slice(finished)
           } else if (mayHaveMore || lane.isStale) {
@@ -162,8 +164,8 @@ export const makeLanes = <A extends QueueRecord>(
         if (active.get(lane.key) === lane) active.delete(lane.key)
       })
 
-      const survive = (lane: Lane, first?: A, isClaimed = false): Effect.Effect<unknown> =>
-        Effect.catchAllCause(drive(lane, first, isClaimed), (cause) => {
+      const survive = (lane: Lane, first?: A, claimedId?: string): Effect.Effect<unknown> =>
+        Effect.catchAllCause(drive(lane, first, claimedId), (cause) => {
           const error = Cause.squash(cause)
           if (error instanceof StoreError && error.reason === "fenced")
             return Effect.sync(() => ownership.ended(lane.lease))
@@ -173,8 +175,8 @@ export const makeLanes = <A extends QueueRecord>(
           )
         })
 
-      start = (lane, first, isClaimed) => {
-        const interrupt = crew(survive(lane, first, isClaimed), () => {
+      start = (lane, first, claimedId) => {
+        const interrupt = crew(survive(lane, first, claimedId), () => {
           working.delete(lane)
           if (active.get(lane.key) === lane) active.delete(lane.key)
           lane.pause()

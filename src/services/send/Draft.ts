@@ -30,6 +30,8 @@ export class Draft {
   /** Failed writes in a row. Three end the previews. */
   #refusals = 0
   #isClosed = false
+  /** A write has begun, so the store may have the intent even while its revision here is 0. */
+  #mayBeStored = false
 
   constructor(
     private readonly state: StateService,
@@ -99,8 +101,8 @@ export class Draft {
       if (!isOpen(stored)) return stored
       const known = this.#withKnowledge(stored, tx.now)
       if (final === undefined) {
-        const removal = stored.revision > 0 ? cancelled(known, tx.now) : undefined
-        return removal && this.outbox.put(tx, removal, stored)
+        const removal = stored.revision > 0 || this.#mayBeStored ? cancelled(known, tx.now) : undefined
+        return removal && this.outbox.put(tx, removal, stored.revision > 0 ? stored : undefined)
       }
       const live = known.liveState
       const lacksOpener = opener && !live?.draft && !live?.receipt?.parts.length
@@ -157,6 +159,7 @@ export class Draft {
     change: (intent: Intent, now: number) => Intent | undefined,
     insist: boolean
   ): Effect.Effect<boolean, StoreError> {
+    this.#mayBeStored = true
     const lease = this.outbox.leaseOf(this.intent)
     const body = (tx: Transaction) =>
       Effect.map(this.#current(tx), (current) => {

@@ -200,3 +200,37 @@ it.effect("turns that begin together keep to the limit of concurrent turns", () 
     expect([most, yield* qa.visible()]).toEqual([1, ["done", "done"]])
   }).pipe(gateway({}, agent, slowClaim, Limits.layer({ concurrentTurns: 1 })))
 })
+
+it.effect("a turn that stays silent while its first preview is being stored leaves nothing behind", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    yield* qa.inject("hello")
+    yield* qa.advance("10 seconds")
+    expect(yield* qa.visible()).toEqual([])
+    expect(yield* (yield* State).outbox.counts).toEqual([])
+  }).pipe(
+    gateway(
+      { settings: { streaming: "progress" } },
+      Agent.fromEffect(() => Effect.void),
+      losing(({ table }) => table === "outbox")
+    )
+  )
+)
+
+it.effect("an answer whose commit was tried again goes after what was stored meanwhile", () => {
+  let hasFailed = false
+  const failingOnce = storeWith((store) => ({
+    commit: (commit) => {
+      if (hasFailed || !commit.writes.some(({ status }) => status === "answered")) return store.commit(commit)
+      hasFailed = true
+      return Effect.fail(unavailable)
+    }
+  }))
+  return Effect.gen(function* () {
+    const qa = yield* TestGateway
+    yield* qa.inject("answer")
+    yield* Send.enqueue({ ...address, body: { text: "stored first" } })
+    yield* qa.settle
+    expect(yield* qa.visible()).toEqual(["stored first", "answer"])
+  }).pipe(gateway({}, failingOnce))
+})

@@ -9,7 +9,7 @@ interface Timer {
 }
 
 /** A history that takes more steps than this is going round in circles. */
-const stepLimit = 60_000
+const stepLimit = 300_000
 
 /**
  * A clock and a scheduler in which nothing happens until the driver says so. Fibers run in the order in which they

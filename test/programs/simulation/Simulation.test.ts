@@ -1,0 +1,86 @@
+import { expect, it } from "@effect/vitest"
+import { Effect, Layer } from "effect"
+import { Access, Agent, Lifecycle, MemoryState, Send, State } from "postrider"
+import { simulate, TestGateway } from "postrider/testing"
+import { makeStore } from "../../../src/layers/state/MemoryState.js"
+import { generate } from "../../../src/programs/testing/simulation/Generate.js"
+import { play } from "../../../src/programs/testing/simulation/World.js"
+import { makeState } from "../../../src/services/State.js"
+
+it.live("the guarantees hold in seeded histories on SQLite", () =>
+  Effect.map(simulate({ seeds: 40 }), (histories) => expect(histories).toBe(40))
+)
+
+it.live("the guarantees hold with a crash before and after every commit and call of a streamed answer", () =>
+  Effect.gen(function* () {
+    const say = { do: "say", id: "m0", from: "ann", target: { kind: "direct", id: "ann" }, text: "ask-m0-please" }
+    const steps = [{ ...say, moves: ["words", 1000, "pages"], finale: "answer", afterMs: 0 }]
+    const base = generate(1)
+    const scenario = { ...base, settings: { ...base.settings, streaming: "partial" }, steps, faults: [] }
+    expect(yield* simulate({ scenarios: [scenario], crashEverywhere: true, state: MemoryState.layer })).toBeGreaterThan(
+      20
+    )
+  })
+)
+
+it.live("a seed replays the same history, however long the store really takes", () =>
+  Effect.gen(function* () {
+    yield* simulate({ seeds: 0 })
+    const store = makeStore()
+    const slow = { ...store, commit: (commit) => Effect.delay(store.commit(commit), 1) }
+    const lines = (seed, on) => Effect.map(play(generate(seed), on), ({ history }) => history.lines())
+    const first = yield* lines(7, store)
+    expect(first.length).toBeGreaterThan(30)
+    expect(yield* lines(7, slow)).toEqual(first)
+    expect(yield* lines(8, store)).not.toEqual(first)
+  })
+)
+
+it.live("a store that loses answers is caught, and the failure shrinks and names its seed", () =>
+  Effect.gen(function* () {
+    const store = makeStore()
+    const state = Layer.succeed(
+      State,
+      makeState({
+        ...store,
+        lane: (table, ...rest) => (table === "outbox" ? Effect.succeed([]) : store.lane(table, ...rest))
+      })
+    )
+    const failure = yield* Effect.flip(simulate({ state }))
+    expect(failure.message).toContain(`Seed ${failure.seed} breaks a guarantee`)
+    expect(failure.message).toContain("is still")
+    expect(failure.scenario.steps.length).toBeLessThan(generate(failure.seed).steps.length)
+  })
+)
+
+it.live("a host's own agent, access rule and listener are the ones that run", () =>
+  Effect.gen(function* () {
+    const [senders, heard] = [new Set(), new Set()]
+    const layer = Layer.mergeAll(
+      Agent.fromEffect(({ sender }) =>
+        Effect.as(
+          Effect.delay(
+            Effect.sync(() => senders.add(sender.id)),
+            500
+          ),
+          "Hello"
+        )
+      ),
+      Layer.succeed(Access, {
+        admit: ({ message }) => Effect.succeed(message.sender.id === "ann" ? { kind: "admit" } : { kind: "ignore" })
+      }),
+      Lifecycle.listener({ onTaskLifecycle: ({ type }) => void heard.add(type) })
+    )
+    yield* simulate({ seeds: 10, layer, state: MemoryState.layer })
+    expect([...senders]).toEqual(["ann"])
+    expect(heard).toContain("completed")
+  })
+)
+
+it.effect("a store that is in use is refused", () =>
+  Effect.gen(function* () {
+    yield* Send.send({ channel: "qa", target: { kind: "direct", id: "chat" }, body: { text: "mine" } })
+    const error = yield* Effect.flip(simulate({ state: Layer.succeed(State, yield* State) }))
+    expect(error.message).toContain("empty store")
+  }).pipe(Effect.provide(TestGateway.layer()))
+)
