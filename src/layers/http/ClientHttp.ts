@@ -13,7 +13,6 @@ import * as Stream from "effect/Stream"
 import { ChannelError } from "../../schema/Failure.js"
 import { Http, type HttpRequest, type HttpService } from "../../services/Http.js"
 import { unreachable } from "./Addresses.js"
-import * as UndiciHttp from "./UndiciHttp.js"
 import * as Wire from "./Wire.js"
 
 /** Errors that can only come before a request is written: of name look-up, of connecting, of a certificate. */
@@ -38,15 +37,11 @@ const toClientRequest = (request: HttpRequest, { url, headers, body }: Wire.Wire
     body: body === undefined ? undefined : HttpBody.uint8Array(Buffer.from(body), headers["content-type"])
   })
 
-/**
- * The client must not retry, since a repeated send is a second message. A request that needs control of its socket
- * (`publicOnly`, `ca`) goes through the gateway's own client.
- * @internal
- */
+/** @internal */
 export const make: Effect.Effect<HttpService, never, HttpClient.HttpClient | Scope.Scope> = Effect.gen(function* () {
   // A span would hold the URL, which may hold a token, and its id would go to the platform in a header.
   const client = (yield* HttpClient.HttpClient).pipe(HttpClient.withTracerDisabledWhen(() => true))
-  const direct = yield* UndiciHttp.make
+  const direct = yield* (yield* Effect.promise(() => import("./UndiciHttp.js"))).make
 
   const exchange = Effect.fnUntraced(function* (request: HttpRequest, onChunk?: Parameters<HttpService["stream"]>[1]) {
     const wire = yield* Wire.toWire(request)
@@ -97,5 +92,9 @@ export const make: Effect.Effect<HttpService, never, HttpClient.HttpClient | Sco
   }
 })
 
-/** Provide it to `Postrider.layer`, and the adapters call their platforms through the host's client. */
+/**
+ * Provide it to `Postrider.layer`, and the adapters call their platforms through the host's client. That must not
+ * retry, since a repeated send is a second message. A request that needs control of its socket (`publicOnly`, `ca`)
+ * goes through the gateway's own client.
+ */
 export const layer: Layer.Layer<Http, never, HttpClient.HttpClient> = Layer.scoped(Http, make)

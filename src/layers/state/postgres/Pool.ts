@@ -37,6 +37,7 @@ export const nameOf = (options: PostgresOptions): string => {
   return address ? `postgres://${address.host}${address.pathname}` : "Postgres"
 }
 
+/** @internal */
 export const makePool = (options: PostgresOptions): Effect.Effect<pg.Pool, never, Scope.Scope> =>
   Effect.acquireRelease(
     Effect.sync(() =>
@@ -67,7 +68,10 @@ const statement = (text: string, values: ReadonlyArray<Parameter>): pg.QueryArra
   return { name, text: postgres.placeholders(text), values: [...values], rowMode: "array" }
 }
 
-/** A connection on which anything failed is closed, so none goes back to the pool inside a transaction. */
+/**
+ * A connection on which anything failed is closed, so none goes back to the pool inside a transaction.
+ * @internal
+ */
 export const poolDriver = (pool: pg.Pool): Driver => {
   const borrow = Effect.async<pg.PoolClient, StoreError>((resume) =>
     pool.connect((error, client) => resume(client ? Effect.succeed(client) : storeError(error)))
