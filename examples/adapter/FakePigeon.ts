@@ -7,7 +7,7 @@ const isPost = Schema.is(Schema.Struct({ text: Schema.NonEmptyString.pipe(Schema
 
 /** Pigeon on loopback, with one chat. It refuses all that the real one would. */
 export const startFakePigeon = async () => {
-  const notes: Array<{ id: string; chat: string; from: string; text: string; key?: string }> = []
+  const notes: Array<{ id: string; chat: string; from: string; text: string; key: string | undefined }> = []
   const account = { token: "pigeon-token-1", isThrottled: false }
   const post = (from: string, text: string, key?: string) => {
     notes.push({ id: String(notes.length + 1), chat: "ann", from, text, key })

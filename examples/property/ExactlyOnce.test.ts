@@ -16,7 +16,10 @@ const step = FastCheck.record({
 
 it.effect.prop(
   "on a platform with a key or a history, every answer shows once and in order",
-  { kind: FastCheck.constantFrom("keyed", "reconcilable"), steps: FastCheck.array(step, { maxLength: 4 }) },
+  {
+    kind: FastCheck.constantFrom<"keyed" | "reconcilable">("keyed", "reconcilable"),
+    steps: FastCheck.array(step, { maxLength: 4 })
+  },
   ({ kind, steps }) =>
     Effect.gen(function* () {
       const gateway = yield* TestGateway
