@@ -3,18 +3,9 @@
  * flags. This puts a command line as people type it into that form.
  */
 import type * as Command from "@effect/cli/Command"
-import * as Descriptor from "@effect/cli/CommandDescriptor"
-import type { Usage } from "@effect/cli/Usage"
 import * as Either from "effect/Either"
-import * as HashSet from "effect/HashSet"
-import * as Option from "effect/Option"
-import * as Predicate from "effect/Predicate"
 import { didYouMean } from "../../schema/Settings.js"
-
-type Node = Descriptor.Command<unknown>
-
-/** An option's name, and whether a value follows it. */
-type Declared = readonly [name: string, hasValue: boolean]
+import { childrenOf, type Declared, type Node, nameOf, optionsBelow, optionsOf, overview } from "./CommandTree.js"
 
 const builtIn: ReadonlyArray<Declared> = [
   ["-h", false],
@@ -24,35 +15,16 @@ const builtIn: ReadonlyArray<Declared> = [
   ["--log-level", true]
 ]
 
-const isNode = (value: unknown): value is Node => Predicate.hasProperty(value, Descriptor.TypeId)
-
-// The public `getSubcommands` drops the children of children.
-const childrenOf = (node: unknown): ReadonlyArray<Node> => {
-  if (Predicate.hasProperty(node, "children") && Array.isArray(node.children)) return node.children.filter(isNode)
-  return Predicate.hasProperty(node, "command") ? childrenOf(node.command) : []
-}
-
-const declaredIn = (usage: Usage): ReadonlyArray<Declared> => {
-  if (usage._tag === "Named")
-    return usage.names.filter((name) => name.startsWith("-")).map((name) => [name, Option.isSome(usage.acceptedValues)])
-  if ("usage" in usage) return declaredIn(usage.usage)
-  return "left" in usage ? [usage.left, usage.right].flatMap(declaredIn) : []
-}
-
-const optionsOf = (node: Node) => declaredIn(Descriptor.getUsage(node))
-const optionsBelow = (node: Node): ReadonlyArray<Declared> => [
-  ...optionsOf(node),
-  ...childrenOf(node).flatMap(optionsBelow)
-]
-const nameOf = (node: Node) => [...HashSet.values(Descriptor.getNames(node))].join()
-
 const option = /^(--?[a-z][\w-]*)(?:=(.*))?$/is
 
-/** The words in the order that the parser needs, or what is wrong with them. */
+/** The words in the order that the parser needs, or the help for a line that names only a group of commands. */
+export type Arranged = { readonly words: ReadonlyArray<string> } | { readonly help: string }
+
+/** Fails with what is wrong with the line. */
 export const arrange = <Name extends string, R, E, A>(
   root: Command.Command<Name, R, E, A>,
   words: ReadonlyArray<string>
-): Either.Either<ReadonlyArray<string>, string> => {
+): Either.Either<Arranged, string> => {
   let node: Node = root.descriptor
   const path: Array<string> = []
   const options: Array<readonly [name: string, ...value: Array<string>]> = []
@@ -79,8 +51,11 @@ export const arrange = <Name extends string, R, E, A>(
   }
 
   const known = [...optionsOf(node), ...builtIn].map(([name]) => name)
-  if (options.some(([name]) => name === "--help" || name === "-h")) return Either.right([...path, "--help"])
+  const asksForHelp = options.some(([name]) => name === "--help" || name === "-h")
+  if (childrenOf(node).length > 0 && (asksForHelp || options.length === 0))
+    return Either.right({ help: overview(node, path) })
+  if (asksForHelp) return Either.right({ words: [...path, "--help"] })
   const [unknown] = options.find(([name]) => !known.includes(name)) ?? []
   if (unknown !== undefined) return refuse(`There is no option ${unknown} here`, didYouMean(unknown, known))
-  return Either.right([...path, ...options.flat(), ...(values.length > 0 ? ["--", ...values] : [])])
+  return Either.right({ words: [...path, ...options.flat(), ...(values.length > 0 ? ["--", ...values] : [])] })
 }

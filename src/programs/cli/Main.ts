@@ -28,8 +28,9 @@ const run = Effect.fnUntraced(function* (argv: ReadonlyArray<string>, version: s
     arrange(postrider, words),
     (message) => new CommandFailed({ message, code: exitCodes.wrongUse })
   )
-  if (!runUntilStopped.includes(arranged[0])) process.exitCode = exitCodes.interrupted
-  yield* Command.run(postrider, { name: "Postrider", version })([...argv.slice(0, 2), ...arranged])
+  if ("help" in arranged) return yield* Console.log(arranged.help)
+  if (!runUntilStopped.includes(arranged.words[0])) process.exitCode = exitCodes.interrupted
+  return yield* Command.run(postrider, { name: "Postrider", version })([...argv.slice(0, 2), ...arranged.words])
 })
 
 /** Runs a command line, and gives one of `exitCodes`, or 0. If it is interrupted, `process.exitCode` holds. */

@@ -5,7 +5,6 @@ import * as Options from "@effect/cli/Options"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import * as Schema from "effect/Schema"
 import type { StoreError } from "../../schema/Failure.js"
 import { oneLine } from "../../schema/Identity.js"
 import type { ChannelMessage } from "../../schema/Message.js"
@@ -91,7 +90,10 @@ export const listCommand = <A extends Stored>(records: Records<A>) =>
       chat: optionalText("chat", "Only the chat with this id."),
       status: Options.optional(Options.withDescription(Options.choice("status", records.statuses), "Only these.")),
       limit: Options.integer("limit").pipe(
-        Options.withSchema(Schema.Int.pipe(Schema.between(1, 100_000))),
+        Options.filterMap(
+          Option.liftPredicate((count: number) => count >= 1 && count <= 100_000),
+          "--limit is from 1 to 100000"
+        ),
         Options.withDescription("How many to show: 20 by default."),
         Options.withDefault(20)
       ),

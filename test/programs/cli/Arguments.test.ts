@@ -5,7 +5,8 @@ import { arrange } from "../../../src/programs/cli/Arguments.js"
 import { commands } from "../../../src/programs/cli/Commands.js"
 
 const root = Command.withSubcommands(Command.make("postrider"), commands)
-const arranged = (...words: Array<string>) => Either.merge(arrange(root, words))
+const arranged = (...words: Array<string>) =>
+  Either.match(arrange(root, words), { onLeft: String, onRight: (line) => ("help" in line ? line.help : line.words) })
 
 it("an option works before a command, between commands and after the arguments", () => {
   const expected = ["outbox", "show", "--config", "list", "--json", "--", "id"]
@@ -15,10 +16,9 @@ it("an option works before a command, between commands and after the arguments",
 })
 
 it("a negative id, a list item and all after -- are arguments, and a flag takes none of them as its value", () => {
-  expect(arranged("send", "ops", "-100123", "--plain", "no", "- item", "--thread", "-5", "--", "--json")).toEqual([
-    ...["send", "--plain", "--thread", "-5"],
-    ...["--", "ops", "-100123", "no", "- item", "--json"]
-  ])
+  expect(arranged("send", "ops", "-100123", "--plain", "no", "- item", "--thread", "-5", "--", "--json")).toEqual(
+    "send,--plain,--thread,-5,--,ops,-100123,no,- item,--json".split(",")
+  )
 })
 
 it("a mistyped option is refused rather than sent as text", () => {
@@ -28,4 +28,10 @@ it("a mistyped option is refused rather than sent as text", () => {
   expect(arranged("--failed", "outbox", "show", "id")).toMatch(/^There is no option --failed here/)
   expect(arranged("send", "ops", "42", "--idempotency-key", "")).toMatch(/^--idempotency-key needs a value/)
   expect(arranged("outbox", "lst")).toBe('There is no command lst; did you mean "list"?')
+})
+
+it("a group of commands lists them, each with what it does", () => {
+  expect(arranged("--help")).toMatch(/\nsend +Send a message[^]*\noutbox +What the gateway has sent/)
+  expect(arranged("outbox")).toMatch(/\npurge +Remove old[^]*postrider outbox <command> --help$/)
+  expect(arranged("-h", "outbox", "show")).toEqual(["outbox", "show", "--help"])
 })

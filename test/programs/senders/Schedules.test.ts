@@ -70,11 +70,11 @@ it.effect("after an outage only the newest tick fires, and none that is later th
 it.effect("ticks do not pile up behind a slow turn, or behind a platform that is away", () =>
   Effect.gen(function* () {
     const qa = yield* TestGateway
-    yield* qa.failNext({ kind: "rate_limit", retryAfterMs: 600_000 })
-    yield* runFor({ a: { ...chat, every: "1m", text: "note" }, b: { ...chat, every: "1m", prompt: "slow" } }, 10)
+    yield* qa.failNext({ kind: "rate_limit", retryAfterMs: 240_000 })
+    yield* runFor({ a: { ...chat, every: "1m", text: "note" }, b: { ...chat, every: "1m", prompt: "slow" } }, 4)
     yield* qa.settle
     expect(yield* qa.visible()).toEqual(["note", "slow"])
-  }).pipe(gateway(EchoAgent.layer({ delayMs: 270_000 })))
+  }).pipe(gateway(EchoAgent.layer({ delayMs: 90_000 })))
 )
 
 it.scoped("a tick waits for a store that is full, and then fires", () =>

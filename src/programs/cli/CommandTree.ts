@@ -1,0 +1,52 @@
+/** What the declared commands say of themselves. */
+import { stripVTControlCharacters } from "node:util"
+import * as CliConfig from "@effect/cli/CliConfig"
+import * as Descriptor from "@effect/cli/CommandDescriptor"
+import * as HelpDoc from "@effect/cli/HelpDoc"
+import type { Usage } from "@effect/cli/Usage"
+import * as HashSet from "effect/HashSet"
+import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
+import { table } from "./Output.js"
+
+export type Node = Descriptor.Command<unknown>
+
+/** An option's name, and whether a value follows it. */
+export type Declared = readonly [name: string, hasValue: boolean]
+
+const isNode = (value: unknown): value is Node => Predicate.hasProperty(value, Descriptor.TypeId)
+
+/** The public `getSubcommands` drops the children of children, so this reads the descriptor itself. */
+export const childrenOf = (node: unknown): ReadonlyArray<Node> => {
+  if (Predicate.hasProperty(node, "children") && Array.isArray(node.children)) return node.children.filter(isNode)
+  return Predicate.hasProperty(node, "command") ? childrenOf(node.command) : []
+}
+
+const declaredIn = (usage: Usage): ReadonlyArray<Declared> => {
+  if (usage._tag === "Named")
+    return usage.names.filter((name) => name.startsWith("-")).map((name) => [name, Option.isSome(usage.acceptedValues)])
+  if ("usage" in usage) return declaredIn(usage.usage)
+  return "left" in usage ? [usage.left, usage.right].flatMap(declaredIn) : []
+}
+
+export const optionsOf = (node: Node): ReadonlyArray<Declared> => declaredIn(Descriptor.getUsage(node))
+
+/** The options of a command and of all those under it. */
+export const optionsBelow = (node: Node): ReadonlyArray<Declared> => [
+  ...optionsOf(node),
+  ...childrenOf(node).flatMap(optionsBelow)
+]
+
+export const nameOf = (node: Node): string => [...HashSet.values(Descriptor.getNames(node))].join()
+
+const descriptionOf = (node: Node) => {
+  const help = stripVTControlCharacters(HelpDoc.toAnsiText(Descriptor.getHelp(node, CliConfig.defaultConfig)))
+  return /DESCRIPTION\s+(.*)/.exec(help)?.[1]
+}
+
+/** The help for a group of commands. The library's puts every option of each on one line, far wider than a screen. */
+export const overview = (node: Node, path: ReadonlyArray<string>): string => {
+  const rows = childrenOf(node).map((child) => [nameOf(child), descriptionOf(child)])
+  const more = `For a command's options: ${["postrider", ...path].join(" ")} <command> --help`
+  return [descriptionOf(node), table(["COMMAND", "WHAT IT DOES"], rows), more].join("\n\n")
+}
