@@ -24,7 +24,7 @@ const withBot = (name, body) =>
         const { health } = Context.get(life.services, Receive)
         const becomes = (status) =>
           Effect.promise(() => until(() => Effect.runSync(health).find((each) => each.status === status)))
-        return { kill: life.end, becomes }
+        return { kill: life.end, stop: life.stop, becomes }
       })
       const shows = (server, texts) =>
         Effect.map(
@@ -62,19 +62,18 @@ describe.concurrent("on Telegram", () => {
     const first = yield* start()
     fake.say({ chatId: 1, text: "for A" })
     yield* shows(fake, ["for A"])
-    yield* first.kill
+    yield* first.stop
 
     const other = yield* serve(new FakeTelegram({ id: 77 }))
     other.say({ chatId: 1, text: "for B" })
     const second = yield* start(other)
     yield* shows(other, ["for B"])
-    yield* second.kill
+    yield* second.stop
 
     fake.token = `${fake.token}Renewed`
     fake.say({ chatId: 1, text: "for A again" })
     yield* start()
-    yield* eventually(() => fake.texts().includes("for A again"))
-    expect(fake.texts().filter((text) => text === "for A")).toHaveLength(1)
+    yield* shows(fake, ["for A", "for A again"])
   })
 
   withBot("an update whose id went down is answered once", function* ({ fake, start, shows }) {
