@@ -42,7 +42,7 @@ const crashEverywhere = values["crash-everywhere"]
 const start = performance.now()
 let histories = 0
 for (let seed = first; seed < first + count; ) {
-  const seeds = Math.min(crashEverywhere ? 100 : 5000, first + count - seed)
+  const seeds = Math.min(crashEverywhere ? 10 : 500, first + count - seed)
   const result = await runPromise(either(simulate({ seed, seeds, crashEverywhere, shrink: !values["keep-going"] })))
   if (result._tag === "Left") {
     console.error([result.left.message, ...((values.trace && result.left.history) || [])].join("\n"))

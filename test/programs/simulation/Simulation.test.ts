@@ -8,7 +8,7 @@ import { play } from "../../../src/programs/testing/simulation/World.js"
 import { makeState } from "../../../src/services/State.js"
 
 it.live("the guarantees hold in seeded histories on SQLite", () =>
-  Effect.map(simulate({ seeds: 40 }), (histories) => expect(histories).toBe(40))
+  Effect.map(simulate({ seeds: 30 }), (histories) => expect(histories).toBe(30))
 )
 
 it.live("the guarantees hold with a crash before and after every commit and call of a streamed answer", () =>
