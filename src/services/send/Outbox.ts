@@ -88,7 +88,7 @@ const make = Effect.gen(function* () {
     if (channel.adapter.capabilities.delivery?.overConnection) ownership.pin(name, listenerOf(name))
     routes.set(name, new Route(channel, gate, state, limits))
   }
-  const loadHolds = Effect.forEach(routes.values(), (route) => Effect.suspend(() => route.loadHolds(now())))
+  const loadHolds = Effect.forEach([...routes.values()], (route) => Effect.suspend(() => route.loadHolds(now())))
   yield* loadHolds
 
   const composeNow: OutboxService["composeNow"] = (input, id, atomicity = "all_or_retry_remaining") => {
