@@ -5,7 +5,7 @@ import * as Redacted from "effect/Redacted"
 import type * as Scope from "effect/Scope"
 import pg from "pg"
 import type { StoreError } from "../../../schema/Failure.js"
-import { type Driver, type Parameter, type Query, storeError } from "../sql/Driver.js"
+import { type Dialect, type Driver, type Parameter, type Query, storeError } from "../sql/Driver.js"
 import { deadlineMs, postgres, timeouts } from "./Dialect.js"
 
 export interface PostgresOptions {
@@ -59,6 +59,8 @@ export const makePool = (options: PostgresOptions): Effect.Effect<pg.Pool, never
     (pool) => Effect.promise(() => Promise.race([pool.end(), sleep(2000, undefined, { ref: false })]))
   )
 
+const pipelined: Dialect = { ...postgres, pipelines: true }
+
 const statementNames = new Map<string, string>()
 
 const statement = (text: string, values: ReadonlyArray<Parameter>): pg.QueryArrayConfig => {
@@ -77,7 +79,7 @@ export const poolDriver = (pool: pg.Pool): Driver => {
     pool.connect((error, client) => resume(client ? Effect.succeed(client) : storeError(error)))
   )
   return {
-    dialect: postgres,
+    dialect: pipelined,
     ambient: Effect.succeed(undefined),
     use: (body) =>
       Effect.suspend(() => {

@@ -26,6 +26,8 @@ export interface Dialect {
   readonly shareLock: string
   /** `LIKE`, ignoring ASCII case. */
   readonly like: string
+  /** A connection takes further statements before it has answered the first, and runs them in order. */
+  readonly pipelines?: boolean
   readonly placeholders: (text: string) => string
 }
 
@@ -79,6 +81,11 @@ export const inTransaction = <A, E>(
       Effect.onError(Effect.zipLeft(body, query("COMMIT")), () => Effect.ignore(query("ROLLBACK")))
     )
   )
+
+/** Runs statements that do not depend on each other's results: in one round trip, if the connection can. */
+export const together = ({ pipelines }: Dialect): { readonly concurrency: "unbounded" | undefined } => ({
+  concurrency: pipelines ? "unbounded" : undefined
+})
 
 /** `(?,?),(?,?)` */
 export const tuples = (rows: number, columns: number): string =>

@@ -3,7 +3,7 @@ import type * as Scope from "effect/Scope"
 import type { StoreError } from "../../../schema/Failure.js"
 import { type Commit, Conflict, fenced, type Store, type Write } from "../../../services/state/Store.js"
 import { endOfEventLoop, makeBatcher, type Waiting } from "./Batcher.js"
-import { type Driver, inTransaction, type Query } from "./Driver.js"
+import { type Driver, inTransaction, type Query, together } from "./Driver.js"
 import { entryName } from "./Tables.js"
 import { applyGroup, fencedAmong } from "./Writes.js"
 
@@ -41,9 +41,12 @@ export const makeGroupCommit = (driver: Driver): Effect.Effect<Store["commit"], 
   const { dialect } = driver
 
   const write = Effect.fnUntraced(function* (query: Query, group: ReadonlyArray<Commit>) {
-    const stale = yield* fencedAmong(query, dialect, group)
+    // The leases stay locked until the end, so it does not matter that the writes do not wait for their check.
+    const [stale, commits] = yield* Effect.all(
+      [fencedAmong(query, dialect, group), applyGroup(query, dialect, group)],
+      together(dialect)
+    )
     if (stale.length > 0) return yield* Effect.fail<Refused>({ _tag: "Refused", commits: stale, error: fenced() })
-    const commits = yield* applyGroup(query, dialect, group)
     if (commits.length > 0) return yield* Effect.fail<Refused>({ _tag: "Refused", commits, error: new Conflict() })
   })
 

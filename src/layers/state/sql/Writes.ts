@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../../../schema/Failure.js"
 import type { Commit, PutRecord, SetEntry, Write } from "../../../services/state/Store.js"
-import { type Dialect, type Parameter, type Query, tuples } from "./Driver.js"
+import { type Dialect, type Parameter, type Query, together, tuples } from "./Driver.js"
 import { bodyName, entryName, entryTable, inlineBodyLength, runs, shelves } from "./Tables.js"
 
 const follows = "WHERE t.revision = excluded.revision - 1 OR t.stamp = excluded.stamp"
@@ -113,21 +113,21 @@ export const applyGroup: (
   }
 
   const conflicts = new Set<Commit>()
-  for (const [upsert, rows] of statements) {
-    for (const run of runs(rows)) {
+  const upserted = [...statements].flatMap(([upsert, rows]) =>
+    runs(rows).map((run) => {
       const parameters: Array<Parameter> = []
       for (const row of run) parameters.push(...row.columns)
-      const accepted = yield* query<[Parameter]>(
-        upsert(dialect, run.length, parameters.length / run.length),
-        parameters
-      )
-      if (accepted.length === run.length) continue
-      const names = new Set<unknown>(accepted.map(([name]) => name))
-      for (const row of run) if (!names.has(row.columns[0])) conflicts.add(row.commit)
-    }
-  }
+      const text = upsert(dialect, run.length, parameters.length / run.length)
+      return Effect.map(query<[Parameter]>(text, parameters), (accepted) => {
+        if (accepted.length === run.length) return
+        const names = new Set<unknown>(accepted.map(([name]) => name))
+        for (const row of run) if (!names.has(row.columns[0])) conflicts.add(row.commit)
+      })
+    })
+  )
+  yield* Effect.all(upserted, together(dialect))
   if (conflicts.size > 0) return [...conflicts]
-  for (const write of rest) yield* applyRest(query, dialect, write)
+  yield* Effect.forEach(rest, (write) => applyRest(query, dialect, write), together(dialect))
   for (const secret of [false, true]) {
     const names = rest.flatMap((write) => (write.op === "unset" && write.secret === secret ? [entryName(write)] : []))
     for (const run of runs(names))
