@@ -96,9 +96,7 @@ export const interfaces = async () => {
     const ms = await elapsed(() =>
       Promise.all(Array.from({ length: 100 }, (_, chat) => times(50, () => post(chat + 1))))
     )
-    const commandMedianMs = median(
-      await times(5, () => node([bin, "send", "--channel", "bench", "--to", "1", "hello"], { cwd: dir }))
-    )
+    const commandMedianMs = median(await times(5, () => node([bin, "send", "bench", "1", "hello"], { cwd: dir })))
     return { httpMedianMs, httpPerSecond: 5_000_000 / ms, commandMedianMs }
   })
 }

@@ -131,6 +131,8 @@ const advance = Effect.fnUntraced(function* (route: Route, ledger: Ledger, inten
     if (current.revision !== intent.revision) return current
   }
 
+  const stranger = intent.accountId === undefined ? undefined : yield* route.otherAccount(intent.accountId)
+  if (stranger) return yield* ledger.decide(intent, (current, at) => Transitions.misaddressed(current, stranger, at))
   if (ladder?.action === "reconcile") return yield* reconcile(route, ledger, intent, call)
   if (ladder?.action === "resend") {
     // Repeats are few, so none is spent on a platform that is not answering.

@@ -17,6 +17,15 @@ import type { Gate } from "./Gate.js"
 export type ReadBlob = (id: string) => Effect.Effect<Uint8Array | undefined, StoreError>
 
 class Context implements UnitContext {
+  /** Made on demand, since most platforms have no use for it. It is each context's own, so that a spread keeps it. */
+  private static readonly key: PropertyDescriptor = {
+    enumerable: true,
+    get(this: Context) {
+      return hash("sha256", `${this.intent.id} ${this.intent.createdAt} ${this.name}`)
+    }
+  }
+  declare readonly idempotencyKey: string
+
   constructor(
     private readonly intent: DurableSendIntent,
     private readonly name: string,
@@ -27,11 +36,8 @@ class Context implements UnitContext {
     readonly firstAttemptAt = intent.call?.firstAttemptAt ?? intent.updatedAt,
     readonly mayHaveSent = intent.call?.unknownAt !== undefined,
     readonly previousParts = intent.partialReceipt?.parts ?? []
-  ) {}
-
-  /** Made on demand, since most platforms have no use for it. */
-  get idempotencyKey(): string {
-    return hash("sha256", `${this.intent.id} ${this.intent.createdAt} ${this.name}`)
+  ) {
+    Object.defineProperty(this, "idempotencyKey", Context.key)
   }
 
   readonly bytes = ({ blobId, name }: MessageAttachment) =>
@@ -84,6 +90,14 @@ export class Route {
       resends: this.limits.resends,
       reconciliations: this.limits.reconciliations
     }
+  }
+
+  /** The account that the channel now has, if it is known to be another than `accountId`. */
+  otherAccount(accountId: string): Effect.Effect<string | undefined> {
+    return Effect.match(this.channel.account, {
+      onSuccess: ({ id }) => (id === accountId ? undefined : id),
+      onFailure: () => undefined
+    })
   }
 
   /** Makes one step of a delivery. */
