@@ -107,12 +107,10 @@ export const postponed: (turn: Turn, reason: string, waitMs: number) => Ending =
     turn.answer.stop()
     const isStored = yield* turn.commit((tx) => {
       // If the rerun is cancelled before it begins, only the preview's own lane is left to remove it.
-      const { intent } = turn.answer.draft
-      if (intent.revision > 0) turn.services.outbox.lanes.wake(tx, outbox.lane(intent))
+      turn.services.outbox.lanes.wake(tx, outbox.lane(turn.answer.draft.intent))
       return Effect.succeed({ status: "pending", reason, nextAttemptAt: tx.now + waitMs } as const)
     })
     if (!isStored) return yield* acceptCancel(turn)
-    yield* turn.answer.draft.leave()
     yield* Effect.logError(`The turn ${turn.head.id} failed, and will be tried again: ${reason}`)
     turn.publish({ type: "failed", error: reason })
   }

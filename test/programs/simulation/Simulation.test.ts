@@ -66,8 +66,15 @@ it.live("a host's own agent, access rule and listener are the ones that run", ()
           "Hello"
         )
       ),
-      Layer.succeed(Access, {
-        admit: ({ message }) => Effect.succeed(message.sender.id === "ann" ? { kind: "admit" } : { kind: "ignore" })
+      // It fails the first time that it is asked about each message.
+      Layer.sync(Access, () => {
+        const asked = new Set()
+        return {
+          admit: ({ message: { id, sender } }) =>
+            asked.size < asked.add(id).size
+              ? Effect.fail("The directory is away")
+              : Effect.succeed(sender.id === "ann" ? { kind: "admit" } : { kind: "ignore" })
+        }
       }),
       Lifecycle.listener({ onTaskLifecycle: ({ type }) => void heard.add(type) })
     )

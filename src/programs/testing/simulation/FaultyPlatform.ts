@@ -1,12 +1,24 @@
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { ChannelError } from "../../../schema/Failure.js"
-import { type QaCall, type QaFault, QaPlatform } from "../qa/QaPlatform.js"
-import type { History } from "./History.js"
+import { type QaCall, type QaFault, type QaOptions, QaPlatform } from "../qa/QaPlatform.js"
+import type { Entry, History } from "./History.js"
 import { secret } from "./Scenario.js"
 import type { Timeline } from "./Timeline.js"
 
 const killed = new ChannelError({ kind: "transient", message: "The process was killed" })
+
+const recordedHooks = (history: History): QaOptions["hooks"] => {
+  const hook = (name: Entry<"hook">["name"], intentId: string) =>
+    Effect.delay(
+      Effect.sync(() => void (history.isAlive && history.add("hook", { name, intentId }))),
+      20
+    )
+  return {
+    afterSendSuccess: ({ id }) => hook("afterSendSuccess", id),
+    afterCommit: ({ id }) => hook("afterCommit", id)
+  }
+}
 
 /** The QA platform, with a scenario's faults, writing down every call. */
 export class FaultyPlatform extends QaPlatform {
@@ -23,7 +35,7 @@ export class FaultyPlatform extends QaPlatform {
     private readonly history: History,
     private readonly crash: () => void
   ) {
-    super(history.scenario.platform)
+    super({ ...history.scenario.platform, hooks: history.scenario.hooks ? recordedHooks(history) : undefined })
   }
 
   override serve<A>(

@@ -34,7 +34,7 @@ const move = (dice: Dice): ReadonlyArray<Move> => [
 const question = (dice: Dice, id: string, home: MessageTarget): Question => {
   const isUsual = dice.chance(0.7)
   const from = isUsual ? "ann" : dice.pick("ann", "bob", "bob", "stranger", "robot")
-  const command = dice.pick("/cancel", "/cancel", "/clear", "/approve", "/approve", "/deny", "/status")
+  const command = dice.pick("/cancel", "/cancel", "/clear", "/approve", "/approve", "/deny", "/status", "/roll")
   const isCommand = id !== "m0" && dice.chance(0.25)
   return {
     do: "say",
@@ -137,6 +137,7 @@ export const generate = (seed: number): Scenario => {
     downMs: dice.pick(0, 500, 10_000, 100_000),
     hostileListeners: dice.chance(0.02),
     operatorRetries: dice.chance(0.5),
+    hooks: dice.chance(0.2),
     steps,
     faults: dice.some(0, 8, () => fault(dice, steps.length))
   }

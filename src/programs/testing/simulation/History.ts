@@ -34,6 +34,7 @@ interface Kinds {
   acknowledged: { readonly events: number }
   admitted: { readonly messageId: string }
   call: CallFacts
+  hook: { readonly name: "afterSendSuccess" | "afterCommit"; readonly intentId: string }
   run: RunFacts
   /** What a host's call gave back. */
   result: { readonly intentId: string; readonly isReuse: boolean; readonly result: MessageReceipt | string }

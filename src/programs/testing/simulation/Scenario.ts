@@ -79,6 +79,8 @@ export interface Scenario {
   readonly hostileListeners: boolean
   /** At the end, an operator retries every failed and parked intent. */
   readonly operatorRetries: boolean
+  /** The adapter has `afterSendSuccess` and `afterCommit` hooks. */
+  readonly hooks: boolean
   readonly steps: ReadonlyArray<Step>
   readonly faults: ReadonlyArray<Fault>
 }

@@ -91,6 +91,7 @@ const simpler = (scenario: Scenario): ReadonlyArray<Scenario> => {
     { slice: 2048 },
     { storeLatencyMs: 0 },
     { hostileListeners: false },
+    { hooks: false },
     { operatorRetries: false }
   ]
   const text = JSON.stringify(scenario)

@@ -15,6 +15,7 @@ import { isSettled } from "../../../schema/Intent.js"
 import { Access, type AccessService } from "../../../services/Access.js"
 import { Agent } from "../../../services/Agent.js"
 import { Channels } from "../../../services/Channels.js"
+import { type ChatCommand, Commands } from "../../../services/Commands.js"
 import { Http } from "../../../services/Http.js"
 import { Lifecycle } from "../../../services/Lifecycle.js"
 import { defaultLimits, Limits } from "../../../services/Limits.js"
@@ -36,6 +37,12 @@ export type HostLayer = Layer.Layer<never, unknown>
 
 /** Work that is unfinished after this long never will be. */
 const patienceMs = 6 * 86_400_000
+
+const roll: ChatCommand = {
+  name: "roll",
+  description: "A host's own command",
+  run: () => Effect.delay(Effect.succeed(`Six, says ${secret}`), 300)
+}
 
 const offline = () => Effect.dieMessage("A simulation has no network")
 
@@ -150,6 +157,7 @@ const live = Effect.fnUntraced(function* (world: World, layer: HostLayer | undef
     Context.add(State, makeState(world.store.store)),
     Context.add(Agent, recordedAgent(agent, history)),
     Context.add(Http, { request: offline, stream: offline }),
+    Context.add(Commands, [roll]),
     Context.add(Channels, new Map([["qa", channel]])),
     Context.add(Lifecycle, yield* observed(Context.get(host, Lifecycle), history)),
     Context.add(Limits, { ...defaultLimits, ...scenario.limits })

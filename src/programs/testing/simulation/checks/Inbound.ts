@@ -68,7 +68,7 @@ export const outcomes: Check = function* (history) {
 
 export const answers: Check = function* (history) {
   for (const { record, commit, index } of history.of("inbox")) {
-    if (isUnfinished(record) || record.turnId !== record.id) continue
+    if (isUnfinished(record) || record.turnId !== record.id || record.kind !== "message") continue
     const runs = runsOf(history, record)
     if (runs.slice(0, -1).some(({ acted }) => acted)) yield `${record.id} was run again after it had acted`
     if (record.status !== "answered" && record.status !== "silent") continue

@@ -29,6 +29,8 @@ export const intentFirst: Check = function* (history) {
       if (first && posts.some(({ index, life }) => index > first.index && life === first.life))
         yield `A part of ${intent.id} was sent again by a process that had its receipt`
     }
+    const ran = new Set(history.of("hook").flatMap(({ name, intentId }) => (intentId === intent.id ? name : [])))
+    if (history.scenario.hooks && intent.status === "sent" && ran.size < 2) yield `A hook never ran for ${intent.id}`
     const batches = versions.flatMap((each) => each.intent.batch ?? [])
     if (batches.some((batch) => batch !== batches[0] && JSON.stringify(batch) !== JSON.stringify(batches[0])))
       yield `The batch of ${intent.id} changed`
