@@ -39,7 +39,7 @@ export const runChat = async (channel: () => string, onChange: () => void): Prom
     const lines: ReadonlyArray<Omit<Line, "at"> & { readonly state?: string; readonly refusal?: string }> = [
       ...view.lines,
       ...[...unheard].map(([{ id, text }, refusal]) => ({ id, from: "you" as const, text, state: "unheard", refusal })),
-      ...(view.isTyping ? [{ id: "typing", from: "agent" as const, text: "writing", state: "typing" }] : [])
+      ...(view.isTyping ? [{ id: "typing", from: "agent" as const, text: "working", state: "typing" }] : [])
     ]
     showItems(log, lines, (line) => {
       const buttons = (line.buttons ?? []).map(({ label, command, style }) =>

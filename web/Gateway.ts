@@ -38,7 +38,7 @@ export const poll = async <A>(path: string): Promise<A | undefined> => {
   return response.status === 204 ? undefined : response.json()
 }
 
-export const post = async (path: string, body: object = {}): Promise<void> => void (await request(path, body))
+export const post = (path: string, body: object = {}): Promise<Response> => request(path, body)
 
 export const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms))
 

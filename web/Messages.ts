@@ -95,7 +95,7 @@ export const messageList = (act: Act, refresh: () => void): ((channels: Readonly
           onclick: change(() => (openId = story ? undefined : id))
         },
         h("span", text ? "text" : "text muted", text || "No text"),
-        badge(status, toneOf.get(status) ?? "idle"),
+        badge(status, status === "answered" && problem ? "bad" : (toneOf.get(status) ?? "idle")),
         h(
           "span",
           "muted text",

@@ -2,6 +2,7 @@
 import { resolve } from "node:path"
 import { type Browser, chromium } from "playwright-core"
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest"
+import { host } from "../programs/http/Host.js"
 import { deployment } from "../support/Command.js"
 import { FakeServer } from "../support/FakeServer.js"
 import { FakeTelegram, telegramError } from "../support/FakeTelegram.js"
@@ -119,6 +120,21 @@ it("an operator lets a stranger in, then finds and retries a failed answer by ke
   await soon(() => page.locator(".timeline li").last().innerText()).toMatch(/^Sent/)
   expect(telegram.texts().slice(1)).toEqual(["<b>needle</b>"])
   expect(await page.locator(":focus").getAttribute("class")).toBe("row")
+})
+
+it("a login link signs in once, also where a host has mounted the console under a path", async () => {
+  const { url } = await host({ login: { code: "code", expiresAt: Number.POSITIVE_INFINITY } })
+  const page = await newPage()
+  await page.goto(`${url}#login=code`)
+  await page.getByLabel("Message", { exact: true }).fill("hello")
+  await page.keyboard.press("Enter")
+  await page.locator(".line.agent", { hasText: "hello" }).waitFor()
+  expect(page.url()).toBe(url)
+
+  await page.getByRole("button", { name: "Sign out" }).click()
+  await page.getByLabel("Token").waitFor()
+  await page.goto(`${url}#login=code`)
+  await page.getByText("That link has been used").waitFor()
 })
 
 it("another site can neither call the gateway nor frame its console", async () => {

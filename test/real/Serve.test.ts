@@ -101,7 +101,10 @@ it("in a terminal the link holds a code that is traded for the token", async () 
   const command = `exec '${process.execPath}' '${bin}' serve`
   const terminal = spawn("script", ["--quiet", "--command", command, "/dev/null"], { cwd: site.dir })
   const closed = once(terminal, "close")
-  onTestFinished(async () => void (terminal.stdin.end("\u0003"), await closed))
+  onTestFinished(async () => {
+    terminal.stdin.end("\u0003")
+    await closed
+  })
   let screen = ""
   terminal.stdout.on("data", (bytes) => (screen += bytes))
   const [, url, code] = await until(() => /Console: (\S+)#login=(\w+) /.exec(screen), 60_000)

@@ -49,8 +49,12 @@ const make = Effect.gen(function* () {
   }
   yield* (yield* Lifecycle).listen({
     name: "The metrics",
-    onReceive: ({ channelName, type }) => void of(channelName).messages[type]++,
-    onDelivery: ({ channelName, type }) => void of(channelName).sends[type]++,
+    onReceive: ({ channelName, type }) => {
+      of(channelName).messages[type]++
+    },
+    onDelivery: ({ channelName, type }) => {
+      of(channelName).sends[type]++
+    },
     onTaskLifecycle: ({ channelName, type }) => {
       if (type !== "text_chunk" && type !== "tool_call") of(channelName).turns[type]++
     }

@@ -60,7 +60,9 @@ const makeExporter = Effect.fnUntraced(function* ({ url, headers, serviceName = 
   })
   yield* Effect.addFinalizer(() => Effect.ignore(Effect.timeout(Effect.interruptible(flush), "2 seconds")))
   yield* Effect.forkScoped(Effect.interruptible(Effect.forever(Effect.delay(flush, "1 second"))))
-  return (span: object) => void (waiting.length < mostHeld && waiting.push(span))
+  return (span: object) => {
+    if (waiting.length < mostHeld) waiting.push(span)
+  }
 })
 
 const makeListener = Effect.fnUntraced(function* (options: TracingOptions) {

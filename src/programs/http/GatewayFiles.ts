@@ -1,6 +1,6 @@
 /** The two files beside the state by which other commands reach a running gateway: its token and its address. */
 import { randomBytes } from "node:crypto"
-import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { chmodSync, existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
 import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
@@ -26,6 +26,19 @@ const writePrivately = (path: string, text: string) => {
   writeFileSync(path, `${text}\n`, { mode: 0o600, flush: true })
 }
 
+/** A link never replaces a file, so nodes that start together all end up with the one whole token. */
+const makeToken = (path: string) => {
+  const draft = `${path}.${process.pid}`
+  writePrivately(draft, randomBytes(32).toString("hex"))
+  try {
+    linkSync(draft, path)
+  } catch {
+    // Some file systems have no links.
+    if (!existsSync(path)) renameSync(draft, path)
+  }
+  rmSync(draft, { force: true })
+}
+
 const storedToken = (path: string) => {
   const token = Schema.decodeOption(GatewayToken)(readFileSync(path, "utf8"))
   return Option.getOrThrowWith(token, () => new Error("it holds no token; remove it, and a new one is made"))
@@ -39,7 +52,7 @@ export const gatewayToken = (config: Located): Effect.Effect<Redacted.Redacted, 
   config.http.token
     ? Effect.succeed(config.http.token)
     : inFile(tokenFile(config), (path) => {
-        if (!existsSync(path) || readFileSync(path).length === 0) writePrivately(path, randomBytes(32).toString("hex"))
+        if (!existsSync(path)) makeToken(path)
         chmodSync(path, 0o600)
         return storedToken(path)
       })

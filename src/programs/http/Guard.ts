@@ -1,7 +1,7 @@
 /** Who may use the API. No cookie is ever set, so a browser adds nothing to another site's request. */
 import type * as HttpServerRequest from "@effect/platform/HttpServerRequest"
 import * as Redacted from "effect/Redacted"
-import { safeEqual } from "../../layers/channels/sdk/Webhook.js"
+import { safeEqual } from "../../layers/channels/sdk/transport/Webhook.js"
 
 type Request = Pick<HttpServerRequest.HttpServerRequest, "headers">
 

@@ -13,7 +13,7 @@ import { GatewayApi } from "./Api.js"
 import { makeEventStream } from "./Events.js"
 import { orUnavailable, problem } from "./Problem.js"
 import { gatewayStatus } from "./Status.js"
-import { intentStory, intentSummary, recordStory, recordSummary } from "./Story.js"
+import { intentStory, intentSummary, recordStory, recordSummaryWithDelivery } from "./Story.js"
 import type { Story, Summary } from "./Views.js"
 
 type Action = "retry" | "cancel"
@@ -26,7 +26,7 @@ const found = <A>(lookUp: Effect.Effect<A | undefined | false, StoreError>, miss
 
 const queueHandlers = <A>(
   reader: QueueReader<A>,
-  summarize: (record: A) => Summary,
+  summarize: (record: A) => Effect.Effect<Summary, StoreError>,
   story: ById<Story | undefined>,
   actions: Record<Action, ById<boolean>>
 ) => {
@@ -40,10 +40,10 @@ const queueHandlers = <A>(
       return yield* Effect.fail(problem("conflict", `There is nothing to ${action}: it is ${after.summary.status}`))
     })
   const list = ({ urlParams: { limit = 50, ...filter } }: { readonly urlParams: Partial<ListFilter> }) =>
-    Effect.map(orUnavailable(reader.list({ ...filter, limit })), (page) => ({
-      ...page,
-      items: page.items.map(summarize)
-    }))
+    reader.list({ ...filter, limit }).pipe(
+      Effect.flatMap(({ items, next }) => Effect.map(Effect.forEach(items, summarize), (items) => ({ items, next }))),
+      orUnavailable
+    )
   return { list, show, retry: act("retry"), cancel: act("cancel") }
 }
 
@@ -51,7 +51,7 @@ const outbox = HttpApiBuilder.group(GatewayApi, "outbox", (routes) =>
   Effect.zipWith(State, Send, (state, send) => {
     const { list, show, retry, cancel } = queueHandlers(
       state.outbox,
-      intentSummary,
+      (intent) => Effect.succeed(intentSummary(intent)),
       (id) => intentStory(state, id),
       send
     )
@@ -63,7 +63,7 @@ const inbox = HttpApiBuilder.group(GatewayApi, "inbox", (routes) =>
   Effect.zipWith(State, Receive, (state, receive) => {
     const { list, show, retry, cancel } = queueHandlers(
       state.inbox,
-      recordSummary,
+      (record) => recordSummaryWithDelivery(state, record),
       (id) => recordStory(state, id),
       receive
     )

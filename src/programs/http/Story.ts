@@ -46,6 +46,18 @@ export const intentSummary = (intent: Intent): Summary => ({
   problem: intent.failure && intent.status !== "sent" ? explain(intent.failure) : undefined
 })
 
+/** A question is `answered` once its answer is stored, so its line also says if that answer is not getting out. */
+export const recordSummaryWithDelivery = (
+  state: StateService,
+  record: InboxRecord
+): Effect.Effect<Summary, StoreError> =>
+  record.status === "answered" && record.intentId !== undefined
+    ? Effect.map(state.outbox.get(record.intentId), (answer) => {
+        const problem = answer && intentSummary(answer).problem
+        return { ...recordSummary(record), problem: problem && `the answer is not delivered (${problem})` }
+      })
+    : Effect.succeed(recordSummary(record))
+
 type Steps = ReadonlyArray<TimelineStep | false | undefined>
 
 const outcomes: Readonly<Record<string, string>> = {

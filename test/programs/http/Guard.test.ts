@@ -46,9 +46,9 @@ it("a login code gives the token once, while it lasts, and opens nothing else", 
 })
 
 it("a webhook's body is limited, whether or not its length is announced", async () => {
-  const { origin, pane } = await host({ limits: { webhookBytes: 100 } })
+  const { url, pane } = await host({ limits: { webhookBytes: 100 } })
   expect((await pane("", { id: "a", text: "a".repeat(100) })).status).toBe(413)
   const body = new Blob(["a".repeat(101)]).stream()
-  expect((await fetch(`${origin}/hooks/pane`, { method: "POST", body, duplex: "half" })).status).toBe(413)
-  expect((await fetch(`${origin}/hooks/%zz`, { method: "POST" })).status).toBe(404)
+  expect((await fetch(`${url}/webhooks/pane`, { method: "POST", body, duplex: "half" })).status).toBe(413)
+  expect((await fetch(`${url}/webhooks/%zz`, { method: "POST" })).status).toBe(404)
 })

@@ -23,7 +23,7 @@ export const host = async ({
 } = {}) => {
   const routes = Effect.map(
     gatewayApp({ token: Redacted.make(token), login: login && { ...login, code: Redacted.make(login.code) } }),
-    (app) => HttpRouter.empty.pipe(HttpRouter.mountApp("/hooks", webhooks), HttpRouter.mountApp("/bot", app))
+    (app) => HttpRouter.empty.pipe(HttpRouter.mountApp("/bot/webhooks", webhooks), HttpRouter.mountApp("/bot", app))
   )
   const channels = Channels.layer({ qa: platform.channel(settings), pane: web({ token, operators: ["you"] }) })
   const runtime = ManagedRuntime.make(
@@ -44,7 +44,7 @@ export const host = async ({
     url,
     platform,
     call: clientOf((path, init) => fetch(url + path, init), token),
-    pane: clientOf((query, init) => fetch(`${origin}/hooks/pane${query}`, init), token),
+    pane: clientOf((query, init) => fetch(`${url}/webhooks/pane${query}`, init), token),
     texts: (chatId?: string) => platform.visible(chatId).map(({ text }) => text)
   }
 }

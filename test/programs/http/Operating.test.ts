@@ -18,6 +18,10 @@ it("a message's timeline goes from its receipt to its platform id, through a fai
     actions: ["retry", "cancel"],
     problem: expect.stringMatching(/^permission/)
   })
+  expect(await listed(call, "/api/inbox")).toMatchObject({
+    status: "answered",
+    problem: expect.stringMatching(/^the answer is not delivered \(permission/)
+  })
   expect((await call("/api/status")).body.channels[0].outbox).toEqual({ queued: 0, failed: 1, parked: 0 })
   expect(steps(await call(at("outbox", failed.id))).slice(-2)).toEqual(["Attempt failed", "Not sent"])
 
