@@ -21,6 +21,7 @@ const noBreakSpace = "a no-break space, as web pages have, stands where a plain 
 const pasted: ReadonlyArray<readonly [RegExp, string]> = [
   [/^\s*```/, "remove the ``` lines around the config"],
   [/^\s*\/[/*]/, "a comment starts with #"],
+  [/^[^\n]*: +\*[/ ]/, quoteIt],
   [/^[^:\n]*:?\u00a0/, noBreakSpace]
 ]
 

@@ -1,4 +1,5 @@
 /** With no gateway running, a command delivers its own message. It steps aside for a gateway that starts meanwhile. */
+import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -20,8 +21,8 @@ const lastsMs: Record<Role, number> = { courier: 15_000, gateway: 3000 }
 
 const pollMs = 100
 
-/** Enough tries to outlast a command that only looks at the lock, or has not yet said that it is a courier. */
-const patience = 10
+/** Enough to outlast a command that only looks at the lock, or has not yet said that it is a courier. */
+const patienceMs = 1000
 
 const announce = (state: StateService, role: Role) =>
   state.transact((tx) => Effect.sync(() => tx.write(presence, role, true, lastsMs[role])))
@@ -31,17 +32,20 @@ const isLocked = (error: StoreError | ConfigError) => error._tag === "StoreError
 /** `ownership`, after asking a courier that has the store to leave, and waiting until it has. */
 export const afterCouriers = <E extends StoreError | ConfigError>(
   ownership: Layer.Layer<Ownership, E, State>,
-  triesLeft: number = patience
+  giveUpAt?: number
 ): Layer.Layer<Ownership, E | StoreError, State> =>
   Layer.catchAll(Layer.fresh(ownership), (error) => {
-    if (!isLocked(error) || triesLeft === 0) return Layer.fail(error)
+    if (!isLocked(error)) return Layer.fail(error)
     return Layer.unwrapEffect(
       Effect.gen(function* () {
         const state = yield* State
         const isBorrowed = yield* state.read(presence, "courier")
+        const now = yield* Clock.currentTimeMillis
+        const until = isBorrowed || giveUpAt === undefined ? now + patienceMs : giveUpAt
+        if (now > until) return Layer.fail(error)
         if (isBorrowed) yield* announce(state, "gateway")
         yield* Effect.sleep(pollMs)
-        return afterCouriers(ownership, isBorrowed ? patience : triesLeft - 1)
+        return afterCouriers(ownership, until)
       })
     )
   })

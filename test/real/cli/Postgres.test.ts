@@ -1,0 +1,35 @@
+import { expect, it } from "vitest"
+import { until } from "../../support/FakeServer.js"
+import { operator } from "../../support/Operator.js"
+import { usePostgres } from "../../support/Postgres.js"
+
+const postgres = usePostgres()
+
+it.each([false, true])("the commands work on Postgres, alone and beside a gateway (cluster: %s)", async (cluster) => {
+  const { telegram, run, json, running } = await operator({ state: await postgres().database(), cluster })
+  telegram.failNext("sendMessage", { kind: "delay", ms: 6000 })
+  const alone = run(["send", "ops", "42", "alone"])
+  await until(() => telegram.requestsTo("sendMessage").length > 0)
+  await running()
+  expect(await alone).toMatchObject({ code: 0 })
+  expect(await run(["send", "ops", "42", "beside"])).toMatchObject({ code: 0 })
+  expect(telegram.texts(42)).toEqual(["alone", "beside"])
+  expect(await json("outbox", "list", "BESIDE")).toMatchObject([{ status: "sent", text: "beside" }])
+  expect(await json("status")).toMatchObject({ ok: true })
+  expect(await json("doctor")).toMatchObject({ ok: true })
+})
+
+it("two nodes fire each tick of a schedule once, and go on when one is killed", async () => {
+  const schedules = { pulse: { every: "1s", channel: "ops", to: 42, text: "pulse" } }
+  const config = { state: await postgres().database(), cluster: { lease: "3s" }, schedules }
+  const { telegram, json, running } = await operator(config, { onUnknown: "park" })
+  const [first, second] = [await running(), await running()]
+  await until(() => telegram.texts(42).length >= 3, 60_000)
+  await first.kill()
+  const before = telegram.texts(42).length
+  await until(() => telegram.texts(42).length >= before + 2, 60_000)
+  await second.kill("SIGTERM")
+  const ticks = (await json("outbox", "list", "--limit", "1000")).map(({ id }: { id: string }) => id)
+  expect(ticks).toEqual(ticks.map(() => expect.stringMatching(/^key\/schedule:pulse:.*\.000Z$/)))
+  expect(telegram.texts(42).length).toBeLessThanOrEqual(ticks.length)
+})
