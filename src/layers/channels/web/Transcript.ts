@@ -1,6 +1,8 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { type ChannelError, type ChannelStore, MessageButton } from "../../../channel-message.js"
+import type { ChannelError, ChannelStore } from "../../../channel-message.js"
+
+const Button = Schema.Struct({ label: Schema.String, command: Schema.String, style: Schema.optional(Schema.String) })
 
 const Line = Schema.Struct({
   id: Schema.String,
@@ -9,7 +11,7 @@ const Line = Schema.Struct({
   text: Schema.String,
   /** `text` is the renderer's HTML, and otherwise bare text. */
   isHtml: Schema.optional(Schema.Boolean),
-  buttons: Schema.optional(Schema.Array(MessageButton))
+  buttons: Schema.optional(Schema.Array(Button))
 })
 
 /** One message in the pane. */
