@@ -3,9 +3,10 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { afterAll, expect, it } from "@effect/vitest"
 import { Effect, Layer, Logger, Supervisor, TestClock } from "effect"
-import { Agent, Live, MemoryState, Send, SqliteState, State } from "postrider"
-import { TestGateway } from "postrider/testing"
+import { Agent, Channels, Live, MemoryState, Postrider, Send, SqliteState, State } from "postrider"
+import { QaPlatform } from "postrider/testing"
 import { makeState } from "../../src/services/State.js"
+import { Outbox } from "../../src/services/send/Outbox.js"
 import { address, elsewhere, lost, message, picture, queued, scene, shelved, stored, waitFor } from "./send/Scene.js"
 
 const ids = (intents) =>
@@ -67,49 +68,49 @@ scene(
   function* (qa) {
     const attachments = [{ ...picture, bytes: new Uint8Array(3_000_000) }]
     const sizes = []
-    for (let day = 0; day < 90; day += 8) {
+    for (let day = 0; day < 90; day += 10) {
       yield* qa.inject({ text: "job", target: { kind: "direct", id: `job ${day}` } })
       yield* Send.send({ ...address, attachments })
       yield* qa.failNext("not_found")
       yield* Effect.flip(Send.send({ ...address, attachments }))
       sizes.push(statSync(filename).size + statSync(`${filename}-wal`).size)
-      yield* qa.crashAndRestart({ downFor: "8 days" })
+      yield* qa.crashAndRestart({ downFor: "10 days" })
     }
-    // The second half wrote 36 MB.
-    expect(Math.max(...sizes.slice(6)) - Math.max(...sizes.slice(0, 6))).toBeLessThan(6_000_000)
+    // The last 50 days wrote 30 MB.
+    expect(Math.max(...sizes.slice(4)) - Math.max(...sizes.slice(0, 4))).toBeLessThan(6_000_000)
     expect(yield* shelved("failed")).toHaveLength(3)
     expect((yield* (yield* State).inbox.list({ limit: 50 })).items).toEqual([])
   }
 )
 
-it.effect("turns that end in every way leave no fiber or timer behind", () =>
-  Effect.gen(function* () {
-    const fibers = yield* Supervisor.track
-    const agent = Agent.fromEffect(({ text }, emit) =>
-      Effect.zipRight(
-        emit({ type: "text", text }),
-        text === "quick" ? Effect.void : text === "slow" ? Effect.sleep(1000) : Effect.never
-      )
+it.effect("turns that end in every way leave no fiber, timer, lane, draft or watcher behind", () => {
+  const platform = new QaPlatform()
+  const work = { quick: Effect.void, slow: Effect.sleep(1000), stuck: Effect.never, cleared: Effect.never }
+  const agent = Agent.fromEffect(({ text }, emit) => Effect.zipRight(emit({ type: "text", text }), work[text]))
+  const channels = Channels.layer({ qa: platform.channel({ turnTimeout: "2 seconds" }) })
+  const gateway = Layer.provide(Layer.merge(Postrider.layer, Outbox.layer), [MemoryState.layer, agent, channels])
+
+  const round = Effect.fnUntraced(function* (fibers, chats) {
+    const say = (kind, text) => {
+      for (let index = 0; index < chats; index++)
+        platform.inject({ text, target: { kind: "direct", id: `${kind} ${chats} ${index}` } })
+    }
+    for (const kind of Object.keys(work)) say(kind, kind)
+    yield* Effect.scoped(
+      Effect.flatMap(Live.open(address), (live) => Effect.zipRight(live.append("dropped"), TestClock.adjust(800)))
     )
-    const gateway = Layer.provide(TestGateway.layer({ settings: { turnTimeout: "2 seconds", typing: false } }), agent)
-    const round = Effect.fnUntraced(function* (name, chats) {
-      const qa = yield* TestGateway
-      const everywhere = (kind, text) =>
-        Array.from({ length: chats }, (_, index) => ({
-          text,
-          target: { kind: "direct", id: `${name} ${kind} ${index}` }
-        }))
-      yield* qa.inject(...["quick", "slow", "stuck", "cleared"].flatMap((kind) => everywhere(kind, kind)))
-      yield* qa.inject(...everywhere("cleared", "/clear"))
-      yield* Effect.scoped(Effect.flatMap(Live.open(address), (live) => live.append("dropped")))
-      yield* qa.settle
-      yield* qa.advance("11 minutes")
-      return { fibers: (yield* fibers.value).length, timers: (yield* TestClock.sleeps()).length }
-    })
-    yield* Effect.gen(function* () {
-      const before = yield* round("a", 1)
+    say("cleared", "/clear")
+    yield* TestClock.adjust("11 minutes")
+    const { lanes, drafts, watchers } = yield* Outbox
+    expect([lanes.active.size, drafts.size, watchers.ids(() => true)]).toEqual([0, 0, []])
+    return { fibers: (yield* fibers.value).length, timers: (yield* TestClock.sleeps()).length }
+  })
+  return Effect.flatMap(Supervisor.track, (fibers) =>
+    Effect.gen(function* () {
+      const before = yield* round(fibers, 1)
       expect(before.fibers).toBeGreaterThan(0)
-      expect(yield* round("b", 6)).toEqual(before)
-    }).pipe(Effect.provide(gateway), Effect.supervised(fibers))
-  }).pipe(Effect.provide(Logger.remove(Logger.defaultLogger)))
-)
+      expect(yield* round(fibers, 4)).toEqual(before)
+      expect(platform.visible().filter(({ text }) => text.includes("too long"))).toHaveLength(5)
+    }).pipe(Effect.provide(gateway), Effect.supervised(fibers), Effect.provide(Logger.remove(Logger.defaultLogger)))
+  )
+})

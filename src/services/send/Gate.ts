@@ -97,11 +97,9 @@ export class Gate {
     const { calls, wantedAt } = this.#chats.get(target.id) ?? { calls: [], wantedAt: -1 }
     const rates = this.#chatRates(target)
     const evenly = rates.map(({ count, perMs }) => ({ count: 1, perMs: perMs / count }))
-    const at = Math.max(
-      freeAt(calls, rates, 1),
-      freeAt(calls, evenly),
-      freeAt(this.#accountCalls, this.#accountRates(), 1)
-    )
+    // Many chats may be about to have a final, so half of the account's rate is kept for them.
+    const half = this.#accountRates().map(({ count, perMs }) => ({ count: Math.ceil(count / 2), perMs }))
+    const at = Math.max(freeAt(calls, rates, 1), freeAt(calls, evenly), freeAt(this.#accountCalls, half))
     if (at > now || (wantedAt >= 0 && now <= wantedAt + 100)) return false
     this.book(target, now)
     return true

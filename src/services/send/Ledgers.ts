@@ -84,11 +84,11 @@ export const volatileLedger = (watchers: Watchers, route: Route, blobs: Readonly
   return {
     decide: save,
     record: save,
-    wait: (intent, { until }) =>
-      Effect.as(
-        Effect.flatMap(Clock.currentTimeMillis, (now) => Effect.sleep(until - now)),
-        intent
-      ),
+    wait: (intent, stall) =>
+      Effect.flatMap(Clock.currentTimeMillis, (now) => {
+        watchers.stalledAlone(intent, stall)
+        return Effect.sleep(stall.until - now)
+      }).pipe(Effect.ensuring(Effect.sync(() => watchers.stalledAlone(intent, undefined))), Effect.as(intent)),
     readBlob: (id) => Effect.succeed(blobs.get(id))
   }
 }

@@ -42,7 +42,14 @@ export class Watchers {
   }
 
   stallOf(intent: DurableSendIntent): Stall | undefined {
-    return this.#stalls.get(conversationOf(intent))
+    return this.#stalls.get(intent.id) ?? this.#stalls.get(conversationOf(intent))
+  }
+
+  /** For an intent that is in no lane, and so holds up no other. */
+  stalledAlone(intent: DurableSendIntent, stall: Stall | undefined): void {
+    if (stall === undefined) return void this.#stalls.delete(intent.id)
+    this.#stalls.set(intent.id, stall)
+    this.seen(intent)
   }
 
   stalled(conversation: string, stall: Stall | undefined): void {

@@ -5,6 +5,7 @@ import { makeState } from "../../../src/services/State.js"
 import {
   address,
   callsOf,
+  elsewhere,
   message,
   narrow,
   parts,
@@ -96,8 +97,8 @@ describe("durability: disabled", () => {
   })
 
   scene("reports a hold at once, and loses the message in a crash", function* (qa) {
-    yield* qa.failNext(waitFor(60_000))
-    yield* queued(message("durable"))
+    yield* qa.failNext(waitFor(60_000, "account"))
+    yield* queued(message("durable", elsewhere))
     expect(yield* Effect.flip(Send.send(message("a"), disabled))).toMatchObject({
       _tag: "rate_limit",
       nextAttemptAt: 60_000
@@ -126,6 +127,18 @@ describe("an answer", () => {
     yield* qa.settle
     expect([yield* qa.visible(), yield* runs(qa)]).toEqual([["hello"], 1])
   })
+
+  scene(
+    "that cannot be rendered is still stored",
+    { platform: { capabilities: narrow }, limits: { parts: 2 } },
+    function* (qa) {
+      yield* qa.inject(threeParts)
+      expect(yield* shelved("failed")).toMatchObject([
+        { message: { body: { text: threeParts } }, failure: { kind: "invalid_payload" } }
+      ])
+      expect((yield* qa.events).at(-1)).toMatchObject({ type: "failed" })
+    }
+  )
 
   for (const kill of [false, true])
     scene(

@@ -1,4 +1,5 @@
 import { expect } from "@effect/vitest"
+import { EchoAgent } from "postrider"
 import { callsOf, message, queued, scene } from "./Scene.js"
 
 const pacing = {
@@ -36,5 +37,15 @@ scene(
     yield* queued(message("a"))
     yield* qa.settle
     expect(callsOf(qa, "send").map(({ at }) => at)).toEqual([0, 3000])
+  }
+)
+
+scene(
+  "typing in many chats at once leaves half of the account's rate to their answers",
+  { platform, provide: [EchoAgent.layer({ delayMs: 400 })] },
+  function* (qa) {
+    yield* qa.inject(...["a", "b", "c", "d"].map((id) => ({ text: "hello", target: direct(id) })))
+    yield* qa.settle
+    expect(callsOf(qa, "send").filter(({ at }) => at === 400)).toHaveLength(2)
   }
 )
