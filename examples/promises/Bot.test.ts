@@ -33,7 +33,11 @@ it("records the words of an error that the function throws", async () => {
   const errors: Array<string> = []
   const { platform } = await start({
     answer: () => Promise.reject(new Error("out of credit")),
-    listener: { onTaskLifecycle: (event) => void (event.type === "failed" && errors.push(event.error)) }
+    listener: {
+      onTaskLifecycle: (event) => {
+        if (event.type === "failed") errors.push(event.error)
+      }
+    }
   })
   platform.inject("hello")
   await expect.poll(() => errors, patiently).toEqual([expect.stringContaining("out of credit")])

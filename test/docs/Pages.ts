@@ -6,7 +6,9 @@ const markdown = new MarkdownIt()
 
 const paths = [
   ...readdirSync("."),
-  ...["docs", "examples"].flatMap((dir) => readdirSync(dir, { recursive: true }).map((name) => `${dir}/${name}`))
+  ...["docs", "examples"].flatMap((dir) =>
+    readdirSync(dir, { recursive: true, encoding: "utf8" }).map((name) => `${dir}/${name}`)
+  )
 ].filter((path) => path.endsWith(".md"))
 
 /** A heading's anchor, as GitHub makes it. */

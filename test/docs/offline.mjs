@@ -7,7 +7,7 @@ const hasStarted = () => process.exit(0)
 
 for (const name of Object.keys(process.env)) if (/_proxy$/i.test(name)) delete process.env[name]
 
-const { connect } = Socket.prototype
+const connect = Reflect.get(Socket.prototype, "connect")
 Socket.prototype.connect = function (...args) {
   const [first, second] = args.flat()
   const host = (typeof first === "object" ? first.host : typeof second === "string" && second) || "localhost"

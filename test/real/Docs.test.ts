@@ -37,7 +37,7 @@ it.each(blocks)("runs $name", async ({ file, code }) => {
   const env = {
     ...environmentFor(code),
     HOME: cwd,
-    NODE_OPTIONS: `--import ${pathToFileURL("test/docs/offline.mjs")}`,
+    NODE_OPTIONS: `--import ${pathToFileURL("test/docs/offline.mjs").href}`,
     SERVES_FOR_EVER: String(code.includes("Layer.launch"))
   }
   const { code: exit, output } = await run(cwd, [process.execPath, ...runner, `${file}.js`], { env })

@@ -50,7 +50,7 @@ describe("installed alone", () => {
     const { output } = await run(host.dir, ["npm", "ls", "--all", "--parseable"])
     const installed = output.split("\n").map((path) => path.split("node_modules/").at(-1))
     const shared = ["effect", "@effect/platform", "@effect/sql"]
-    expect(installed.filter((name) => shared.includes(name!)).sort()).toEqual(shared.sort())
+    expect(shared.map((name) => installed.filter((each) => each === name).length)).toEqual([1, 1, 1])
     const unwanted = Object.keys(manifest.devDependencies).filter((name) => !shared.includes(name))
     expect(unwanted).toEqual(expect.arrayContaining(Object.keys(manifest.peerDependenciesMeta)))
     expect(installed.filter((name) => unwanted.includes(name!))).toEqual([])
@@ -190,7 +190,8 @@ describe("in a host", () => {
 
   it("runs the assistant with its production layers", async () => {
     const [telegram, model] = await Promise.all([new FakeTelegram().start(), startModel("model key")])
-    onTestFinished(async () => void (await Promise.all([telegram.stop(), model.close()])))
+    onTestFinished(() => telegram.stop())
+    onTestFinished(model.close)
     const main = serve([node, "built/examples/assistant/Main.js"], {
       MODEL: "loopback",
       MODEL_URL: model.url,
