@@ -1,46 +1,95 @@
-/** `postrider/channel-message`: all that an adapter imports. */
-export * from "./layers/channels/sdk/AccessToken.js"
-export * from "./layers/channels/sdk/Addressing.js"
-export * from "./layers/channels/sdk/Aliases.js"
-export * from "./layers/channels/sdk/AttachmentKind.js"
-export * from "./layers/channels/sdk/Backfill.js"
-export * from "./layers/channels/sdk/ButtonData.js"
-export * from "./layers/channels/sdk/CertificateAuthority.js"
-export * from "./layers/channels/sdk/Correlator.js"
-export * from "./layers/channels/sdk/Definition.js"
-export * from "./layers/channels/sdk/Download.js"
-export { parseJson, readAs } from "./layers/channels/sdk/Json.js"
-export * from "./layers/channels/sdk/JsonApi.js"
-export * from "./layers/channels/sdk/Jwt.js"
-export * from "./layers/channels/sdk/Link.js"
-export * from "./layers/channels/sdk/MessageId.js"
-export * from "./layers/channels/sdk/NamedInText.js"
-export * from "./layers/channels/sdk/OAuthGrant.js"
-export * from "./layers/channels/sdk/OptionalDependency.js"
-export * from "./layers/channels/sdk/OriginMetadata.js"
-export * from "./layers/channels/sdk/Poll.js"
-export * from "./layers/channels/sdk/Presses.js"
-export * from "./layers/channels/sdk/Refusal.js"
-export * from "./layers/channels/sdk/Remembered.js"
-export * from "./layers/channels/sdk/ReplyIfPossible.js"
-export * from "./layers/channels/sdk/ResumableGateway.js"
+/** `postrider/channel-message`: all that an adapter imports. docs/adapters.md lists each name. */
+
+export { type AccessToken, cachedToken } from "./layers/channels/sdk/api/AccessToken.js"
+export { CertificateAuthority } from "./layers/channels/sdk/api/CertificateAuthority.js"
+export { download, downloadPublic } from "./layers/channels/sdk/api/Download.js"
+export { parseJson, readAs } from "./layers/channels/sdk/api/Json.js"
+export {
+  type ApiRefusal,
+  type ApiRequest,
+  apiPath,
+  type JsonApi,
+  type JsonApiOptions,
+  jsonApi
+} from "./layers/channels/sdk/api/JsonApi.js"
+export { oauthGrant } from "./layers/channels/sdk/api/OAuthGrant.js"
+export { kindOfStatus, postsNothing, refusalOf } from "./layers/channels/sdk/api/Refusal.js"
+export { remembered } from "./layers/channels/sdk/api/Remembered.js"
+export { replyIfPossible } from "./layers/channels/sdk/api/ReplyIfPossible.js"
+export { type ChannelDefinition, defineChannel, defineChannelMessageAdapter } from "./layers/channels/sdk/Definition.js"
+export { namedInText, roomOrThread, withoutAddress } from "./layers/channels/sdk/message/Addressing.js"
+export { asListed } from "./layers/channels/sdk/message/Aliases.js"
+export { attachmentKind } from "./layers/channels/sdk/message/AttachmentKind.js"
+export { buttonCommand, buttonData, pressesAndNotices, pressOf } from "./layers/channels/sdk/message/Buttons.js"
+export { messageIdOf } from "./layers/channels/sdk/message/MessageId.js"
+export { decodeOrigin, encodeOrigin } from "./layers/channels/sdk/message/OriginMetadata.js"
+export { refuseUnreadable } from "./layers/channels/sdk/message/Unreadable.js"
+export { optionalDependency } from "./layers/channels/sdk/OptionalDependency.js"
 export { type Dialect, defusePings, makeDialect } from "./layers/channels/sdk/render/Dialect.js"
 export * as Dialects from "./layers/channels/sdk/render/Dialects.js"
-export { type MessageRenderAdapter, makeRenderer } from "./layers/channels/sdk/render/Renderer.js"
-export { StyleRanges, styleRanges } from "./layers/channels/sdk/render/StyleRanges.js"
-export * from "./layers/channels/sdk/ServerEvents.js"
-export * from "./layers/channels/sdk/Socket.js"
-export * from "./layers/channels/sdk/Unreadable.js"
-export * from "./layers/channels/sdk/Unstored.js"
-export * from "./layers/channels/sdk/Webhook.js"
-export * from "./schema/Batch.js"
-export type { MessageCapabilities, Rate, ReceiveAckPolicy, StreamingMode } from "./schema/Capabilities.js"
+export type { MessageRenderAdapter } from "./layers/channels/sdk/render/Renderer.js"
+export { type StyleRanges, styleRanges } from "./layers/channels/sdk/render/StyleRanges.js"
+export {
+  backfill,
+  backfillLimits,
+  type History,
+  makeWatermark,
+  unlessRefused,
+  type Watermark
+} from "./layers/channels/sdk/transport/Backfill.js"
+export { makeBacklog } from "./layers/channels/sdk/transport/Backlog.js"
+export { makeCorrelator } from "./layers/channels/sdk/transport/Correlator.js"
+export { jwtVerifier, signJwt, type VerifiedJwt } from "./layers/channels/sdk/transport/Jwt.js"
+export { type KnownChats, knownChats } from "./layers/channels/sdk/transport/KnownChats.js"
+export { type PollPage, type PollPosition, poll } from "./layers/channels/sdk/transport/Poll.js"
+export { type GatewayEvent, resumableGateway } from "./layers/channels/sdk/transport/ResumableGateway.js"
+export { readServerEvents, type ServerEvent } from "./layers/channels/sdk/transport/ServerEvents.js"
+export { openSocket, type SocketConnection, type SocketOptions } from "./layers/channels/sdk/transport/Socket.js"
+export {
+  acknowledged,
+  bodyText,
+  formBody,
+  hmacSha256,
+  isRecent,
+  jsonBody,
+  jsonResponse,
+  safeEqual,
+  textResponse
+} from "./layers/channels/sdk/transport/Webhook.js"
+export type { RenderedMessageUnit, UnitPayload } from "./schema/Batch.js"
+export type { MessageCapabilities, ReceiveAckPolicy } from "./schema/Capabilities.js"
 export { BaseUrl, type ChannelSettings, PlatformId, Secret, TimeSpan, withDefault } from "./schema/Config.js"
 export { conforms } from "./schema/Conforms.js"
-export { ChannelError, ConfigError, DeliveryFailureKind, describe } from "./schema/Failure.js"
-export * from "./schema/Message.js"
-export * from "./schema/Origin.js"
-export * from "./schema/Receipt.js"
-export type * from "./services/Adapter.js"
+export { ChannelError, ConfigError, type DeliveryFailureKind, describe } from "./schema/Failure.js"
+export {
+  type ChannelMessage,
+  type InboundMessage,
+  type MessageActor,
+  type MessageAttachment,
+  MessageButton,
+  type MessageRelation,
+  MessageTarget,
+  replyToId
+} from "./schema/Message.js"
+export type { MessageOrigin } from "./schema/Origin.js"
+export { type MessageReceipt, type MessageReceiptPart, platformIds, type SentPart } from "./schema/Receipt.js"
+export type {
+  Account,
+  ChannelHost,
+  ChannelMessageAdapter,
+  ChannelStore,
+  Inlet,
+  MessageEventClass,
+  MessageLiveAdapter,
+  MessageOriginAdapter,
+  MessagePreflightResult,
+  MessageReceiveAdapter,
+  MessageSendAdapter,
+  NativeStream,
+  Reconciliation,
+  UnitContext,
+  WebhookRequest,
+  WebhookResponse
+} from "./services/Adapter.js"
 export type { ChannelSpec } from "./services/Channels.js"
 export type { HttpRequest, HttpResponse, HttpService } from "./services/Http.js"

@@ -63,7 +63,7 @@ export class FakeSlack extends FakeServer {
     const file = this.workspace.files.get(name)
     if (area === "upload" && file?.size === request.body.length)
       return { body: `OK - ${(file.bytes = request.body).length}` }
-    if (area === "files" && file)
+    if (area === "files-pri" && file)
       return token === this.botToken ? { body: file.bytes } : { status: 302, headers: { location: "/" } }
     if (area !== "api") return { status: 404 }
     try {

@@ -38,6 +38,7 @@ export const zaloWebError = (error_code: number, error_message: string): FakeRep
 export const [selfId, personId, groupId] = ["1000000000000000001", "2000000000000000002", "3000000000000000003"]
 
 export class FakeZaloWeb extends FakeServer {
+  withholdsHistory = false
   sessionKey = "the.session-key"
   readonly sent: Array<{ id: string; to: string; message: string; textProperties?: string }> = []
   readonly secretKey = randomBytes(32)
@@ -88,6 +89,7 @@ export class FakeZaloWeb extends FakeServer {
     socket.on("message", (data: Buffer) => {
       const cmd = data.readUInt16LE(1)
       const old = this.history.filter(({ idTo }) => (idTo === groupId) === (cmd === 511)).reverse()
+      if (this.withholdsHistory) return
       if (cmd === 510 || cmd === 511) socket.send(event(cmd, 1, cmd === 510 ? { msgs: old } : { groupMsgs: old }))
     })
   }

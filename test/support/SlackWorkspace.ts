@@ -187,7 +187,7 @@ export class SlackWorkspace {
         id,
         ...this.files.get(id),
         bytes: undefined,
-        url_private: `${this.url()}/files/${id}`
+        url_private: `${this.url()}/files-pri/${id}`
       }))
     }
   }

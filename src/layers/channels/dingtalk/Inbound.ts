@@ -5,6 +5,7 @@ import * as Schema from "effect/Schema"
 import {
   ChannelError,
   download,
+  downloadPublic,
   type HttpService,
   type InboundMessage,
   type Inlet,
@@ -122,7 +123,7 @@ export const makeReceive = (
     const json = { downloadCode, robotCode: api.robotCode }
     return Effect.flatMap(
       postsNothing(api.call(Link, { path: "/v1.0/robot/messageFiles/download", json })),
-      ({ downloadUrl: url }) => download(http, { url, maxBytes, publicOnly: !url.startsWith(`${settings.mediaRoot}/`) })
+      ({ downloadUrl: url }) => downloadPublic(http, url, maxBytes, settings.mediaRoot)
     )
   }
 })

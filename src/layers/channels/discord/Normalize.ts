@@ -7,15 +7,13 @@ import {
   type InboundMessage,
   type MessageActor,
   type MessageTarget,
+  pressOf,
   withoutAddress
 } from "../../../channel-message.js"
 import { type Message, type Press, timeOf, type User } from "./Payloads.js"
 
 /** An event, with its address. */
 export type Heard = { readonly target: MessageTarget } & ({ readonly message: Message } | { readonly press: Press })
-
-/** The `raw` of a pressed button. */
-export const pressed = "button"
 
 /** The other types are the system's: pins, joins, boosts. */
 const writtenTypes = [0, 19]
@@ -61,17 +59,8 @@ export const normalize = (
   const { target } = heard
   if ("message" in heard) return Effect.succeed(fromMessage(heard.message, target, self))
   const { id, data, member, user = member?.user, message } = heard.press
-  return Effect.map(buttonCommand(store, data.custom_id.replace(/^\d+:/, "")), (text) =>
-    text === undefined || user === undefined
-      ? undefined
-      : {
-          id: message.id,
-          eventId: id,
-          target,
-          sender: actor(user, self),
-          body: { text },
-          mentioned: true,
-          raw: pressed
-        }
+  return Effect.map(
+    buttonCommand(store, data.custom_id.replace(/^\d+:/, "")),
+    (command) => user && { id: message.id, eventId: id, target, sender: actor(user, self), ...pressOf(command) }
   )
 }

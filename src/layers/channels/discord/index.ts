@@ -10,13 +10,15 @@ import {
   defineChannel,
   defineChannelMessageAdapter,
   download,
+  downloadPublic,
+  pressesAndNotices,
   remembered,
   Secret,
   withDefault
 } from "../../../channel-message.js"
 import { discordApi } from "./Api.js"
 import { makeListener } from "./Gateway.js"
-import { type Heard, normalize, pressed } from "./Normalize.js"
+import { type Heard, normalize } from "./Normalize.js"
 import { makeSender } from "./Outbound.js"
 import { User } from "./Payloads.js"
 
@@ -73,9 +75,8 @@ export const discord: ChannelDefinition<typeof Config.Encoded> = defineChannel({
         receive: {
           listen: makeListener({ api, store, token, messageContent }),
           normalize: (heard, account) => normalize(store, heard, account.id),
-          classify: ({ raw }) => ({ kind: raw === pressed ? "action" : "message" }),
-          download: ({ ref: url = "" }, maxBytes) =>
-            download(http, { url, maxBytes, publicOnly: URL.parse(url)?.origin !== new URL(apiRoot).origin })
+          ...pressesAndNotices,
+          download: ({ ref: url = "" }, maxBytes) => downloadPublic(http, url, maxBytes, new URL(apiRoot).origin)
         }
       })
     })

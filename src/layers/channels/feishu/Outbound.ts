@@ -8,8 +8,8 @@ import {
   type ChannelStore,
   type JsonApi,
   type MessageAttachment,
-  type MessageReceiptPart,
   type MessageSendAdapter,
+  messageIdOf,
   type NativeStream,
   postsNothing,
   readAs,
@@ -89,7 +89,7 @@ const makeCardWriter = (call: JsonApi) => {
   })
 }
 
-const idOf = ({ platformMessageId }: MessageReceiptPart) => platformMessageId ?? ""
+const pathOf = (part: SentPart) => Effect.map(messageIdOf(part), (id) => apiPath`/im/v1/messages/${id}`)
 
 export const makeOutbound = (
   call: JsonApi,
@@ -102,7 +102,7 @@ export const makeOutbound = (
     const card = cardOf(payload, ctx.message.target)
     const stream = readStream(part.raw)
     if (stream === undefined) {
-      yield* call(Done, { method: "PATCH", path: apiPath`/im/v1/messages/${idOf(part)}`, json: { content: card } })
+      yield* call(Done, { method: "PATCH", path: yield* pathOf(part), json: { content: card } })
       return part
     }
     yield* write(stream, "PATCH", "/settings", { settings: '{"config":{"streaming_mode":false}}' })
@@ -131,7 +131,7 @@ export const makeOutbound = (
           : post(call, ctx, "interactive", cardOf(payload, ctx.message.target))
       },
       edit,
-      delete: (_, part) => Effect.asVoid(call(Done, { method: "DELETE", path: apiPath`/im/v1/messages/${idOf(part)}` }))
+      delete: (_, part) => Effect.flatMap(pathOf(part), (path) => call(Done, { method: "DELETE", path }))
     },
     stream: {
       begin: Effect.fnUntraced(function* (ctx, { payload }) {

@@ -4,8 +4,8 @@ import * as Schema from "effect/Schema"
 import {
   apiPath,
   type JsonApi,
-  type MessageReceiptPart,
   type MessageSendAdapter,
+  messageIdOf,
   type SentPart,
   type UnitContext,
   type UnitPayload
@@ -16,8 +16,8 @@ const partOf = ({ name, thread }: typeof Posted.Type): SentPart => ({ platformMe
 
 const ownId = (ctx: UnitContext) => `client-${ctx.idempotencyKey.slice(0, 56)}`
 const messagesOf = ({ message }: UnitContext) => apiPath`spaces/${message.target.id.replace(/^spaces\//, "")}/messages`
-const pathOf = (ctx: UnitContext, { platformMessageId = "" }: MessageReceiptPart) =>
-  `/v1/${messagesOf(ctx)}${apiPath`/${platformMessageId.replace(/^.*\//, "")}`}`
+const pathOf = (ctx: UnitContext, part: SentPart) =>
+  Effect.map(messageIdOf(part), (name) => `/v1/${messagesOf(ctx)}${apiPath`/${name.replace(/^.*\//, "")}`}`)
 
 /** `action` is what a button calls: an add-on's address, or any name. */
 export const makeSend = (api: JsonApi, action: string): MessageSendAdapter => {
@@ -58,13 +58,12 @@ export const makeSend = (api: JsonApi, action: string): MessageSendAdapter => {
       )
     },
 
-    edit: (ctx, part, { payload }) => {
+    edit: Effect.fnUntraced(function* (ctx, part, { payload }) {
       const query = { updateMask: "text,accessory_widgets" }
-      return Effect.as(api(Posted, { method: "PATCH", path: pathOf(ctx, part), query, json: contentOf(payload) }), part)
-    },
-
-    delete: (ctx, part) => api(Schema.Unknown, { method: "DELETE", path: pathOf(ctx, part) }),
-
+      yield* api(Posted, { method: "PATCH", path: yield* pathOf(ctx, part), query, json: contentOf(payload) })
+      return part
+    }),
+    delete: (ctx, part) => Effect.flatMap(pathOf(ctx, part), (path) => api(Schema.Unknown, { method: "DELETE", path })),
     reconcileUnknownSend: (ctx) =>
       Effect.matchEffect(find(ctx), {
         onSuccess: (part) => Effect.succeed({ status: "sent", part } as const),

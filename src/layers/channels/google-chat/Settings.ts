@@ -1,5 +1,6 @@
 import { createPrivateKey, type KeyObject } from "node:crypto"
 import * as Option from "effect/Option"
+import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import { BaseUrl, PlatformId, parseJson, readAs, Secret, withDefault } from "../../../channel-message.js"
 
@@ -30,3 +31,7 @@ export const serviceAccountOf = (credentials: string): ServiceAccount | undefine
   const key = file && Option.getOrUndefined(readKey(file.private_key))
   return file && key?.asymmetricKeyType === "rsa" ? { email: file.client_email, key } : undefined
 }
+
+/** The private key, line by line, so that it is found however its line breaks are written. */
+export const keyLinesOf = ({ credentials }: GoogleChatSettings): ReadonlyArray<string> =>
+  readKeyFile(parseJson(Redacted.value(credentials)))?.private_key.match(/[\w+/=]{16,}/g) ?? []

@@ -23,7 +23,7 @@ import {
 import { makeVerify } from "./Audiences.js"
 import { ChatEvent, messageOf } from "./Inbound.js"
 import { makeSend } from "./Outbound.js"
-import { GoogleChatSettings, serviceAccountOf } from "./Settings.js"
+import { GoogleChatSettings, keyLinesOf, serviceAccountOf } from "./Settings.js"
 
 const capabilities: MessageCapabilities = {
   // A whole message may take 32,000 bytes, which this leaves room for however its JSON is escaped.
@@ -50,6 +50,7 @@ export const googleChat: ChannelDefinition<typeof GoogleChatSettings.Encoded> = 
     testedAgainst: "a strict fake of the Chat API, checked with Google's own client and token verifier"
   },
   config: GoogleChatSettings,
+  innerSecrets: keyLinesOf,
   make: Effect.fnUntraced(function* (settings, { http, name, settings: { allowMassMentions } }) {
     const { apiRoot, tokenUrl, endpointUrl } = settings
     const account = serviceAccountOf(Redacted.value(settings.credentials))

@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import {
+  CertificateAuthority,
   type ChannelDefinition,
   ChannelError,
   ConfigError,
@@ -9,6 +10,7 @@ import {
   defineChannel,
   defineChannelMessageAdapter,
   type Inlet,
+  makeBacklog,
   Secret,
   withDefault
 } from "../../../channel-message.js"
@@ -26,8 +28,7 @@ const Config = Schema.Struct({
   /** 6697 with TLS, and 6667 without. */
   port: Schema.optional(Schema.Int.pipe(Schema.between(1, 65_535))),
   tls: withDefault(Schema.Boolean, true),
-  /** The certificate authority to trust, in PEM. */
-  ca: Schema.optional(Schema.String),
+  ca: Schema.optional(CertificateAuthority),
   nick: Schema.String.pipe(
     Schema.pattern(/^[A-}][A-}\d-]{0,29}$/, {
       message: () => "Expected a nick of up to 30 letters, digits and _-[]\\^{}|`, which starts with no digit or dash"
@@ -42,8 +43,6 @@ const Config = Schema.Struct({
 })
 
 const keepAliveMs = 60_000
-/** Messages that wait while the store is down. IRC cannot be asked for them again. */
-const backlog = 10_000
 
 /** IRC, with TLS and SASL. A message cannot be edited, looked up or sent under a key. */
 export const irc: ChannelDefinition<typeof Config.Encoded> = defineChannel({
@@ -64,7 +63,7 @@ export const irc: ChannelDefinition<typeof Config.Encoded> = defineChannel({
       })
     }
 
-    const heard: Array<Heard> = []
+    const backlog = makeBacklog<Heard>()
     const news = yield* Effect.makeLatch()
     let isListener = false
     const connected = yield* makeClient({
@@ -75,7 +74,7 @@ export const irc: ChannelDefinition<typeof Config.Encoded> = defineChannel({
         return key ? [name, Redacted.value(key)] : [name]
       }),
       onMessage: (message) => {
-        if (isListener && heard.length < backlog) heard.push(message)
+        if (isListener) backlog.add([message])
         news.unsafeOpen()
       },
       onClose: () => news.unsafeOpen()
@@ -90,12 +89,10 @@ export const irc: ChannelDefinition<typeof Config.Encoded> = defineChannel({
       yield* Effect.forkScoped(Effect.ignore(Effect.forever(keepAlive)))
       while (true) {
         yield* news.close
-        const batch = [...heard]
         const reason = ended()
-        if (batch.length > 0) yield* inlet.deliver(batch)
+        if (!backlog.isEmpty()) yield* backlog.before(inlet).deliver([])
         else if (reason !== undefined) return yield* unreachable(reason)
         else yield* news.await
-        heard.splice(0, batch.length)
       }
     })
 

@@ -90,7 +90,7 @@ export const normalize = (tokenStore: TokenStore, store: ChannelStore): MessageR
     if (chatId === undefined || said === undefined) return undefined
 
     const id = message?.id ?? event.webhookEventId
-    // A redelivery must not bring back a token that was claimed or spent.
+    // A redelivery must not bring back a token that was claimed.
     if ((yield* tokenStore.get(chatId, id)) === undefined) {
       const issuedAt = Math.min(timestamp, yield* Clock.currentTimeMillis)
       yield* tokenStore.set(chatId, id, { issuedAt, replyToken, quoteToken: message?.quoteToken })

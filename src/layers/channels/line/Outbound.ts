@@ -27,7 +27,6 @@ const readRoute = readAs(Route)
 const Sent = Schema.Struct({ sentMessages: Schema.optional(Schema.Array(Schema.Struct({ id: Schema.String }))) })
 const partOf = ({ sentMessages }: typeof Sent.Type): SentPart => ({ platformMessageId: sentMessages?.[0]?.id })
 
-const travelMs = 5000
 const maxButtons = 13
 const maxLabelLength = 20
 const maxDataBytes = 300
@@ -46,7 +45,7 @@ export const chooseRoute = (tokenStore: TokenStore, useReplies: boolean): Messag
     const quoted = replyToId(message)
     const tokens = answers === undefined ? undefined : yield* tokenStore.get(target.id, answers)
     const quoteToken = quoted && (quoted === answers ? tokens : yield* tokenStore.get(target.id, quoted))?.quoteToken
-    const isFree = useReplies && (tokens?.claimedBy ?? id) === id && (yield* liveReplyToken(tokens, travelMs))
+    const isFree = useReplies && (tokens?.claimedBy ?? id) === id && (yield* liveReplyToken(tokens))
     if (!isFree || !tokens || !answers) return { quoteToken }
     yield* tokenStore.set(target.id, answers, { ...tokens, claimedBy: id })
     return { answers, quoteToken }
@@ -71,20 +70,15 @@ export const makeSend = (api: JsonApi, tokenStore: TokenStore, store: ChannelSto
     return { type: "text", text: url ?? payload.text, quoteToken: readRoute(payload.native)?.quoteToken, quickReply }
   })
 
-  /** Undefined if the unit has to be pushed. */
+  /**
+   * Undefined if the unit has to be pushed. LINE refuses a spent token in the same words as one that was never good,
+   * so a refusal is no proof that an earlier try landed. The push is then a repeat, which the core has marked.
+   */
   const reply = Effect.fnUntraced(function* (ctx: UnitContext, answers: string, content: object) {
-    const chatId = ctx.message.target.id
-    const tokens = yield* tokenStore.get(chatId, answers)
-    const replyToken = yield* liveReplyToken(tokens, travelMs)
-    if (tokens === undefined || replyToken === undefined) return undefined
-    const sent = yield* Effect.either(api(Sent, { path: "/v2/bot/message/reply", json: { replyToken, ...content } }))
-    if (sent._tag === "Right") return partOf(sent.right)
-    if (!isTokenRefused(sent.left)) return yield* sent.left
-    // The token is this unit's alone and has not expired, so it was the earlier try that spent it.
-    if (ctx.mayHaveSent && (yield* liveReplyToken(tokens, 0))) return {}
-    // Stored before the push, or a later try would take this refusal for the proof above.
-    yield* tokenStore.set(chatId, answers, { ...tokens, replyToken: undefined })
-    return undefined
+    const replyToken = yield* liveReplyToken(yield* tokenStore.get(ctx.message.target.id, answers))
+    if (replyToken === undefined) return undefined
+    const sent = api(Sent, { path: "/v2/bot/message/reply", json: { replyToken, ...content } })
+    return yield* Effect.catchIf(Effect.map(sent, partOf), isTokenRefused, () => Effect.succeed(undefined))
   })
 
   return {

@@ -29,10 +29,10 @@ export const tokenStore = (secrets: ChannelStore): TokenStore => ({
 })
 
 /** LINE promises a reply token a minute. The margin is for the request's travel and for clocks that differ. */
-const surelyValidMs = 50_000
+const surelyValidMs = 45_000
 
-/** The reply token, if it cannot have expired within `aheadMs` from now. */
-export const liveReplyToken = (tokens: Tokens | undefined, aheadMs: number): Effect.Effect<string | undefined> =>
+/** The reply token, if it will not have expired by the time that it reaches LINE. */
+export const liveReplyToken = (tokens: Tokens | undefined): Effect.Effect<string | undefined> =>
   Effect.map(Clock.currentTimeMillis, (now) =>
-    tokens && now + aheadMs < tokens.issuedAt + surelyValidMs ? tokens.replyToken : undefined
+    tokens && now < tokens.issuedAt + surelyValidMs ? tokens.replyToken : undefined
   )

@@ -8,8 +8,8 @@ import {
   encodeOrigin,
   type JsonApi,
   type MessageAttachment,
-  type MessageReceiptPart,
   type MessageSendAdapter,
+  messageIdOf,
   postsNothing,
   type Reconciliation,
   type RenderedMessageUnit,
@@ -44,11 +44,6 @@ const placed = ({ message: { target }, replyToId }: UnitContext, eventId: string
   replyToId,
   url: apiPath`https://matrix.to/#/${target.id}/${eventId}`
 })
-
-const eventIdOf = ({ platformMessageId }: MessageReceiptPart) =>
-  platformMessageId === undefined
-    ? Effect.fail(new ChannelError({ kind: "not_found", message: "The receipt has no Matrix event id" }))
-    : Effect.succeed(platformMessageId)
 
 /**
  * Whoever writes to an encrypted room expects the homeserver not to read it. An answer needs no such check, as its
@@ -141,13 +136,13 @@ export const makeSender = ({
         body: `* ${Array.from(content.body).slice(0, 500).join("")}`,
         "m.mentions": {},
         "m.new_content": content,
-        "m.relates_to": { rel_type: "m.replace", event_id: yield* eventIdOf(part) }
+        "m.relates_to": { rel_type: "m.replace", event_id: yield* messageIdOf(part) }
       })
       return part
     }),
 
     delete: Effect.fnUntraced(function* (ctx, part) {
-      const path = apiPath`/client/v3/rooms/${ctx.message.target.id}/redact/${yield* eventIdOf(part)}/redact`
+      const path = apiPath`/client/v3/rooms/${ctx.message.target.id}/redact/${yield* messageIdOf(part)}/redact`
       yield* api(Posted, { method: "PUT", path, json: {} })
     }),
 

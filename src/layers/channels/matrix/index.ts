@@ -17,6 +17,7 @@ import {
   defineChannelMessageAdapter,
   download,
   type MessagePreflightResult,
+  remembered,
   Secret,
   TimeSpan,
   withDefault
@@ -76,12 +77,8 @@ export const matrix: ChannelDefinition<typeof Config.Encoded> = defineChannel({
   make: Effect.fnUntraced(function* ({ homeserver, accessToken, bots, postInEncryptedRooms, editInterval }, host) {
     const headers = { authorization: `Bearer ${Redacted.value(accessToken)}` }
     const api = matrixApi(host.http, homeserver, headers)
-    let userId: string | undefined
-    const whoAmI = Effect.map(api(WhoAmI, { method: "GET", path: "/client/v3/account/whoami" }), ({ user_id }) => {
-      userId = user_id
-      return user_id
-    })
-    const self = Effect.suspend(() => (userId === undefined ? whoAmI : Effect.succeed(userId)))
+    const me = remembered(api(WhoAmI, { method: "GET", path: "/client/v3/account/whoami" }))
+    const self = Effect.map(me.known, ({ user_id }) => user_id)
 
     return defineChannelMessageAdapter<Heard>({
       capabilities: {
@@ -99,7 +96,7 @@ export const matrix: ChannelDefinition<typeof Config.Encoded> = defineChannel({
           silent: true
         }
       },
-      account: Effect.map(whoAmI, (id) => ({ id, name: id })),
+      account: Effect.map(me.fresh, ({ user_id: id }) => ({ id, name: id })),
       render: { dialect: Dialects.html },
       send: makeSender({
         api,

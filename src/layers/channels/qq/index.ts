@@ -9,6 +9,7 @@ import {
   defineChannelMessageAdapter,
   defusePings,
   download,
+  downloadPublic,
   type MessageCapabilities,
   refuseUnreadable
 } from "../../../channel-message.js"
@@ -60,8 +61,7 @@ export const qq: ChannelDefinition<typeof QqSettings.Encoded> = defineChannel({
           normalize: (event) =>
             Effect.tap(Effect.succeed(toMessage(event)), (message) => message && replies.heard(message)),
           preflight: refuseUnreadable,
-          download: ({ ref: url = "" }, maxBytes) =>
-            download(host.http, { url, maxBytes, publicOnly: !url.startsWith(`${settings.apiRoot}/`) })
+          download: ({ ref: url = "" }, maxBytes) => downloadPublic(host.http, url, maxBytes, settings.apiRoot)
         }
       })
     })

@@ -106,6 +106,8 @@ export const defineChannel = <A, I>(definition: {
   readonly type: string
   readonly about: ChannelAbout
   readonly config: Schema.Schema<A, I> & { readonly fields: Schema.Struct.Fields }
+  /** The parts of a `Secret` that are credentials on their own, such as the key in a key file. */
+  readonly innerSecrets?: (config: A) => ReadonlyArray<string>
   /** Makes no platform call, so that the gateway starts while a platform is down. */
   readonly make: (config: A, host: ChannelHost) => Effect.Effect<ChannelMessageAdapter, ConfigError, Scope.Scope>
 }): ChannelDefinition<I> => {
@@ -117,7 +119,7 @@ export const defineChannel = <A, I>(definition: {
         (settings): ConfiguredChannel => ({
           type,
           settings,
-          secrets: secretsIn(settings),
+          secrets: [...secretsIn(settings), ...(definition.innerSecrets?.(settings) ?? [])],
           fingerprint: createHash("sha256")
             .update(JSON.stringify([settings, secretsIn(settings)]))
             .digest("hex")

@@ -11,6 +11,7 @@ import {
   type InboundMessage,
   type Inlet,
   type MessageAttachment,
+  makeBacklog,
   parseJson,
   readAs,
   readServerEvents
@@ -122,19 +123,16 @@ export const makeListener = (
   url: string,
   probe: Effect.Effect<unknown, ChannelError>
 ): ((inlet: Inlet<Envelope>) => Effect.Effect<void, ChannelError>) => {
-  const unstored: Array<Envelope> = []
+  const backlog = makeBacklog<Envelope>()
   return Effect.fnUntraced(function* (inlet) {
-    const store = Effect.suspend(() => {
-      const batch = [...unstored]
-      return Effect.map(inlet.deliver(batch), () => void unstored.splice(0, batch.length))
-    })
-    const storeLeftovers = Effect.suspend(() => (unstored.length > 0 ? store : Effect.void))
+    const store = backlog.before(inlet).deliver([])
+    const storeLeftovers = Effect.suspend(() => (backlog.isEmpty() ? Effect.void : store))
     yield* storeLeftovers
     // The stream says nothing until its first keep-alive.
     yield* Effect.zipRight(probe, inlet.alive)
     const news = yield* Queue.sliding<void>(1)
     const reading = readServerEvents(http, { url, timeoutMs: longestSilenceMs }, (events) => {
-      unstored.push(...events.flatMap(({ data }) => readEvent(parseJson(data))?.envelope ?? []))
+      backlog.add(events.flatMap(({ data }) => readEvent(parseJson(data))?.envelope ?? []))
       return news.offer()
     })
     const storing = Effect.forever(Effect.zipRight(news.take, store))

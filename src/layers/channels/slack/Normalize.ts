@@ -2,13 +2,11 @@ import {
   attachmentKind,
   type InboundMessage,
   type MessageAttachment,
+  pressOf,
   roomOrThread,
   withoutAddress
 } from "../../../channel-message.js"
 import { type Heard, type MessageEvent, type Press, timeOf } from "./Payloads.js"
-
-/** The `raw` of a pressed button. */
-export const pressed = "button"
 
 /** The other subtypes are edits, deletions and the system's notes. */
 const writtenSubtypes = [undefined, "file_share", "thread_broadcast", "bot_message", "me_message"]
@@ -67,9 +65,7 @@ const fromPress = ({ user, channel, message, actions: [action] }: Press): Inboun
   eventId: `${user.id}/${action.action_ts}`,
   target: roomOrThread(chatOf(channel.id), message.thread_ts === message.ts ? undefined : message.thread_ts),
   sender: { id: user.id, name: user.username },
-  body: { text: action.value },
-  mentioned: true,
-  raw: pressed
+  ...pressOf(action.value)
 })
 
 export const normalize = (heard: Heard, self: string, replyInThread: boolean): InboundMessage | undefined =>

@@ -86,7 +86,8 @@ export const makeSender = (
       const isUnit = ({ metadata, files }: Message) =>
         fileId ? files?.some(({ id }) => id === fileId) : metadata?.event_payload?.key === key
       const found = own.find(isUnit) ?? (unit.kind === "preview" ? yield* findStream(store, ctx, unit, own) : undefined)
-      const absent: Reconciliation = { status: complete ? "not_sent" : "unresolved" }
+      // Slack posts a shared file in its own time, so its absence proves nothing.
+      const absent: Reconciliation = { status: complete && !fileId ? "not_sent" : "unresolved" }
       const part = { platformMessageId: found?.ts, threadId: target.threadId, raw: fileId ? { fileId } : undefined }
       return found ? { status: "sent", part } : absent
     })

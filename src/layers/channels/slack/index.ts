@@ -13,6 +13,7 @@ import {
   download,
   knownChats,
   type MessageTarget,
+  pressesAndNotices,
   remembered,
   Secret,
   withDefault
@@ -21,7 +22,7 @@ import { slackApi } from "./Api.js"
 import { dialectFor } from "./Content.js"
 import { historyOf } from "./History.js"
 import { eventsApi, socketMode } from "./Inbound.js"
-import { normalize, pressed } from "./Normalize.js"
+import { normalize } from "./Normalize.js"
 import { makeSender } from "./Outbound.js"
 import type { Heard } from "./Payloads.js"
 import { makeStream, type Recipient } from "./Stream.js"
@@ -43,9 +44,13 @@ const Identity = Schema.Struct({ user_id: Schema.String, user: Schema.String, te
 
 const threadKey = ({ id, threadId }: MessageTarget) => `${id}/${threadId}`
 
-/** A file that is hosted elsewhere has its own address, which must not be sent the token. */
-const isSlacks = (url: URL, apiRoot: string) =>
-  url.origin === new URL(apiRoot).origin || (url.protocol === "https:" && /\.slack(-gov)?\.com$/.test(url.hostname))
+/**
+ * Whoever shares an external file chooses its address. So the token goes only to Slack's file store, and not even to
+ * Slack's other addresses, where it would call the Web API for them.
+ */
+const isStoredFile = (url: URL, apiRoot: string) =>
+  /^\/files-(pri|tmb)\/(?!.*%2f)/i.test(url.pathname) &&
+  (url.origin === new URL(apiRoot).origin || (url.protocol === "https:" && /\.slack(-gov)?\.com$/.test(url.hostname)))
 
 /** Slack, over Socket Mode or the Events API. */
 export const slack: ChannelDefinition<typeof Config.Encoded> = defineChannel({
@@ -109,10 +114,10 @@ export const slack: ChannelDefinition<typeof Config.Encoded> = defineChannel({
       receive: {
         ...transport,
         normalize: (heard, account) => hear(heard, account.id),
-        classify: ({ raw }) => ({ kind: raw === pressed ? "action" : "message" }),
+        ...pressesAndNotices,
         download: ({ ref = "" }, maxBytes) => {
           const url = URL.parse(ref)
-          if (url === null || !isSlacks(url, apiRoot)) {
+          if (url === null || !isStoredFile(url, apiRoot)) {
             return new ChannelError({ kind: "not_found", message: "The file is not stored in Slack" })
           }
           const headers = { authorization: `Bearer ${Redacted.value(botToken)}` }

@@ -1,10 +1,9 @@
 /** Sending, editing and deleting. Teams splits an activity that has text and a card, and then returns no id. */
 import * as Effect from "effect/Effect"
 import {
-  ChannelError,
-  type MessageReceiptPart,
   type MessageSendAdapter,
   type MessageTarget,
+  messageIdOf,
   type UnitContext,
   type UnitPayload
 } from "../../../channel-message.js"
@@ -43,12 +42,6 @@ const withPicture = Effect.fnUntraced(function* (ctx: UnitContext, payload: Unit
   return { type: "message", attachments: [{ contentType, contentUrl, name }] }
 })
 
-/** The id of a part, which every change to it needs. */
-export const idOf = ({ platformMessageId }: MessageReceiptPart): Effect.Effect<string, ChannelError> =>
-  platformMessageId
-    ? Effect.succeed(platformMessageId)
-    : new ChannelError({ kind: "not_found", message: "Teams gave no id for this message" })
-
 const placeOf = ({ message: { target, relation } }: UnitContext): MessageTarget =>
   relation?.kind === "reply" ? { ...target, threadId: target.threadId ?? relation.threadId } : target
 
@@ -59,8 +52,8 @@ export const makeSend = (connector: Connector): MessageSendAdapter => ({
     return { platformMessageId, threadId: target.threadId }
   }),
   edit: Effect.fnUntraced(function* (ctx, part, { payload }) {
-    yield* connector.replace(placeOf(ctx), yield* idOf(part), yield* withPicture(ctx, payload))
+    yield* connector.replace(placeOf(ctx), yield* messageIdOf(part), yield* withPicture(ctx, payload))
     return part
   }),
-  delete: (ctx, part) => Effect.flatMap(idOf(part), (id) => connector.remove(placeOf(ctx), id))
+  delete: (ctx, part) => Effect.flatMap(messageIdOf(part), (id) => connector.remove(placeOf(ctx), id))
 })

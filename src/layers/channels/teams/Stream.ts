@@ -10,13 +10,14 @@ import {
   type ChannelStore,
   type MessageReceiptPart,
   type MessageTarget,
+  messageIdOf,
   type NativeStream,
   parseJson,
   readAs,
   type UnitPayload
 } from "../../../channel-message.js"
 import type { Connector } from "./Connector.js"
-import { activityOf, idOf } from "./Outbound.js"
+import { activityOf } from "./Outbound.js"
 
 /** The last frame that may have reached Teams. */
 const Place = Schema.Struct({ text: Schema.String, sequence: Schema.Number, isOver: Schema.optional(Schema.Boolean) })
@@ -42,7 +43,7 @@ const continues = (place: Place, { text, buttons, unformatted }: UnitPayload) =>
 
 export const makeStream = (connector: Connector, store: ChannelStore): NativeStream => {
   const open = Effect.fnUntraced(function* (target: MessageTarget, part: MessageReceiptPart) {
-    const streamId = yield* idOf(part)
+    const streamId = yield* messageIdOf(part)
     const key = `stream/${target.id}/${streamId}`
     const stored = readPlace(parseJson((yield* store.get(key)) ?? ""))
     const place = stored ?? readPlace(part.raw) ?? { text: "", sequence: 0, isOver: true }

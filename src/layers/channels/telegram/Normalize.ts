@@ -1,6 +1,5 @@
 /** From an update to a message. */
 import * as Effect from "effect/Effect"
-import * as Predicate from "effect/Predicate"
 import {
   type Account,
   buttonCommand,
@@ -12,6 +11,8 @@ import {
   type MessageReceiveAdapter,
   type MessageRelation,
   type MessageTarget,
+  pressesAndNotices,
+  pressOf,
   readAs
 } from "../../../channel-message.js"
 import { CallbackQuery, Message, type Placed, type Update, type User } from "./Update.js"
@@ -105,12 +106,7 @@ const fromMessage = (update: Update, message: Message, account: Account): Inboun
   }
 }
 
-const fromPress = (
-  store: ChannelStore,
-  update: Update,
-  { id, from, message, data }: CallbackQuery,
-  account: Account
-) =>
+const fromPress = (store: ChannelStore, update: Update, { from, message, data }: CallbackQuery, account: Account) =>
   message === undefined || data === undefined
     ? Effect.succeed(undefined)
     : Effect.map(
@@ -120,9 +116,7 @@ const fromPress = (
           eventId: eventIdOf(update, message),
           target: targetOf(message),
           sender: actorOf(from, account),
-          body: text === undefined ? undefined : { text },
-          mentioned: true,
-          raw: { callbackQueryId: id }
+          ...pressOf(text)
         })
       )
 
@@ -135,10 +129,5 @@ export const translation = (store: ChannelStore): MessageReceiveAdapter<Update> 
     if (press) return fromPress(store, update, press, account)
     return Effect.as(Effect.logWarning(`Skipped Telegram update ${update.update_id}, which cannot be read`), undefined)
   },
-  classify: ({ raw }) => ({ kind: Predicate.hasProperty(raw, "callbackQueryId") ? "action" : "message" }),
-  preflight: ({ body, attachments }, { kind }) => {
-    if (body || attachments) return Effect.succeed({ kind: "continue" })
-    const notice = kind === "action" ? "That button has expired." : "I cannot read that kind of message."
-    return Effect.succeed({ kind: "refuse", notice })
-  }
+  ...pressesAndNotices
 })

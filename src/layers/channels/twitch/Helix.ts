@@ -13,7 +13,8 @@ import {
   type HttpResponse,
   type JsonApi,
   jsonApi,
-  postsNothing
+  postsNothing,
+  remembered
 } from "../../../channel-message.js"
 import type { TwitchSettings } from "./Settings.js"
 
@@ -93,7 +94,6 @@ export const makeHelix = (settings: TwitchSettings, { http, secrets }: ChannelHo
       tokenHeaders: (value) => ({ authorization: `OAuth ${value}` })
     })
 
-    let self: Account | undefined
     const validate = Effect.gen(function* () {
       const { user_id, login, scopes } = yield* postsNothing(
         introspect(Validation, { method: "GET", path: "/validate" })
@@ -103,14 +103,14 @@ export const makeHelix = (settings: TwitchSettings, { http, secrets }: ChannelHo
         const message = `The Twitch token lacks ${missing.join(" and ")}; authorize the bot again with both chat scopes`
         return yield* new ChannelError({ kind: "auth", message })
       }
-      self = { id: user_id, name: login }
-      return self
+      return { id: user_id, name: login }
     })
+    const self = remembered(validate)
 
     return {
       api,
-      validate,
-      selfId: Effect.suspend(() => (self ? Effect.succeed(self.id) : Effect.map(validate, ({ id }) => id))),
+      validate: self.fresh,
+      selfId: Effect.map(self.known, ({ id }) => id),
       channelId: Effect.fnUntraced(function* (channel) {
         if (/^\d+$/.test(channel)) return channel
         const { data } = yield* postsNothing(api(Users, { method: "GET", path: "/users", query: { login: channel } }))

@@ -6,8 +6,8 @@ import {
   Dialects,
   defineChannel,
   defineChannelMessageAdapter,
-  keepUnstored,
-  type MessageCapabilities
+  type MessageCapabilities,
+  makeBacklog
 } from "../../../channel-message.js"
 import { listen } from "./EventSub.js"
 import { chatWindowMs, makeHelix } from "./Helix.js"
@@ -46,7 +46,7 @@ export const twitch: ChannelDefinition<typeof TwitchSettings.Encoded> = defineCh
       })
     }
     const helix = yield* makeHelix(settings, host)
-    const keeping = keepUnstored<unknown>()
+    const backlog = makeBacklog<unknown>()
     return defineChannelMessageAdapter<unknown>({
       capabilities,
       account: helix.validate,
@@ -54,7 +54,7 @@ export const twitch: ChannelDefinition<typeof TwitchSettings.Encoded> = defineCh
       send: { send: makeSend(helix) },
       receive: {
         normalize: (event, account) => Effect.sync(() => normalize(event, account)),
-        listen: (inlet) => listen(helix, settings.socketUrl, channels, keeping(inlet))
+        listen: (inlet) => listen(helix, settings.socketUrl, channels, backlog.before(inlet))
       }
     })
   })

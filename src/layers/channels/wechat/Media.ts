@@ -5,6 +5,7 @@ import * as Schema from "effect/Schema"
 import {
   ChannelError,
   download,
+  downloadPublic,
   type HttpService,
   type MessageAttachment,
   postsNothing,
@@ -38,14 +39,13 @@ export interface Media {
 }
 
 export const makeMedia = (session: Session, http: HttpService, root: string): Media => {
-  const at = (url: string) => ({ url, publicOnly: !url.startsWith(`${root}/`), timeoutMs: 120_000 })
   const cdn = (path: string, query: Record<string, string>) =>
     `${root}/${path}?${new URLSearchParams(query).toString()}`
   return {
     download: Effect.fnUntraced(function* ({ ref }, maxBytes) {
       const { full_url, encrypt_query_param = "", aes_key } = readRef(ref) ?? {}
       const url = full_url || cdn("download", { encrypted_query_param: encrypt_query_param })
-      const sealed = yield* download(http, { ...at(url), maxBytes: maxBytes + blockBytes })
+      const sealed = yield* downloadPublic(http, url, maxBytes + blockBytes, root)
       const bytes = yield* Effect.try({
         try: () => (aes_key ? decrypt(sealed, aes_key) : sealed),
         catch: () => refused("The file cannot be decrypted with the key that came with it")
@@ -70,7 +70,8 @@ export const makeMedia = (session: Session, http: HttpService, root: string): Me
       })
       const url = upload_full_url || cdn("upload", { encrypted_query_param: upload_param, filekey })
       const headers = { "content-type": "application/octet-stream" }
-      const response = yield* http.request({ ...at(url), method: "POST", headers, body })
+      const publicOnly = !url.startsWith(`${root}/`)
+      const response = yield* http.request({ method: "POST", url, headers, body, publicOnly, timeoutMs: 120_000 })
       const encrypt_query_param = response.headers["x-encrypted-param"]
       if (!encrypt_query_param)
         return yield* refusalOf(response, `WeChat's CDN answered ${response.status} with no file`)

@@ -47,6 +47,8 @@ export const listen = (session: Session, inlet: Inlet<Heard>): Effect.Effect<nev
       return heard
     }
 
+    /** How many of the two lists of missed messages have yet to come. */
+    let awaited = 2
     const start = () => {
       const deadline = setTimeout(() => end(lost(`did not open within ${connectTimeoutMs} ms`)), connectTimeoutMs)
       listener.on("cipher_key", () => {
@@ -59,6 +61,7 @@ export const listen = (session: Session, inlet: Inlet<Heard>): Effect.Effect<nev
       listener.on("old_messages", (messages) => {
         const missed = read(messages).filter(({ data }) => data.ts >= since)
         batches.unsafeOffer(missed.toSorted((a, b) => a.data.ts - b.data.ts).slice(-backfillLimits.messages))
+        awaited--
       })
       // A broken socket reports an event, and then closes. An `Error` is the library's own, about one frame.
       listener.on("error", (error) => error instanceof Error && skipped("a frame"))
@@ -74,10 +77,12 @@ export const listen = (session: Session, inlet: Inlet<Heard>): Effect.Effect<nev
     )
 
     let newest = since
-    const store = Effect.flatMap(batches.takeAll, ([taken]) => {
-      const heard = Array.from(taken).flat()
+    const store = Effect.gen(function* () {
+      // Read before the batches are taken, so that those include both lists.
+      const isWhole = awaited <= 0
+      const heard = Array.from((yield* batches.takeAll)[0]).flat()
       newest = heard.reduce((time, { data }) => Math.max(time, data.ts), newest)
-      return inlet.deliver(heard, String(newest))
+      yield* inlet.deliver(heard, String(isWhole ? newest : since))
     })
     yield* store
     // The library shows no sign of life on a quiet socket, so an open one has to count as alive.

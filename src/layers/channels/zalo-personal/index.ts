@@ -1,5 +1,6 @@
 /** A personal Zalo account, through the unofficial `zca-js`. Zalo may ban an account that is used in this way. */
 import * as Effect from "effect/Effect"
+import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import {
   type ChannelDefinition,
@@ -7,8 +8,9 @@ import {
   defineChannel,
   defineChannelMessageAdapter,
   download,
-  keepUnstored,
+  downloadPublic,
   type MessageTarget,
+  makeBacklog,
   PlatformId,
   readAs,
   styleRanges,
@@ -42,10 +44,11 @@ export const zaloPersonal: ChannelDefinition<typeof ZaloPersonalSettings.Encoded
     testedAgainst: "the real zca-js, on a fake of Zalo Web that was written from that library's source"
   },
   config: ZaloPersonalSettings,
+  innerSecrets: ({ cookie }) => Redacted.value(cookie).match(/(?<=zpw_sek=)[^;\s]+/g) ?? [],
   make: Effect.fnUntraced(function* (settings, { http }) {
     const { apiRoot } = settings
     const session = yield* makeSession(yield* loadLibrary, http, settings)
-    const keeping = keepUnstored<Heard>()
+    const backlog = makeBacklog<Heard>()
     return defineChannelMessageAdapter<Heard>({
       capabilities: {
         text: { maxLength: 2000 },
@@ -63,10 +66,9 @@ export const zaloPersonal: ChannelDefinition<typeof ZaloPersonalSettings.Encoded
           )
       },
       receive: {
-        listen: (inlet) => listen(session, keeping(inlet)),
+        listen: (inlet) => listen(session, backlog.before(inlet)),
         normalize: (heard, account) => Effect.sync(() => normalize(heard, account)),
-        download: ({ ref: url = "" }, maxBytes) =>
-          download(http, { url, maxBytes, publicOnly: apiRoot === undefined || !url.startsWith(`${apiRoot}/`) })
+        download: ({ ref: url = "" }, maxBytes) => downloadPublic(http, url, maxBytes, apiRoot)
       },
       live: {
         typing: {

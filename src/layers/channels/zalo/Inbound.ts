@@ -12,9 +12,9 @@ import {
   type ChannelStore,
   hmacSha256,
   type InboundMessage,
-  keepUnstored,
   type MessageAttachment,
   type MessageReceiveAdapter,
+  makeBacklog,
   namedInText,
   parseJson,
   poll,
@@ -88,11 +88,11 @@ const conflict = (message: string) => new ChannelError({ kind: "conflict", messa
 
 /** `getUpdates` has no offset: an update that it has given is gone from Zalo. */
 export const polling = (api: BotApi, store: ChannelStore): Transport => {
-  const keeping = keepUnstored<unknown>()
+  const backlog = makeBacklog<unknown>()
   const next = api("getUpdates", { timeout: String(waitSeconds) }, Schema.Object, (waitSeconds + 10) * 1000)
   return {
     listen: Effect.fnUntraced(function* (given) {
-      const inlet = keeping(given)
+      const inlet = backlog.before(given)
       const url = yield* currentWebhook(api)
       if (url && url !== (yield* store.get(ownWebhook))) {
         return yield* conflict("Another program has set this Zalo bot's webhook; call deleteWebhook to poll")

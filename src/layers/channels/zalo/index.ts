@@ -7,6 +7,7 @@ import {
   defineChannel,
   defineChannelMessageAdapter,
   download,
+  downloadPublic,
   type MessageCapabilities,
   refuseUnreadable,
   styleRanges,
@@ -65,8 +66,7 @@ export const zalo: ChannelDefinition<typeof ZaloSettings.Encoded> = defineChanne
           ...(settings.webhook ? webhook(api, store, settings.token, settings.webhook.url) : polling(api, store)),
           normalize: (update, account) => Effect.sync(() => normalize(update, account)),
           preflight: refuseUnreadable,
-          download: ({ ref: url = "" }, maxBytes) =>
-            download(http, { url, maxBytes, publicOnly: !url.startsWith(`${settings.apiRoot}/`) })
+          download: ({ ref: url = "" }, maxBytes) => downloadPublic(http, url, maxBytes, settings.apiRoot)
         },
         live: {
           typing: { lastsMs: 5000, show: ({ id }) => api("sendChatAction", { chat_id: id, action: "typing" }, Done) }

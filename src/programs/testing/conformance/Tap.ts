@@ -188,6 +188,6 @@ export class Tap {
   #real(ctx: UnitContext): UnitContext {
     const firstAttemptAt = this.#realTimes.get(ctx.firstAttemptAt) ?? Date.now()
     this.#realTimes.set(ctx.firstAttemptAt, firstAttemptAt)
-    return { ...ctx, idempotencyKey: ctx.idempotencyKey, firstAttemptAt }
+    return { ...ctx, firstAttemptAt }
   }
 }

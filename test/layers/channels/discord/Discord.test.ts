@@ -3,11 +3,10 @@ import { Effect, Fiber } from "effect"
 import { ChannelError } from "postrider/channel-message"
 import { discord } from "postrider/channels/discord"
 import { openAdapter } from "../../../support/Adapter.js"
+import { eventually } from "../../../support/Eventually.js"
 import { FakeDiscord } from "../../../support/FakeDiscord.js"
-import { until } from "../../../support/FakeServer.js"
 import { serve } from "../../../support/Serve.js"
 
-const wait = (check: () => unknown) => Effect.promise(() => until(check))
 const room = { kind: "channel", id: "12" } as const
 
 const setUp = (settings = {}) =>
@@ -17,7 +16,7 @@ const setUp = (settings = {}) =>
     const connect = Effect.gen(function* () {
       const { beats } = bot.inlet
       const fiber = yield* Effect.forkScoped(bot.listen)
-      yield* wait(() => bot.inlet.beats > beats)
+      yield* eventually(() => bot.inlet.beats > beats)
       return fiber
     })
     const heard = Effect.suspend(() => Effect.forEach(bot.inlet.events, bot.normalize))
@@ -31,7 +30,7 @@ it.scopedLive("resumes from the last stored event, and not from the last one rec
     const { fake, inlet, connect, texts, sent } = yield* setUp()
     const first = yield* connect
     fake.say("11", "stored")
-    yield* wait(() => inlet.events.length === 1)
+    yield* eventually(() => inlet.events.length === 1)
     const { deliver } = inlet
     inlet.deliver = () => new ChannelError({ kind: "transient", message: "The disk is full" })
     fake.say("11", "not stored")
@@ -39,7 +38,7 @@ it.scopedLive("resumes from the last stored event, and not from the last one rec
     inlet.deliver = deliver
 
     yield* connect
-    yield* wait(() => inlet.events.length === 2)
+    yield* eventually(() => inlet.events.length === 2)
     expect(yield* texts).toEqual(["stored", "not stored"])
     expect(sent(6)).toMatchObject([{ seq: 2 }])
     expect(sent(2)).toHaveLength(1)
@@ -53,14 +52,14 @@ it.scopedLive("fills the gap after a lost session from history, in direct chats,
     fake.say("12", "long before the first start", { at: Date.now() - 600_000 })
     const first = yield* connect
     fake.say("11", "hello")
-    yield* wait(() => inlet.events.length === 1)
+    yield* eventually(() => inlet.events.length === 1)
     yield* Fiber.interrupt(first)
     fake.sessions.clear()
     for (const channel of ["11", "12", "13"]) fake.say(channel, `missed in ${channel}`)
 
     expect((yield* Effect.flip(listen)).message).toBe("Discord ended the session")
     yield* connect
-    yield* wait(() => inlet.events.length === 5)
+    yield* eventually(() => inlet.events.length === 5)
     expect(
       (yield* heard).map((message) => [message?.body?.text, message?.target.id, message?.target.threadId])
     ).toEqual([
@@ -87,7 +86,7 @@ it.scopedLive("beats with the last sequence number, and reconnects when it is to
     const { fake, connect, sent } = yield* setUp()
     fake.heartbeatMs = 5
     const fiber = yield* connect
-    yield* wait(() => sent(1).some((seq: unknown) => seq === 1))
+    yield* eventually(() => sent(1).some((seq: unknown) => seq === 1))
     for (const socket of fake.sockets) socket.send(JSON.stringify({ op: 7, d: null }))
     expect((yield* Effect.flip(fiber)).kind).toBe("transient")
     yield* connect
@@ -115,7 +114,7 @@ it.scopedLive("a reply to the bot mentions it, and a long command survives its b
     const card = fake.visible("12")[0]!
     fake.say("12", "why?", { replyTo: card.id })
     fake.press(card, "Choice 5")
-    yield* wait(() => inlet.events.length === 3 && fake.unansweredPresses.size === 0)
+    yield* eventually(() => inlet.events.length === 3 && fake.unansweredPresses.size === 0)
     expect((yield* heard).slice(1)).toMatchObject([
       { mentioned: true, relation: { quote: { text: "May I?" } } },
       { body: { text: command }, sender: { id: fake.person.id }, target: room }
@@ -158,5 +157,16 @@ it.scopedLive("pings a crowd once the operator opts in", () =>
     const { fake, send } = yield* setUp({ allowMassMentions: true })
     yield* send({ target: room, body: { text: "<@&77> look" } })
     expect(fake.visible("12")[0]?.pingsCrowd).toBe(true)
+  })
+)
+
+it.scopedLive("tells whoever presses a button whose command is no longer stored", () =>
+  Effect.gen(function* () {
+    const { normalize, receive } = yield* setUp()
+    const press = { id: "2", user: { id: "3" }, message: { id: "4" }, data: { custom_id: "0:button:gone" } }
+    const heard = yield* normalize({ target: room, press })
+    const message = { ...heard!, channel: "test", direction: "inbound" } as const
+    const verdict = yield* receive.preflight!(message, receive.classify!(message))
+    expect(verdict).toEqual({ kind: "refuse", notice: "That button has expired." })
   })
 )

@@ -1,15 +1,13 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Layer, Logger, LogLevel } from "effect"
 import { Agent, AgentError, Channels, type Emit, MemoryState, Postrider, Send } from "postrider"
-import { gatewayFailureOrigin } from "postrider/channel-message"
 import { discord } from "postrider/channels/discord"
 import { withTrial } from "../../../../src/programs/testing/conformance/Conformance.js"
+import { gatewayFailureOrigin } from "../../../../src/schema/Origin.js"
+import { eventually } from "../../../support/Eventually.js"
 import { FakeDiscord } from "../../../support/FakeDiscord.js"
-import { until } from "../../../support/FakeServer.js"
 import { serve } from "../../../support/Serve.js"
 import { discordFixture } from "./Fixture.js"
-
-const wait = (check: () => unknown) => Effect.promise(() => until(check))
 
 const endings: Record<string, (emit: Emit, earlier: string) => Effect.Effect<void>> = {
   media: (emit) => emit({ type: "media", attachment: { kind: "file", name: "a.txt", bytes: Buffer.from("words") } }),
@@ -64,15 +62,15 @@ for (const [allowBots, expected] of heardFromBots) {
         MemoryState.layer
       ])
       yield* Effect.gen(function* () {
-        yield* wait(() => fake.sessions.size === 2)
+        yield* eventually(() => fake.sessions.size === 2)
         fake.say("12", "fail")
-        yield* wait(() => fake.messages.length === 3)
+        yield* eventually(() => fake.messages.length === 3)
         const post = { channel: "one", target: { kind: "channel", id: "12" } } as const
         const origin = gatewayFailureOrigin("missing_api_key")
         yield* Send.send({ ...post, body: { text: "<@101> tagged" }, origin })
         for (const text of ["<@101> untagged", "unaddressed"]) yield* Send.send({ ...post, body: { text } })
         fake.say("12", "end")
-        yield* wait(() => prompts.filter((word) => word === "end").length === 2)
+        yield* eventually(() => prompts.filter((word) => word === "end").length === 2)
       }).pipe(Effect.provide(gateway), Logger.withMinimumLogLevel(LogLevel.None))
       expect(prompts.filter((word) => word !== "end")).toEqual(["fail", "fail", ...expected])
       expect(fake.messages).toHaveLength(7)

@@ -2,6 +2,7 @@ import { expect, it } from "@effect/vitest"
 import { Effect, Layer, Logger, LogLevel } from "effect"
 import { Agent, AgentError, Channels, MemoryState, Postrider, Receive, Send } from "postrider"
 import { googleChat } from "postrider/channels/google-chat"
+import { makeScrubber } from "../../../../src/services/Secrets.js"
 import { openAdapter, webhookRequest } from "../../../support/Adapter.js"
 import { eventually } from "../../../support/Eventually.js"
 import {
@@ -131,3 +132,15 @@ for (const allowBots of [false, "mentions", true] as const) {
     })
   )
 }
+
+it.scoped("the private key is scrubbed on its own, however it is written, and the account's name is not", () =>
+  Effect.gen(function* () {
+    const settings = (yield* serve(new FakeGoogleChat())).settings()
+    const { private_key: key, client_email: email } = JSON.parse(settings.credentials)
+    const { scrub } = makeScrubber((yield* googleChat(settings).configure("chat")).secrets)
+    for (const written of [key, JSON.stringify(key), key.replaceAll("\n", " ")]) {
+      expect(scrub(written)).not.toMatch(/[\w+/]{20}/)
+    }
+    expect(scrub(email)).toBe(email)
+  })
+)

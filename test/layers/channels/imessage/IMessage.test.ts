@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { receiptOf } from "postrider/channel-message"
 import { imessage } from "postrider/channels/imessage"
+import { receiptOf } from "../../../../src/schema/Receipt.js"
 import { mapStore, openAdapter } from "../../../support/Adapter.js"
 import { eventually } from "../../../support/Eventually.js"
 import { ann, chatGuids, FakeImsg, internal } from "../../../support/FakeImsg.js"

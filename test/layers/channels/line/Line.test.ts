@@ -55,36 +55,41 @@ for (const options of [{ ageMs: 46_000 }, { replyTokens: false }]) {
   )
 }
 
-for (const kind of ["post-then-drop", "drop"] as const) {
-  it.scoped(`a reply that met "${kind}" shows once, and is not pushed as well`, () =>
-    Effect.gen(function* () {
-      const { attempt, fake, routes } = yield* asked()
-      fake.failNext("/reply", { kind })
-      expect(yield* Effect.flip(attempt())).toMatchObject({ kind: "unknown" })
-      const { platformMessageId } = yield* attempt(true)
-      expect(routes()).toEqual(["reply"])
-      expect(platformMessageId).toBe(kind === "drop" ? fake.messages[0]!.id : undefined)
-    })
+for (const [kind, isGood, shown] of [
+  ["drop", true, ["reply"]],
+  ["drop", false, ["push"]],
+  ["post-then-drop", true, ["reply", "push"]]
+] as const) {
+  it.scoped(
+    `after a "${kind}" with a ${isGood ? "good" : "bad"} token, the answer shows as ${shown.join(" and ")}`,
+    () =>
+      Effect.gen(function* () {
+        const { attempt, fake, routes } = yield* asked()
+        if (!isGood) fake.replyTokens.clear()
+        fake.failNext("/reply", { kind })
+        expect(yield* Effect.flip(attempt())).toMatchObject({ kind: "unknown" })
+        expect(yield* attempt(true)).toEqual({ platformMessageId: fake.messages.at(-1)?.id })
+        expect(routes()).toEqual(shown)
+      })
   )
 }
 
-it.scoped("a token that was refused is not later taken for proof that the answer went", () =>
+it.scoped("the push that follows a refused token is safe to repeat", () =>
   Effect.gen(function* () {
     const { attempt, fake, routes } = yield* asked()
     fake.replyTokens.clear()
-    fake.failNext("/push", { kind: "drop" })
+    fake.failNext("/push", { kind: "post-then-drop" })
     yield* Effect.flip(attempt())
     yield* attempt(true)
     expect(routes()).toEqual(["push"])
   })
 )
 
-it.scoped("nor is one that may have expired", () =>
+it.scoped("a token that may have expired is not tried again", () =>
   Effect.gen(function* () {
     const { attempt, fake, routes } = yield* asked()
     fake.failNext("/reply", { kind: "drop" })
     yield* Effect.flip(attempt())
-    fake.replyTokens.clear()
     yield* TestClock.adjust("61 seconds")
     yield* attempt(true)
     expect(routes()).toEqual(["push"])

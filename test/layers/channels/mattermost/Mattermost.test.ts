@@ -2,11 +2,9 @@ import { expect, it } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
 import { mattermost } from "postrider/channels/mattermost"
 import { openAdapter } from "../../../support/Adapter.js"
+import { eventually } from "../../../support/Eventually.js"
 import { FakeMattermost, mentionsIn } from "../../../support/FakeMattermost.js"
-import { until } from "../../../support/FakeServer.js"
 import { serve } from "../../../support/Serve.js"
-
-const wait = (check: () => unknown) => Effect.promise(() => until(check))
 
 const setUp = (settings = {}) =>
   Effect.gen(function* () {
@@ -15,12 +13,12 @@ const setUp = (settings = {}) =>
     const connect = Effect.gen(function* () {
       const before = yield* bot.inlet.cursor
       const fiber = yield* Effect.forkScoped(bot.listen)
-      yield* wait(() => Effect.runSync(bot.inlet.cursor) !== before)
+      yield* eventually(() => Effect.runSync(bot.inlet.cursor) !== before)
       return fiber
     })
     const heard = (count: number) =>
       Effect.andThen(
-        wait(() => bot.inlet.events.length >= count),
+        eventually(() => bot.inlet.events.length >= count),
         () => Effect.forEach(bot.inlet.events, bot.normalize)
       )
     return { fake, ...bot, connect, heard, room: { kind: "channel", id: fake.room.id } as const }

@@ -1,13 +1,7 @@
 import { once } from "node:events"
 import { describe, expect, it } from "@effect/vitest"
 import { Deferred, Effect, Exit, Fiber, Scope } from "effect"
-import {
-  ChannelError,
-  makeCorrelator,
-  makeLink,
-  openSocket,
-  type SocketOptions
-} from "../../../../src/channel-message.js"
+import { ChannelError, makeCorrelator, openSocket, type SocketOptions } from "../../../../src/channel-message.js"
 import { eventually } from "../../../support/Eventually.js"
 import { FakeServer } from "../../../support/FakeServer.js"
 import { serve } from "../../../support/Serve.js"
@@ -109,11 +103,3 @@ describe("makeCorrelator", () => {
     })
   )
 })
-
-it.effect("a link offers a connection only while it is held", () =>
-  Effect.gen(function* () {
-    const link = yield* makeLink<{ id: number }>("Relay")
-    expect(yield* Effect.scoped(Effect.zipRight(link.hold({ id: 1 }), link.current))).toEqual({ id: 1 })
-    expect(yield* Effect.flip(link.current)).toMatchObject({ kind: "transient", scope: "account" })
-  })
-)

@@ -1,6 +1,7 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Schema, TestClock } from "effect"
 import * as Sdk from "../../../../src/channel-message.js"
+import { gatewayFailureOrigin } from "../../../../src/schema/Origin.js"
 import { webhookRequest } from "../../../support/Adapter.js"
 
 it("a missing or empty secret matches nothing", () => {
@@ -36,7 +37,7 @@ it.effect("a body of another shape is an invalid payload, and is not quoted", ()
 )
 
 it("an origin survives a platform's metadata, and anything else there is no origin", () => {
-  const origin = Sdk.gatewayFailureOrigin("missing_api_key")
+  const origin = gatewayFailureOrigin("missing_api_key")
   expect(Sdk.decodeOrigin(JSON.stringify(Sdk.encodeOrigin(origin)))).toEqual(origin)
   expect(Sdk.encodeOrigin({ source: "user" })).toBeUndefined()
   expect(["{", null, { ...origin, schemaVersion: 2 }].map(Sdk.decodeOrigin)).toEqual([undefined, undefined, undefined])

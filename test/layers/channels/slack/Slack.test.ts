@@ -4,12 +4,11 @@ import { Effect, TestClock } from "effect"
 import { slack, slackManifest } from "postrider/channels/slack"
 import { parse } from "yaml"
 import { openAdapter, webhookRequest } from "../../../support/Adapter.js"
-import { until } from "../../../support/FakeServer.js"
+import { eventually } from "../../../support/Eventually.js"
 import { FakeSlack, slackError } from "../../../support/FakeSlack.js"
 import { serve } from "../../../support/Serve.js"
 import { shownText } from "../../../support/SlackWorkspace.js"
 
-const wait = (check: () => unknown) => Effect.promise(() => until(check))
 const direct = { kind: "direct", id: "D1" } as const
 
 const setUp = (settings = {}) =>
@@ -42,9 +41,9 @@ it.scopedLive("acknowledges events while history is still being read, and moves 
     yield* inlet.deliver([], "1000")
     fake.failNext("users.conversations", { kind: "hang" })
     yield* Effect.forkScoped(listen)
-    yield* wait(() => fake.requestsTo("users.conversations").length)
+    yield* eventually(() => fake.requestsTo("users.conversations").length)
     workspace.say({ channel: "D1", text: "live" })
-    yield* wait(() => inlet.events.length === 1 && fake.unacknowledged.size === 0)
+    yield* eventually(() => inlet.events.length === 1 && fake.unacknowledged.size === 0)
     expect(yield* inlet.cursor).toBe("1000")
   })
 )
@@ -57,7 +56,7 @@ it.scopedLive("catches up on replies in an old thread that the bot has written i
     workspace.say({ channel: "C1", thread_ts, text: "missed" })
     yield* inlet.deliver([], String(Date.now()))
     yield* Effect.forkScoped(listen)
-    yield* wait(() => inlet.events.length === 3)
+    yield* eventually(() => inlet.events.length === 3)
     expect(inlet.events).toMatchObject([{ text: "topic" }, { text: "answer" }, { text: "missed", thread_ts }])
   })
 )
@@ -187,8 +186,32 @@ it.scopedLive("does not send the token to a file that is hosted elsewhere", () =
   Effect.gen(function* () {
     const { receive } = yield* setUp()
     const elsewhere = yield* serve(new FakeSlack())
-    yield* Effect.flip(receive.download!({ kind: "file", ref: `${elsewhere.url}/files/F1` }, 100))
+    yield* Effect.flip(receive.download!({ kind: "file", ref: `${elsewhere.url}/files-pri/F1` }, 100))
     expect(elsewhere.requests).toEqual([])
+  })
+)
+
+it.scopedLive("does not call the Web API for a file whose address is one of its methods", () =>
+  Effect.gen(function* () {
+    const { fake, receive } = yield* setUp()
+    const method = `${new URL(fake.settings.apiRoot).pathname.replace(/\/$/, "")}/conversations.history?channel=C1`
+    for (const path of [method, `/files-pri/..${method}`]) {
+      const refusal = yield* Effect.flip(receive.download!({ kind: "file", ref: fake.url + path }, 10_000))
+      expect(refusal.message).toBe("The file is not stored in Slack")
+    }
+    expect(fake.requestsTo("conversations.history")).toEqual([])
+  })
+)
+
+it.scopedLive("a file that was shared and does not show yet is not taken for unsent", () =>
+  Effect.gen(function* () {
+    const { fake, workspace, adapter, context, render, send } = yield* setUp()
+    const draft = { target: direct, attachments: [{ kind: "file", name: "a.txt", blobId: "words" } as const] }
+    fake.failNext("completeUpload", { kind: "post-then-500" })
+    yield* Effect.flip(send(draft))
+    workspace.messages = []
+    const [unit] = yield* render(draft)
+    expect(yield* adapter.send.reconcileUnknownSend!(context(draft), unit!)).toEqual({ status: "unresolved" })
   })
 )
 

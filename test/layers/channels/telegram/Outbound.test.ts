@@ -1,6 +1,6 @@
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { plainFallback } from "../../../../src/channel-message.js"
+import { plainFallback } from "../../../../src/schema/Batch.js"
 import type { Fault } from "../../../support/FakeServer.js"
 import { telegramError, tooManyRequests } from "../../../support/FakeTelegram.js"
 import { direct, group, openBot } from "./Bot.js"

@@ -79,6 +79,25 @@ describe("Zalo Personal", () => {
     })
   )
 
+  it.scopedLive("moves no cursor past a gap whose messages are not yet stored", () =>
+    Effect.gen(function* () {
+      const { fake, inlet, connect, heard } = yield* bot()
+      fake.withholdsHistory = true
+      yield* connect
+      const before = yield* inlet.cursor
+      fake.say(personId, "live", { ts: String(Date.now() + 60_000) })
+      yield* heard(1)
+      expect(yield* inlet.cursor).toBe(before)
+    })
+  )
+
+  it.scoped("counts the session key as a secret, without the cookies around it", () =>
+    Effect.gen(function* () {
+      const channel = zaloPersonal({ cookie: "lang=vi; zpw_sek=the.key; a=b", imei: "imei", userAgent: "Firefox" })
+      expect((yield* channel.configure("zalo")).secrets).toContain("the.key")
+    })
+  )
+
   it.scopedLive("reads a mention by its id, a link card and a file, and skips a call", () =>
     Effect.gen(function* () {
       const { fake, connect, heard } = yield* bot()

@@ -10,6 +10,8 @@ export interface Dialect {
   readonly bold?: Pair
   readonly italic?: Pair
   readonly strike?: Pair
+  /** Those marks count only where CommonMark's rules on their neighbours allow. */
+  readonly flanking?: boolean
   /** Writes inline code. It gets raw text. */
   readonly code?: (text: string) => string
   /** Without it, a link is `label (address)`. */

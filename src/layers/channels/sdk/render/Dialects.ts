@@ -66,6 +66,7 @@ export const markdown = (options: MarkdownOptions = {}): Dialect =>
     bold: ["**", "**"],
     italic: ["*", "*"],
     strike: ["~~", "~~"],
+    flanking: true,
     code: markdownCode,
     link: (url) => ["[", `](${markdownUrl(url)})`],
     heading: (level) => [`${"#".repeat(Math.min(level, options.headingLevels ?? 6))} `, ""],

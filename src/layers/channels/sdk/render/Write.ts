@@ -2,6 +2,7 @@
 import type { Mutable } from "effect/Types"
 import type { Dialect, Pair } from "./Dialect.js"
 import { type Block, type Mark, type Span, splitSpans, textOf } from "./Document.js"
+import { type Delimiter, keepEmphasis } from "./Emphasis.js"
 import type { StyleRanges } from "./StyleRanges.js"
 
 /** Text in a dialect, and where its styles lie. */
@@ -27,10 +28,16 @@ const pairOf = (dialect: Dialect, mark: Mark): Pair => {
 /** Whitespace goes outside the marks that it touches, since `** bold**` is not bold. */
 const writeLine = (out: Output, spans: ReadonlyArray<Span>, dialect: Dialect, startsLine: boolean): void => {
   const open: Array<{ readonly mark: Mark; readonly range: Range; readonly close: string }> = []
+  const start = out.text.length
+  const delimiters: Array<Delimiter> = []
+  const delimit = (text: string, opens: boolean): void => {
+    if (dialect.flanking && /^[*~]/.test(text)) delimiters.push({ at: out.text.length - start, text, opens })
+    out.text += text
+  }
   const closeFrom = (depth: number): void => {
     for (const { range, close } of open.splice(depth).reverse()) {
       range.length = out.text.length - range.start
-      out.text += close
+      delimit(close, false)
     }
   }
   let space = ""
@@ -51,7 +58,7 @@ const writeLine = (out: Output, spans: ReadonlyArray<Span>, dialect: Dialect, st
       const [before, close] = pairOf(dialect, mark)
       // In Markdown, "!" and a link make an image.
       if (before === "[" && out.text.endsWith("!")) out.text = `${out.text.slice(0, -1)}\\!`
-      out.text += before
+      delimit(before, true)
       const range: Range = { style: mark.style, start: out.text.length, length: 0 }
       if (mark.style === "link") range.url = mark.url
       out.ranges.push(range)
@@ -62,6 +69,7 @@ const writeLine = (out: Output, spans: ReadonlyArray<Span>, dialect: Dialect, st
     lineStart = false
   }
   closeFrom(0)
+  if (delimiters.length > 0) out.text = out.text.slice(0, start) + keepEmphasis(out.text.slice(start), delimiters)
 }
 
 const writeCell = (spans: ReadonlyArray<Span>, dialect: Dialect): string => {

@@ -3,6 +3,7 @@ import MarkdownIt from "markdown-it"
 import { describe, expect, it } from "vitest"
 import { defusePings } from "../../../../../src/layers/channels/sdk/render/Dialect.js"
 import * as Dialects from "../../../../../src/layers/channels/sdk/render/Dialects.js"
+import { marks, textOf } from "../../../../../src/layers/channels/sdk/render/Document.js"
 import { parse } from "../../../../../src/layers/channels/sdk/render/Parse.js"
 import { makeRenderer } from "../../../../../src/layers/channels/sdk/render/Renderer.js"
 import { styleRanges } from "../../../../../src/layers/channels/sdk/render/StyleRanges.js"
@@ -77,7 +78,7 @@ describe("for any Markdown", () => {
   const source = fc.array(piece, { minLength: 1, maxLength: 80, size: "max" }).map((some) => some.join(""))
   const maxLength = fc.integer({ min: 120, max: 400 })
   /** List markers and quote prefixes are layout, which a new part may repeat. */
-  const content = (text: string) => squeezed(text).replace(/[>•-]/g, "")
+  const content = (text: string) => squeezed(text).replace(/[>•\u200b-]/g, "")
 
   it("every part fits in both forms, even when marked as a repeat", () => {
     const dialect = fc.constantFrom(plain, singleLine, html, markdown({ hardBreaks: true }), mrkdwn, irc, ranges)
@@ -133,6 +134,30 @@ describe("for any Markdown", () => {
       }),
       seeded
     ))
+
+  it("a Markdown client shows no mark of a style, whatever it touches", () => {
+    const words = fc.constantFrom("a", "漢", "😀", ".", "(b)", "c.", " d ", "*", "~")
+    const styles = fc.shuffledSubarray([
+      marks.bold,
+      marks.italic,
+      marks.strike,
+      { style: "link", url: "http://e.io" } as const
+    ])
+    const span = fc.tuple(words, styles, fc.subarray([marks.code]))
+    const property = fc.property(fc.array(span, { minLength: 1, maxLength: 5 }), (styled) => {
+      const spans = styled.map(([text, outer, code]) => ({ text, marks: [...outer, ...code] }))
+      // The parser joins neighbours that are styled alike.
+      fc.pre(styled.every(([, , code], index) => code.length === 0 || !styled[index + 1]?.[2].length))
+      const { text } = write([{ kind: "text", spans }], markdown())
+      expect(content(shownOf(client.renderInline(text))), text).toBe(content(textOf(spans)))
+    })
+    fc.assert(property, { ...seeded, numRuns: 1000 })
+  })
+
+  it("emphasis that stands apart gets no invisible character", async () => {
+    const text = "**Note:** ***both***, (*one*) and ~~**[x](http://e.io)**~~."
+    expect((await texts(text, markdown())).join()).not.toContain("\u200b")
+  })
 
   it("text that skips the parser comes out as the parser would have it", () => {
     const simple = fc.constantFrom(..."ab1 .:/)(!#>+=-@\n\n\u00a0\u2028😀".split(/(?:)/u), "https://e.io/%41")

@@ -1,5 +1,5 @@
 /** Where a message was said, and how it called on the bot. */
-import type { MessageTarget } from "../../../schema/Message.js"
+import type { MessageTarget } from "../../../../schema/Message.js"
 
 /**
  * The address of a message on a platform where any post can become the root of a thread. With `startsThread`, a room's
@@ -27,4 +27,22 @@ export const withoutAddress = (
   const name = names.find((each) => text.slice(0, each.length).toLowerCase() === each.toLowerCase())
   const rest = name === undefined ? undefined : /^[:,]?\s+(\S.*)$/s.exec(text.slice(name.length))?.[1]
   return rest !== undefined && (kind !== "direct" || rest.startsWith("/")) ? rest : text
+}
+
+/** A room's message, read for `@name`. */
+export interface NamedInText {
+  /** The text without an `@name` that only opens it, so that a command after it is still a command. */
+  readonly text: string
+  readonly isNamed: boolean
+}
+
+/** For platforms on which a bot is addressed by typing `@name`, in any case. */
+export const namedInText = (text: string, name: string | undefined): NamedInText => {
+  if (!name || !text.includes("@")) return { text, isNamed: false }
+  const literal = name.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")
+  const mention = String.raw`(?<![\p{L}\p{N}_/])@${literal}(?![.-]?[\p{L}\p{N}_])`
+  return {
+    text: withoutAddress(text, [`@${name}`], { kind: "group" }),
+    isNamed: new RegExp(mention, "iu").test(text)
+  }
 }

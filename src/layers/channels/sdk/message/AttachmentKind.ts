@@ -1,4 +1,4 @@
-import type { MessageAttachment } from "../../../schema/Message.js"
+import type { MessageAttachment } from "../../../../schema/Message.js"
 
 /** The kind of a file that a platform describes by its MIME type alone. */
 export const attachmentKind = (mimeType: string | undefined): MessageAttachment["kind"] =>

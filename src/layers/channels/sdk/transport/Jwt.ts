@@ -5,10 +5,10 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import { ChannelError } from "../../../schema/Failure.js"
-import type { WebhookRequest } from "../../../services/Adapter.js"
-import type { HttpService } from "../../../services/Http.js"
-import { jsonApi } from "./JsonApi.js"
+import { ChannelError } from "../../../../schema/Failure.js"
+import type { WebhookRequest } from "../../../../services/Adapter.js"
+import type { HttpService } from "../../../../services/Http.js"
+import { jsonApi } from "../api/JsonApi.js"
 
 type Fields = Readonly<Record<string, unknown>>
 

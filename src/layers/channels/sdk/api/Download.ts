@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
-import { ChannelError } from "../../../schema/Failure.js"
-import type { HttpRequest, HttpService } from "../../../services/Http.js"
-import { isSuccess } from "../../http/Wire.js"
+import { ChannelError } from "../../../../schema/Failure.js"
+import type { HttpRequest, HttpService } from "../../../../services/Http.js"
+import { isSuccess } from "../../../http/Wire.js"
 import { postsNothing, refusalOf } from "./Refusal.js"
 
 export type DownloadRequest = Pick<HttpRequest, "url" | "headers" | "timeoutMs" | "publicOnly" | "ca"> & {
@@ -29,9 +29,15 @@ export const download = (http: HttpService, request: DownloadRequest): Effect.Ef
     return yield* new ChannelError({ kind: "not_found", message: "The download was redirected too many times" })
   })
 
-/** `download` for a URL that came in a message: no credentials, and no private address. */
+/** `download` for a URL that came in a message: no credentials, and no private address but below the configured `root`. */
 export const downloadPublic = (
   http: HttpService,
   url: string,
-  maxBytes: number
-): Effect.Effect<Uint8Array, ChannelError> => download(http, { url, maxBytes, publicOnly: true })
+  maxBytes: number,
+  root?: string
+): Effect.Effect<Uint8Array, ChannelError> =>
+  download(http, {
+    url,
+    maxBytes,
+    publicOnly: root === undefined || !URL.parse(url)?.href.startsWith(new URL(`${root}/`).href)
+  })

@@ -1,7 +1,7 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import { ChannelError } from "../../../schema/Failure.js"
+import { ChannelError } from "../../../../schema/Failure.js"
 
 export interface IssuedToken {
   readonly value: string

@@ -1,4 +1,4 @@
-import type { ChannelSettings } from "../../../schema/Config.js"
+import type { ChannelSettings } from "../../../../schema/Config.js"
 
 const comparable = (name: string): string => name.toLowerCase().replace(/^[+~]/, "")
 

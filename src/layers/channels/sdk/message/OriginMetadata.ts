@@ -1,6 +1,6 @@
 /** Origins in a platform's message metadata. Every value is text or a whole number, which all platforms keep. */
-import { MessageOrigin } from "../../../schema/Origin.js"
-import { parseJson, readAs } from "./Json.js"
+import { MessageOrigin } from "../../../../schema/Origin.js"
+import { parseJson, readAs } from "../api/Json.js"
 
 /** What to attach to an outbound message. Only a gateway's own notice is worth marking. */
 export const encodeOrigin = (origin: MessageOrigin | undefined): MessageOrigin | undefined =>

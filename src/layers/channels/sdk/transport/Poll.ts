@@ -1,7 +1,7 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import type { ChannelError } from "../../../schema/Failure.js"
-import type { Inlet } from "../../../services/Adapter.js"
+import type { ChannelError } from "../../../../schema/Failure.js"
+import type { Inlet } from "../../../../services/Adapter.js"
 
 export interface PollPosition {
   /** The newest stored cursor. Sending it to the platform acknowledges only what is stored. */

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import type { ChannelError } from "../../../schema/Failure.js"
+import type { ChannelError } from "../../../../schema/Failure.js"
 
 /**
  * For a platform that refuses a reply to a message that is gone. The answer is still wanted, so after an

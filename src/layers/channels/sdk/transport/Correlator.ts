@@ -2,7 +2,7 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import type * as Scope from "effect/Scope"
-import { ChannelError } from "../../../schema/Failure.js"
+import { ChannelError } from "../../../../schema/Failure.js"
 
 /** Pairs requests with the answers that come back on a shared connection. */
 export interface Correlator<A> {

@@ -1,7 +1,7 @@
 /** From HTTP's ways of saying no to the failure kinds. */
 import * as Effect from "effect/Effect"
-import { ChannelError, type DeliveryFailureKind } from "../../../schema/Failure.js"
-import type { HttpResponse } from "../../../services/Http.js"
+import { ChannelError, type DeliveryFailureKind } from "../../../../schema/Failure.js"
+import type { HttpResponse } from "../../../../services/Http.js"
 
 const kinds: Readonly<Record<number, DeliveryFailureKind>> = {
   // The configured address is wrong, and only the operator can mend that.

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { ChannelError } from "../../../schema/Failure.js"
-import type { HttpService } from "../../../services/Http.js"
+import { ChannelError } from "../../../../schema/Failure.js"
+import type { HttpService } from "../../../../services/Http.js"
 import type { IssuedToken } from "./AccessToken.js"
 import { jsonApi } from "./JsonApi.js"
 

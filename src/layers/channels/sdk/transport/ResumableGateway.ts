@@ -3,9 +3,9 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import { ChannelError } from "../../../schema/Failure.js"
-import type { Inlet } from "../../../services/Adapter.js"
-import { parseJson, readAs } from "./Json.js"
+import { ChannelError } from "../../../../schema/Failure.js"
+import type { Inlet } from "../../../../services/Adapter.js"
+import { parseJson, readAs } from "../api/Json.js"
 import { openSocket } from "./Socket.js"
 
 /** One numbered event. */

@@ -4,9 +4,9 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as ParseResult from "effect/ParseResult"
 import type * as Schema from "effect/Schema"
-import { ChannelError } from "../../../schema/Failure.js"
-import type { WebhookRequest, WebhookResponse } from "../../../services/Adapter.js"
-import { mismatchAt, parseJson } from "./Json.js"
+import { ChannelError } from "../../../../schema/Failure.js"
+import type { WebhookRequest, WebhookResponse } from "../../../../services/Adapter.js"
+import { mismatchAt, parseJson } from "../api/Json.js"
 
 const digest = (text: string) => createHash("sha256").update(text).digest()
 

@@ -6,10 +6,10 @@ import * as Exit from "effect/Exit"
 import * as Mailbox from "effect/Mailbox"
 import type * as Scope from "effect/Scope"
 import type { RawData } from "ws"
-import { ChannelError } from "../../../schema/Failure.js"
-import { proxyFor, publicLookup, requirePublic, unreachable } from "../../http/Addresses.js"
-import { reasonOf, unanswered } from "../../http/Wire.js"
-import { postsNothing, refusalOf } from "./Refusal.js"
+import { ChannelError } from "../../../../schema/Failure.js"
+import { proxyFor, publicLookup, requirePublic, unreachable } from "../../../http/Addresses.js"
+import { reasonOf, unanswered } from "../../../http/Wire.js"
+import { postsNothing, refusalOf } from "../api/Refusal.js"
 
 export interface SocketOptions {
   readonly url: string

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
-import type { ChannelMessage } from "../../../schema/Message.js"
-import type { MessagePreflightResult } from "../../../services/Adapter.js"
+import type { ChannelMessage } from "../../../../schema/Message.js"
+import type { MessagePreflightResult } from "../../../../services/Adapter.js"
 
 /** A `preflight` that tells the sender when their message has neither words nor files, rather than ignoring it. */
 export const refuseUnreadable = ({ body, attachments }: ChannelMessage): Effect.Effect<MessagePreflightResult> =>

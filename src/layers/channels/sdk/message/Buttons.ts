@@ -1,0 +1,42 @@
+/** Buttons: what one carries, and the message that a press becomes. */
+import { createHash } from "node:crypto"
+import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import type { ChannelError } from "../../../../schema/Failure.js"
+import type { InboundMessage } from "../../../../schema/Message.js"
+import type { ChannelStore, MessageReceiveAdapter } from "../../../../services/Adapter.js"
+import { refuseUnreadable } from "./Unreadable.js"
+
+/** The fields that make a message a press of a button. With no `command`, the button has expired. */
+export const pressOf = (command: string | undefined): Pick<InboundMessage, "body" | "mentioned" | "raw"> => ({
+  body: command === undefined ? undefined : { text: command },
+  mentioned: true,
+  raw: { isPress: true }
+})
+
+/** Classes what `pressOf` made as an action, and refuses with a notice whatever has neither words nor a file. */
+export const pressesAndNotices: Pick<MessageReceiveAdapter<unknown>, "classify" | "preflight"> = {
+  classify: ({ raw }) => ({ kind: Predicate.hasProperty(raw, "isPress") ? "action" : "message" }),
+  preflight: (message, { kind }) =>
+    kind === "action" && message.body === undefined
+      ? Effect.succeed({ kind: "refuse", notice: "That button has expired." })
+      : refuseUnreadable(message)
+}
+
+/** A button carries little, so a longer command is stored, and the button carries a key with this prefix. */
+const stored = "button:"
+
+/** What a button is to carry for `command`. A key takes 50 bytes. */
+export const buttonData = (
+  store: ChannelStore,
+  command: string,
+  maxBytes: number
+): Effect.Effect<string, ChannelError> => {
+  if (Buffer.byteLength(command) <= maxBytes && !command.startsWith(stored)) return Effect.succeed(command)
+  const key = stored + createHash("sha256").update(command).digest("base64url")
+  return Effect.as(store.set(key, command), key)
+}
+
+/** The command that a pressed button stands for. Undefined once a stored one has expired. */
+export const buttonCommand = (store: ChannelStore, data: string): Effect.Effect<string | undefined, ChannelError> =>
+  data.startsWith(stored) ? store.get(data) : Effect.succeed(data)
