@@ -35,13 +35,11 @@ export const startPostgres = async () => {
   await start()
 
   const urlOf = (database: string) => `postgres://postgres:${password}@127.0.0.1:${port}/${database}`
+  const pools = new Map<string, pg.Pool>()
   const sql = async (url: string, text: string) => {
-    const client = new pg.Client(url)
-    await client.connect()
-    return client
-      .query(text)
-      .then(({ rows }) => rows)
-      .finally(() => client.end())
+    const pool = pools.get(url) ?? new pg.Pool({ connectionString: url, idleTimeoutMillis: 1000 }).on("error", () => {})
+    pools.set(url, pool)
+    return (await pool.query(text)).rows
   }
   let count = 0
   return {

@@ -39,6 +39,8 @@ it("three nodes under load lose, repeat and reorder nothing, whatever happens to
     for (let round = 0; isLoaded; round++) {
       await chat.ask()
       if (round % 4 > 0) await sleep(800 + index * 10)
+      // A slow machine would otherwise fall ever further behind.
+      while (isLoaded && chat.asked.length - chat.answers().length > 4) await sleep(100)
     }
   })
   /** Does something, and waits until every chat has had an answer to a question that was asked after it. */

@@ -4,6 +4,7 @@ import { Context, Effect, Layer, Redacted, Schedule } from "effect"
 import pg from "pg"
 import { Ownership, State } from "postrider"
 import { PostgresCluster, PostgresState } from "postrider/postgres"
+import { makePool, poolDriver } from "../../../src/layers/state/postgres/Pool.js"
 import { hostContract } from "../../layers/state/HostContract.js"
 import { storeContract } from "../../layers/state/StoreContract.js"
 import { commit, laneOf, outcome, put } from "../../layers/state/Writes.js"
@@ -89,6 +90,23 @@ it.scopedLive("taking a lease waits for a commit that was made under the old one
     yield* waiting(2)
     yield* Effect.promise(() => blocker.end())
     expect(yield* seen).toEqual(["under way"])
+  })
+)
+
+it.scopedLive("a process that freezes in the middle of a commit does not keep its lease from being taken", () =>
+  Effect.gen(function* () {
+    const url = yield* fresh
+    const store = yield* open(url)
+    const lease = yield* store.takeOver("shard")
+    const driver = poolDriver(yield* makePool({ url }))
+    yield* driver.use((query) =>
+      Effect.gen(function* () {
+        yield* query(driver.dialect.begin)
+        yield* query("SELECT epoch FROM postrider_leases FOR SHARE")
+        expect((yield* store.takeOver("shard")).epoch).toBe(lease.epoch + 1)
+        expect(yield* outcome(query("COMMIT"))).toBe("unavailable")
+      })
+    )
   })
 )
 

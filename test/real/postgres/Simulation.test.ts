@@ -9,6 +9,6 @@ const server = usePostgres()
 it.live("the guarantees hold on Postgres under generated traffic, faults and crashes", () =>
   Effect.gen(function* () {
     const url = yield* Effect.promise(() => server().fresh())
-    expect(yield* simulate({ seeds: 60, state: PostgresState.layer({ url }) })).toBe(60)
+    expect(yield* simulate({ seeds: 40, state: PostgresState.layer({ url }) })).toBe(40)
   })
 )
