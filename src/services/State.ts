@@ -6,7 +6,7 @@ import * as Effect from "effect/Effect"
 import { StoreError } from "../schema/Failure.js"
 import type { InboxRecord } from "../schema/Inbox.js"
 import type { DurableSendIntent } from "../schema/Intent.js"
-import { decoded, inbox, outbox, type QueueReader, queueReader } from "./state/Queue.js"
+import { inbox, outbox, type QueueReader, queueReader } from "./state/Queue.js"
 import type { Space } from "./state/Space.js"
 import { type Commit, Conflict, type Lease, type Store } from "./state/Store.js"
 import { entryValue, Transaction } from "./state/Transaction.js"
@@ -149,13 +149,15 @@ export const makeState = (store: Store): StateService => {
       Effect.flatMap(store.entry({ space: space.name, key, secret: space.secret }), (row) =>
         Effect.clockWith((clock) => entryValue(space, row, clock.unsafeCurrentTimeMillis()))
       ),
-    scan: (space, key, limit = 1000) =>
-      Clock.currentTimeMillis.pipe(
-        Effect.flatMap((now) => store.entries({ space: space.name, key, secret: space.secret }, now, limit)),
-        Effect.flatMap((rows) =>
-          decoded(space.name, () => rows.map((row) => [row.key, space.decode(row.value)] as const))
-        )
-      ),
+    scan: Effect.fnUntraced(function* <A>(space: Space<A>, key: string, limit = 1000) {
+      const now = yield* Clock.currentTimeMillis
+      const found: Array<readonly [string, A]> = []
+      for (const row of yield* store.entries({ space: space.name, key, secret: space.secret }, now, limit)) {
+        const value = yield* entryValue(space, row, now)
+        if (value !== undefined) found.push([row.key, value])
+      }
+      return found
+    }),
     // A worker under a lease runs on a fiber of ours, and so never inside the host's transaction.
     transact: (body, options) =>
       options?.lease

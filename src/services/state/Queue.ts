@@ -81,24 +81,50 @@ export interface QueueReader<A> {
   readonly counts: Effect.Effect<ReadonlyArray<Count>, StoreError>
 }
 
-/** Runs a decoder over stored text, and takes its failure for damage. */
-export const decoded = <A>(what: string, decode: () => A): Effect.Effect<A, StoreError> =>
-  Effect.try({
-    try: decode,
-    catch: (error) =>
-      new StoreError({ reason: "damaged", message: `A row in ${what} cannot be read: ${describe(error).slice(-200)}` })
-  })
-
+/** A row that cannot be read is left as it is. Lanes and lists go on without it, so that it holds up nothing else. */
 export const queueReader = <A extends QueueRecord>(store: Store, { table, schema }: Queue<A>): QueueReader<A> => {
   const check = checked(schema)
   const decode = (row: Row): A => check(Object.assign(JSON.parse(row.data), JSON.parse(row.body)))
+  const damage = ({ seq }: Row, error: unknown) =>
+    `The row with seq ${seq} in the ${table} is damaged: ${describe(error).slice(-200)}`
+  const reported = new Set<number>()
+
+  const readable = (rows: ReadonlyArray<Row>): Effect.Effect<ReadonlyArray<A>> => {
+    const records: Array<A> = []
+    const news: Array<string> = []
+    for (const row of rows) {
+      try {
+        records.push(decode(row))
+      } catch (error) {
+        if (!reported.has(row.seq)) news.push(damage(row, error))
+        reported.add(row.seq)
+      }
+    }
+    return news.length === 0 ? Effect.succeed(records) : Effect.as(Effect.logError(news.join("\n")), records)
+  }
+
+  const lane = (key: string, limit: number, damaged = 0): Effect.Effect<ReadonlyArray<A>, StoreError> =>
+    Effect.flatMap(store.lane(table, key, limit + damaged), (rows) => {
+      if (rows.length < limit + damaged) return readable(rows)
+      return Effect.flatMap(readable(rows), (records) =>
+        records.length < limit ? lane(key, limit, rows.length - records.length) : Effect.succeed(records)
+      )
+    })
+
   return {
-    get: (id) => Effect.flatMap(store.get(table, id), (row) => decoded(table, () => row && decode(row))),
-    lane: (lane, limit) =>
-      Effect.flatMap(store.lane(table, lane, limit), (rows) => decoded(table, () => rows.map(decode))),
+    get: (id) =>
+      Effect.flatMap(store.get(table, id), (row) =>
+        row === undefined
+          ? Effect.succeed(undefined)
+          : Effect.try({
+              try: () => decode(row),
+              catch: (error) => new StoreError({ reason: "damaged", message: damage(row, error) })
+            })
+      ),
+    lane: (key, limit) => lane(key, limit),
     list: (filter) =>
       Effect.flatMap(store.list(table, filter), ({ items, next }) =>
-        decoded(table, () => ({ items: items.map(decode), next }))
+        Effect.map(readable(items), (records) => ({ items: records, next }))
       ),
     counts: store.counts(table)
   }

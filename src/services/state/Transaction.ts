@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../../schema/Failure.js"
-import { decoded, encodeRecord, type Queue, type QueueRecord } from "./Queue.js"
+import { encodeRecord, type Queue, type QueueRecord } from "./Queue.js"
 import type { Space } from "./Space.js"
 import type { EntryRow, Lease, Store, Write } from "./Store.js"
 
@@ -103,11 +103,20 @@ export class Transaction {
 
 const absent = Effect.succeed(undefined)
 
+/**
+ * A value that cannot be read counts as absent, and its next write replaces it. To fail instead would fail every batch
+ * of messages that needs it, for good. The value may be a token, so the log does not say what is wrong with it.
+ */
 export const entryValue = <A>(
   space: Space<A>,
   row: EntryRow | undefined,
   now: number
-): Effect.Effect<A | undefined, StoreError> =>
-  row === undefined || (row.expiresAt !== undefined && row.expiresAt <= now)
-    ? absent
-    : decoded(space.name, () => space.decode(row.value))
+): Effect.Effect<A | undefined> => {
+  if (row === undefined || (row.expiresAt !== undefined && row.expiresAt <= now)) return absent
+  try {
+    return Effect.succeed(space.decode(row.value))
+  } catch {
+    const name = space.secret ? "token" : `${space.name} entry ${row.key}`
+    return Effect.zipRight(Effect.logError(`A stored ${name} is damaged, and counts as absent`), absent)
+  }
+}
