@@ -26,11 +26,15 @@ const make = Effect.gen(function* () {
   // Alarms of one length fall due in the order in which they were set, so one sleeping fiber serves them all.
   const queues = new Map<number, Set<Alarm>>()
 
+  // Not written inside `set`, where the sleeping fiber would keep the first alarm, and all that it refers to, alive.
+  const ringAfter = (wait: number, ms: number, queue: Set<Alarm>) =>
+    Effect.flatMap(Effect.sleep(wait), () => ring(ms, queue))
+
   const ring = (ms: number, queue: Set<Alarm>): Effect.Effect<void> =>
     Effect.suspend(() => {
       const now = elapsed()
       for (const alarm of queue) {
-        if (alarm.due > now) return Effect.flatMap(Effect.sleep(alarm.due - now), () => ring(ms, queue))
+        if (alarm.due > now) return ringAfter(alarm.due - now, ms, queue)
         queue.delete(alarm)
         alarm.callback()
       }
@@ -44,7 +48,7 @@ const make = Effect.gen(function* () {
     const queue = (known ?? new Set<Alarm>()).add(alarm)
     if (known === undefined) {
       queues.set(ms, queue)
-      fork(Effect.flatMap(Effect.sleep(ms), () => ring(ms, queue)))
+      fork(ringAfter(ms, ms, queue))
     }
     return () => void queue.delete(alarm)
   }

@@ -1,8 +1,10 @@
 import * as Effect from "effect/Effect"
+import * as Num from "effect/Number"
 import { ChannelError } from "../../schema/Failure.js"
 import type { ChannelMessage, MessageAttachment } from "../../schema/Message.js"
 import type { OpenChannel } from "../../services/Adapters.js"
 import type { PromptAttachment } from "../../services/Agent.js"
+import type { LimitValues } from "../../services/Limits.js"
 
 /** A name with no folder in it, no leading dot or dash, and nothing that a shell or a prompt would read. */
 export const safeFileName = (name: string | undefined, fallback: string): string =>
@@ -22,7 +24,7 @@ export const noDownloads: Downloads = { files: [], unread: [] }
 const mayPass = ({ kind }: ChannelError) => kind === "transient" || kind === "unknown" || kind === "rate_limit"
 
 /** Fetches the files of admitted messages, and keeps their order. One turn holds at most `maxFiles` of them. */
-export const download = (
+const download = (
   channel: OpenChannel,
   messages: ReadonlyArray<ChannelMessage>,
   maxBytes: number,
@@ -59,4 +61,35 @@ export const download = (
     files,
     unread
   }))
+}
+
+/** Downloads the files of a turn's messages, and counts them as held for as long as `use` runs. */
+export type WithFiles = <A, E>(
+  channel: OpenChannel,
+  messages: ReadonlyArray<ChannelMessage>,
+  use: (downloads: Downloads) => Effect.Effect<A, E>
+) => Effect.Effect<A, E>
+
+/** All turns together hold no more bytes than one turn may. A turn whose files do not fit yet waits. */
+export const makeWithFiles = ({ attachmentBytes, attachments: maxFiles }: LimitValues): WithFiles => {
+  const room = Effect.unsafeMakeSemaphore(attachmentBytes * maxFiles)
+  const expectedSize = ({ size = 0 }: MessageAttachment) =>
+    size > 0 ? Math.min(Math.ceil(size), attachmentBytes) : attachmentBytes
+
+  return (channel, messages, use) =>
+    Effect.uninterruptibleMask((restore) => {
+      const announced = messages.flatMap(({ attachments = [] }) => attachments).slice(0, maxFiles)
+      let held = Num.sumAll(announced.map(expectedSize))
+      const returnUnused = ({ files }: Downloads) => {
+        const unused = Math.max(0, held - Num.sumAll(files.map(({ bytes }) => bytes.length)))
+        held -= unused
+        return room.release(unused)
+      }
+      const work = restore(download(channel, messages, attachmentBytes, maxFiles)).pipe(
+        Effect.tap(returnUnused),
+        Effect.flatMap((downloads) => restore(use(downloads))),
+        Effect.ensuring(Effect.suspend(() => room.release(held)))
+      )
+      return Effect.zipRight(restore(room.take(held)), work)
+    })
 }

@@ -10,7 +10,7 @@ import { type StoredSession, storedSessions } from "../../services/Sessions.js"
 import { insist } from "../../services/State.js"
 import { days } from "../../services/state/Space.js"
 import { askApproval } from "./Approval.js"
-import { download, noDownloads } from "./Attachments.js"
+import { type Downloads, noDownloads } from "./Attachments.js"
 import { type PromptParts, promptText, saidBy } from "./PromptText.js"
 import type { Turn } from "./Turn.js"
 
@@ -102,7 +102,7 @@ const makeEmit = (turn: Turn, heard: () => Effect.Effect<unknown, StoreError> | 
 
 export const converse: (turn: Turn) => Effect.Effect<void, AgentError | StoreError> = Effect.fnUntraced(
   function* (turn) {
-    const { state, agent, identities, limits, alarms } = turn.services
+    const { state, agent, identities, alarms, withFiles } = turn.services
     const { channel } = turn.route
     const { id: turnId, sessionKey, attempt, message, answerAs } = turn.head
     const { target, sender } = message
@@ -131,49 +131,50 @@ export const converse: (turn: Turn) => Effect.Effect<void, AgentError | StoreErr
     if (!isCurrent && !(yield* keepSession(turn, session))) return
 
     const messages = turn.members.map((record) => record.message)
-    const hasFiles = messages.some(({ attachments }) => attachments?.length)
-    const { files, unread } = hasFiles
-      ? yield* download(channel, messages, limits.attachmentBytes, limits.attachments)
-      : noDownloads
     const remarks = yield* insist(unseenRemarks(state, conversation, sessionKey))
     if (remarks.length > 0) turn.onAnswered = (tx) => markSeen(tx, conversation, sessionKey, remarks)
     const isShared = !answerAs && (isRoomish(target) || channel.settings.sessionScope === "single")
     let instructs = preamble !== undefined && !session.instructed
-    const text = promptText({
-      preamble: instructs ? preamble : undefined,
-      earlier: stored?.sessionId && !resumed ? yield* insist(earlierExchanges(turn, stored.clearedAt)) : [],
-      // A post may come twice, and say only the second time that it mentions the bot.
-      remarks: remarks.filter((remark) => !turn.members.some(({ id }) => id === remark.id)),
-      messages,
-      isShared,
-      unreadFiles: unread
-    })
+    const earlier = stored?.sessionId && !resumed ? yield* insist(earlierExchanges(turn, stored.clearedAt)) : []
 
     const heard = () => {
       if (!instructs) return undefined
       instructs = false
       return keepSession(turn, { ...session, instructed: true })
     }
-    turn.isPrompted = true
-    if (channel.settings.dispatchMode === "steer" && turn.lane.isStale) turn.lane.wake()
-    yield* agent.prompt(
-      {
-        sessionId,
-        sessionKey,
-        channel: channel.name,
-        text: channel.scrub(text),
-        attachments: isShared
-          ? files.map((file) => ({ ...file, caption: file.caption && saidBy(sender, file.caption) }))
-          : files,
-        sender,
-        target,
-        identity,
-        memoryScope,
-        turnId,
-        attempt
-      },
-      makeEmit(turn, heard)
-    )
+    const prompt = ({ files, unread }: Downloads) => {
+      const text = promptText({
+        preamble: instructs ? preamble : undefined,
+        earlier,
+        // A post may come twice, and say only the second time that it mentions the bot.
+        remarks: remarks.filter((remark) => !turn.members.some(({ id }) => id === remark.id)),
+        messages,
+        isShared,
+        unreadFiles: unread
+      })
+      turn.isPrompted = true
+      if (channel.settings.dispatchMode === "steer" && turn.lane.isStale) turn.lane.wake()
+      return agent.prompt(
+        {
+          sessionId,
+          sessionKey,
+          channel: channel.name,
+          text: channel.scrub(text),
+          attachments: isShared
+            ? files.map((file) => ({ ...file, caption: file.caption && saidBy(sender, file.caption) }))
+            : files,
+          sender,
+          target,
+          identity,
+          memoryScope,
+          turnId,
+          attempt
+        },
+        makeEmit(turn, heard)
+      )
+    }
+    const hasFiles = messages.some(({ attachments }) => attachments?.length)
+    yield* hasFiles ? withFiles(channel, messages, prompt) : prompt(noDownloads)
     if (turn.heldText !== "") turn.publish({ type: "text_chunk", chunk: turn.heldText })
     yield* heard() ?? Effect.void
   }

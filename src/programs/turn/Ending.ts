@@ -14,18 +14,18 @@ import type { Turn } from "./Turn.js"
 type Ending = Effect.Effect<void, StoreError>
 
 /** The session is free already. Only the terminal event waits for the delivery. */
-const completeOnDelivery = (turn: Turn, intent: DurableSendIntent): void => {
+const completeOnDelivery = ({ events, services }: Turn, intent: DurableSendIntent): void => {
   const changed = (current: DurableSendIntent) => {
     if (!isSettled(current)) return
     stop()
     const { status, failure } = current
-    turn.publish(
+    events.publish(
       status === "sent"
         ? { type: "completed" }
         : { type: "failed", error: `Delivery failed: ${failure?.message ?? status}` }
     )
   }
-  const stop = turn.services.outbox.watchers.watch(intent, { changed })
+  const stop = services.outbox.watchers.watch(intent, { changed })
   changed(intent)
 }
 

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import type { TaskFields, TaskStep } from "../../schema/Events.js"
+import type { TaskStep } from "../../schema/Events.js"
 import type { StoreError } from "../../schema/Failure.js"
 import { answerId, type InboxRecord } from "../../schema/Inbox.js"
 import { newIntent } from "../../schema/Intent.js"
@@ -18,6 +18,8 @@ import type { StateService } from "../../services/State.js"
 import type { OutboxService } from "../../services/send/Outbox.js"
 import type { Route } from "../../services/send/Route.js"
 import type { Transaction } from "../../services/state/Transaction.js"
+import type { WithFiles } from "./Attachments.js"
+import { TurnEvents } from "./TurnEvents.js"
 
 export interface TurnServices {
   readonly state: StateService
@@ -30,8 +32,9 @@ export interface TurnServices {
   readonly limits: LimitValues
   readonly scrubber: Scrubber
   readonly beginAnswer: BeginAnswer
+  readonly withFiles: WithFiles
   /** Turns that have started and have had no terminal event. */
-  readonly open: Set<Turn>
+  readonly open: Set<TurnEvents>
 }
 
 export type Members = readonly [InboxRecord, ...Array<InboxRecord>]
@@ -53,8 +56,7 @@ export class Turn {
   readonly listeners = new Set<() => void>()
   /** What joins the commit that stores a finished answer. */
   onAnswered: ((tx: Transaction) => void) | undefined
-  #fields: TaskFields | undefined
-  #hasEnded = false
+  #events: TurnEvents | undefined
 
   constructor(
     readonly services: TurnServices,
@@ -124,32 +126,26 @@ export class Turn {
     })
   }
 
-  /** Publishes an event. Whatever is asked, `started` comes first and nothing follows a terminal event. */
-  publish(step: TaskStep): void {
-    if (this.#hasEnded) return
+  /** The first use publishes `started`. */
+  get events(): TurnEvents {
+    if (this.#events) return this.#events
     const { lifecycle, identities, open } = this.services
-    if (this.#fields === undefined) {
-      const { id, channel, message, attempt, sessionKey } = this.head
-      const { identity, memoryScope } = identities.of(channel)
-      const { target } = message
-      const sessionId = this.sessionId ?? sessionKey
-      this.#fields = {
-        channelName: channel,
-        chatId: target.id,
-        target,
-        sessionId,
-        messageId: message.id,
-        turnId: id,
-        attempt,
-        identity,
-        memoryScope
-      }
-      open.add(this)
-      lifecycle.task({ type: "started", ...this.#fields })
-    }
-    if (step.type === "started") return
-    this.#hasEnded = step.type === "completed" || step.type === "failed" || step.type === "cancelled"
-    if (this.#hasEnded) open.delete(this)
-    lifecycle.task(Object.assign({}, step, this.#fields))
+    const { id, channel, message, attempt, sessionKey } = this.head
+    const { identity, memoryScope } = identities.of(channel)
+    return (this.#events = new TurnEvents(lifecycle, open, {
+      channelName: channel,
+      chatId: message.target.id,
+      target: message.target,
+      sessionId: this.sessionId ?? sessionKey,
+      messageId: message.id,
+      turnId: id,
+      attempt,
+      identity,
+      memoryScope
+    }))
+  }
+
+  publish(step: TaskStep): void {
+    this.events.publish(step)
   }
 }

@@ -13,10 +13,11 @@ import { Inbox } from "../../services/receive/Inbox.js"
 import type { Intake } from "../../services/receive/Intake.js"
 import { State } from "../../services/State.js"
 import { Outbox } from "../../services/send/Outbox.js"
+import { makeWithFiles } from "./Attachments.js"
 import { workSession } from "./Session.js"
 import { makeSideLanes } from "./SideLanes.js"
 import { Slots } from "./Slots.js"
-import type { Turn, TurnServices } from "./Turn.js"
+import type { TurnServices } from "./Turn.js"
 
 type Needs =
   State | Inbox | Intake | Outbox | Answers | Adapters | Agent | Alarms | Lifecycle | ChannelIdentity | Ownership
@@ -34,14 +35,15 @@ export const serveTurns: Effect.Effect<void, never, Needs | Scope.Scope> = Effec
     limits: yield* Limits,
     scrubber: yield* Adapters,
     beginAnswer: yield* Answers,
-    open: new Set<Turn>()
+    withFiles: makeWithFiles(yield* Limits),
+    open: new Set()
   }
   const { inbox, outbox, limits, state } = services
   const slots = new Slots(limits.concurrentTurns)
   const side = yield* makeSideLanes(services)
   outbox.onStopped(() => {
-    for (const turn of services.open)
-      turn.publish({ type: "failed", error: "The gateway stopped before the answer was delivered" })
+    for (const events of services.open)
+      events.publish({ type: "failed", error: "The gateway stopped before the answer was delivered" })
   })
 
   yield* inbox.lanes.serve({
