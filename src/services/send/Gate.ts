@@ -22,6 +22,9 @@ const record = (calls: Array<number>, rates: ReadonlyArray<Rate>, at: number): v
   calls.splice(0, calls.length - Math.max(0, ...rates.map(({ count }) => count)))
 }
 
+/** A transaction's time can be a little old. A larger step back is the clock's own. */
+const setBackMs = 5000
+
 interface Chat {
   readonly calls: Array<number>
   /** A final is waiting for this moment. */
@@ -35,6 +38,7 @@ export class Gate {
   readonly #accountCalls: Array<number> = []
   #outage: { readonly since: number; readonly failure: DeliveryFailure; until: number } | undefined
   #sweepAt = 1000
+  #latest = 0
 
   constructor(
     private readonly rates: MessageCapabilities["pacing"],
@@ -62,6 +66,7 @@ export class Gate {
 
   /** Why a final cannot go now. */
   stall(target: MessageTarget, now: number): Stall | undefined {
+    this.#followClock(now)
     const stall = this.held(target.id, now) ?? (this.#outage && this.#outage.until > now ? this.#outage : undefined)
     const chat = this.#chats.get(target.id)
     if (stall || chat === undefined) return stall
@@ -93,6 +98,7 @@ export class Gate {
 
   /** Books a call that could be left out, if there is room for it now and still room for a final after it. */
   bookSpare(target: MessageTarget, now: number): boolean {
+    this.#followClock(now)
     if (this.#outage || this.held(target.id, now)) return false
     const { calls, wantedAt } = this.#chats.get(target.id) ?? { calls: [], wantedAt: -1 }
     const rates = this.#chatRates(target)
@@ -124,6 +130,16 @@ export class Gate {
     const until = now + rateLimitMs(error)
     this.hold(chat, until, failure)
     return { chat, until: this.#holds.get(chat)?.until ?? until }
+  }
+
+  /** Once the clock is set back, past calls would seem to lie ahead, and hold the account until it had caught up. */
+  #followClock(now: number): void {
+    if (now >= this.#latest) this.#latest = now
+    if (now > this.#latest - setBackMs) return
+    this.#latest = now
+    this.#chats.clear()
+    this.#accountCalls.length = 0
+    if (this.#outage) this.#outage.until = now
   }
 
   /** Trials thin out as an outage lasts. Platforms ban accounts that keep offering bad credentials. */

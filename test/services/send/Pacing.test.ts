@@ -1,4 +1,5 @@
 import { expect } from "@effect/vitest"
+import { TestClock } from "effect"
 import { EchoAgent } from "postrider"
 import { callsOf, message, queued, scene } from "./Scene.js"
 
@@ -49,3 +50,16 @@ scene(
     expect(callsOf(qa, "send").filter(({ at }) => at === 400)).toHaveLength(2)
   }
 )
+
+scene("a clock that is set back holds up neither a chat nor the account", { platform }, function* (qa) {
+  yield* qa.advance("1 hour")
+  for (const id of "aabb") yield* queued(message("before", { target: direct(id) }))
+  yield* TestClock.setTime(0)
+  for (const id of "aaac") yield* queued(message("after", { target: direct(id) }))
+  yield* qa.settle
+  expect(
+    callsOf(qa, "send")
+      .map(({ at }) => at)
+      .slice(4)
+  ).toEqual([0, 0, 0, 1000])
+})
