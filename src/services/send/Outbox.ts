@@ -158,7 +158,8 @@ const make = Effect.gen(function* () {
     isClaimed: boolean
   ) {
     const route = routes.get(front.channel)
-    if (route === undefined) return 1
+    // A command with a newer config has stored it. It waits for a gateway that has its channel.
+    if (route === undefined) return yield* Effect.as(lane.rest(limits.maxAgeMs), 0)
     if (isOpen(front)) return yield* tendOrphan(lane, front)
     const preview = drafts.get(front.id)
     const intent = preview ? yield* Effect.zipRight(preview, insist(reload(state, front))) : front
