@@ -53,7 +53,10 @@ const isOnLastRung = ({ scenario: { platform } }: History, trail: Trail, call: E
   if (platform.kind === "reconcilable")
     return trail.calls.filter(({ op, outcome }) => op === "reconcile" && outcome !== "ok").length >= reconciliations
   const window = platform.capabilities?.delivery?.idempotencyWindowMs ?? Number.POSITIVE_INFINITY
-  const waited = call.at - (trail.versions.find(({ intent }) => intent.status === "sending")?.at ?? 0)
+  // A key's window counts from when its first try was decided, which a slow commit puts well before the call.
+  const first = trail.versions.find(({ intent }) => intent.status === "sending")
+  const decided = (storedAt(trail, call.index)?.updatedAt ?? 0) - (first?.intent.updatedAt ?? 0)
+  const waited = Math.max(decided, call.at - (first?.at ?? 0))
   return platform.kind === "neither" || claims(trail, call.index) >= sendAttempts || waited > window / 2
 }
 

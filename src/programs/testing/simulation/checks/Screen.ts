@@ -16,6 +16,7 @@ const isAllowedLeftover = (history: History, trail: Trail, message: QaMessage): 
     const isRepeated = calls.some((call) => call.unit === posted.unit && isMarked(trail, call))
     return isRepeated || (intent.status === "cancelled" && intent.mayHaveSent?.includes(posted.unit ?? -1) === true)
   }
+  if (intent.updatedAt - intent.queuedAt >= defaultLimits.maxAgeMs) return true
   const isKnown = versions.some((each) => each.intent.liveState?.receipt?.platformMessageIds.includes(message.id))
   if (isKnown) {
     // Only the platform can stand in the way of a removal.
