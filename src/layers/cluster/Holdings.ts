@@ -80,9 +80,14 @@ export const makeHoldings: (
     return renewal.value
   })
 
+  /** What a node leaves behind expires anyway, so an absent server must not hold up its shutdown. */
+  const briefly = <E>(tidy: Effect.Effect<void, E>) =>
+    Effect.asVoid(Effect.timeoutOption(Effect.interruptible(tidy), options.patienceMs))
+
   const storage: RunnerStorage["Type"] = {
     ...locks,
     refresh,
+    unregister: (address) => briefly(locks.unregister(address)),
     getRunners: Effect.tap(locks.getRunners, (runners) => void (nodes = Math.max(1, runners.length))),
     acquire: (address, shardIds) =>
       Effect.tap(locks.acquire(address, shardIds), (gained) => {
@@ -98,7 +103,7 @@ export const makeHoldings: (
     releaseAll: (address) =>
       Effect.suspend(() => {
         drop([...held.keys()])
-        return locks.releaseAll(address)
+        return briefly(locks.releaseAll(address))
       })
   }
 

@@ -8,6 +8,7 @@ import { makePool, poolDriver } from "../../../src/layers/state/postgres/Pool.js
 import { hostContract } from "../../layers/state/HostContract.js"
 import { storeContract } from "../../layers/state/StoreContract.js"
 import { commit, laneOf, outcome, put } from "../../layers/state/Writes.js"
+import { eventually } from "../../support/Eventually.js"
 import { until } from "../../support/FakeServer.js"
 import { usePostgres } from "../../support/Postgres.js"
 
@@ -108,6 +109,16 @@ it.scopedLive("a process that freezes in the middle of a commit does not keep it
       })
     )
   })
+)
+
+it.live("a node that has lost the server gives up its work once its lease is over, and can still shut down", () =>
+  Effect.gen(function* () {
+    const url = yield* fresh
+    const ownership = Context.get(yield* Layer.build(PostgresCluster.layer({ url, lease: "2 seconds" })), Ownership)
+    yield* eventually(() => ownership.lease("any"))
+    yield* Effect.promise(() => server().crash())
+    expect(yield* eventually(() => ownership.lease("any") === undefined)).toBe(true)
+  }).pipe(Effect.scoped, Effect.ensuring(Effect.promise(() => server().start())))
 )
 
 it.scopedLive("a gateway fails closed while the server is down, and has its store and its lock back afterwards", () =>
