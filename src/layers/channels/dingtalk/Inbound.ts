@@ -4,7 +4,6 @@ import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import {
   ChannelError,
-  download,
   downloadPublic,
   type HttpService,
   type InboundMessage,

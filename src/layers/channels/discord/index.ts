@@ -9,7 +9,6 @@ import {
   Dialects,
   defineChannel,
   defineChannelMessageAdapter,
-  download,
   downloadPublic,
   pressesAndNotices,
   remembered,

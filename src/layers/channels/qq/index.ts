@@ -8,7 +8,6 @@ import {
   defineChannel,
   defineChannelMessageAdapter,
   defusePings,
-  download,
   downloadPublic,
   type MessageCapabilities,
   refuseUnreadable

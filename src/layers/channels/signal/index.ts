@@ -7,17 +7,13 @@ import {
   Dialects,
   defineChannel,
   defineChannelMessageAdapter,
-  type MessageAttachment,
-  type MessageTarget,
   PlatformId,
   postsNothing,
-  styleRanges,
-  type UnitContext,
-  type UnitPayload,
   withDefault
 } from "../../../channel-message.js"
-import { daemonAt, SendResult } from "./Daemon.js"
+import { daemonAt } from "./Daemon.js"
 import { type Envelope, makeListener, normalize } from "./Inbound.js"
+import { addressOf, makeSend } from "./Outbound.js"
 
 const Config = Schema.Struct({
   /** The bot's phone number. YAML reads a bare one as an integer, and drops its plus. */
@@ -30,32 +26,6 @@ const Config = Schema.Struct({
 })
 
 const Contacts = Schema.Array(Schema.Struct({ uuid: Schema.NullishOr(Schema.String) }))
-const styles = { bold: "BOLD", italic: "ITALIC", strike: "STRIKETHROUGH", code: "MONOSPACE" }
-/** signal-cli answers once it has encrypted for every member and uploaded any file. */
-const slowCall = { timeoutMs: 90_000 }
-
-/** A group's id is base64, which no phone number or account id can be taken for. */
-const addressOf = ({ id }: MessageTarget) =>
-  /^(\+\d{7,15}|[\da-f]{8}-[\da-f-]{27})$/i.test(id) ? { recipient: [id] } : { groupId: id }
-
-const textStyleOf = (payload: UnitPayload) =>
-  styleRanges(payload).flatMap(({ start, length, style }) =>
-    style === "link" ? [] : `${start}:${length}:${styles[style]}`
-  )
-
-const quoteOf = ({ replyToId = "", message: { relation } }: UnitContext, account: string) => {
-  const [, time, quoteAuthor = account] = /^(\d+)(?::(.+))?$/.exec(replyToId) ?? []
-  const quoteMessage = relation?.kind === "reply" ? relation.quote?.text : undefined
-  return time && { quoteTimestamp: Number(time), quoteAuthor, quoteMessage }
-}
-
-/** Anything but a data URI would be read as a path on the daemon's machine. */
-const dataUri = (ctx: UnitContext, file: MessageAttachment) =>
-  Effect.map(ctx.bytes(file), (bytes) => {
-    const type = /^[\w.+-]+\/[\w.+-]+/.exec(file.mimeType ?? "")?.[0] ?? "application/octet-stream"
-    const name = file.name ? `;filename=${encodeURIComponent(file.name)}` : ""
-    return `data:${type}${name};base64,${Buffer.from(bytes).toString("base64")}`
-  })
 
 /** Signal, through signal-cli's daemon. A message cannot be looked up or sent under a key. */
 export const signal: ChannelDefinition<typeof Config.Encoded> = defineChannel({
@@ -94,31 +64,7 @@ export const signal: ChannelDefinition<typeof Config.Encoded> = defineChannel({
         ),
         probe,
         render: { dialect: Dialects.ranges },
-        send: {
-          send: Effect.fnUntraced(function* (ctx, { kind, payload }) {
-            const params = {
-              ...addressOf(ctx.message.target),
-              ...quoteOf(ctx, account),
-              message: payload.text,
-              textStyle: textStyleOf(payload),
-              attachment: yield* Effect.forEach(payload.attachments ?? [], (file) => dataUri(ctx, file)),
-              voiceNote: kind === "voice"
-            }
-            const { timestamp, results } = yield* daemon(SendResult, "send", params, slowCall)
-            const missed = results
-              .filter(({ type }) => type !== "SUCCESS")
-              .map(({ recipientAddress: { uuid, number }, type }) => ({ recipient: uuid ?? number, type }))
-            if (missed.length === 0) return { platformMessageId: `${timestamp}` }
-            // No call reaches some members alone, so another try would show the rest a second copy.
-            yield* Effect.logWarning(`Signal: ${ctx.intentId} missed ${missed.length} of ${results.length} members`)
-            return { platformMessageId: `${timestamp}`, raw: { missed } }
-          }),
-          delete: ({ message }, part) =>
-            daemon(Schema.Unknown, "remoteDelete", {
-              ...addressOf(message.target),
-              targetTimestamp: Number(part.platformMessageId)
-            })
-        },
+        send: makeSend(daemon, account),
         live: {
           typing: { lastsMs: 15_000, show: (target) => daemon(Schema.Unknown, "sendTyping", addressOf(target)) }
         },

@@ -4,7 +4,6 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import {
   ChannelError,
-  download,
   downloadPublic,
   type HttpService,
   type MessageAttachment,

@@ -7,7 +7,6 @@ import {
   Dialects,
   defineChannel,
   defineChannelMessageAdapter,
-  download,
   downloadPublic,
   type MessageTarget,
   makeBacklog,

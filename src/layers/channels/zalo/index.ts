@@ -6,7 +6,6 @@ import {
   Dialects,
   defineChannel,
   defineChannelMessageAdapter,
-  download,
   downloadPublic,
   type MessageCapabilities,
   refuseUnreadable,

@@ -37,6 +37,12 @@ const bot = (script: Script = () => undefined, settings: Partial<Parameters<type
   })
 
 describe("the IRC client", () => {
+  it.scopedLive("says that `ca` is the certificate, when it is given a path", () =>
+    Effect.gen(function* () {
+      expect((yield* Effect.flip(bot(undefined, { ca: "ca.pem" }))).message).toContain("not a path")
+    })
+  )
+
   it.scopedLive("connects in order to send, joins its channels, and makes a line of each line", () =>
     Effect.gen(function* () {
       const { say, lines } = yield* bot(undefined, {
@@ -55,7 +61,9 @@ describe("the IRC client", () => {
 
   it.scopedLive("calls a line unknown if the connection ends behind it, and opens another for the next", () =>
     Effect.gen(function* () {
-      const { say, sockets } = yield* bot((line, socket) => (line.endsWith("first") ? void socket.destroy() : undefined))
+      const { say, sockets } = yield* bot((line, socket) =>
+        line.endsWith("first") ? void socket.destroy() : undefined
+      )
       expect(yield* Effect.flip(say("first"))).toMatchObject({ kind: "unknown" })
       yield* say("second")
       expect(sockets).toHaveLength(2)
@@ -64,8 +72,8 @@ describe("the IRC client", () => {
 
   it.scopedLive("calls it an outage if the connection ends, or never opens, before the line is written", () =>
     Effect.gen(function* () {
-      const { say, server } = yield* bot(
-        (line, socket) => (line.startsWith("USER") ? void socket.end("ERROR :Throttled\r\n") : undefined)
+      const { say, server } = yield* bot((line, socket) =>
+        line.startsWith("USER") ? void socket.end("ERROR :Throttled\r\n") : undefined
       )
       expect(yield* Effect.flip(say("x"))).toMatchObject({
         kind: "transient",

@@ -28,6 +28,18 @@ describe("download", () => {
     })
   )
 
+  it.scoped("fetches a private address only if it really lies below the configured root", () =>
+    Effect.gen(function* () {
+      const { server, http } = yield* setUp
+      const fetch = (path: string) => Sdk.downloadPublic(http, server.url + path, 7, `${server.url}/media`)
+      expect(String(yield* fetch("/media/file"))).toBe("content")
+      for (const path of ["/admin", "/media-admin", "/media/../admin"]) {
+        expect((yield* Effect.flip(fetch(path))).kind).toBe("permission")
+      }
+      expect(server.requests).toHaveLength(1)
+    })
+  )
+
   it.scoped("takes no credentials to another origin, and reaches no private one", () =>
     Effect.gen(function* () {
       const { server, http, request } = yield* setUp

@@ -1,20 +1,20 @@
 import { Effect } from "effect"
 import { expect, it } from "vitest"
 import { withTrial } from "../../../../src/programs/testing/conformance/Conformance.js"
-import type { Trial } from "../../../../src/programs/testing/conformance/Trial.js"
+import type { Check, Trial } from "../../../../src/programs/testing/conformance/Trial.js"
 import type { FakeSlack } from "../../../support/FakeSlack.js"
 import { shownText } from "../../../support/SlackWorkspace.js"
 import { slackFixture } from "./Fixture.js"
 
 const settings = { streaming: undefined, replyInThread: undefined }
 
-const onSlack = (name: string, run: (trial: Trial, fake: FakeSlack) => Promise<void>) =>
+const onSlack = (name: string, run: (trial: Trial, fake: FakeSlack) => Promise<void>, alter?: Check["alter"]) =>
   it.concurrent(name, async () => {
     const { fake, ...platform } = await slackFixture()
     await withTrial(
       async () => platform,
       {},
-      { name, settings },
+      { name, settings, alter },
       (trial) => run(trial, fake)
     )
   })
@@ -41,7 +41,7 @@ onSlack(
 )
 
 onSlack(
-  "after six quiet minutes and a closed stream, the answer is a new message in the thread",
+  "after a long quiet and a closed stream, the answer is a new message in the thread",
   async (trial, fake) => {
     let streamed = ""
     await trial.ask(
@@ -50,7 +50,7 @@ onSlack(
           yield* emit({ type: "text", text: "Before" })
           yield* trial.waitFor("a stream", () => trial.stage.tap.calls.find(({ op }) => op === "begin")?.outcome)
           streamed = Object.assign(answers(fake)[0]!, { isStreaming: false }).ts
-          yield* Effect.sleep("6 minutes")
+          yield* Effect.sleep("36 seconds")
           yield* emit({ type: "text", text: " and after" })
           yield* trial.waitFor("an append", () => fake.requestsTo("appendStream")[0])
         }),
@@ -58,7 +58,15 @@ onSlack(
     )
     const shown = await trial.platform.visible(trial.platform.chats.thread!)
     expect(shown.map(({ id, text }) => [text, id === streamed])).toEqual([["Before and after", false]])
-  }
+  },
+  // A tenth of the declared five minutes, and of the six that the agent is quiet for.
+  ({ capabilities, ...adapter }) => ({
+    ...adapter,
+    capabilities: {
+      ...capabilities,
+      live: { ...capabilities.live!, staleAfterMs: capabilities.live!.staleAfterMs! / 10 }
+    }
+  })
 )
 
 onSlack("a post that comes as a message, as a mention, and again after a restart is one turn", async (trial, fake) => {

@@ -2,6 +2,8 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
 import { ChannelError } from "../../../../src/channel-message.js"
 import { telegram } from "../../../../src/layers/channels/telegram/index.js"
+import * as UndiciHttp from "../../../../src/layers/http/UndiciHttp.js"
+import { Http } from "../../../../src/services/Http.js"
 import { mapStore, openAdapter, webhookRequest } from "../../../support/Adapter.js"
 import { eventually } from "../../../support/Eventually.js"
 import { telegramError } from "../../../support/FakeTelegram.js"
@@ -45,9 +47,16 @@ describe.concurrent("polling", () => {
 
   it.scopedLive("gives up a poll that hangs, and its connection", () =>
     Effect.gen(function* () {
-      const { fake, inlet, listen } = yield* openBot({ pollTimeout: "1s" })
+      const client = yield* UndiciHttp.make
+      // The poll's own deadline of three seconds, cut to a third.
+      const request: typeof client.request = (one) =>
+        client.request({ ...one, timeoutMs: one.timeoutMs && one.timeoutMs / 3 })
+      const { fake, inlet, listen } = yield* Effect.provideService(openBot({ pollTimeout: "1s" }), Http, {
+        ...client,
+        request
+      })
       fake.failNext("getUpdates", { kind: "hang" })
-      expect((yield* Effect.flip(listen)).message).toContain("timed out")
+      expect((yield* Effect.flip(listen)).message).toContain("timed out after 1000 ms")
       yield* eventually(() => fake.requestsTo("getUpdates")[0]!.closed.aborted)
       expect(inlet.beats).toBe(0)
     })
