@@ -16,7 +16,10 @@ export class Backlog<A> {
 
   offer(item: A): void {
     if (this.size >= this.capacity) {
-      if (this.isCheap(item)) return void this.lost++
+      if (this.isCheap(item)) {
+        this.lost++
+        return
+      }
       this.#shed()
     }
     this.#items.push(item)

@@ -77,6 +77,8 @@ export const makeCrew: Effect.Effect<Crew, never, Scope.Scope> = Effect.gen(func
       hand.fiber = hire(Effect.interruptible(work(hand, job)), { immediate: false })
       hand.fiber.addObserver(() => hand.job?.interrupted())
     }
-    return () => void (hand.job === job && hand.fiber?.unsafeInterruptAsFork(FiberId.none))
+    return () => {
+      if (hand.job === job) hand.fiber?.unsafeInterruptAsFork(FiberId.none)
+    }
   }
 })

@@ -3,10 +3,10 @@ import { Effect, Layer } from "effect"
 import { EchoAgent, Send, SqliteState, State } from "postrider"
 import { TestGateway } from "postrider/testing"
 
-for (const [name, state] of [
-  ["memory", Layer.empty],
-  ["SQLite", SqliteState.layer({ filename: ":memory:" })]
-]) {
+for (const [name, state] of Object.entries({
+  memory: Layer.empty,
+  SQLite: SqliteState.layer({ filename: ":memory:" })
+})) {
   const gateway = (options, agent = EchoAgent.layer()) =>
     Effect.provide(TestGateway.layer(options).pipe(Layer.provide([state, agent])))
 

@@ -11,7 +11,9 @@ const killed = new ChannelError({ kind: "transient", message: "The process was k
 const recordedHooks = (history: History): QaOptions["hooks"] => {
   const hook = (name: Entry<"hook">["name"], intentId: string) =>
     Effect.delay(
-      Effect.sync(() => void (history.isAlive && history.add("hook", { name, intentId }))),
+      Effect.sync(() => {
+        if (history.isAlive) history.add("hook", { name, intentId })
+      }),
       20
     )
   return {
