@@ -27,8 +27,8 @@ class Context implements UnitContext {
   declare readonly idempotencyKey: string
 
   constructor(
-    private readonly intent: DurableSendIntent,
-    private readonly name: string,
+    readonly intent: DurableSendIntent,
+    readonly name: string,
     readonly replyToId: string | undefined,
     private readonly readBlob: ReadBlob,
     readonly message = intent.message,
