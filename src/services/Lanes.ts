@@ -3,7 +3,6 @@ import * as Arr from "effect/Array"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
-import * as FiberId from "effect/FiberId"
 import * as FiberSet from "effect/FiberSet"
 
 import type * as Scope from "effect/Scope"
@@ -12,13 +11,14 @@ import { makeCrew } from "./Crew.js"
 import { Lane } from "./Lane.js"
 import { Limits } from "./Limits.js"
 import { Ownership } from "./Ownership.js"
+import { makeRecovery, type Recovery, type RecoveryPolicy } from "./Recovery.js"
 import { insist, State } from "./State.js"
 import type { Queue, QueueReader, QueueRecord } from "./state/Queue.js"
 import type { Lease } from "./state/Store.js"
 import type { Transaction } from "./state/Transaction.js"
 import { leaveWakeUp, takeWakeUps } from "./WakeUps.js"
 
-export interface Worker<A> {
+export interface Worker<A> extends RecoveryPolicy {
   /**
    * Deals with the records at the front of a lane, and says how many it finished. Zero has the lane read again.
    * `isClaimed`: the first one comes straight from the commit that claimed it, and not from a crash.
@@ -26,12 +26,6 @@ export interface Worker<A> {
   readonly work: (lane: Lane, front: NonEmptyReadonlyArray<A>, isClaimed: boolean) => Effect.Effect<number, StoreError>
   /** A new record for an idle lane can be stored as already begun, which saves a commit. */
   readonly claim: (record: A, now: number) => A | undefined
-  /** Recovery goes through the lanes of each prefix side by side. */
-  readonly prefixes: ReadonlyArray<string>
-  /** How many recovered lanes of one prefix work at once. */
-  readonly width: number
-  /** Holds recovery back while it could only add waiting lanes. */
-  readonly ready: (prefix: string) => Effect.Effect<void>
   /** Whether shutdown lets a lane go on to its next record. */
   readonly drainsQueue: boolean
 }
@@ -49,6 +43,9 @@ export interface Lanes<A> {
 }
 
 const pageSize = 64
+
+/** With this many lanes open, one that could only wait is left in the store, where it costs no memory and no timer. */
+const crowd = 1024
 
 /** Tests with a frozen clock must still be able to close their scope. */
 const realSleep = (ms: number): Effect.Effect<void> =>
@@ -70,7 +67,7 @@ export const makeLanes = <A extends QueueRecord>(
     const working = new Map<Lane, () => void>()
     /** How many commits that are under way will wake each lane. A new record must not overtake theirs. */
     const arriving = new Map<string, number>()
-    const unrecovered = new Set([""])
+    let recovery: Recovery | undefined
     let start: ((lane: Lane, first?: A, claimedId?: string) => void) | undefined
     let claim: Worker<A>["claim"] | undefined
     /** Whether a lane may hold a record that this process has yet to hear of, which a new one must not overtake. */
@@ -85,20 +82,20 @@ export const makeLanes = <A extends QueueRecord>(
       return lane
     }
 
+    const isPutOff = (key: string) => active.size >= crowd && recovery?.putOff(key) === true
+
+    /** `onPause` is recovery's, whose lanes are not put off again. */
     const wakeNow = (key: string, onPause?: () => void): boolean => {
       const running = active.get(key)
       running?.wake()
-      const lane = running ? undefined : open(key)
+      const lane = running || (!onPause && isPutOff(key)) ? undefined : open(key)
       if (lane && onPause) lane.onPause = onPause
       if (lane) start?.(lane)
       return lane !== undefined
     }
 
     const isIdle = (key: string) =>
-      !active.has(key) &&
-      !arriving.has(key) &&
-      (unrecovered.size === 0 || ![...unrecovered].some((prefix) => key.startsWith(prefix))) &&
-      ownership.lease(key) !== undefined
+      !active.has(key) && !arriving.has(key) && recovery?.isDue(key) === false && ownership.lease(key) !== undefined
 
     const wakeOnceSettled = (tx: Transaction, key: string) => {
       arriving.set(key, (arriving.get(key) ?? 0) + 1)
@@ -121,8 +118,8 @@ export const makeLanes = <A extends QueueRecord>(
     const put: Lanes<A>["put"] = (tx, record, previous) => {
       const key = queue.lane(record)
       const isQueued = queue.shelf(record) === "queued"
-      const lane =
-        isQueued && !hasOtherWriters && isIdle(key) && tx.assume(ownership.lease(key)) ? open(key) : undefined
+      const mayBegin = isQueued && !hasOtherWriters && isIdle(key) && !isPutOff(key)
+      const lane = mayBegin && tx.assume(ownership.lease(key)) ? open(key) : undefined
       if (lane === undefined) {
         if (isQueued || (previous && queue.shelf(previous) === "queued")) wake(tx, key)
         return tx.put(queue, record, previous)
@@ -208,33 +205,18 @@ export const makeLanes = <A extends QueueRecord>(
       )
 
       const fork = yield* FiberSet.makeRuntime()
-      const recoverPrefix = Effect.fnUntraced(function* (prefix: string) {
-        const room = Effect.unsafeMakeLatch(true)
-        let busy = 0
-        const onPause = () => busy-- === worker.width && room.unsafeOpen()
-        for (let after = "", more = true; more; ) {
-          const keys = yield* insist(state.store.lanes(queue.table, prefix, after, 256))
-          for (const key of keys.filter((candidate) => ownership.lease(candidate))) {
-            yield* room.await
-            if (wakeNow(key, onPause) && ++busy === worker.width) room.unsafeClose()
-          }
-          after = keys.at(-1) ?? after
-          more = keys.length === 256
-          if (more) yield* worker.ready(prefix)
-        }
-        unrecovered.delete(prefix)
+      const ownRecovery = yield* makeRecovery(worker, {
+        page: (prefix, after, limit) => insist(state.store.lanes(queue.table, prefix, after, limit)),
+        wake: wakeNow
       })
-      let recovery: Fiber.RuntimeFiber<unknown, unknown> | undefined
       const recover = () => {
         for (const [lane, interrupt] of working) {
           if (ownership.lease(lane.key)?.epoch === lane.lease.epoch) continue
           active.delete(lane.key)
           interrupt()
         }
-        recovery?.unsafeInterruptAsFork(FiberId.none)
-        unrecovered.clear()
-        for (const prefix of worker.prefixes) unrecovered.add(prefix)
-        recovery = fork(Effect.forEach(worker.prefixes, recoverPrefix, { concurrency: "unbounded" }))
+        recovery = ownRecovery
+        recovery.restart()
       }
 
       const handOver = Effect.fnUntraced(function* (lease: Lease) {

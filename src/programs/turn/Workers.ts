@@ -72,7 +72,7 @@ export const serveTurns: Effect.Effect<void, never, Needs | Scope.Scope> = Effec
     },
     prefixes: [""],
     width: limits.concurrentTurns,
-    ready: () => Effect.void,
+    isHeld: () => false,
     drainsQueue: false
   })
 })

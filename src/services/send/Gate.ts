@@ -82,6 +82,12 @@ export class Gate {
     return Math.max(now, paced, this.#outage?.until ?? 0, this.held(wholeAccount, now)?.until ?? 0)
   }
 
+  /** Whether one more chat could only wait. An outage that no chat is still making trials of does not count. */
+  isBusy(now: number): boolean {
+    this.#followClock(now)
+    return this.accountFreeAt(now) > now || (this.#outage !== undefined && now < this.#outage.until + 1000)
+  }
+
   /** Books a call for a final that has no `stall`, and says when it may be made. Chats are served in turn. */
   book(target: MessageTarget, now: number): number {
     // During an outage this call is the trial, and the others wait for its result.

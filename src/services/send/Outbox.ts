@@ -187,10 +187,7 @@ const make = Effect.gen(function* () {
     },
     prefixes: [...routes.keys()].map((name) => `${name}/`),
     width: 256,
-    ready: Effect.fnUntraced(function* (prefix) {
-      const gate = routes.get(prefix.slice(0, -1))?.gate
-      while (gate && (gate.outage || gate.accountFreeAt(now()) > now())) yield* Effect.sleep(1000)
-    }),
+    isHeld: (prefix) => routes.get(prefix.slice(0, -1))?.gate.isBusy(now()) ?? false,
     drainsQueue: true
   })
 

@@ -1,12 +1,16 @@
-import { expect } from "@effect/vitest"
-import { Effect, Layer } from "effect"
+import { expect, it } from "@effect/vitest"
+import { Clock, Effect, Layer, TestClock } from "effect"
 import { State } from "postrider"
-import { makeStore } from "../../../src/layers/state/MemoryState.js"
+import { makeStore, layer as memory } from "../../../src/layers/state/MemoryState.js"
+import { ChannelError } from "../../../src/schema/Failure.js"
 import { newIntent } from "../../../src/schema/Intent.js"
+import { makeLanes } from "../../../src/services/Lanes.js"
+import { Ownership } from "../../../src/services/Ownership.js"
 import { makeState } from "../../../src/services/State.js"
+import { Gate } from "../../../src/services/send/Gate.js"
 import { outbox } from "../../../src/services/state/Queue.js"
 import { leaveWakeUp } from "../../../src/services/WakeUps.js"
-import { message, scene } from "./Scene.js"
+import { chat, message, scene, unreachable } from "./Scene.js"
 
 /** A store that notes which lanes are read. It hangs rather than let a loop read for ever. */
 const watched = (reads) =>
@@ -17,18 +21,19 @@ const watched = (reads) =>
     return makeState({ ...store, lane })
   })
 
+const intentFor = (channel, chatId, id) =>
+  newIntent(message("hello", { id, channel, direction: "outbound", target: { ...chat, id: chatId } }), 0, {
+    batch: { units: [], atomicity: "all_or_retry_remaining", idempotencyKey: id }
+  })
+
 const orphanReads = []
 scene(
   "a page of intents for a channel that this gateway lacks is read once",
   { provide: [watched(orphanReads)] },
   function* (qa) {
-    const batch = { units: [], atomicity: "all_or_retry_remaining", idempotencyKey: "key" }
     yield* (yield* State).transact((tx) =>
       Effect.sync(() => {
-        for (let id = 0; id < 64; id++) {
-          const stored = message("hello", { id: `${id}`, channel: "newer", direction: "outbound" })
-          tx.put(outbox, newIntent(stored, tx.now, { batch }), undefined)
-        }
+        for (let id = 0; id < 64; id++) tx.put(outbox, intentFor("newer", "chat", `${id}`), undefined)
         leaveWakeUp(tx, "outbox", "newer/chat")
       })
     )
@@ -36,3 +41,48 @@ scene(
     expect(orphanReads).toEqual(["newer/chat"])
   }
 )
+
+it.effect("past a crowd, lanes that could only wait stay in the store, and are then worked in order", () =>
+  Effect.gen(function* () {
+    const state = yield* State
+    const lanes = yield* makeLanes(outbox, state.outbox)
+    const back = Effect.unsafeMakeLatch()
+    const worked = []
+    let isHeld = true
+    const finish = (intent) =>
+      state.transact((tx) => Effect.sync(() => tx.put(outbox, { ...intent, status: "cancelled" }, intent)))
+    yield* lanes.serve({
+      work: (_, [intent]) =>
+        Effect.as(Effect.all([back.await, Effect.sync(() => worked.push(intent.id)), finish(intent)]), 1),
+      claim: () => undefined,
+      prefixes: ["qa/"],
+      width: 256,
+      isHeld: () => isHeld,
+      drainsQueue: true
+    })
+    const put = (chat, id = chat) => state.transact((tx) => Effect.sync(() => lanes.put(tx, intentFor("qa", chat, id))))
+
+    yield* TestClock.adjust(0)
+    for (let chat = 0; chat < 1300; chat++) yield* put(`${chat}`)
+    yield* TestClock.adjust("5 seconds")
+    const whileHeld = lanes.active.size
+    isHeld = false
+    yield* back.open
+    yield* put("1299", "later")
+    while (worked.length < 1301 && (yield* Clock.currentTimeMillis) < 60_000) yield* TestClock.adjust(1000)
+
+    expect(whileHeld).toBe(1024)
+    expect([worked.length, new Set(worked).size]).toEqual([1301, 1301])
+    expect(worked.indexOf("1299")).toBeLessThan(worked.indexOf("later"))
+  }).pipe(Effect.scoped, Effect.provide(Layer.provideMerge(Ownership.layer, memory)))
+)
+
+it("an outage holds recovery back only while some chat is making trials of it", () => {
+  const gate = new Gate(
+    undefined,
+    () => 1,
+    () => {}
+  )
+  gate.heard(chat, new ChannelError({ ...unreachable, message: "It is away" }), 0)
+  expect([0, 250, 2000].map((now) => gate.isBusy(now))).toEqual([true, true, false])
+})
