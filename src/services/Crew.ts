@@ -2,7 +2,9 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import type * as Fiber from "effect/Fiber"
 import * as FiberId from "effect/FiberId"
+import * as FiberRef from "effect/FiberRef"
 import * as FiberSet from "effect/FiberSet"
+import * as Option from "effect/Option"
 import * as Runtime from "effect/Runtime"
 import * as RuntimeFlags from "effect/RuntimeFlags"
 import type * as Scope from "effect/Scope"
@@ -32,7 +34,12 @@ const idleMs = 10_000
 export const makeCrew: Effect.Effect<Crew, never, Scope.Scope> = Effect.gen(function* () {
   const fork = yield* FiberSet.makeRuntime()
   // What is still running belongs to its caller, who has interrupted it already and need not wait for it.
-  const hire = Runtime.runFork(Runtime.disableRuntimeFlag(yield* Effect.runtime(), RuntimeFlags.RuntimeMetrics))
+  const hire = (yield* Effect.runtime()).pipe(
+    Runtime.disableRuntimeFlag(RuntimeFlags.RuntimeMetrics),
+    // Effect would log an agent's failed fiber at debug level, with the secrets still in its error.
+    Runtime.setFiberRef(FiberRef.unhandledErrorLogLevel, Option.none()),
+    (runtime) => Runtime.runFork(runtime)
+  )
   const idle: Array<Hand> = []
   let isDismissing = false
   let isClosed = false

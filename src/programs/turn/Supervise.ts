@@ -4,7 +4,7 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import type * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
-import * as Option from "effect/Option"
+
 import * as Predicate from "effect/Predicate"
 import { type AgentError, describe, StoreError } from "../../schema/Failure.js"
 import { notices } from "../../services/receive/Notices.js"
@@ -90,13 +90,10 @@ const watch = Effect.fnUntraced(function* (
   }
 })
 
-/** Effect would log a failed fiber at debug level, with the secrets still in its error. */
-const unlogged = Effect.withUnhandledErrorLogLevel(Option.none())
-
 /** Interruption, as at shutdown, stops the agent and records nothing: the turn is then recovered like any other. */
 export const supervise = (turn: Turn): Effect.Effect<void, StoreError> =>
   Effect.uninterruptibleMask((restore) =>
-    Effect.flatMap(unlogged(Effect.forkDaemon(restore(converse(turn)))), (agent) => {
+    Effect.flatMap(Effect.forkDaemon(restore(converse(turn))), (agent) => {
       let isLate = false
       const callOff = turn.services.alarms.set(Duration.toMillis(turn.route.channel.settings.turnTimeout), () => {
         isLate = true

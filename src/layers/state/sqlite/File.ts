@@ -75,6 +75,8 @@ export const openStore = (filename: string): Effect.Effect<Store, StoreError, Sc
 
     yield* query("PRAGMA journal_mode = WAL")
     yield* query("PRAGMA synchronous = FULL")
+    // A many-row statement keeps a journal of its own, which would otherwise go to a temporary file.
+    yield* query("PRAGMA temp_store = MEMORY")
     yield* query("PRAGMA wal_autocheckpoint = 4000")
     yield* query(`PRAGMA journal_size_limit = ${32 * 1024 * 1024}`)
 
