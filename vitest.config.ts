@@ -15,6 +15,9 @@ export default defineConfig({
   test: {
     // Loading Effect again for each file would cost more than the tests do.
     isolate: false,
+    maxWorkers: 2,
+    maxConcurrency: 16,
+    poolOptions: { forks: { execArgv: ["--max-semi-space-size=64"] } },
     testTimeout: 60_000,
     hookTimeout: 120_000,
     projects: [

@@ -1,8 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { ChannelError, ChannelStore } from "../../../channel-message.js"
-
-const Button = Schema.Struct({ label: Schema.String, command: Schema.String, style: Schema.optional(Schema.String) })
+import { type ChannelError, type ChannelStore, MessageButton } from "../../../channel-message.js"
 
 const Line = Schema.Struct({
   id: Schema.String,
@@ -11,7 +9,7 @@ const Line = Schema.Struct({
   text: Schema.String,
   /** `text` is the renderer's HTML, and otherwise bare text. */
   isHtml: Schema.optional(Schema.Boolean),
-  buttons: Schema.optional(Schema.Array(Button))
+  buttons: Schema.optional(Schema.Array(MessageButton))
 })
 
 /** One message in the pane. */
