@@ -13,7 +13,7 @@ it.scoped("only a regular file of the agent's own, under the cap, can be sent", 
     const at = (name: string) => join(cwd, name)
     for (const folder of [".", "keys", "../work-other"]) mkdirSync(at(folder))
     const files = ["ok", "..ok", "../outside", "../work-other/a", "state.db", "state.db-wal", ".state.db.swp", "keys/a"]
-    for (const name of [...files, "../shared", "../config.yaml", "real.yaml"]) writeFileSync(at(name), "12345678")
+    for (const name of [...files, "../outside", "../config.yaml", "real.yaml"]) writeFileSync(at(name), "12345678")
     writeFileSync(at("large"), "123456789")
     writeFileSync(at("empty"), "")
     symlinkSync(at("ok"), at("to-ok"))
@@ -23,7 +23,7 @@ it.scoped("only a regular file of the agent's own, under the cap, can be sent", 
     symlinkSync(at("real.yaml"), at("../linked.yaml"))
     symlinkSync(cwd, at("../work-link"))
     linkSync(at("../config.yaml"), at("hard-config"))
-    linkSync(at("../shared"), at("hard-outside"))
+    linkSync(at("../outside"), at("hard-outside"))
     execFileSync("mkfifo", [at("pipe")])
 
     const protectedPaths = ["state.db", "keys", "../config.yaml", "../linked.yaml", "absent"].map(at)
