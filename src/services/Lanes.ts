@@ -127,8 +127,8 @@ export const makeLanes = <A extends QueueRecord>(
       const claimed = claim?.(record, tx.now)
       const stored = tx.put(queue, claimed ?? record, previous)
       tx.onSettled((committed) => {
-        // Other records may have got ahead of one whose commit had to be tried again.
-        if (committed && start) return start(lane, tx.wasInDoubt ? undefined : stored, claimed?.id)
+        // Other records may have been stored ahead of this one while its transaction was under way.
+        if (committed && start) return start(lane, tx.wasInDoubt || lane.isStale ? undefined : stored, claimed?.id)
         active.delete(key)
         // After a conflict nothing was written, and the body is about to run again.
         if (lane.isStale || !tx.metConflict) wakeNow(key)

@@ -1,6 +1,6 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Layer, TestClock } from "effect"
-import { Agent, Limits, Live, Receive, Send, State, StoreError } from "postrider"
+import { Agent, AgentError, Limits, Live, Receive, Send, State, StoreError } from "postrider"
 import { TestGateway } from "postrider/testing"
 import { makeStore } from "../../../src/layers/state/MemoryState.js"
 import { rung } from "../../../src/schema/FailurePolicy.js"
@@ -234,3 +234,21 @@ it.effect("an answer whose commit was tried again goes after what was stored mea
     expect(yield* qa.visible()).toEqual(["stored first", "answer"])
   }).pipe(gateway({}, failingOnce))
 })
+
+it.effect("a notice whose transaction is slow goes after what was stored meanwhile", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    yield* qa.inject("hello")
+    yield* qa.advance(150)
+    yield* Send.enqueue({ ...address, body: { text: "stored first" } })
+    yield* qa.settle
+    expect(yield* qa.visible()).toEqual(["stored first", expect.stringContaining("Sorry")])
+  }).pipe(
+    gateway(
+      {},
+      Agent.fromEffect(() => new AgentError({ reason: "session_died", message: "Gone" })),
+      // The turn reads its session when it begins, and again after it has queued its notice.
+      storeWith((store) => ({ entry: (key) => Effect.delay(store.entry(key), key.space === "session" ? 100 : 0) }))
+    )
+  )
+)

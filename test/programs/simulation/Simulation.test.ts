@@ -91,3 +91,9 @@ it.effect("a store that is in use is refused", () =>
     expect(error.message).toContain("empty store")
   }).pipe(Effect.provide(TestGateway.layer()))
 )
+
+it.live.each([
+  ["a cancel that is committed just before the prompt", 1919],
+  ["a claimed send that a quicker commit overtakes", 2305],
+  ["a claimed send whose commit was in doubt", 1011]
+])("the checks allow %s", ([, seed]) => Effect.map(simulate({ seed, seeds: 1 }), (held) => expect(held).toBe(1)))

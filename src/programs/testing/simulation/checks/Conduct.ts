@@ -12,14 +12,12 @@ export const bounds: Check = function* (history) {
 
   const runs = history.of("run")
   // An agent that has been told to stop and will not is no longer a turn.
-  const endOf = ({ prompt, index, endedAt = history.length }: Entry<"run">) =>
-    Math.min(
-      endedAt,
-      history
-        .of("inbox")
-        .find((each) => each.index > index && each.record.id === prompt.turnId && each.record.status !== "running")
-        ?.index ?? endedAt
-    )
+  const endOf = ({ prompt: { turnId, attempt }, endedAt = history.length }: Entry<"run">) => {
+    const told = history
+      .of("inbox")
+      .find(({ record }) => record.id === turnId && record.attempt === attempt && record.status !== "running")
+    return Math.min(endedAt, told?.index ?? endedAt)
+  }
   for (const run of runs) {
     const { turnId, sessionKey } = run.prompt
     const beside = runs.filter(
@@ -47,8 +45,9 @@ export const bounds: Check = function* (history) {
     // A wait outlasts the process only once it is stored.
     const isKept = isStoreSound && !scenario.steps.some((step) => step.do === "store_outage" || step.do === "crash")
     const early = calls.find(
-      ({ at, chatId, life }) =>
-        at > told.at &&
+      ({ at, chatId, life, intentId = "" }) =>
+        // A call with a file is in the adapter's hands already while that reads its bytes.
+        at > told.at + (history.intents.get(intentId)?.message.attachments ? 2 * scenario.storeLatencyMs : 0) &&
         at < told.at + (told.retryAfterMs ?? 0) &&
         (told.scope === "account" || chatId === told.chatId) &&
         (isKept || life === told.life)

@@ -100,12 +100,13 @@ export const ladder: Check = function* (history) {
 
 export const orderAndAddress: Check = function* (history) {
   const all = trails(history)
+  const conversationOf = ({ message }: Trail["intent"]) => conversationKey("qa", message.target)
   const queuedAt = ({ versions }: Trail) => versions.find(({ intent }) => intent.batch)?.index ?? 0
   const latest = new Map<string, readonly [queued: number, unit: number]>()
   for (const call of history.of("call").filter((each) => !each.isPreview && each.unit !== undefined)) {
     const trail = all.find(({ calls }) => calls.includes(call))
     if (trail === undefined || history.of("retry").some(({ index }) => index < call.index)) continue
-    const conversation = conversationKey("qa", trail.intent.message.target)
+    const conversation = conversationOf(trail.intent)
     const [queued, unit] = latest.get(conversation) ?? [0, 0]
     if (queuedAt(trail) < queued || (queuedAt(trail) === queued && (call.unit ?? 0) < unit))
       yield `${trail.intent.id} went out of order`
