@@ -163,8 +163,9 @@ export const cancelled = (intent: Intent, now: number, givenUp?: DeliveryFailure
     idempotencyKey: intent.idempotencyKey
   }
   const asked: Intent = { ...intent, batch, cancelRequested: true, givenUp, parked: undefined, queuedAt: now }
-  if (intent.status === "sending" || (intent.liveState?.draft?.triedAt !== undefined && !isSettled(intent)))
-    return asked
+  const draft = intent.liveState?.draft
+  const mayShowDraft = draft !== undefined && (draft.triedAt ?? intent.call?.unknownAt) !== undefined
+  if (intent.status === "sending" || (mayShowDraft && !isSettled(intent))) return asked
   return concluded({ ...withoutDraft(asked), ...ready }, now, false)
 }
 

@@ -252,3 +252,20 @@ it.effect("a notice whose transaction is slow goes after what was stored meanwhi
     )
   )
 )
+
+it.effect("a cancel removes a status line that was posted with the final and whose response was lost", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    // The conversation is busy, so the status line has to wait for the final.
+    yield* qa.failNext({ delayMs: 100 })
+    yield* qa.failNext({ kind: "unknown", lands: true })
+    yield* Send.enqueue({ ...address, body: { text: "ahead" } })
+    const live = yield* Live.open(address, { mode: "progress" })
+    yield* Effect.fork(Effect.zipRight(live.append("final"), live.finish))
+    yield* qa.advance(200)
+    expect(yield* qa.visible()).toEqual(["ahead", "Working…"])
+    yield* Send.cancel(live.intentId)
+    yield* qa.settle
+    expect(yield* qa.visible()).toEqual(["ahead"])
+  }).pipe(Effect.scoped, gateway({ platform: { kind: "reconcilable" } }))
+)
