@@ -31,7 +31,8 @@ export const layer = ({
       if (event.type === "text_chunk") return
       const { type, channelName, chatId, turnId, attempt } = event
       const reason = type === "cancelled" ? event.reason : type === "failed" ? event.error : undefined
-      return log(`turn ${type}`, type === "failed", { channel: channelName, chatId, turnId, attempt, reason })
+      // A failed turn or delivery is logged as trouble where it happens.
+      return log(`turn ${type}`, false, { channel: channelName, chatId, turnId, attempt, reason })
     },
     onDelivery: ({ type, channelName, chatId, intentId, platformMessageIds, failure }) => {
       if (type === "queued" || type === "part_sent") return

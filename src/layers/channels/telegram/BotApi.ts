@@ -56,6 +56,7 @@ const badRequests: ReadonlyArray<readonly [RegExp, DeliveryFailureKind]> = [
 const refusal = (body: unknown, { status }: { readonly status: number }): ApiRefusal | "accepted" | undefined => {
   // The token is part of the path, so a malformed one is a 404.
   if (status === 404) return { kind: "auth", message: "no such bot; check the token and apiRoot" }
+  if (status === 401) return { kind: "auth", message: "Unauthorized; check the channel's token with @BotFather" }
   const error = Predicate.hasProperty(body, "result") ? undefined : readError(body)
   if (error === undefined) return undefined
   const { error_code: code = status, description = "", parameters = {} } = error
