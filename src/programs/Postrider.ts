@@ -2,9 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { typingListener } from "../layers/listeners/Typing.js"
 import type { ConfigError, StoreError } from "../schema/Failure.js"
-import { Adapters } from "../services/Adapters.js"
 import type { Agent } from "../services/Agent.js"
-import { Alarms } from "../services/Alarms.js"
 import { ChannelIdentity } from "../services/ChannelIdentity.js"
 import type { Channels } from "../services/Channels.js"
 import { Lifecycle } from "../services/Lifecycle.js"
@@ -12,11 +10,9 @@ import { Live } from "../services/Live.js"
 import { Answers } from "../services/live/Answers.js"
 import { Ownership } from "../services/Ownership.js"
 import { Receive } from "../services/Receive.js"
-import { Inbox } from "../services/receive/Inbox.js"
 import { Intake } from "../services/receive/Intake.js"
 import { Send } from "../services/Send.js"
 import type { State } from "../services/State.js"
-import { Outbox } from "../services/send/Outbox.js"
 import { serveTurns } from "./turn/Workers.js"
 
 /** What `layer` provides. */
@@ -33,9 +29,12 @@ const run = Effect.gen(function* () {
 export const layer: Layer.Layer<Services, ConfigError | StoreError, State | Agent | Channels> = Layer.scopedDiscard(
   run
 ).pipe(
-  Layer.provideMerge(Layer.mergeAll(Send.layer, Receive.layer, Live.layer, ChannelIdentity.layer)),
-  Layer.provide([Intake.layer, Inbox.layer, Answers.layer]),
-  Layer.provide(Outbox.layer),
-  Layer.provide([Adapters.layer, Alarms.layer]),
-  Layer.provideMerge(Layer.merge(Ownership.layer, Lifecycle.layer))
+  Layer.provideMerge(Receive.layer),
+  Layer.provideMerge(Live.layer),
+  Layer.provideMerge(Send.layer),
+  Layer.provide(Intake.layer),
+  Layer.provide(Answers.layer),
+  Layer.provideMerge(ChannelIdentity.layer),
+  Layer.provideMerge(Lifecycle.layer),
+  Layer.provideMerge(Ownership.layer)
 )

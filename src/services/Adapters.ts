@@ -107,8 +107,8 @@ const make = Effect.gen(function* () {
 
 /** The configured channels, opened. */
 export class Adapters extends Context.Tag("postrider/Adapters")<Adapters, AdaptersService>() {
-  static readonly layer: Layer.Layer<Adapters, ConfigError, Channels | State> = Layer.provide(
-    Layer.scoped(Adapters, make),
-    [Alarms.layer, Access.layer]
-  )
+  static readonly layer: Layer.Layer<Adapters | Alarms | Access, ConfigError, Channels | State> = Layer.scoped(
+    Adapters,
+    make
+  ).pipe(Layer.provideMerge(Access.layer), Layer.provideMerge(Alarms.layer))
 }

@@ -8,13 +8,11 @@ import type { ConfigError, SendFailure, StoreError } from "../schema/Failure.js"
 import { isOpen } from "../schema/Intent.js"
 import type { OutboundAttachment, OutboundMessage } from "../schema/Message.js"
 import type { MessageReceipt } from "../schema/Receipt.js"
-import { Alarms } from "./Alarms.js"
 import type { Channels } from "./Channels.js"
 import { Limits } from "./Limits.js"
 import { Answers } from "./live/Answers.js"
 import { Replay, storedBlocks } from "./live/Replay.js"
 import { State } from "./State.js"
-import { Outbox } from "./send/Outbox.js"
 import { refusal } from "./send/Outcome.js"
 import { makeSender, type WaitOptions } from "./send/Sender.js"
 
@@ -115,7 +113,7 @@ const make = Effect.gen(function* () {
 export class Live extends Context.Tag("postrider/Live")<Live, LiveService>() {
   static readonly layer: Layer.Layer<Live, ConfigError | StoreError, State | Channels> = Layer.provide(
     Layer.effect(Live, make),
-    [Answers.layer, Outbox.layer, Alarms.layer]
+    Answers.layer
   )
 
   static readonly open = (

@@ -158,12 +158,9 @@ const make = Effect.gen(function* () {
 
 /** Everything inbound comes through here, and is stored before anyone is told that we have it. */
 export class Receive extends Context.Tag("postrider/Receive")<Receive, ReceiveService>() {
-  static readonly layer: Layer.Layer<Receive, ConfigError | StoreError, State | Channels> = Layer.scoped(
-    Receive,
-    make
-  ).pipe(
-    Layer.provide([Intake.layer, Inbox.layer, Outbox.layer, Adapters.layer, Alarms.layer]),
-    Layer.provide(Ownership.layer)
+  static readonly layer: Layer.Layer<Receive, ConfigError | StoreError, State | Channels> = Layer.provide(
+    Layer.scoped(Receive, make),
+    Intake.layer
   )
 
   static readonly accept = (message: IncomingMessage): Effect.Effect<AcceptResult, StoreError, Receive> =>

@@ -8,7 +8,6 @@ import type { MessageBody, OutboundMessage } from "../schema/Message.js"
 import { MessageReceipt } from "../schema/Receipt.js"
 import * as Transitions from "../schema/Transitions.js"
 import { Adapters } from "./Adapters.js"
-import { Alarms } from "./Alarms.js"
 import type { Channels } from "./Channels.js"
 import { Limits } from "./Limits.js"
 import { Ownership } from "./Ownership.js"
@@ -172,9 +171,9 @@ type Accessor<F> = F extends (...args: infer Args) => Effect.Effect<infer A, inf
 /** Every visible output takes this one path: an intent is stored, and then it is delivered. */
 export class Send extends Context.Tag("postrider/Send")<Send, SendService>() {
   /** Works alone, with no agent. It delivers and recovers for as long as its scope lasts. */
-  static readonly layer: Layer.Layer<Send, ConfigError | StoreError, State | Channels> = Layer.scoped(Send, make).pipe(
-    Layer.provide([Outbox.layer, Adapters.layer, Alarms.layer]),
-    Layer.provide(Ownership.layer)
+  static readonly layer: Layer.Layer<Send, ConfigError | StoreError, State | Channels> = Layer.provide(
+    Layer.scoped(Send, make),
+    Outbox.layer
   )
 
   static readonly send: Accessor<SendService["send"]> = (...args) => Effect.flatMap(Send, (send) => send.send(...args))

@@ -8,7 +8,7 @@ import { Adapters } from "../Adapters.js"
 import { Alarms } from "../Alarms.js"
 import type { Channels } from "../Channels.js"
 import { State } from "../State.js"
-import { Outbox } from "../send/Outbox.js"
+import { type Outbound, Outbox } from "../send/Outbox.js"
 import { Answer, type AnswerOptions } from "./Answer.js"
 
 /** Begins an answer in the mode that was asked for, or else the channel's, as far as the platform can. */
@@ -34,8 +34,6 @@ const make = Effect.gen(function* () {
 
 /** What turns and `Live` both write their answers with. */
 export class Answers extends Context.Tag("postrider/Answers")<Answers, BeginAnswer>() {
-  static readonly layer: Layer.Layer<Answers, ConfigError | StoreError, State | Channels> = Layer.provide(
-    Layer.scoped(Answers, make),
-    [Outbox.layer, Adapters.layer, Alarms.layer]
-  )
+  static readonly layer: Layer.Layer<Answers | Outbound, ConfigError | StoreError, State | Channels> =
+    Layer.provideMerge(Layer.scoped(Answers, make), Outbox.layer)
 }

@@ -60,8 +60,5 @@ const make = Effect.gen(function* () {
 
 /** The queue of inbound records. `Receive` fills it, and the turn program works it. */
 export class Inbox extends Context.Tag("postrider/Inbox")<Inbox, InboxService>() {
-  static readonly layer: Layer.Layer<Inbox, StoreError, State> = Layer.provide(
-    Layer.scoped(Inbox, make),
-    Ownership.layer
-  )
+  static readonly layer: Layer.Layer<Inbox, never, State | Ownership> = Layer.scoped(Inbox, make)
 }

@@ -4,7 +4,6 @@ import * as Layer from "effect/Layer"
 import type { ConfigError, StoreError } from "../../schema/Failure.js"
 import { type InboxRecord, newRecord } from "../../schema/Inbox.js"
 import type { ChannelMessage } from "../../schema/Message.js"
-import { Access } from "../Access.js"
 import { Adapters, type OpenChannel } from "../Adapters.js"
 import { ChannelIdentity } from "../ChannelIdentity.js"
 import type { Channels } from "../Channels.js"
@@ -12,7 +11,7 @@ import { Lifecycle } from "../Lifecycle.js"
 import { scrubAll } from "../Secrets.js"
 import { Sessions } from "../Sessions.js"
 import { State } from "../State.js"
-import { Outbox } from "../send/Outbox.js"
+import { type Outbound, Outbox } from "../send/Outbox.js"
 import type { Transaction } from "../state/Transaction.js"
 import { Inbox } from "./Inbox.js"
 import { makeScreening, type Screening } from "./Screening.js"
@@ -115,8 +114,14 @@ const make = Effect.gen(function* () {
 
 /** Dedupes, screens and records what arrives. */
 export class Intake extends Context.Tag("postrider/Intake")<Intake, IntakeService>() {
-  static readonly layer: Layer.Layer<Intake, ConfigError | StoreError, State | Channels> = Layer.provide(
-    Layer.effect(Intake, make),
-    [Inbox.layer, Outbox.layer, Adapters.layer, Access.layer, Sessions.layer, ChannelIdentity.layer, Lifecycle.layer]
+  static readonly layer: Layer.Layer<
+    Intake | Inbox | ChannelIdentity | Outbound,
+    ConfigError | StoreError,
+    State | Channels
+  > = Layer.effect(Intake, make).pipe(
+    Layer.provide(Sessions.layer),
+    Layer.provideMerge(ChannelIdentity.layer),
+    Layer.provideMerge(Inbox.layer),
+    Layer.provideMerge(Outbox.layer)
   )
 }

@@ -11,6 +11,7 @@ import { type DurableSendIntent as Intent, isOpen, newIntent } from "../../schem
 import type { ChannelMessage, OutboundMessage } from "../../schema/Message.js"
 import type { MessageOrigin } from "../../schema/Origin.js"
 import * as Transitions from "../../schema/Transitions.js"
+import type { Access } from "../Access.js"
 import { Adapters } from "../Adapters.js"
 import { Alarms } from "../Alarms.js"
 import type { Channels } from "../Channels.js"
@@ -237,10 +238,13 @@ const make = Effect.gen(function* () {
   } satisfies OutboxService
 })
 
+export type Outbound = Outbox | Adapters | Alarms | Access | Lifecycle | Ownership
+
 /** The queue of intents and its workers. `Send`, `Live` and `Receive` all speak through it. */
 export class Outbox extends Context.Tag("postrider/Outbox")<Outbox, OutboxService>() {
-  static readonly layer: Layer.Layer<Outbox, ConfigError | StoreError, State | Channels> = Layer.scoped(
+  /** It passes on what it is built from, so that the layers above form a chain. A web of them is slow to build. */
+  static readonly layer: Layer.Layer<Outbound, ConfigError | StoreError, State | Channels> = Layer.scoped(
     Outbox,
     make
-  ).pipe(Layer.provide([Adapters.layer, Alarms.layer, Lifecycle.layer]), Layer.provide(Ownership.layer))
+  ).pipe(Layer.provideMerge(Adapters.layer), Layer.provideMerge(Lifecycle.layer), Layer.provideMerge(Ownership.layer))
 }
