@@ -9,6 +9,8 @@ declare const VERSION: string
 
 // V8 would let garbage grow to four times what is alive before it collects. Twice keeps the process small.
 setFlagsFromString("--heap-growing-percent=100")
+// A turn's objects outlive one collection and no more. Born in the old generation, they would keep their garbage alive.
+setFlagsFromString("--no-allocation-site-pretenuring")
 
 const keepAlive = setInterval(() => {}, 2 ** 30)
 const fiber = Effect.runFork(main(process.argv, VERSION))

@@ -15,7 +15,16 @@ export interface AlarmsService {
 
 interface Alarm {
   readonly due: number
-  readonly callback: () => void
+  callback: (() => void) | undefined
+}
+
+/**
+ * A Set's outgrown tables still point at what was deleted from it, until the next full collection. Emptying the alarm
+ * lets its turn die young.
+ */
+const canceller = (queue: Set<Alarm>, alarm: Alarm) => () => {
+  queue.delete(alarm)
+  alarm.callback = undefined
 }
 
 const make = Effect.gen(function* () {
@@ -36,21 +45,21 @@ const make = Effect.gen(function* () {
       for (const alarm of queue) {
         if (alarm.due > now) return ringAfter(alarm.due - now, ms, queue)
         queue.delete(alarm)
-        alarm.callback()
+        alarm.callback?.()
       }
       queues.delete(ms)
       return Effect.void
     })
 
   const set: AlarmsService["set"] = (ms, callback) => {
-    const alarm = { due: elapsed() + ms, callback }
+    const alarm: Alarm = { due: elapsed() + ms, callback }
     const known = queues.get(ms)
     const queue = (known ?? new Set<Alarm>()).add(alarm)
     if (known === undefined) {
       queues.set(ms, queue)
       fork(ringAfter(ms, ms, queue))
     }
-    return () => void queue.delete(alarm)
+    return canceller(queue, alarm)
   }
 
   const within = <A, E, E2>(ms: number, effect: Effect.Effect<A, E>, late: () => E2) =>

@@ -7,6 +7,7 @@ import * as FiberSet from "effect/FiberSet"
 import * as Option from "effect/Option"
 import * as Runtime from "effect/Runtime"
 import * as RuntimeFlags from "effect/RuntimeFlags"
+import * as Scheduler from "effect/Scheduler"
 import type * as Scope from "effect/Scope"
 
 /**
@@ -15,14 +16,9 @@ import type * as Scope from "effect/Scope"
  */
 export type Crew = <A, E>(effect: Effect.Effect<A, E>, done: (exit: Exit.Exit<A, E>) => void) => () => void
 
-interface Job {
-  /** Ends with the call of `done` that is due. */
-  readonly run: Effect.Effect<() => void>
-  readonly interrupted: () => void
-}
-
 interface Hand {
-  job: Job | undefined
+  /** While it has a job, reports that the job was interrupted. */
+  job: (() => void) | undefined
   fiber?: Fiber.RuntimeFiber<unknown>
   /** Set while it is idle. */
   give?: (next: Effect.Effect<void>) => void
@@ -30,11 +26,21 @@ interface Hand {
 
 const idleMs = 10_000
 
+const watch = (hand: Hand) => hand.fiber?.addObserver(() => hand.job?.())
+
 /** Making a fiber costs as much as a tenth of a turn, so these stay for the next job. Idle ones leave after a while. */
 export const makeCrew: Effect.Effect<Crew, never, Scope.Scope> = Effect.gen(function* () {
   const fork = yield* FiberSet.makeRuntime()
   // What is still running belongs to its caller, who has interrupted it already and need not wait for it.
+  const scheduler = yield* FiberRef.get(FiberRef.currentScheduler)
+  const maxOps = yield* FiberRef.get(FiberRef.currentMaxOpsBeforeYield)
+  // The default scheduler, but with one queue for all of these fibers, and no look-up before every operation.
+  const quick: Scheduler.Scheduler = {
+    shouldYield: (fiber) => fiber.currentOpCount > maxOps && 0,
+    scheduleTask: (task, priority) => scheduler.scheduleTask(task, priority)
+  }
   const hire = (yield* Effect.runtime()).pipe(
+    Runtime.setFiberRef(FiberRef.currentScheduler, scheduler === Scheduler.defaultScheduler ? quick : scheduler),
     Runtime.disableRuntimeFlag(RuntimeFlags.RuntimeMetrics),
     // Effect would log an agent's failed fiber at debug level, with the secrets still in its error.
     Runtime.setFiberRef(FiberRef.unhandledErrorLogLevel, Option.none()),
@@ -55,13 +61,6 @@ export const makeCrew: Effect.Effect<Crew, never, Scope.Scope> = Effect.gen(func
     })
   )
 
-  const work = (hand: Hand, job: Job): Effect.Effect<void> =>
-    Effect.flatMap(job.run, (report) => {
-      hand.job = undefined
-      report()
-      return isClosed ? Effect.void : Effect.async<void>((resume) => rest(hand, resume))
-    })
-
   const rest = (hand: Hand, give: NonNullable<Hand["give"]>) => {
     hand.give = give
     idle.push(hand)
@@ -69,23 +68,24 @@ export const makeCrew: Effect.Effect<Crew, never, Scope.Scope> = Effect.gen(func
     isDismissing = true
   }
 
-  return (effect, done) => {
-    const job: Job = {
-      run: Effect.matchCauseEffect(effect, {
-        onSuccess: (value) => Effect.succeed(() => done(Exit.succeed(value))),
-        onFailure: (cause) => Effect.succeed(() => done(Exit.failCause(cause)))
-      }),
-      interrupted: () => done(Exit.interrupt(FiberId.none))
+  return <A, E>(effect: Effect.Effect<A, E>, done: (exit: Exit.Exit<A, E>) => void) => {
+    const hand: Hand = idle.pop() ?? { job: undefined }
+    const end = (exit: Exit.Exit<A, E>) => {
+      hand.job = undefined
+      done(exit)
+      return isClosed ? Effect.void : Effect.async<void>((resume) => rest(hand, resume))
     }
-    const hand = idle.pop() ?? { job }
+    const run = Effect.matchCauseEffect(effect, {
+      onSuccess: (value) => end(Exit.succeed(value)),
+      onFailure: (cause) => end(Exit.failCause(cause))
+    })
+    const job = () => done(Exit.interrupt(FiberId.none))
     hand.job = job
-    if (hand.give) hand.give(work(hand, job))
+    if (hand.give) hand.give(run)
     else {
-      hand.fiber = hire(Effect.interruptible(work(hand, job)), { immediate: false })
-      hand.fiber.addObserver(() => hand.job?.interrupted())
+      hand.fiber = hire(Effect.interruptible(run), { immediate: false })
+      watch(hand)
     }
-    return () => {
-      if (hand.job === job) hand.fiber?.unsafeInterruptAsFork(FiberId.none)
-    }
+    return () => void (hand.job === job && hand.fiber?.unsafeInterruptAsFork(FiberId.none))
   }
 })

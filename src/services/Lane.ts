@@ -11,6 +11,8 @@ export class Lane {
   isResting = false
   /** Runs when it first rests, or ends. */
   onPause: (() => void) | undefined
+  /** Set while a fiber works it. */
+  interrupt: (() => void) | undefined
   #rung = false
   #resume: (() => void) | undefined
 

@@ -63,8 +63,7 @@ export const makeLanes = <A extends QueueRecord>(
     const ownership = yield* Ownership
     const limits = yield* Limits
     const active = new Map<string, Lane>()
-    /** The lanes that are being worked, each with the way to interrupt that. */
-    const working = new Map<Lane, () => void>()
+    const working = new Set<Lane>()
     /** How many commits that are under way will wake each lane. A new record must not overtake theirs. */
     const arriving = new Map<string, number>()
     let recovery: Recovery | undefined
@@ -173,12 +172,13 @@ export const makeLanes = <A extends QueueRecord>(
         })
 
       start = (lane, first, claimedId) => {
-        const interrupt = crew(survive(lane, first, claimedId), () => {
+        working.add(lane)
+        lane.interrupt = crew(survive(lane, first, claimedId), () => {
           working.delete(lane)
+          lane.interrupt = undefined
           if (active.get(lane.key) === lane) active.delete(lane.key)
           lane.pause()
         })
-        working.set(lane, interrupt)
       }
       claim = (record, now) => (isDraining && !worker.drainsQueue ? undefined : worker.claim(record, now))
 
@@ -197,7 +197,7 @@ export const makeLanes = <A extends QueueRecord>(
             Effect.flatMap(Fiber.await),
             Effect.flatMap(() => {
               start = undefined
-              for (const interrupt of working.values()) interrupt()
+              for (const lane of working) lane.interrupt?.()
               return until(() => working.size === 0)
             })
           )
@@ -210,10 +210,10 @@ export const makeLanes = <A extends QueueRecord>(
         wake: wakeNow
       })
       const recover = () => {
-        for (const [lane, interrupt] of working) {
+        for (const lane of working) {
           if (ownership.lease(lane.key)?.epoch === lane.lease.epoch) continue
           active.delete(lane.key)
-          interrupt()
+          lane.interrupt?.()
         }
         recovery = ownRecovery
         recovery.restart()

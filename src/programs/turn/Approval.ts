@@ -62,7 +62,7 @@ export const askApproval: (turn: Turn, request: PermissionRequest) => Effect.Eff
     const changed = Effect.unsafeMakeLatch()
     let isLate = false
     const listener = () => changed.unsafeOpen()
-    turn.listeners.add(listener)
+    turn.listeners = (turn.listeners ?? new Set<() => void>()).add(listener)
     const callOff = alarms.set(limits.approvalTimeoutMs, () => {
       isLate = true
       listener()
@@ -87,7 +87,7 @@ export const askApproval: (turn: Turn, request: PermissionRequest) => Effect.Eff
           )
     yield* Effect.ensuring(
       Effect.onInterrupt(decided, withdraw),
-      Effect.sync(() => [callOff(), turn.listeners.delete(listener)])
+      Effect.sync(() => [callOff(), turn.listeners?.delete(listener)])
     )
 
     let status: keyof typeof outcomes = "expired"

@@ -76,7 +76,7 @@ const watch = Effect.fnUntraced(function* (
     } else if (shouldLook) {
       wakes = lane.wakes
       yield* insist(turn.reload())
-      for (const listener of turn.listeners) listener()
+      for (const listener of turn.listeners ?? []) listener()
       shouldLook = lane.wakes !== wakes
       if (turn.isRunning && (!(yield* insist(isSteered(turn))) || agent.unsafePoll())) continue
       turn.isOver = true

@@ -53,7 +53,7 @@ export class Turn {
   /** Why the turn must stop, when the reason is its own. */
   halt: { readonly notice: Notice; readonly reason: string } | undefined
   /** Approvals that wait to hear of any change in the session. */
-  readonly listeners = new Set<() => void>()
+  listeners: Set<() => void> | undefined
   /** What joins the commit that stores a finished answer. */
   onAnswered: ((tx: Transaction) => void) | undefined
   #events: TurnEvents | undefined
