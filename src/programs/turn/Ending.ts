@@ -29,6 +29,9 @@ const completeOnDelivery = ({ events, services }: Turn, intent: DurableSendInten
   changed(intent)
 }
 
+export const withdrawPreview = ({ services, answer }: Turn): Ending =>
+  Effect.asVoid(services.state.transact((tx) => answer.close(tx, undefined), { insist: true }))
+
 /** A command has cancelled the turn's records. What is left to do is to take its preview away. */
 export const acceptCancel = (turn: Turn): Ending => {
   const { reason } = turn.head
@@ -36,7 +39,7 @@ export const acceptCancel = (turn: Turn): Ending => {
     type: "cancelled",
     reason: reason === "clear" || reason === "steer" || reason === "timeout" ? reason : "cancel_command"
   })
-  return Effect.asVoid(turn.services.state.transact((tx) => turn.answer.close(tx, undefined), { insist: true }))
+  return withdrawPreview(turn)
 }
 
 export const answered: (turn: Turn) => Ending = Effect.fnUntraced(function* (turn) {

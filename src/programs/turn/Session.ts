@@ -8,7 +8,7 @@ import type { Lane } from "../../services/Lane.js"
 import { notices } from "../../services/receive/Notices.js"
 import { insist } from "../../services/State.js"
 import type { Route } from "../../services/send/Route.js"
-import { abandon } from "./Ending.js"
+import { abandon, withdrawPreview } from "./Ending.js"
 import type { Slots } from "./Slots.js"
 import { supervise } from "./Supervise.js"
 import { type Members, Turn, type TurnServices } from "./Turn.js"
@@ -73,8 +73,9 @@ export const workSession: (
       ? "The turn was interrupted after it had acted"
       : `The process ended in each of ${head.attempt} runs`
     yield* insist(turn.answer.draft.resume())
-    yield* abandon(turn, { status: "failed", reason }, head.acted ? notices.interrupted : notices.setAside)
-    yield* Effect.logWarning(`The turn ${head.id} is not run again: ${reason}`)
+    const notice = head.acted ? notices.interrupted : notices.setAside
+    const isSetAside = yield* abandon(turn, { status: "failed", reason }, notice)
+    yield* isSetAside ? Effect.logWarning(`The turn ${head.id} is not run again: ${reason}`) : withdrawPreview(turn)
     return 0
   }
 

@@ -97,3 +97,7 @@ it.live.each([
   ["a claimed send that a quicker commit overtakes", 2305],
   ["a claimed send whose commit was in doubt", 1011]
 ])("the checks allow %s", ([, seed]) => Effect.map(simulate({ seed, seeds: 1 }), (held) => expect(held).toBe(1)))
+
+it.live("a preview is removed when /clear overtakes the recovery of its turn", () =>
+  Effect.map(simulate({ seed: 104_723, seeds: 1, shrink: false }), (histories) => expect(histories).toBe(1))
+)
