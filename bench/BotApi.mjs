@@ -2,8 +2,8 @@
 import { once } from "node:events"
 import { createServer } from "node:http"
 
-export const token = "4242:BenchTokenThatOnlyThisServerKnows"
-const bot = { id: 4242, is_bot: true, first_name: "Bench", username: "bench_bot" }
+export const token = "424242424:BenchTokenThatOnlyThisServerKnows"
+const bot = { id: 424242424, is_bot: true, first_name: "Bench", username: "bench_bot" }
 
 export class BotApi {
   /** Called with each message that the bot posts, and with each edit. */

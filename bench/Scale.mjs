@@ -50,7 +50,7 @@ const fill = async ({ api, start, dir }) => {
     const columns = "lane, channel, status, shelf, revision, stamp, updated_at, data, body"
     db.exec(`WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < 999)
       INSERT INTO ${table} (id, ${columns})
-      SELECT replace(id, 'bench/4242/', 'bench/4242/' || n || '0'), ${columns} FROM copies, ${table} WHERE seq <= 1000`)
+      SELECT replace(id, 'bench/424242424/', 'bench/424242424/' || n || '0'), ${columns} FROM copies, ${table} WHERE seq <= 1000`)
   }
   db.close()
 }
@@ -61,7 +61,7 @@ export const million = async () => {
     await fill(setting)
     const command = (...args) => elapsed(() => node([bin, ...args], { cwd: setting.dir }))
     lists.listMs = await command("outbox", "list")
-    lists.searchMs = await command("outbox", "list", "--search", "no such words")
+    lists.searchMs = await command("outbox", "list", "no such words")
   }
   return { ...(await throughput("postrider", { prepare })), ...lists }
 }

@@ -227,7 +227,10 @@ export const makeLanes = <A extends QueueRecord>(
 
       const noticed = Effect.unsafeMakeLatch()
       notice = () => noticed.unsafeOpen()
-      const look = Effect.ignore(takeWakeUps(state, ownership, queue.table, wakeNow))
+      // What others stored while no gateway ran has a wake-up each. They must not all open at once.
+      const woken = (key: string) =>
+        (active.size >= worker.width && !active.has(key) && recovery?.takeOn(key)) || wakeNow(key)
+      const look = Effect.ignore(takeWakeUps(state, ownership, queue.table, woken))
       fork(Effect.forever(Effect.all([noticed.await, noticed.close, look])))
 
       yield* state.store.watch(notice)

@@ -4,6 +4,7 @@ import * as Schema from "effect/Schema"
 import type { StoreError } from "../schema/Failure.js"
 import type { StateService } from "./State.js"
 import { days, defineSpace } from "./state/Space.js"
+import type { Freshness } from "./state/Store.js"
 import type { Transaction } from "./state/Transaction.js"
 
 const Remark = Schema.Struct({
@@ -35,7 +36,7 @@ export const remember = (
     if (known.some(({ id }) => id === remark.id)) return
     const at = Math.max(tx.now, (known.at(-1)?.at ?? 0) + 1)
     const text = remark.text.length > longestRemark ? `${remark.text.slice(0, longestRemark)}…` : remark.text
-    const all = [...known, { ...remark, text, at }]
+    const all = [...known, { id: remark.id, speaker: remark.speaker, text, at }]
     const dropped = all
       .filter(({ speaker }) => (speaker === undefined) === (remark.speaker === undefined))
       .slice(0, -limit)
@@ -50,9 +51,10 @@ export const remember = (
 export const unseenRemarks = (
   state: StateService,
   conversation: string,
-  sessionKey: string
+  sessionKey: string,
+  freshness?: Freshness
 ): Effect.Effect<ReadonlyArray<Remark>, StoreError> =>
-  Effect.flatMap(state.read(remarks, conversation), (known) =>
+  Effect.flatMap(state.read(remarks, conversation, freshness), (known) =>
     known === undefined
       ? Effect.succeed([])
       : Effect.map(state.read(seenUpTo, `${conversation} ${sessionKey}`), (seen = -1) =>

@@ -26,6 +26,8 @@ export interface Recovery {
   readonly restart: () => void
   /** Whether the store may hold work for this lane that has not been found yet. */
   readonly isDue: (key: string) => boolean
+  /** Takes on a lane if a pass is under way, which opens lanes only a few at a time. */
+  readonly takeOn: (key: string) => boolean
   /** Takes on a lane that could only wait, so that it need not be opened now. False if it should be. */
   readonly putOff: (key: string) => boolean
 }
@@ -74,6 +76,11 @@ export const makeRecovery = (
     return {
       restart: () => prefixes.forEach((prefix) => begin(prefix, { mustRepeat: false })),
       isDue: (key) => passes.size > 0 && [...passes.keys()].some((prefix) => key.startsWith(prefix)),
+      takeOn: (key) => {
+        const pass = [...passes].find(([prefix]) => key.startsWith(prefix))?.[1]
+        if (pass) pass.mustRepeat = true
+        return pass !== undefined
+      },
       putOff: (key) => {
         const prefix = prefixes.find((each) => key.startsWith(each))
         if (prefix === undefined || !isHeld(prefix)) return false

@@ -33,7 +33,9 @@ export const makeScrubber = (values: ReadonlyArray<string>): Scrubber => {
   const secrets = [...new Set(values.flatMap(spellings))]
     .filter((value) => value.length >= shortest)
     .sort((a, b) => b.length - a.length)
-  const scrub = (text: string) => secrets.reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text)
+  const least = secrets.at(-1)?.length ?? Number.POSITIVE_INFINITY
+  const scrub = (text: string) =>
+    text.length < least ? text : secrets.reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text)
   const scrubPiece: Scrubber["scrubPiece"] = (piece) => {
     const text = scrub(piece)
     const end = text.length - secrets.reduce((longest, secret) => Math.max(longest, overlap(text, secret)), 0)
@@ -53,11 +55,16 @@ export const makeScrubber = (values: ReadonlyArray<string>): Scrubber => {
 /** A weak password may equal a nick or a word of ours. Changing these fields would lose the message or its answer. */
 const addressing = /^(id|channel|direction|kind|format|source)$|Id$/
 
+const isClean = (value: unknown, scrub: (text: string) => string): boolean => {
+  if (typeof value === "string") return value.length < shortest || scrub(value) === value
+  if (typeof value !== "object" || value === null) return true
+  return !("toJSON" in value) && Object.values(value).every((each) => isClean(each, scrub))
+}
+
 /** Plain data with no secret in any of its strings, its ids aside. */
 export const scrubAll = <A extends object>(value: A, scrub: (text: string) => string): A => {
-  const text = JSON.stringify(value)
-  if (scrub(text) === text) return value
-  return JSON.parse(text, (key, each: unknown) =>
+  if (isClean(value, scrub)) return value
+  return JSON.parse(JSON.stringify(value), (key, each: unknown) =>
     typeof each === "string" && !addressing.test(key) ? scrub(each) : each
   )
 }

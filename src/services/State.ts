@@ -8,7 +8,7 @@ import type { InboxRecord } from "../schema/Inbox.js"
 import type { DurableSendIntent } from "../schema/Intent.js"
 import { inbox, outbox, type QueueReader, queueReader } from "./state/Queue.js"
 import type { Space } from "./state/Space.js"
-import { type Commit, Conflict, type Lease, type Store } from "./state/Store.js"
+import { type Commit, Conflict, type Freshness, type Lease, type Store } from "./state/Store.js"
 import { entryValue, Transaction } from "./state/Transaction.js"
 
 export interface TransactOptions {
@@ -21,7 +21,7 @@ export interface TransactOptions {
 export interface StateService {
   readonly inbox: QueueReader<InboxRecord>
   readonly outbox: QueueReader<DurableSendIntent>
-  readonly read: <A>(space: Space<A>, key: string) => Effect.Effect<A | undefined, StoreError>
+  readonly read: <A>(space: Space<A>, key: string, freshness?: Freshness) => Effect.Effect<A | undefined, StoreError>
   /** The first entries whose keys start with `prefix`. */
   readonly scan: <A>(
     space: Space<A>,
@@ -145,9 +145,11 @@ export const makeState = (store: Store): StateService => {
     store,
     inbox: queueReader(store, inbox),
     outbox: queueReader(store, outbox),
-    read: (space, key) =>
-      Effect.flatMap(store.entry({ space: space.name, key, secret: space.secret }), (row) =>
-        Effect.clockWith((clock) => entryValue(space, row, clock.unsafeCurrentTimeMillis()))
+    read: (space, key, freshness) =>
+      Effect.flatMap(store.entry({ space: space.name, key, secret: space.secret }, freshness), (row) =>
+        row
+          ? Effect.clockWith((clock) => entryValue(space, row, clock.unsafeCurrentTimeMillis()))
+          : Effect.succeed(undefined)
       ),
     scan: Effect.fnUntraced(function* <A>(space: Space<A>, key: string, limit = 1000) {
       const now = yield* Clock.currentTimeMillis

@@ -29,7 +29,7 @@ export const takeWakeUps: (
   const byLease = new Map<Lease, Array<string>>()
   for (const [name] of found) {
     const lease = ownership.lease(keyOf(name))
-    if (lease) byLease.set(lease, [...(byLease.get(lease) ?? []), name])
+    if (lease && !byLease.get(lease)?.push(name)) byLease.set(lease, [name])
   }
   // Fenced, since one who only believes that it is the owner would take the wake-up from the one who is.
   const take = ([lease, names]: readonly [Lease, ReadonlyArray<string>]) =>

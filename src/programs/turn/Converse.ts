@@ -41,7 +41,7 @@ const publishText = (turn: Turn, text: string) => {
   if (chunk !== "") turn.publish({ type: "text_chunk", chunk })
 }
 
-const hear = (turn: Turn, event: AgentEvent): Effect.Effect<unknown, StoreError> => {
+const hear = (turn: Turn, event: AgentEvent): Effect.Effect<unknown> => {
   const { answer } = turn
   const { limits } = turn.services
   const overflow = (reason: string) => {
@@ -68,7 +68,7 @@ const hear = (turn: Turn, event: AgentEvent): Effect.Effect<unknown, StoreError>
       answer.replyToId = event.replyToId ?? answer.replyToId
       return Effect.void
     case "tool_call":
-      return Effect.flatMap(turn.head.acted ? Effect.succeed(true) : turn.act(), (isRunning) => {
+      return Effect.flatMap(turn.head.acted ? Effect.succeed(true) : Effect.orDie(turn.act()), (isRunning) => {
         // The turn was cancelled first, so the tool must not run.
         if (!isRunning || turn.isOver) return Effect.interrupt
         answer.tool(event.toolCall)
@@ -86,16 +86,13 @@ const makeEmit = (turn: Turn, heard: () => Effect.Effect<unknown, StoreError> | 
   function emit(event: AgentEvent): Effect.Effect<void>
   function emit(request: PermissionRequest): Effect.Effect<"approved" | "denied">
   function emit(event: AgentEvent | PermissionRequest): Effect.Effect<unknown> {
-    const handle = Effect.suspend((): Effect.Effect<unknown, StoreError> => {
+    const handle: Effect.Effect<unknown> = Effect.suspend((): Effect.Effect<unknown> => {
       if (turn.isOver) return event.type === "tool_call" ? Effect.interrupt : Effect.succeed("denied")
-      return event.type === "permission" ? askApproval(turn, event) : hear(turn, event)
+      const first = heard()
+      if (first) return Effect.zipRight(Effect.orDie(first), handle)
+      return event.type === "permission" ? Effect.orDie(askApproval(turn, event)) : hear(turn, event)
     })
-    return Effect.orDie(
-      Effect.suspend(() => {
-        const first = turn.isOver ? undefined : heard()
-        return first ? Effect.zipRight(first, handle) : handle
-      })
-    )
+    return handle
   }
   return emit
 }
@@ -109,7 +106,7 @@ export const converse: (turn: Turn) => Effect.Effect<void, AgentError | StoreErr
     const { identity, memoryScope, preamble } = identities.of(channel.name)
     const conversation = conversationKey(channel.name, target)
 
-    const stored = yield* insist(state.read(storedSessions, sessionKey))
+    const stored = yield* insist(state.read(storedSessions, sessionKey, "asOfLastCommit"))
     if (stored?.retired && agent.close) yield* agent.close({ channel: stored.channel, sessionId: stored.retired })
     const sessionId = yield* agent.open({ sessionKey, channel: channel.name, resume: stored?.sessionId })
     turn.sessionId = sessionId
@@ -131,7 +128,7 @@ export const converse: (turn: Turn) => Effect.Effect<void, AgentError | StoreErr
     if (!isCurrent && !(yield* keepSession(turn, session))) return
 
     const messages = turn.members.map((record) => record.message)
-    const remarks = yield* insist(unseenRemarks(state, conversation, sessionKey))
+    const remarks = yield* insist(unseenRemarks(state, conversation, sessionKey, "asOfLastCommit"))
     if (remarks.length > 0) turn.onAnswered = (tx) => markSeen(tx, conversation, sessionKey, remarks)
     const isShared = !answerAs && (isRoomish(target) || channel.settings.sessionScope === "single")
     let instructs = preamble !== undefined && !session.instructed

@@ -26,7 +26,7 @@ export interface Ledger {
 /** Makes a claimed call, and records its outcome. */
 const perform = Effect.fnUntraced(function* (route: Route, ledger: Ledger, intent: Intent, call: Call) {
   // The claim took a commit, and in that time the chat may have been told to wait or a key may have lapsed.
-  const now = yield* Clock.currentTimeMillis
+  const now = route.now()
   const isBlind = intent.call?.unknownAt !== undefined && !intent.call.marked
   const lapsed =
     isBlind && rung(Transitions.unclaimed(intent), call, route.rules(intent, call), now)?.action !== "repeat"

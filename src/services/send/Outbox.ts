@@ -87,7 +87,7 @@ const make = Effect.gen(function* () {
       resume
     )
     if (channel.adapter.capabilities.delivery?.overConnection) ownership.pin(name, listenerOf(name))
-    routes.set(name, new Route(channel, gate, state, limits))
+    routes.set(name, new Route(channel, gate, state, limits, now))
   }
   const loadHolds = Effect.forEach([...routes.values()], (route) => Effect.suspend(() => route.loadHolds(now())))
   yield* loadHolds

@@ -60,7 +60,8 @@ export class Route {
     readonly channel: OpenChannel,
     readonly gate: Gate,
     private readonly state: StateService,
-    private readonly limits: LimitValues
+    private readonly limits: LimitValues,
+    readonly now: () => number
   ) {}
 
   context(
@@ -126,19 +127,17 @@ export class Route {
     call: () => Effect.Effect<A, ChannelError>,
     aside?: "aside"
   ): Effect.Effect<A, ChannelError> {
-    return Effect.flatMap(Effect.exit(this.channel.call(call)), (exit) =>
-      Effect.clockWith((clock) => {
-        const error = exit._tag === "Failure" && exit.cause._tag === "Fail" ? exit.cause.error : undefined
-        if (aside && error?.kind !== "rate_limit") return exit
-        const hold = this.gate.heard(target, error, clock.unsafeCurrentTimeMillis())
-        if (hold === undefined) return exit
-        const key = `${this.channel.name}/${encodeURIComponent(hold.chat)}`
-        const stored = this.state.transact((tx) =>
-          Effect.sync(() => tx.write(holds, key, hold.until, hold.until - tx.now))
-        )
-        return Effect.zipRight(Effect.ignore(stored), exit)
-      })
-    )
+    return Effect.flatMap(Effect.exit(this.channel.call(call)), (exit) => {
+      const error = exit._tag === "Failure" && exit.cause._tag === "Fail" ? exit.cause.error : undefined
+      if (aside && error?.kind !== "rate_limit") return exit
+      const hold = this.gate.heard(target, error, this.now())
+      if (hold === undefined) return exit
+      const key = `${this.channel.name}/${encodeURIComponent(hold.chat)}`
+      const stored = this.state.transact((tx) =>
+        Effect.sync(() => tx.write(holds, key, hold.until, hold.until - tx.now))
+      )
+      return Effect.zipRight(Effect.ignore(stored), exit)
+    })
   }
 
   /** Takes up the waits that an earlier process, or another node, was told to keep. */

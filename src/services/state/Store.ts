@@ -40,6 +40,9 @@ export interface EntryKey {
   readonly secret: boolean
 }
 
+/** A reader that has just committed, as a turn has, needs nothing newer than that. The store may then answer from memory. */
+export type Freshness = "asOfLastCommit"
+
 export interface SetEntry extends EntryKey {
   readonly op: "set"
   readonly value: string
@@ -129,7 +132,7 @@ export interface Store {
   readonly counts: (table: Table) => Read<ReadonlyArray<Count>>
   readonly oldest: (table: Table, shelf: Shelf, limit: number) => Read<ReadonlyArray<RowHead>>
   /** Expired entries are returned too, until `expire` removes them. */
-  readonly entry: (key: EntryKey) => Read<EntryRow | undefined>
+  readonly entry: (key: EntryKey, freshness?: Freshness) => Read<EntryRow | undefined>
   /** The entries whose keys start with `prefix.key` and that are alive at `now`. */
   readonly entries: (prefix: EntryKey, now: number, limit: number) => Read<ReadonlyArray<EntryRow>>
   /** Removes some expired entries and says how many. With none it writes nothing. */

@@ -7,7 +7,7 @@ import { Context, Effect, Layer } from "effect"
 import { Channels, Ownership, Receive, Send, SqliteState, State } from "postrider"
 import { QaPlatform } from "postrider/testing"
 import { newFile, onHost } from "./Sqlite.js"
-import { commit, laneOf, outcome, put } from "./Writes.js"
+import { commit, key, laneOf, outcome, put, set } from "./Writes.js"
 
 const open = (filename: string) =>
   Effect.map(Layer.build(SqliteState.layer({ filename })), (context) => Context.get(context, State).store)
@@ -120,3 +120,19 @@ it.live("with the disk full nothing is sent or accepted, what fits is still stor
     expect(platform.messages).toHaveLength(parts.length)
   }).pipe(Effect.provide(gateway))
 })
+
+it.scopedLive("a remembered entry is never older than the last commit, whoever wrote it", () =>
+  Effect.gen(function* () {
+    const filename = yield* newFile
+    const [ours, theirs] = [yield* open(filename), yield* open(filename)]
+    const read = Effect.map(ours.entry(key("k"), "asOfLastCommit"), (row) => row?.value)
+    expect(yield* read).toBeUndefined()
+    yield* commit(ours, [set("k", "ours")])
+    expect(yield* read).toBe("ours")
+
+    yield* commit(theirs, [set("k", "theirs")])
+    expect((yield* ours.entry(key("k"))).value).toBe("theirs")
+    yield* commit(ours, [put("unrelated")])
+    expect(yield* read).toBe("theirs")
+  })
+)

@@ -86,3 +86,35 @@ it("an outage holds recovery back only while some chat is making trials of it", 
   gate.heard(chat, new ChannelError({ ...unreachable, message: "It is away" }), 0)
   expect([0, 250, 2000].map((now) => gate.isBusy(now))).toEqual([true, true, false])
 })
+
+it.effect("wake-ups that piled up while no gateway ran do not open all their lanes at once", () =>
+  Effect.gen(function* () {
+    const state = yield* State
+    const lanes = yield* makeLanes(outbox, state.outbox)
+    const store = (chat) => (tx) =>
+      Effect.sync(() => {
+        tx.put(outbox, intentFor("qa", `${chat}`, `${chat}`), undefined)
+        leaveWakeUp(tx, "outbox", `qa/${chat}`)
+      })
+    for (let chat = 0; chat < 50; chat++) yield* state.transact(store(chat))
+    const go = Effect.unsafeMakeLatch()
+    const finish = (intent) =>
+      state.transact((tx) => Effect.sync(() => tx.put(outbox, { ...intent, status: "cancelled" }, intent)))
+    const work = (_, [intent]) => Effect.as(Effect.zipRight(go.await, finish(intent)), 1)
+    yield* lanes.serve({
+      work,
+      claim: () => undefined,
+      prefixes: ["qa/"],
+      width: 5,
+      isHeld: () => false,
+      drainsQueue: true
+    })
+    yield* state.transact(store(50))
+
+    yield* TestClock.adjust(0)
+    const atOnce = lanes.active.size
+    yield* go.open
+    yield* TestClock.adjust("1 second")
+    expect([atOnce, yield* state.outbox.counts]).toEqual([5, []])
+  }).pipe(Effect.scoped, Effect.provide(Layer.provideMerge(Ownership.layer, memory)))
+)

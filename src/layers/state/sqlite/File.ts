@@ -10,6 +10,7 @@ import { type Driver, type Query, queryOn, typed } from "../sql/Driver.js"
 import { knownVersion } from "../sql/Migrations.js"
 import { makeSqlStore } from "../sql/SqlStore.js"
 import { sqlite } from "./Dialect.js"
+import { EntryCache } from "./EntryCache.js"
 
 /** Checking every page of a larger file would delay recovery. `postrider doctor` checks any size. */
 const checkedBytes = 16 * 1024 * 1024
@@ -81,12 +82,14 @@ export const openStore = (filename: string): Effect.Effect<Store, StoreError, Sc
     yield* query(`PRAGMA journal_size_limit = ${32 * 1024 * 1024}`)
 
     const mutex = Effect.unsafeMakeSemaphore(1).withPermits(1)
+    const cache = new EntryCache()
+    const watched = cache.watching(query)
     const driver: Driver = {
       dialect: sqlite,
-      use: (body) => mutex(Effect.suspend(() => body(query))),
+      use: (body) => mutex(Effect.suspend(() => body(watched))),
       ambient: Effect.succeed(undefined)
     }
-    return yield* makeSqlStore(driver, isFile ? lock(filename) : Effect.void)
+    return cache.around(yield* makeSqlStore(driver, isFile ? lock(filename) : Effect.void))
   }).pipe(Effect.mapError(named(filename)))
 
 /** Reads every page of a store, and fails if one is damaged. */
