@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import * as FiberId from "effect/FiberId"
 import type { Lease } from "./state/Store.js"
 
 /** One session or conversation, while this process has work for it. One fiber works it, which is what keeps order. */
@@ -46,14 +47,22 @@ export class Lane {
 
   /** Waits for `ms`, or for the bell. */
   rest(ms: number): Effect.Effect<void> {
-    return Effect.suspend(() => {
-      this.isResting = true
-      this.pause()
-      return Effect.map(Effect.raceFirst(Effect.sleep(ms), this.bell()), () => {
-        this.#resume = undefined
-        this.isResting = false
-      })
-    })
+    // Not a race: a fiber that is interrupted while it sets one up waits for ever for racers that never started.
+    const timer = Effect.forkDaemon(Effect.interruptible(Effect.map(Effect.sleep(ms), () => this.ring())))
+    return Effect.acquireUseRelease(
+      timer,
+      () => {
+        this.isResting = true
+        this.pause()
+        return this.bell()
+      },
+      (fiber) =>
+        Effect.sync(() => {
+          fiber.unsafeInterruptAsFork(FiberId.none)
+          this.#resume = undefined
+          this.isResting = false
+        })
+    )
   }
 
   pause(): void {

@@ -101,3 +101,7 @@ it.live.each([
 it.live("a preview is removed when /clear overtakes the recovery of its turn", () =>
   Effect.map(simulate({ seed: 104_723, seeds: 1, shrink: false }), (histories) => expect(histories).toBe(1))
 )
+
+it.live.each([113_392, 164_209])("shutdown ends though it meets a lane that is just going to rest (seed %i)", (seed) =>
+  Effect.map(simulate({ seed, seeds: 1, shrink: false }), (histories) => expect(histories).toBe(1))
+)
