@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
-import { Lifecycle } from "../../services/Lifecycle.js"
+import { Lifecycle, type Listener } from "../../services/Lifecycle.js"
 
 /**
  * Logs turns and deliveries through the Effect logger, with their ids as annotations and never with message text.
@@ -12,7 +12,6 @@ export const layer = ({
   readonly level?: "info" | "debug" | "none"
 } = {}): Layer.Layer<Lifecycle> => {
   const log = (message: string, isTrouble: boolean, fields: Record<string, unknown>) => {
-    if (!isTrouble && level === "none") return undefined
     const line = isTrouble
       ? Effect.logWarning(message)
       : level === "info"
@@ -23,20 +22,25 @@ export const layer = ({
       Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined))
     )
   }
+  const isQuiet = level === "none"
+  // A failed turn or delivery is logged as trouble where it happens.
+  const onTaskLifecycle: Listener["onTaskLifecycle"] = (event) => {
+    if (event.type === "text_chunk") return
+    const { type, channelName, chatId, turnId, attempt } = event
+    const reason = type === "cancelled" ? event.reason : type === "failed" ? event.error : undefined
+    return log(`turn ${type}`, false, { channel: channelName, chatId, turnId, attempt, reason })
+  }
   return Lifecycle.listener({
     name: "The log listener",
-    onReceive: ({ type, channelName, chatId, inboxId, reason }) =>
-      log(`message ${type}`, type === "refused", { channel: channelName, chatId, inboxId, reason }),
-    onTaskLifecycle: (event) => {
-      if (event.type === "text_chunk") return
-      const { type, channelName, chatId, turnId, attempt } = event
-      const reason = type === "cancelled" ? event.reason : type === "failed" ? event.error : undefined
-      // A failed turn or delivery is logged as trouble where it happens.
-      return log(`turn ${type}`, false, { channel: channelName, chatId, turnId, attempt, reason })
+    onTaskLifecycle: isQuiet ? undefined : onTaskLifecycle,
+    onReceive: ({ type, channelName, chatId, inboxId, reason }) => {
+      if (isQuiet && type !== "refused") return
+      return log(`message ${type}`, type === "refused", { channel: channelName, chatId, inboxId, reason })
     },
     onDelivery: ({ type, channelName, chatId, intentId, platformMessageIds, failure }) => {
       if (type === "queued" || type === "part_sent") return
       const isTrouble = type === "failed" || type === "parked" || failure?.kind === "auth"
+      if (isQuiet && !isTrouble) return
       const reason = failure && `${failure.kind}: ${failure.message}`
       return log(`send ${type}`, isTrouble, {
         channel: channelName,

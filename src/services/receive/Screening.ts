@@ -100,7 +100,6 @@ export const makeScreening: Effect.Effect<
   }
 
   const hasRoom = (tx: Transaction, sessionKey: string) => {
-    if (inbox.lanes.isIdle(sessionKey)) return Effect.succeed(true)
     const depths = backlogs.get(tx) ?? new Map<string, number>()
     backlogs.set(tx, depths)
     const known = depths.get(sessionKey)
@@ -111,9 +110,11 @@ export const makeScreening: Effect.Effect<
   }
 
   const queued = (tx: Transaction, record: InboxRecord) =>
-    Effect.flatMap(hasRoom(tx, inboxLane(record)), (fits) =>
-      fits ? Effect.succeed(record) : refuse(tx, record, "the session's queue is full", queueIsFull)
-    )
+    inbox.lanes.isIdle(inboxLane(record))
+      ? Effect.succeed(record)
+      : Effect.flatMap(hasRoom(tx, inboxLane(record)), (fits) =>
+          fits ? Effect.succeed(record) : refuse(tx, record, "the session's queue is full", queueIsFull)
+        )
 
   const asAddressed = (tx: Transaction, message: ChannelMessage) => {
     const key = `${conversationKey(message.channel, message.target)} ${message.albumId}`

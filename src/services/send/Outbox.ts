@@ -219,7 +219,10 @@ const make = Effect.gen(function* () {
     watchers,
     drafts,
     leaseOf: (intent) => ownership.lease(outbox.lane(intent)),
-    compose: (message, id, atomicity) => Effect.orDie(insist(composeNow(message, id, atomicity))),
+    compose: (message, id, atomicity) => {
+      const composing = composeNow(message, id, atomicity)
+      return Effect.catchAll(composing, () => Effect.orDie(insist(composing)))
+    },
     composeNow,
     add,
     put,

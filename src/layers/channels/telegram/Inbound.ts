@@ -7,6 +7,7 @@ import {
   acknowledged,
   ChannelError,
   type ChannelStore,
+  conforms,
   hmacSha256,
   jsonBody,
   jsonResponse,
@@ -22,7 +23,7 @@ import { Update } from "./Update.js"
 
 type Transport = Pick<MessageReceiveAdapter<Update>, "listen" | "webhook">
 
-const Updates = Schema.Struct({ result: Schema.Array(Update) })
+const Updates = Schema.declare(conforms(Schema.Struct({ result: Schema.Array(Update) })))
 const WebhookInfo = Schema.Struct({
   result: Schema.Struct({
     url: Schema.String,

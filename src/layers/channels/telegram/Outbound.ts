@@ -5,6 +5,7 @@ import {
   ChannelError,
   type ChannelMessage,
   type ChannelStore,
+  conforms,
   type MessageAttachment,
   type MessageSendAdapter,
   type MessageTarget,
@@ -18,7 +19,7 @@ import { keyboardOf } from "./Buttons.js"
 import type { TelegramSettings } from "./Settings.js"
 
 const Posted = Schema.Struct({ message_id: Schema.Number })
-const Sent = Schema.Struct({ result: Schema.Union(Posted, Schema.NonEmptyArray(Posted)) })
+const Sent = Schema.declare(conforms(Schema.Struct({ result: Schema.Union(Posted, Schema.NonEmptyArray(Posted)) })))
 
 const general = "1"
 const maxQuoteLength = 1024
