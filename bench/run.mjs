@@ -26,7 +26,7 @@ const compare = async (title, names, measure, rounds, key) => {
 }
 
 const parts = {
-  turns: () => compare("20,000 turns over 500 chats", onSqlite, throughput, 3, "perSecond"),
+  turns: () => compare("20,000 turns over 500 chats", onSqlite, throughput, 5, "perSecond"),
   latency: () => compare("One message at a time", onSqlite, latency, 3, "medianMs"),
   start: () => compare("Process start to first answer", onSqlite, startUp, 5, "firstAnswerMs"),
   postgres: () =>

@@ -67,7 +67,8 @@ export const workSession: (
   const last = members.at(-1) ?? head
   const wasCutShort = !isClaimed && head.status === "running"
 
-  if (wasCutShort && (head.acted || head.attempt >= turnAttempts)) {
+  // A postponed turn may have acted too: its block can be committed just as the agent fails.
+  if (head.acted || (wasCutShort && head.attempt >= turnAttempts)) {
     const turn = new Turn(services, lane, route, members)
     const reason = head.acted
       ? "The turn was interrupted after it had acted"

@@ -39,7 +39,11 @@ const perform = Effect.fnUntraced(function* (route: Route, ledger: Ledger, inten
   }
   const jitter = yield* Random.next
   const rules = route.rules(intent, call)
-  return yield* ledger.record(intent, (current, at) => afterFailure(current, call, result.left, rules, at, jitter))
+  return yield* ledger.record(intent, (current, at) => {
+    const next = afterFailure(current, call, result.left, rules, at, jitter)
+    // After a cancel the preview's removal comes next, and it has tries of its own.
+    return call.op !== "delete" && nextCall(next)?.op === "delete" ? { ...next, attempt: 0 } : next
+  })
 })
 
 const isOutage = (error: ChannelError) =>
