@@ -86,6 +86,8 @@ export const makeCrew: Effect.Effect<Crew, never, Scope.Scope> = Effect.gen(func
       hand.fiber = hire(Effect.interruptible(run), { immediate: false })
       watch(hand)
     }
-    return () => void (hand.job === job && hand.fiber?.unsafeInterruptAsFork(FiberId.none))
+    return () => {
+      if (hand.job === job) hand.fiber?.unsafeInterruptAsFork(FiberId.none)
+    }
   }
 })

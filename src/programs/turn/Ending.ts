@@ -4,7 +4,7 @@ import type { CancelReason } from "../../schema/Events.js"
 import type { StoreError } from "../../schema/Failure.js"
 import type { InboxRecord } from "../../schema/Inbox.js"
 import { type DurableSendIntent, isSettled } from "../../schema/Intent.js"
-import { composeNotice, type Notice } from "../../services/receive/Notices.js"
+import { composeNotice, type Notice, notices } from "../../services/receive/Notices.js"
 import { retired, storedSessions } from "../../services/Sessions.js"
 import { insist } from "../../services/State.js"
 import { outbox } from "../../services/state/Queue.js"
@@ -111,9 +111,13 @@ export const postponed: (turn: Turn, reason: string, waitMs: number) => Ending =
     const isStored = yield* turn.commit((tx) => {
       // If the rerun is cancelled before it begins, only the preview's own lane is left to remove it.
       turn.services.outbox.lanes.wake(tx, outbox.lane(turn.answer.draft.intent))
-      return Effect.succeed({ status: "pending", reason, nextAttemptAt: tx.now + waitMs } as const)
+      return Effect.succeed(
+        turn.head.acted ? {} : ({ status: "pending", reason, nextAttemptAt: tx.now + waitMs } as const)
+      )
     })
     if (!isStored) return yield* acceptCancel(turn)
+    // A block can be committed just as the agent fails, and then the turn must not run again.
+    if (turn.head.acted) return yield* failed(turn, reason, notices.interrupted)
     yield* Effect.logError(`The turn ${turn.head.id} failed, and will be tried again: ${reason}`)
     turn.publish({ type: "failed", error: reason })
   }

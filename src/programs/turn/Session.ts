@@ -67,8 +67,7 @@ export const workSession: (
   const last = members.at(-1) ?? head
   const wasCutShort = !isClaimed && head.status === "running"
 
-  // A postponed turn may have acted too: its block can be committed just as the agent fails.
-  if (head.acted || (wasCutShort && head.attempt >= turnAttempts)) {
+  if (wasCutShort && (head.acted || head.attempt >= turnAttempts)) {
     const turn = new Turn(services, lane, route, members)
     const reason = head.acted
       ? "The turn was interrupted after it had acted"

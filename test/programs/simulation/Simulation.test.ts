@@ -107,7 +107,7 @@ it.live.each([113_392, 164_209])("shutdown ends though it meets a lane that is j
 )
 
 it.live.each([
-  ["a turn whose block is committed just as its agent fails is not run again", 255_865],
+  ["a turn whose block is committed just as its agent fails is not run again", 210_910],
   ["a preview's removal does not inherit the tries of the edit that a cancel overtook", 257_217]
 ])("%s", ([, seed]) =>
   Effect.map(simulate({ seed, seeds: 1, shrink: false }), (histories) => expect(histories).toBe(1))
