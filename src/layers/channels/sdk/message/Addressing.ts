@@ -36,9 +36,12 @@ export interface NamedInText {
   readonly isNamed: boolean
 }
 
+/** A name may come from the message, and a pattern of thousands of characters does not compile. */
+const longestName = 256
+
 /** For platforms on which a bot is addressed by typing `@name`, in any case. */
 export const namedInText = (text: string, name: string | undefined): NamedInText => {
-  if (!name || !text.includes("@")) return { text, isNamed: false }
+  if (!name || name.length > longestName || !text.includes("@")) return { text, isNamed: false }
   const literal = name.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&")
   const mention = String.raw`(?<![\p{L}\p{N}_/])@${literal}(?![.-]?[\p{L}\p{N}_])`
   return {
