@@ -47,7 +47,11 @@ const readMessage = readAs(
   )
 )
 
-const kinds: Readonly<Record<string, MessageAttachment["kind"]>> = { picture: "image", audio: "voice", video: "video" }
+const kinds = new Map<string, MessageAttachment["kind"]>([
+  ["picture", "image"],
+  ["audio", "voice"],
+  ["video", "video"]
+])
 
 const toMessage = (data: string): InboundMessage | undefined => {
   const message = readMessage(data)
@@ -57,7 +61,7 @@ const toMessage = (data: string): InboundMessage | undefined => {
   const userId = message.senderStaffId || message.senderId
   const text = message.text?.content ?? recognition ?? richText.map((piece) => piece.text ?? "").join("")
   const attachments: ReadonlyArray<MessageAttachment> = downloadCode
-    ? [{ kind: kinds[message.msgtype] ?? "file", ref: downloadCode, name: fileName }]
+    ? [{ kind: kinds.get(message.msgtype) ?? "file", ref: downloadCode, name: fileName }]
     : richText.flatMap(({ downloadCode: ref }) => (ref ? [{ kind: "image", ref }] : []))
   return {
     id: message.msgId,

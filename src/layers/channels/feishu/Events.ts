@@ -81,13 +81,16 @@ const textOf = ({ tag, text = "", href, user_id = "" }: Piece): string => {
   return href && href !== text ? `${text} (${href})` : text
 }
 
-const kinds: Readonly<Record<string, MessageAttachment["kind"]>> = { audio: "voice", media: "video" }
+const kinds = new Map<string, MessageAttachment["kind"]>([
+  ["audio", "voice"],
+  ["media", "video"]
+])
 
 /** A `ref` is the message's id and the file's key. A video also has an `image_key`, for its cover. */
 const filesOf = (messageId: string, { tag = "", image_key, file_key, file_name }: Piece): Array<MessageAttachment> => {
   const key = file_key ?? image_key
   if (key === undefined || tag === "sticker") return []
-  return [{ kind: file_key ? (kinds[tag] ?? "file") : "image", ref: `${messageId}/${key}`, name: file_name }]
+  return [{ kind: file_key ? (kinds.get(tag) ?? "file") : "image", ref: `${messageId}/${key}`, name: file_name }]
 }
 
 const fromReceived = ({ sender, message }: Received, account: Account): InboundMessage => {

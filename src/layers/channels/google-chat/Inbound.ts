@@ -112,7 +112,7 @@ export const messageOf = (event: ChatEvent): InboundMessage | undefined => {
     const press = pressOf((event.commonEventObject ?? event.common)?.parameters?.command)
     return {
       id: message.name,
-      eventId: `${message.name} ${user?.name} ${eventTime}`,
+      eventId: [message.name, user?.name, eventTime].join(" "),
       target,
       sender: actorOf(user),
       ...press

@@ -56,7 +56,7 @@ const connect = Effect.fnUntraced(function* (options: ClientOptions) {
     if (line.command === "001" || (line.command === "NICK" && isOwn(line))) nick = first
     if (line.command === "005") caseMapping = /(?:^| )CASEMAPPING=(\S+)/.exec(line.params.join(" "))?.[1] ?? caseMapping
     if (line.command === "PRIVMSG" && !isOwn(line)) {
-      options.onMessage({ id: line.tags.get("msgid") ?? randomUUID(), line, nick, caseMapping })
+      options.onMessage({ id: line.tags.get("msgid") || randomUUID(), line, nick, caseMapping })
     }
   }
   const wire = yield* openWire(options, onLine, (reason) => {

@@ -43,7 +43,7 @@ export const normalize = (
       ? { kind: "direct", id: fold(from, caseMapping) }
       : { kind: "group", id: listed.find((name) => same(name, to)) ?? fold(to, caseMapping) },
     // Anyone can take a nick, so it is never an id alone.
-    sender: { id: line.tags.get("account") ?? line.source, name: from, isBot: line.tags.has("bot") },
+    sender: { id: line.tags.get("account") || line.source, name: from, isBot: line.tags.has("bot") },
     body: { text: same(addressee, nick) ? text.slice(address.length) : text },
     mentioned: text.match(nickLike)?.some((word) => same(word, nick)) ?? false
   }

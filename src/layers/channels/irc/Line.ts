@@ -55,12 +55,12 @@ export const maxTargetBytes = 64
 export const isTarget = (name: string): boolean =>
   /^(?:[#&+!][^\p{Cc} ,]*|[^\p{Cc} ,*?!@.:$%~]+)$/u.test(name) && Buffer.byteLength(name) <= maxTargetBytes
 
-const upperCase: Readonly<Record<string, RegExp>> = {
-  rfc1459: /[A-^]/g,
-  "rfc1459-strict": /[A-\]]/g,
-  "strict-rfc1459": /[A-\]]/g
-}
+const upperCase = new Map([
+  ["rfc1459", /[A-^]/g],
+  ["rfc1459-strict", /[A-\]]/g],
+  ["strict-rfc1459", /[A-\]]/g]
+])
 
 /** A name as the server compares it. Under `rfc1459`, `[]\^` are the capitals of `{}|~`. */
 export const fold = (name: string, caseMapping: string): string =>
-  name.replace(upperCase[caseMapping] ?? /[A-Z]/g, (letter) => String.fromCharCode(letter.charCodeAt(0) + 32))
+  name.replace(upperCase.get(caseMapping) ?? /[A-Z]/g, (letter) => String.fromCharCode(letter.charCodeAt(0) + 32))

@@ -52,15 +52,16 @@ const readEvent = readAs(
   })
 )
 
-const files: Readonly<Record<string, MessageAttachment>> = {
-  image: { kind: "image", mimeType: "image/jpeg" },
-  video: { kind: "video", mimeType: "video/mp4" },
-  audio: { kind: "voice", mimeType: "audio/mp4" },
-  file: { kind: "file" }
-}
+const files = new Map<string, MessageAttachment>([
+  ["image", { kind: "image", mimeType: "image/jpeg" }],
+  ["video", { kind: "video", mimeType: "video/mp4" }],
+  ["audio", { kind: "voice", mimeType: "audio/mp4" }],
+  ["file", { kind: "file" }]
+])
 
 const wordsOf = (content: Content): string | undefined => {
-  if (content.type === "location") return `[Location: ${content.latitude}, ${content.longitude}]`
+  const { latitude, longitude } = content
+  if (latitude !== undefined && longitude !== undefined) return `[Location: ${latitude}, ${longitude}]`
   if (content.type === "sticker") return content.text ?? "[Sticker]"
   return content.text ?? content.contentProvider?.originalContentUrl
 }
@@ -69,7 +70,7 @@ const fromContent = (content: Content): Partial<InboundMessage> => {
   const words = wordsOf(content)
   const us = content.mention?.mentionees.find(({ isSelf }) => isSelf)
   const rest = us?.index === 0 ? words?.slice(us.length).trimStart() : undefined
-  const file = content.contentProvider?.type === "external" ? undefined : files[content.type]
+  const file = content.contentProvider?.type === "external" ? undefined : files.get(content.type)
   return {
     body: words === undefined ? undefined : { text: rest || words },
     attachments: file && [{ ...file, ref: content.id, name: content.fileName, size: content.fileSize }],

@@ -31,6 +31,12 @@ export type Heard = typeof Posted.Type
 const readPosted = readAs(Schema.Struct({ event: Schema.Literal("posted"), data: Posted }))
 const Channel = Schema.Struct({ id: Schema.String, type: Schema.String, last_post_at: Schema.Number })
 
+/** The post that a frame holds, if any. */
+export const heardIn = (frame: string): ReadonlyArray<Heard> => {
+  const posted = readPosted(parseJson(frame))
+  return posted ? [posted.data] : []
+}
+
 const historyOf = (api: JsonApi): History<typeof Channel.Type, Heard> => ({
   chats: (from) =>
     Effect.map(api(Schema.Array(Channel), { method: "GET", path: "/users/me/channels" }), (channels) =>
@@ -56,7 +62,7 @@ export const listen = (
     const watermark = makeWatermark(historyOf(api))
     yield* watermark.catchUp(inlet)
     while (true) {
-      const posts = (yield* socket.nextBatch).flatMap((frame) => readPosted(parseJson(frame))?.data ?? [])
+      const posts = (yield* socket.nextBatch).flatMap(heardIn)
       yield* posts.length > 0 ? watermark.deliver(inlet, posts) : inlet.alive
     }
   })

@@ -53,6 +53,12 @@ export type Envelope = typeof Envelope.Type
 
 const readEvent = readAs(Schema.Struct({ envelope: Envelope }))
 
+/** The message that an event's data holds, if any. */
+export const envelopesIn = (data: string): ReadonlyArray<Envelope> => {
+  const event = readEvent(parseJson(data))
+  return event ? [event.envelope] : []
+}
+
 /** signal-cli has put such a file's content into the message's text. */
 const longText = "text/x-signal-plain"
 
@@ -70,13 +76,16 @@ const filesOf = ({ attachments = [] }: DataMessage): ReadonlyArray<MessageAttach
 
 /** A mention stands in the text as one placeholder. The bot's own is taken out, and others are spelled. */
 const textOf = ({ message, mentions = [] }: DataMessage, self: string): string => {
-  if (mentions.length === 0) return message ?? ""
-  return mentions
-    .toSorted((a, b) => b.start - a.start)
-    .reduce((text, { uuid, number, start, length }) => {
-      return text.slice(0, start) + (uuid === self ? "" : `@${number ?? uuid}`) + text.slice(start + length)
-    }, message ?? "")
-    .trim()
+  if (!message || mentions.length === 0) return message ?? ""
+  let text = ""
+  let at = 0
+  for (const { uuid, number, start, length } of mentions.toSorted((a, b) => a.start - b.start)) {
+    // The sender's client chooses the ranges, so they may overlap or lie outside the text.
+    if (start < at || length < 0 || start + length > message.length) continue
+    text += message.slice(at, start) + (uuid === self ? "" : `@${number ?? uuid ?? "someone"}`)
+    at = start + length
+  }
+  return (text + message.slice(at)).trim()
 }
 
 /** Signal names a message by its time and its author. The bot's own go by their time alone. */
@@ -105,7 +114,7 @@ export const normalize = (
     mentioned: quotesBot || mentions.some(({ uuid }) => uuid === self),
     relation: quote && {
       kind: "reply",
-      replyToId: quotesBot ? `${quote.id}` : `${quote.id}:${quote.authorUuid}`,
+      replyToId: quotesBot ? `${quote.id}` : quote.authorUuid ? `${quote.id}:${quote.authorUuid}` : undefined,
       quote: { text: quote.text ?? "" }
     }
   }
@@ -132,7 +141,7 @@ export const makeListener = (
     yield* Effect.zipRight(probe, inlet.alive)
     const news = yield* Queue.sliding<void>(1)
     const reading = readServerEvents(http, { url, timeoutMs: longestSilenceMs }, (events) => {
-      backlog.add(events.flatMap(({ data }) => readEvent(parseJson(data))?.envelope ?? []))
+      backlog.add(events.flatMap(({ data }) => envelopesIn(data)))
       return news.offer()
     })
     const storing = Effect.forever(Effect.zipRight(news.take, store))

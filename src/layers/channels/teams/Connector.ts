@@ -37,6 +37,9 @@ const refusal: JsonApiOptions["refusal"] = (body, { status }) => {
   return { message: said, kind: status === 412 ? "transient" : undefined }
 }
 
+/** An address without the slashes at its end. */
+export const bare = (url: string): string => url.replace(/(?<!\/)\/+$/, "")
+
 const monthMs = 30 * 86_400_000
 
 export const makeConnector = (
@@ -63,7 +66,7 @@ export const makeConnector = (
   return {
     remember: Effect.fnUntraced(function* (conversationId, serviceUrl) {
       // The month is part of the value so that a conversation in use is renewed, but not by every message.
-      const value = `${serviceUrl.replace(/\/+$/, "")} ${Math.floor((yield* Clock.currentTimeMillis) / monthMs)}`
+      const value = `${bare(serviceUrl)} ${Math.floor((yield* Clock.currentTimeMillis) / monthMs)}`
       const key = keyOf(conversationId)
       if ((yield* store.get(key)) !== value) yield* store.set(key, value, 13 * monthMs)
     }),

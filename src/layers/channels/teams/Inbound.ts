@@ -76,10 +76,8 @@ const wordsOf = (message: Message) => {
         .slice(ours.text.length)
         .replace(/^(?:\s|&nbsp;)+/, "")
     : ""
-  const words = mentions.reduce(
-    (all, mention) => all.replaceAll(mention.text, () => `@${mention.text.replace(/<\/?at>/g, "")}`),
-    rest || typed
-  )
+  const tags = new Set(mentions.map((mention) => mention.text))
+  const words = (rest || typed).replace(/<at>([^<]*)<\/at>/g, (tag, name) => (tags.has(tag) ? `@${name}` : tag))
   return { body: words === "" ? undefined : { text: words }, mentioned: ours !== undefined }
 }
 
@@ -118,7 +116,7 @@ export const translation = ({ http, secrets }: ChannelHost, token: AccessToken):
         id: message.id,
         target: targetOf(message.conversation),
         sender: {
-          id: from.aadObjectId ?? from.id,
+          id: from.aadObjectId || from.id,
           name: from.name ?? undefined,
           isBot: from.role === "bot" || from.id.startsWith("28:"),
           isSelf: from.id === account.id

@@ -23,7 +23,7 @@ import {
   type WebhookRequest,
   withDefault
 } from "../../../channel-message.js"
-import { makeConnector } from "./Connector.js"
+import { bare, makeConnector } from "./Connector.js"
 import { Envelope, splitConversation, translation } from "./Inbound.js"
 import { makeSend } from "./Outbound.js"
 import { makeStream } from "./Stream.js"
@@ -64,7 +64,6 @@ const capabilities: MessageCapabilities = {
 const dialect = { ...Dialects.markdown({ hardBreaks: true }), heading: undefined }
 
 const readEnvelope = readAs(Envelope)
-const bare = (url: string) => url.replace(/\/+$/, "")
 
 /**
  * The token does not sign the body, so what we rely on must be in it: our own token goes to `serviceUrl`. The bot's

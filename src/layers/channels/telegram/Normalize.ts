@@ -20,8 +20,8 @@ import { CallbackQuery, Message, type Placed, type Update, type User } from "./U
 const isMessage = conforms(Message)
 export const readPress: (input: unknown) => CallbackQuery | undefined = readAs(CallbackQuery)
 
-const nameOf = (user: User): string | undefined =>
-  user.last_name === undefined ? (user.first_name ?? user.username) : `${user.first_name} ${user.last_name}`
+const nameOf = ({ first_name, last_name, username }: User): string | undefined =>
+  first_name && last_name ? `${first_name} ${last_name}` : first_name || last_name || username
 
 const actorOf = (user: User, account: Account): MessageActor => {
   const id = String(user.id)

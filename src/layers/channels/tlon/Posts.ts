@@ -35,7 +35,7 @@ export const isShip = (id: string): boolean => /^~[a-z]{3}([a-z]{3}(--?[a-z]{6})
 export const isNest = (id: string): boolean => /^chat\/~[a-z-]+\/[\w.~-]+$/.test(id)
 
 /** A direct message's id has its author in front. */
-const canonical = (id: string): string => id.replace(/[\d.]+$/, dotted)
+const canonical = (id: string): string => id.replace(/(?<![\d.])[\d.]+$/, dotted)
 
 const post = (chat: string, id: string, essay: Essay, threadId?: string): Post => ({
   chat,

@@ -53,15 +53,15 @@ export const storyOf = (payload: UnitPayload): ReadonlyArray<object> => {
   return text === "" ? files : [...files, { inline: inlines(0, text.length) }]
 }
 
-const wrapping: Readonly<Record<string, (inner: string) => string>> = {
-  break: () => "\n",
-  rule: () => "---",
-  sect: (role) => `@${role || "all"}`,
-  "inline-code": (code) => `\`${code}\``,
-  blockquote: (quote) => `${quote.trimEnd().replace(/^/gm, "> ")}\n`,
-  item: (item) => `- ${item.trimEnd()}\n`,
-  cite: () => "[a reference]"
-}
+const wrapping = new Map<string, (inner: string) => string>([
+  ["break", () => "\n"],
+  ["rule", () => "---"],
+  ["sect", (role) => `@${role || "all"}`],
+  ["inline-code", (code) => `\`${code}\``],
+  ["blockquote", (quote) => `${quote.trimEnd().replace(/^/gm, "> ")}\n`],
+  ["item", (item) => `- ${item.trimEnd()}\n`],
+  ["cite", () => "[a reference]"]
+])
 
 /** The fields that hold no words of the writer's. */
 const silent = new Set(["lang", "tag", "type", "meta", "alt", "index"])
@@ -80,7 +80,7 @@ const wordsOf = (node: unknown, self: string, depth: number): string => {
   return Object.entries(node)
     .filter(([key]) => !silent.has(key))
     .toSorted(([a], [b]) => a.localeCompare(b))
-    .map(([key, child]) => wrapping[key]?.(inner(child)) ?? inner(child))
+    .map(([key, child]) => wrapping.get(key)?.(inner(child)) ?? inner(child))
     .join("")
 }
 
@@ -91,6 +91,12 @@ export const textOf = (story: ReadonlyArray<unknown>, self: string): string =>
     .join("\n")
     .trim()
 
+const holdsMention = (node: unknown, ship: string, depth: number): boolean => {
+  if (!Predicate.isObject(node) || depth > deepest) return false
+  const children = Object.values(node)
+  if (children.length === 1 && "ship" in node && node.ship === ship) return true
+  return children.some((child) => holdsMention(child, ship, depth + 1))
+}
+
 /** Whether a story mentions a ship. */
-export const mentions = (story: ReadonlyArray<unknown>, ship: string): boolean =>
-  JSON.stringify(story).includes(JSON.stringify({ ship }))
+export const mentions = (story: ReadonlyArray<unknown>, ship: string): boolean => holdsMention(story, ship, 0)

@@ -4,7 +4,11 @@ const second = 1n << 64n
 const unixEpoch = 170_141_184_475_152_167_957_503_069_145_530_368_000n
 
 /** A number as `@ud` writes it, with a dot between thousands. The ship gives both forms and takes only this one. */
-export const dotted = (digits: string): string => digits.replaceAll(".", "").replace(/\B(?=(\d{3})+$)/g, ".")
+export const dotted = (number: string): string => {
+  const digits = number.replaceAll(".", "")
+  const lead = digits.length % 3 || 3
+  return digits.slice(0, lead) + digits.slice(lead).replace(/\d{3}/g, ".$&")
+}
 
 /** The id for a time. `ticks` of under 2^48 set it apart from others in the same millisecond. */
 export const idAt = (ms: number, ticks = 0): string =>

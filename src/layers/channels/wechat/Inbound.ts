@@ -39,7 +39,10 @@ const Message = Schema.Struct({
   item_list: Schema.optionalWith(Schema.Array(Item), { default: () => [] })
 })
 type Message = typeof Message.Type
-const readMessage = readAs(Message)
+
+/** Undefined for what is not a person's message. */
+export const readMessage: (input: unknown) => Message | undefined = readAs(Message)
+
 const Updates = Schema.Struct({ msgs: Schema.optional(Schema.Array(Schema.Unknown)), get_updates_buf: words })
 
 /** Where a person's newest context token is kept. A send to them is refused without one. */

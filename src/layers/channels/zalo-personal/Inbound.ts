@@ -38,18 +38,18 @@ export type Heard = typeof Heard.Type
 /** Reads one of the library's messages. */
 export const readHeard: (message: unknown) => Heard | undefined = readAs(Heard)
 
-const files: Readonly<Record<string, Pick<MessageAttachment, "kind" | "mimeType">>> = {
-  "chat.photo": { kind: "image", mimeType: "image/jpeg" },
-  "chat.gif": { kind: "image", mimeType: "image/gif" },
-  "chat.voice": { kind: "voice", mimeType: "audio/aac" },
-  "chat.video.msg": { kind: "video", mimeType: "video/mp4" },
-  "share.file": { kind: "file" }
-}
+const files = new Map<string, Pick<MessageAttachment, "kind" | "mimeType">>([
+  ["chat.photo", { kind: "image", mimeType: "image/jpeg" }],
+  ["chat.gif", { kind: "image", mimeType: "image/gif" }],
+  ["chat.voice", { kind: "voice", mimeType: "audio/aac" }],
+  ["chat.video.msg", { kind: "video", mimeType: "video/mp4" }],
+  ["share.file", { kind: "file" }]
+])
 
 const contentOf = ({ content, msgType }: Heard["data"]): { words?: string | undefined; file?: MessageAttachment } => {
   if (typeof content === "string") return { words: content }
   const { title, href: ref } = content
-  const file = files[msgType]
+  const file = files.get(msgType)
   if (file?.kind === "file" && ref) return { file: { ...file, ref, name: title } }
   if (file && ref) return { words: title, file: { ...file, ref } }
   if (msgType === "chat.sticker") return { words: "[Sticker]" }
