@@ -1,0 +1,63 @@
+/** Takes a payload through an adapter's own decoding and `normalize`, with no platform and no core around it. */
+import { Effect } from "effect"
+import type * as Sdk from "../../../../src/channel-message.js"
+import { builtInChannels } from "../../../../src/layers/channels/Registry.js"
+import { Http } from "../../../../src/services/Http.js"
+import { mapStore, recordingInlet, webhookRequest } from "../../../support/Adapter.js"
+import { wireOf } from "./Mutants.js"
+import { streamPlatforms } from "./Streams.js"
+import { webhookPlatforms } from "./Webhooks.js"
+
+export interface Platform {
+  /** Beyond the platform's example settings. */
+  readonly settings?: object
+  /** The bot's id, if it is not `bot`. */
+  readonly self?: string
+  /** One of each kind of event that becomes a message. */
+  readonly payloads: Readonly<Record<string, unknown>>
+  /** What a socket or a poll hands to the inlet. If absent, the payload goes to the webhook. */
+  readonly read?: (json: string) => ReadonlyArray<unknown> | object | undefined
+  /** The webhook's body, if it is not the JSON itself. */
+  readonly body?: (json: string) => string
+}
+
+export const platforms: Readonly<Record<string, Platform>> = { ...webhookPlatforms, ...streamPlatforms }
+
+const noNetwork = () => Effect.die("Reading a message must call no platform")
+const secret = "7".repeat(40)
+
+/** Gives the function from a payload to its messages. What the adapter refuses as `invalid_payload` gives none. */
+export const openPlatform = Effect.fnUntraced(function* (type: string) {
+  const platform = platforms[type]!
+  const { default: definition } = yield* Effect.promise(builtInChannels[type]!)
+  const example = JSON.parse(JSON.stringify(definition.about.example).replace(/\$[A-Z_]+/g, secret))
+  const { open, settings } = yield* definition.fromConfig({ ...example, ...platform.settings }).configure(type)
+  const host = { name: type, settings, store: mapStore(), secrets: mapStore(), isAllowed: () => Effect.succeed(true) }
+  const adapter = yield* Effect.provideService(open(host), Http, { request: noNetwork, stream: noNetwork })
+  const [receive, origin] = adapter.receive!(
+    (...sides) => sides as [Sdk.MessageReceiveAdapter<unknown>, Sdk.MessageOriginAdapter<unknown>?]
+  )
+  const unlessInvalid = <A, R>(effect: Effect.Effect<A, Sdk.ChannelError, R>) =>
+    Effect.catchIf(
+      effect,
+      ({ kind }) => kind === "invalid_payload",
+      () => Effect.succeed(undefined)
+    )
+
+  const eventsIn = Effect.fnUntraced(function* (json: string, account: Sdk.Account) {
+    if (platform.read) return [platform.read(json) ?? []].flat()
+    const inlet = recordingInlet<unknown>({ account })
+    yield* unlessInvalid(receive.webhook!.handle(webhookRequest(platform.body?.(json) ?? json), inlet))
+    return inlet.events
+  })
+
+  return Effect.fnUntraced(function* (payload: unknown, name = "Helper") {
+    const account = { id: platform.self ?? "bot", name }
+    const messages: Array<Sdk.ChannelMessage> = []
+    for (const raw of yield* eventsIn(wireOf(payload), account)) {
+      const message = yield* unlessInvalid(receive.normalize(raw, account))
+      if (message) messages.push({ ...message, channel: type, direction: "inbound", origin: origin?.decode(raw) })
+    }
+    return messages
+  })
+})

@@ -1,0 +1,267 @@
+/** Payloads of the platforms that are read from a socket, a poll or a process, each with its adapter's decoder. */
+import { Schema } from "effect"
+import { getPublicKey } from "nostr-tools/pure"
+import { readAs } from "../../../../src/channel-message.js"
+import * as Discord from "../../../../src/layers/channels/discord/Payloads.js"
+import { eventsIn } from "../../../../src/layers/channels/feishu/Events.js"
+import { Row } from "../../../../src/layers/channels/imessage/Rows.js"
+import { parseLine } from "../../../../src/layers/channels/irc/Line.js"
+import { HistoryPage, Members } from "../../../../src/layers/channels/matrix/Events.js"
+import { heardIn } from "../../../../src/layers/channels/mattermost/Inbound.js"
+import { NostrEvent } from "../../../../src/layers/channels/nostr/Keys.js"
+import { readEvent } from "../../../../src/layers/channels/qq/Inbound.js"
+import { envelopesIn } from "../../../../src/layers/channels/signal/Inbound.js"
+import { postIn } from "../../../../src/layers/channels/tlon/Posts.js"
+import { readMessage } from "../../../../src/layers/channels/wechat/Inbound.js"
+import { readHeard } from "../../../../src/layers/channels/zalo-personal/Inbound.js"
+import { embedded } from "./Mutants.js"
+import type { Platform } from "./Platform.js"
+
+const at = 1_800_000_000_000
+const iso = "2027-01-15T08:00:00.000Z"
+const url = "https://cdn.example.org/a.png"
+const readJson = <A, I>(schema: Schema.Schema<A, I>) => readAs(Schema.parseJson(schema))
+
+const ada = { id: "7", username: "ada", global_name: "Ada" }
+const readDiscord = readJson(
+  Schema.Union(Schema.Struct({ message: Discord.Message }), Schema.Struct({ press: Discord.Press }))
+)
+const discord: Platform = {
+  self: "42",
+  read: (json) => [readDiscord(json)].flatMap((it) => (it ? { ...it, target: { kind: "channel", id: "1" } } : [])),
+  payloads: {
+    reply: {
+      message: {
+        ...{ id: "1593000000000000000", type: 19, channel_id: "1", author: ada, content: "<@42> hi", flags: 0 },
+        mentions: [{ id: "42", username: "Helper", bot: true }],
+        attachments: [{ filename: "a.png", size: 3, url, content_type: "image/png" }],
+        referenced_message: { id: "4", author: ada, content: "so" }
+      }
+    },
+    press: {
+      press: {
+        ...{ id: "6", type: 3, token: "t", channel_id: "1", member: { user: ada }, message: { id: "5" } },
+        data: { custom_id: "0:/stop" }
+      }
+    }
+  }
+}
+
+const envelope = (more: object) => ({
+  envelope: { sourceUuid: "u", sourceNumber: "+1555", sourceName: "Ada", dataMessage: { timestamp: at, ...more } }
+})
+const signal: Platform = {
+  read: envelopesIn,
+  payloads: {
+    group: envelope({
+      message: "\ufffc ask \ufffc now",
+      groupInfo: { groupId: "g", groupName: "Ops" },
+      mentions: [
+        { uuid: "bot", start: 0, length: 1 },
+        { uuid: "b", number: null, start: 6, length: 1 }
+      ]
+    }),
+    reply: envelope({ message: "hi", quote: { id: at - 1, authorUuid: "b", text: "so" } }),
+    file: envelope({ attachments: [{ id: "f", contentType: "image/png", filename: "a.png", size: 3 }] })
+  }
+}
+
+const post = embedded({
+  ...{ id: "p", create_at: at, user_id: "u", channel_id: "c", root_id: "r", message: "@Helper hi", type: "" },
+  props: { from_bot: "true", postrider_origin: { source: "external_bot" } },
+  metadata: { files: [{ id: "f", name: "a.png", size: 3, mime_type: "image/png" }] }
+})
+const mattermost: Platform = {
+  read: heardIn,
+  payloads: { post: { event: "posted", data: { post, channel_type: "O", sender_name: "@ada" } } }
+}
+
+const privateKey = "11".repeat(32)
+const rumor = { id: "a".repeat(64), pubkey: "b".repeat(64), created_at: at / 1000, content: "hi", sig: "" }
+const tags = [
+  ["p", getPublicKey(Buffer.from(privateKey, "hex"))],
+  ["e", "c".repeat(64)]
+]
+// Sealing each mutant would take milliseconds, so these start inside the wrap.
+const nostr: Platform = {
+  settings: { privateKey },
+  read: readJson(NostrEvent),
+  payloads: { text: { ...rumor, kind: 14, tags }, file: { ...rumor, kind: 15, tags } }
+}
+
+const imessage: Platform = {
+  settings: { name: "Helper" },
+  read: readJson(Row),
+  payloads: {
+    row: {
+      ...{ id: 1, guid: "m", chat_guid: "c", chat_name: "Ops", is_group: true, is_from_me: false, created_at: iso },
+      ...{ sender: "+1555", destination_caller_id: "+1555", text: "Helper, hi\ufffc" },
+      ...{ thread_originator_guid: "q", reply_to_text: "so" },
+      attachments: [{ transfer_name: "a.png", mime_type: "image/png", total_bytes: 3, original_path: "/a.png" }]
+    }
+  }
+}
+
+const received = (message_type: string, content: object) => ({
+  header: { event_type: "im.message.receive_v1" },
+  event: {
+    sender: { sender_id: { open_id: "u" }, sender_type: "user" },
+    message: {
+      ...{ message_id: "m", chat_id: "c", chat_type: "group", create_time: String(at), message_type },
+      ...{ root_id: "r", parent_id: "q", thread_id: "t", content: embedded(content) },
+      mentions: [{ key: "@_user_1", id: { open_id: "bot" }, name: "Helper" }]
+    }
+  }
+})
+const pieces = [
+  { tag: "at", user_id: "@_user_1" },
+  { tag: "a", text: "this", href: url },
+  { tag: "media", file_key: "f" }
+]
+const feishu: Platform = {
+  read: eventsIn,
+  payloads: {
+    text: received("text", { text: "@_user_1 hi" }),
+    post: received("post", { title: "News", content: [pieces, [{ tag: "code_block", text: "x" }]] }),
+    file: received("audio", { file_key: "f", file_name: "a.opus" }),
+    press: {
+      header: { event_type: "card.action.trigger", event_id: "e" },
+      event: {
+        operator: { open_id: "u" },
+        action: { value: { command: "/stop", target: { kind: "direct", id: "u", threadId: "t" } } },
+        context: { open_message_id: "m", open_chat_id: "c" }
+      }
+    }
+  }
+}
+
+const said = { id: "m", content: " hi", timestamp: iso }
+const attachments = [{ url: "//cdn.example.org/a", content_type: "image/png", filename: "a.png", size: 3 }]
+const qq: Platform = {
+  read: (json) => readEvent(JSON.parse(json)),
+  payloads: {
+    direct: { t: "C2C_MESSAGE_CREATE", d: { ...said, author: { user_openid: "u" }, attachments } },
+    group: { t: "GROUP_AT_MESSAGE_CREATE", d: { ...said, group_openid: "g", author: { member_openid: "u" } } }
+  }
+}
+
+const robot = {
+  msgId: "m",
+  conversationId: "c",
+  conversationType: "2",
+  senderId: "s",
+  senderStaffId: "u",
+  createAt: at
+}
+const dingtalk: Platform = {
+  read: (json) => [json],
+  payloads: {
+    text: { ...robot, msgtype: "text", senderNick: "Ada", isInAtList: true, text: { content: " hi" } },
+    audio: { ...robot, msgtype: "audio", conversationType: "1", content: { downloadCode: "f", recognition: "hi" } },
+    rich: { ...robot, msgtype: "richText", content: { richText: [{ text: "see" }, { downloadCode: "f" }] } }
+  }
+}
+
+const self = "@bot:example.org"
+const timeline = (content: object, type = "m.room.message") => ({
+  chunk: [{ type, event_id: "$m", sender: "@ada:example.org", origin_server_ts: at, content }],
+  joined: { "@ada:example.org": { display_name: "Ada" }, [self]: { display_name: "Helper" } }
+})
+const readTimeline = readJson(Schema.Struct({ ...HistoryPage.fields, ...Members.fields }))
+const matrix: Platform = {
+  self,
+  read: (json) => {
+    const { chunk = [], joined: members = {} } = readTimeline(json) ?? {}
+    return chunk.map((event) => ({ roomId: "!r:example.org", event, members, isDirect: false }))
+  },
+  payloads: {
+    mention: timeline({ msgtype: "m.text", body: "Helper: hi", "m.mentions": { user_ids: [self] } }),
+    notice: timeline({ msgtype: "m.notice", body: "hi", "org.postrider.origin": { source: "external_bot" } }),
+    reply: timeline({
+      body: `> <${self}> so\n> on\n\nhi`,
+      formatted_body: "<a>%40bot%3Aexample.org</a>",
+      "m.relates_to": { rel_type: "m.thread", event_id: "$t", "m.in_reply_to": { event_id: "$q" } }
+    }),
+    image: timeline({ msgtype: "m.image", body: "a.png", url: "mxc://a/b", info: { mimetype: "image/png", size: 3 } }),
+    encrypted: timeline({ ciphertext: "x" }, "m.room.encrypted")
+  }
+}
+
+const essay = { content: [{ inline: ["hi"] }], author: "~nec", sent: at, kind: "/chat" }
+const story = [
+  { inline: [{ ship: "~zod" }, { bold: ["hi"] }, { blockquote: ["so"] }, { link: { href: url, content: "this" } }] },
+  { block: { code: { code: "x", lang: "js" } } }
+]
+const inChannel = (change: object) => ({ nest: "chat/~nec/ops", response: { post: { id: "1701", "r-post": change } } })
+const stored = { seal: { id: "1702", replies: {} }, revision: "0" }
+const tlon: Platform = {
+  self: "~zod",
+  read: (json) => postIn(JSON.parse(json)),
+  payloads: {
+    direct: { whom: "~nec", id: "~nec/170.141", response: { add: { essay } } },
+    post: inChannel({ set: { ...stored, essay: { ...essay, content: story } } }),
+    reply: inChannel({
+      reply: { "r-reply": { set: { ...stored, "reply-essay": { ...essay, author: { ship: "~bus", nickname: "B" } } } } }
+    })
+  }
+}
+
+const items = (item: object) => ({
+  ...{ message_id: 5, from_user_id: "u", message_type: 1, create_time_ms: at, context_token: "t" },
+  item_list: [item]
+})
+const wechat: Platform = {
+  read: (json) => readMessage(JSON.parse(json)),
+  payloads: {
+    text: items({ text_item: { text: "hi" }, ref_msg: { title: "Bo", message_item: { text_item: { text: "so" } } } }),
+    image: items({ image_item: { aeskey: "00ff", media: { encrypt_query_param: "p", aes_key: "k" } } }),
+    voice: items({ voice_item: { text: "hi", media: { full_url: url } } })
+  }
+}
+
+const heard = (more: object) => ({
+  ...{ type: 1, threadId: "g", isSelf: false },
+  data: { msgId: "5", msgType: "webchat", uidFrom: "u", dName: "Ada", ts: String(at), ...more }
+})
+const zaloPersonal: Platform = {
+  settings: { cookie: "zpw_sek=session-key" },
+  read: (json) => readHeard(JSON.parse(json)),
+  payloads: {
+    text: heard({ content: "@Helper hi", mentions: [{ uid: "bot", pos: 0, len: 7 }] }),
+    reply: heard({ content: "hi", quote: { ownerId: "bot", globalMsgId: 4, msg: "so", fromD: "Helper" } }),
+    photo: heard({ msgType: "chat.photo", content: { title: "see", href: url } })
+  }
+}
+
+const twitch: Platform = {
+  read: (json) => [JSON.parse(json)],
+  payloads: {
+    chat: {
+      ...{ message_id: "m", broadcaster_user_id: "1", broadcaster_user_login: "ops" },
+      ...{ chatter_user_id: "7", chatter_user_name: "Ada", badges: [{ set_id: "vip" }] },
+      message: { text: "@Helper hi", fragments: [{ text: "@Helper", mention: { user_id: "bot" } }, { text: " hi" }] },
+      reply: { parent_message_id: "q", parent_message_body: "so", parent_user_id: "8", parent_user_name: "Bo" }
+    }
+  }
+}
+
+const privmsg = { account: "ada", source: "Ada!a@host", to: "#ops", nick: "Helper", caseMapping: "rfc1459" }
+const readParts = readJson(
+  Schema.Struct(Object.fromEntries([...Object.keys(privmsg), "text"].map((k) => [k, Schema.String])))
+)
+const irc: Platform = {
+  read: (json) => {
+    const parts = readParts(json)
+    const line = parts && parseLine(`@account=${parts.account} :${parts.source} PRIVMSG ${parts.to} :${parts.text}`)
+    return line && { ...parts, id: "m", line }
+  },
+  payloads: {
+    channel: { ...privmsg, text: "Helper: \x0304,01hi\x0f" },
+    action: { ...privmsg, to: "helper", text: "\x01ACTION waves\x01" }
+  }
+}
+
+export const streamPlatforms = {
+  ...{ discord, signal, mattermost, nostr, imessage, feishu, qq, dingtalk, matrix, tlon, wechat, twitch, irc },
+  "zalo-personal": zaloPersonal
+}
