@@ -1,5 +1,6 @@
 /** Damages a platform's payload in the ways that a buggy server, an odd client or a new API version would. */
-import { FastCheck as fc } from "effect"
+import { FastCheck as fc, Schema } from "effect"
+import { readAs } from "../../../../src/channel-message.js"
 
 /** A value that the platform sends as JSON text inside its JSON. */
 export const embedded = (value: unknown) => ({ $json: value })
@@ -17,6 +18,9 @@ export const wireOf = (payload: unknown): string =>
     /(?<!\\)"(\$huge|\$deepList|\$deepMap)"/g,
     (_, name) => literals[name]!
   )
+
+/** Reads what `wireOf` wrote. */
+export const readJson = <A, I>(schema: Schema.Schema<A, I>) => readAs(Schema.parseJson(schema))
 
 const inherited = ["__proto__", "constructor", "toString", "valueOf", "hasOwnProperty"]
 const strings = [

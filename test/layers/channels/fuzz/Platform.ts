@@ -4,8 +4,9 @@ import type * as Sdk from "../../../../src/channel-message.js"
 import { builtInChannels } from "../../../../src/layers/channels/Registry.js"
 import { Http } from "../../../../src/services/Http.js"
 import { mapStore, recordingInlet, webhookRequest } from "../../../support/Adapter.js"
+import { feedPlatforms } from "./Feeds.js"
 import { wireOf } from "./Mutants.js"
-import { streamPlatforms } from "./Streams.js"
+import { socketPlatforms } from "./Sockets.js"
 import { webhookPlatforms } from "./Webhooks.js"
 
 export interface Platform {
@@ -21,7 +22,11 @@ export interface Platform {
   readonly body?: (json: string) => string
 }
 
-export const platforms: Readonly<Record<string, Platform>> = { ...webhookPlatforms, ...streamPlatforms }
+export const platforms: Readonly<Record<string, Platform>> = {
+  ...webhookPlatforms,
+  ...socketPlatforms,
+  ...feedPlatforms
+}
 
 const noNetwork = () => Effect.die("Reading a message must call no platform")
 const secret = "7".repeat(40)

@@ -1,26 +1,19 @@
-/** Payloads of the platforms that are read from a socket, a poll or a process, each with its adapter's decoder. */
+/** Payloads of the platforms that are read from a socket, each with its adapter's decoder. */
 import { Schema } from "effect"
 import { getPublicKey } from "nostr-tools/pure"
-import { readAs } from "../../../../src/channel-message.js"
 import * as Discord from "../../../../src/layers/channels/discord/Payloads.js"
 import { eventsIn } from "../../../../src/layers/channels/feishu/Events.js"
-import { Row } from "../../../../src/layers/channels/imessage/Rows.js"
 import { parseLine } from "../../../../src/layers/channels/irc/Line.js"
-import { HistoryPage, Members } from "../../../../src/layers/channels/matrix/Events.js"
 import { heardIn } from "../../../../src/layers/channels/mattermost/Inbound.js"
 import { NostrEvent } from "../../../../src/layers/channels/nostr/Keys.js"
 import { readEvent } from "../../../../src/layers/channels/qq/Inbound.js"
-import { envelopesIn } from "../../../../src/layers/channels/signal/Inbound.js"
-import { postIn } from "../../../../src/layers/channels/tlon/Posts.js"
-import { readMessage } from "../../../../src/layers/channels/wechat/Inbound.js"
 import { readHeard } from "../../../../src/layers/channels/zalo-personal/Inbound.js"
-import { embedded } from "./Mutants.js"
+import { embedded, readJson } from "./Mutants.js"
 import type { Platform } from "./Platform.js"
 
 const at = 1_800_000_000_000
 const iso = "2027-01-15T08:00:00.000Z"
 const url = "https://cdn.example.org/a.png"
-const readJson = <A, I>(schema: Schema.Schema<A, I>) => readAs(Schema.parseJson(schema))
 
 const ada = { id: "7", username: "ada", global_name: "Ada" }
 const readDiscord = readJson(
@@ -32,7 +25,12 @@ const discord: Platform = {
   payloads: {
     reply: {
       message: {
-        ...{ id: "1593000000000000000", type: 19, channel_id: "1", author: ada, content: "<@42> hi", flags: 0 },
+        id: "1593000000000000000",
+        type: 19,
+        channel_id: "1",
+        author: ada,
+        content: "<@42> hi",
+        flags: 0,
         mentions: [{ id: "42", username: "Helper", bot: true }],
         attachments: [{ filename: "a.png", size: 3, url, content_type: "image/png" }],
         referenced_message: { id: "4", author: ada, content: "so" }
@@ -40,34 +38,26 @@ const discord: Platform = {
     },
     press: {
       press: {
-        ...{ id: "6", type: 3, token: "t", channel_id: "1", member: { user: ada }, message: { id: "5" } },
+        id: "6",
+        type: 3,
+        token: "t",
+        channel_id: "1",
+        member: { user: ada },
+        message: { id: "5" },
         data: { custom_id: "0:/stop" }
       }
     }
   }
 }
 
-const envelope = (more: object) => ({
-  envelope: { sourceUuid: "u", sourceNumber: "+1555", sourceName: "Ada", dataMessage: { timestamp: at, ...more } }
-})
-const signal: Platform = {
-  read: envelopesIn,
-  payloads: {
-    group: envelope({
-      message: "\ufffc ask \ufffc now",
-      groupInfo: { groupId: "g", groupName: "Ops" },
-      mentions: [
-        { uuid: "bot", start: 0, length: 1 },
-        { uuid: "b", number: null, start: 6, length: 1 }
-      ]
-    }),
-    reply: envelope({ message: "hi", quote: { id: at - 1, authorUuid: "b", text: "so" } }),
-    file: envelope({ attachments: [{ id: "f", contentType: "image/png", filename: "a.png", size: 3 }] })
-  }
-}
-
 const post = embedded({
-  ...{ id: "p", create_at: at, user_id: "u", channel_id: "c", root_id: "r", message: "@Helper hi", type: "" },
+  id: "p",
+  create_at: at,
+  user_id: "u",
+  channel_id: "c",
+  root_id: "r",
+  message: "@Helper hi",
+  type: "",
   props: { from_bot: "true", postrider_origin: { source: "external_bot" } },
   metadata: { files: [{ id: "f", name: "a.png", size: 3, mime_type: "image/png" }] }
 })
@@ -89,26 +79,20 @@ const nostr: Platform = {
   payloads: { text: { ...rumor, kind: 14, tags }, file: { ...rumor, kind: 15, tags } }
 }
 
-const imessage: Platform = {
-  settings: { name: "Helper" },
-  read: readJson(Row),
-  payloads: {
-    row: {
-      ...{ id: 1, guid: "m", chat_guid: "c", chat_name: "Ops", is_group: true, is_from_me: false, created_at: iso },
-      ...{ sender: "+1555", destination_caller_id: "+1555", text: "Helper, hi\ufffc" },
-      ...{ thread_originator_guid: "q", reply_to_text: "so" },
-      attachments: [{ transfer_name: "a.png", mime_type: "image/png", total_bytes: 3, original_path: "/a.png" }]
-    }
-  }
-}
-
 const received = (message_type: string, content: object) => ({
   header: { event_type: "im.message.receive_v1" },
   event: {
     sender: { sender_id: { open_id: "u" }, sender_type: "user" },
     message: {
-      ...{ message_id: "m", chat_id: "c", chat_type: "group", create_time: String(at), message_type },
-      ...{ root_id: "r", parent_id: "q", thread_id: "t", content: embedded(content) },
+      message_id: "m",
+      chat_id: "c",
+      chat_type: "group",
+      create_time: String(at),
+      message_type,
+      root_id: "r",
+      parent_id: "q",
+      thread_id: "t",
+      content: embedded(content),
       mentions: [{ key: "@_user_1", id: { open_id: "bot" }, name: "Helper" }]
     }
   }
@@ -162,65 +146,10 @@ const dingtalk: Platform = {
   }
 }
 
-const self = "@bot:example.org"
-const timeline = (content: object, type = "m.room.message") => ({
-  chunk: [{ type, event_id: "$m", sender: "@ada:example.org", origin_server_ts: at, content }],
-  joined: { "@ada:example.org": { display_name: "Ada" }, [self]: { display_name: "Helper" } }
-})
-const readTimeline = readJson(Schema.Struct({ ...HistoryPage.fields, ...Members.fields }))
-const matrix: Platform = {
-  self,
-  read: (json) => {
-    const { chunk = [], joined: members = {} } = readTimeline(json) ?? {}
-    return chunk.map((event) => ({ roomId: "!r:example.org", event, members, isDirect: false }))
-  },
-  payloads: {
-    mention: timeline({ msgtype: "m.text", body: "Helper: hi", "m.mentions": { user_ids: [self] } }),
-    notice: timeline({ msgtype: "m.notice", body: "hi", "org.postrider.origin": { source: "external_bot" } }),
-    reply: timeline({
-      body: `> <${self}> so\n> on\n\nhi`,
-      formatted_body: "<a>%40bot%3Aexample.org</a>",
-      "m.relates_to": { rel_type: "m.thread", event_id: "$t", "m.in_reply_to": { event_id: "$q" } }
-    }),
-    image: timeline({ msgtype: "m.image", body: "a.png", url: "mxc://a/b", info: { mimetype: "image/png", size: 3 } }),
-    encrypted: timeline({ ciphertext: "x" }, "m.room.encrypted")
-  }
-}
-
-const essay = { content: [{ inline: ["hi"] }], author: "~nec", sent: at, kind: "/chat" }
-const story = [
-  { inline: [{ ship: "~zod" }, { bold: ["hi"] }, { blockquote: ["so"] }, { link: { href: url, content: "this" } }] },
-  { block: { code: { code: "x", lang: "js" } } }
-]
-const inChannel = (change: object) => ({ nest: "chat/~nec/ops", response: { post: { id: "1701", "r-post": change } } })
-const stored = { seal: { id: "1702", replies: {} }, revision: "0" }
-const tlon: Platform = {
-  self: "~zod",
-  read: (json) => postIn(JSON.parse(json)),
-  payloads: {
-    direct: { whom: "~nec", id: "~nec/170.141", response: { add: { essay } } },
-    post: inChannel({ set: { ...stored, essay: { ...essay, content: story } } }),
-    reply: inChannel({
-      reply: { "r-reply": { set: { ...stored, "reply-essay": { ...essay, author: { ship: "~bus", nickname: "B" } } } } }
-    })
-  }
-}
-
-const items = (item: object) => ({
-  ...{ message_id: 5, from_user_id: "u", message_type: 1, create_time_ms: at, context_token: "t" },
-  item_list: [item]
-})
-const wechat: Platform = {
-  read: (json) => readMessage(JSON.parse(json)),
-  payloads: {
-    text: items({ text_item: { text: "hi" }, ref_msg: { title: "Bo", message_item: { text_item: { text: "so" } } } }),
-    image: items({ image_item: { aeskey: "00ff", media: { encrypt_query_param: "p", aes_key: "k" } } }),
-    voice: items({ voice_item: { text: "hi", media: { full_url: url } } })
-  }
-}
-
 const heard = (more: object) => ({
-  ...{ type: 1, threadId: "g", isSelf: false },
+  type: 1,
+  threadId: "g",
+  isSelf: false,
   data: { msgId: "5", msgType: "webchat", uidFrom: "u", dName: "Ada", ts: String(at), ...more }
 })
 const zaloPersonal: Platform = {
@@ -237,8 +166,12 @@ const twitch: Platform = {
   read: (json) => [JSON.parse(json)],
   payloads: {
     chat: {
-      ...{ message_id: "m", broadcaster_user_id: "1", broadcaster_user_login: "ops" },
-      ...{ chatter_user_id: "7", chatter_user_name: "Ada", badges: [{ set_id: "vip" }] },
+      message_id: "m",
+      broadcaster_user_id: "1",
+      broadcaster_user_login: "ops",
+      chatter_user_id: "7",
+      chatter_user_name: "Ada",
+      badges: [{ set_id: "vip" }],
       message: { text: "@Helper hi", fragments: [{ text: "@Helper", mention: { user_id: "bot" } }, { text: " hi" }] },
       reply: { parent_message_id: "q", parent_message_body: "so", parent_user_id: "8", parent_user_name: "Bo" }
     }
@@ -261,7 +194,14 @@ const irc: Platform = {
   }
 }
 
-export const streamPlatforms = {
-  ...{ discord, signal, mattermost, nostr, imessage, feishu, qq, dingtalk, matrix, tlon, wechat, twitch, irc },
-  "zalo-personal": zaloPersonal
+export const socketPlatforms = {
+  discord,
+  mattermost,
+  nostr,
+  feishu,
+  qq,
+  dingtalk,
+  "zalo-personal": zaloPersonal,
+  twitch,
+  irc
 }
