@@ -7,6 +7,7 @@ import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import type { ChannelHealth } from "../schema/Events.js"
 import { ConfigError, type StoreError } from "../schema/Failure.js"
+import { lackOfId, mended } from "../schema/Inbound.js"
 import { isCancellable, requeued } from "../schema/Inbox.js"
 import { conversationKey } from "../schema/Keys.js"
 import { ChannelMessage, type MessageTarget, type SystemReason } from "../schema/Message.js"
@@ -92,7 +93,7 @@ const make = Effect.gen(function* () {
     const channel = channels.get(input.channel)
     if (channel === undefined) return `No channel is named ${input.channel}`
     const message = validate({ ...input, direction: "inbound" })
-    if (message._tag === "Right") return { channel, message: message.right }
+    if (message._tag === "Right") return lackOfId(message.right) ?? { channel, message: mended(message.right) }
     const [issue] = ParseResult.ArrayFormatter.formatErrorSync(message.left)
     return `${issue?.path.join(".")}: ${issue?.message.slice(0, 200)}`
   }

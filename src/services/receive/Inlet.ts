@@ -4,6 +4,7 @@ import * as Schema from "effect/Schema"
 import type { ReceiveAckPolicy } from "../../schema/Capabilities.js"
 import { conforms } from "../../schema/Conforms.js"
 import { ChannelError, type StoreError } from "../../schema/Failure.js"
+import { lackOfId, mended } from "../../schema/Inbound.js"
 import { inboxId } from "../../schema/Inbox.js"
 import { segment } from "../../schema/Keys.js"
 import { ChannelMessage } from "../../schema/Message.js"
@@ -55,7 +56,7 @@ export const makeInlet = <Raw>(
     const inbound = yield* receive.normalize(raw, account)
     if (inbound === undefined) return undefined
     const tagged = origin?.decode(raw) ?? inbound.origin
-    const message = {
+    const given = {
       channel: channel.name,
       accountId: account.id,
       direction: "inbound" as const,
@@ -63,8 +64,9 @@ export const makeInlet = <Raw>(
       origin: tagged
     }
     // What is stored must be readable again, whatever an adapter lets through.
-    if (!isMessage(message))
+    if (!isMessage(given) || lackOfId(given))
       return yield* new ChannelError({ kind: "invalid_payload", message: "normalize returned no valid message" })
+    const message = mended(given)
     const event = receive.classify?.(message) ?? { kind: "message" }
     if (event.kind === "ignore") return undefined
     const check = receive.preflight && (yield* receive.preflight(message, event))

@@ -1,5 +1,6 @@
 import { expect } from "@effect/vitest"
 import { Effect, Schema } from "effect"
+import { Receive } from "postrider"
 import { ChannelError, defineChannel, defineChannelMessageAdapter } from "postrider/channel-message"
 import { scenario } from "../../programs/turn/Scenario.js"
 
@@ -80,3 +81,13 @@ withInlet(
   },
   () => ({ kind: "after-durable-send" })
 )
+
+scenario("a time that is no number loses no message, and an empty id is refused by name", {}, function* (qa) {
+  const message = { channel: "qa", id: "1", target: { kind: "direct", id: "chat" }, body: { text: "one" } }
+  yield* Receive.accept({ ...message, timestamp: Number.NaN })
+  yield* qa.inject({ text: "two", timestamp: Number.POSITIVE_INFINITY })
+  yield* qa.inject({ text: "nobody's", sender: { id: "" } })
+  expect(yield* Receive.accept({ ...message, id: "" })).toMatchObject({ status: "refused", reason: "id: it is empty" })
+  yield* qa.crashAndRestart()
+  expect(yield* qa.outcomes).toEqual(["answered", "answered"])
+})

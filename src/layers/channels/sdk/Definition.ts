@@ -21,7 +21,6 @@ import type {
 } from "../../../services/Adapter.js"
 import type { ChannelSpec, ConfiguredChannel } from "../../../services/Channels.js"
 import { Http } from "../../../services/Http.js"
-import { sound } from "./message/Sound.js"
 import { type MessageRenderAdapter, makeRenderer } from "./render/Renderer.js"
 
 export interface ChannelMessageAdapterInput<Raw> {
@@ -42,11 +41,7 @@ export interface ChannelMessageAdapterInput<Raw> {
 export const defineChannelMessageAdapter = <Raw = never>(
   input: ChannelMessageAdapterInput<Raw>
 ): ChannelMessageAdapter => {
-  const { receive: given, origin } = input
-  const receive: MessageReceiveAdapter<Raw> | undefined = given && {
-    ...given,
-    normalize: (raw, account) => Effect.flatMap(given.normalize(raw, account), sound)
-  }
+  const { receive, origin } = input
   return {
     capabilities: input.capabilities,
     account: input.account,

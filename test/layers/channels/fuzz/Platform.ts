@@ -1,7 +1,8 @@
-/** Takes a payload through an adapter's own decoding and `normalize`, with no platform and no core around it. */
+/** Takes a payload through an adapter's own decoding and `normalize`, and then the core's rules for what arrives. */
 import { Effect } from "effect"
 import type * as Sdk from "../../../../src/channel-message.js"
 import { builtInChannels } from "../../../../src/layers/channels/Registry.js"
+import { lackOfId, mended } from "../../../../src/schema/Inbound.js"
 import { Http } from "../../../../src/services/Http.js"
 import { mapStore, recordingInlet, webhookRequest } from "../../../support/Adapter.js"
 import { feedPlatforms } from "./Feeds.js"
@@ -61,7 +62,8 @@ export const openPlatform = Effect.fnUntraced(function* (type: string) {
     const messages: Array<Sdk.ChannelMessage> = []
     for (const raw of yield* eventsIn(wireOf(payload), account)) {
       const message = yield* unlessInvalid(receive.normalize(raw, account))
-      if (message) messages.push({ ...message, channel: type, direction: "inbound", origin: origin?.decode(raw) })
+      const given = message && { ...message, channel: type, direction: "inbound" as const, origin: origin?.decode(raw) }
+      if (given && given.target.id !== "" && !lackOfId(given)) messages.push(mended(given))
     }
     return messages
   })

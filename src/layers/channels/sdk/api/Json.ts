@@ -1,3 +1,4 @@
+import * as Arr from "effect/Array"
 import * as Either from "effect/Either"
 import * as ParseResult from "effect/ParseResult"
 import type * as Schema from "effect/Schema"
@@ -14,9 +15,22 @@ export const parseJson = (text: string): unknown => {
 /** A reader for what a platform sends, which gives undefined for a value of another shape. */
 export const readAs = <A, I>(schema: Schema.Schema<A, I>): ((input: unknown) => A | undefined) => {
   const decode = ParseResult.decodeUnknownEither(schema)
-  return (input) => Either.getOrUndefined(decode(input))
+  return (input) => {
+    try {
+      return Either.getOrUndefined(decode(input))
+    } catch {
+      // Schema turns a union's tag into text before it checks it, and that throws for some objects.
+      return undefined
+    }
+  }
+}
+
+// Schema's own formatters print the value, which overflows the stack if it is nested deeply enough.
+const pathTo = (issue: ParseResult.ParseIssue | undefined): ReadonlyArray<PropertyKey> => {
+  if (issue?._tag === "Pointer") return [...Arr.ensure(issue.path), ...pathTo(issue.issue)]
+  if (issue?._tag === "Composite") return pathTo(Arr.ensure(issue.issues)[0])
+  return issue?._tag === "Refinement" || issue?._tag === "Transformation" ? pathTo(issue.issue) : []
 }
 
 /** Where a value departs from its schema. It quotes nothing, since a payload may hold a token. */
-export const mismatchAt = (issue: ParseResult.ParseIssue): string =>
-  ParseResult.ArrayFormatter.formatIssueSync(issue)[0]?.path.join(".") || "its top level"
+export const mismatchAt = (issue: ParseResult.ParseIssue): string => pathTo(issue).join(".") || "its top level"

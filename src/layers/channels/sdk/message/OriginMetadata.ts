@@ -1,5 +1,4 @@
 /** Origins in a platform's message metadata. Every value is text or a whole number, which all platforms keep. */
-import { conforms } from "../../../../schema/Conforms.js"
 import { MessageOrigin } from "../../../../schema/Origin.js"
 import { parseJson, readAs } from "../api/Json.js"
 
@@ -7,12 +6,8 @@ import { parseJson, readAs } from "../api/Json.js"
 export const encodeOrigin = (origin: MessageOrigin | undefined): MessageOrigin | undefined =>
   origin?.source === "openclaw" ? origin : undefined
 
-const isOrigin = conforms(MessageOrigin)
 const readOrigin = readAs(MessageOrigin)
 
 /** The origin in metadata, given as an object or as JSON text. Undefined for anything else, a newer version included. */
-export const decodeOrigin = (metadata: unknown): MessageOrigin | undefined => {
-  const value = typeof metadata === "string" ? parseJson(metadata) : metadata
-  // Schema turns a union's tag into text before it checks it, and that throws for some objects.
-  return isOrigin(value) ? readOrigin(value) : undefined
-}
+export const decodeOrigin = (metadata: unknown): MessageOrigin | undefined =>
+  readOrigin(typeof metadata === "string" ? parseJson(metadata) : metadata)

@@ -2,7 +2,6 @@
 import { createHash, createHmac, timingSafeEqual } from "node:crypto"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Option from "effect/Option"
 import * as ParseResult from "effect/ParseResult"
 import type * as Schema from "effect/Schema"
 import { ChannelError } from "../../../../schema/Failure.js"
@@ -30,17 +29,13 @@ const utf8 = new TextDecoder()
 
 export const bodyText = (request: WebhookRequest): string => utf8.decode(request.body)
 
-/** Saying where a value is wrong means printing it, which overflows the stack if it is nested deeply enough. */
-const placeOf = (issue: ParseResult.ParseIssue): string =>
-  Option.getOrElse(Option.liftThrowable(mismatchAt)(issue), () => "a value that is nested too deeply")
-
 const decodeBody = <A, I>(schema: Schema.Schema<A, I>, body: unknown): Effect.Effect<A, ChannelError> =>
   Effect.mapError(
     ParseResult.decodeUnknown(schema)(body),
     (issue) =>
       new ChannelError({
         kind: "invalid_payload",
-        message: `The request's body cannot be read at ${placeOf(issue)}`
+        message: `The request's body cannot be read at ${mismatchAt(issue)}`
       })
   )
 

@@ -1,7 +1,5 @@
-/** The last step of every adapter's `normalize`, for the values that have the right type and still mean nothing. */
-import * as Effect from "effect/Effect"
-import { ChannelError } from "../../../../schema/Failure.js"
-import type { InboundMessage, MessageAttachment, MessageTarget } from "../../../../schema/Message.js"
+/** Rules for the values in an inbound message that have the right type and still mean nothing. */
+import type { ChannelMessage, MessageAttachment, MessageTarget } from "./Message.js"
 
 /** What a `Date` can hold. `NaN` and `Infinity` would be stored as `null`, which cannot be read again. */
 const latestTime = 8.64e15
@@ -19,7 +17,8 @@ const soundTarget = (target: MessageTarget): MessageTarget => {
   }
 }
 
-const mended = (given: InboundMessage): InboundMessage => {
+/** The message without the times, sizes and optional ids that are none. */
+export const mended = (given: ChannelMessage): ChannelMessage => {
   const { timestamp = 0, eventId, albumId, relation, attachments } = given
   const target = soundTarget(given.target)
   let message = target === given.target ? given : { ...given, target }
@@ -38,15 +37,8 @@ const mended = (given: InboundMessage): InboundMessage => {
   return message
 }
 
-/**
- * The message without the times, sizes and optional ids that are none. One that lacks an id which it needs is
- * `invalid_payload`: all such messages would pass for one another, or all their senders for one person.
- */
-export const sound = (message: InboundMessage | undefined): Effect.Effect<InboundMessage | undefined, ChannelError> => {
-  if (message === undefined) return Effect.succeed(undefined)
-  const { id, target, sender } = message
-  const nameless = id === "" ? "message" : target.id === "" ? "chat" : sender?.id === "" ? "sender" : undefined
-  return nameless === undefined
-    ? Effect.succeed(mended(message))
-    : new ChannelError({ kind: "invalid_payload", message: `The ${nameless} has an empty id` })
+/** Why a message cannot be told from others, or its sender from other people. */
+export const lackOfId = ({ id, eventId, sender }: ChannelMessage): string | undefined => {
+  if (id === "" && !eventId) return "id: it is empty"
+  return sender?.id === "" ? "sender.id: it is empty" : undefined
 }
