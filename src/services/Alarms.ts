@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
+import * as CleanUp from "./CleanUp.js"
 import { makeCrew } from "./Crew.js"
 
 export interface AlarmsService {
@@ -13,18 +14,27 @@ export interface AlarmsService {
   readonly within: <A, E, E2>(ms: number, effect: Effect.Effect<A, E>, late: () => E2) => Effect.Effect<A, E | E2>
 }
 
-interface Alarm {
-  readonly due: number
-  callback: (() => void) | undefined
-}
+/** A link in a ring of alarms, which begins and ends at one that never rings. Alone, it is its own neighbour. */
+class Alarm {
+  previous: Alarm = this
+  next: Alarm = this
 
-/**
- * A Set's outgrown tables still point at what was deleted from it, until the next full collection. Emptying the alarm
- * lets its turn die young.
- */
-const canceller = (queue: Set<Alarm>, alarm: Alarm) => () => {
-  queue.delete(alarm)
-  alarm.callback = undefined
+  constructor(
+    readonly due: number,
+    readonly callback: () => void
+  ) {}
+
+  joinBefore(other: Alarm): void {
+    this.previous = other.previous
+    this.next = other
+    this.previous.next = other.previous = this
+  }
+
+  leave(): void {
+    this.previous.next = this.next
+    this.next.previous = this.previous
+    this.previous = this.next = this
+  }
 }
 
 const make = Effect.gen(function* () {
@@ -33,46 +43,45 @@ const make = Effect.gen(function* () {
   const crew = yield* makeCrew
   const elapsed = () => Number(clock.unsafeCurrentTimeNanos() / 1_000_000n)
   // Alarms of one length fall due in the order in which they were set, so one sleeping fiber serves them all.
-  const queues = new Map<number, Set<Alarm>>()
+  const rings = new Map<number, Alarm>()
 
-  // Not written inside `set`, where the sleeping fiber would keep the first alarm, and all that it refers to, alive.
-  const ringAfter = (wait: number, ms: number, queue: Set<Alarm>) =>
-    Effect.flatMap(Effect.sleep(wait), () => ring(ms, queue))
-
-  const ring = (ms: number, queue: Set<Alarm>): Effect.Effect<void> =>
-    Effect.suspend(() => {
+  const ringAfter = (wait: number, ms: number, start: Alarm): Effect.Effect<void> =>
+    Effect.flatMap(Effect.sleep(wait), () => {
       const now = elapsed()
-      for (const alarm of queue) {
-        if (alarm.due > now) return ringAfter(alarm.due - now, ms, queue)
-        queue.delete(alarm)
-        alarm.callback?.()
+      for (let alarm = start.next; alarm !== start; alarm = start.next) {
+        if (alarm.due > now) return ringAfter(alarm.due - now, ms, start)
+        alarm.leave()
+        alarm.callback()
       }
-      queues.delete(ms)
+      rings.delete(ms)
       return Effect.void
     })
 
+  const openRing = (ms: number) => {
+    const start = new Alarm(Number.POSITIVE_INFINITY, () => {})
+    rings.set(ms, start)
+    return start
+  }
+
   const set: AlarmsService["set"] = (ms, callback) => {
-    const alarm: Alarm = { due: elapsed() + ms, callback }
-    const known = queues.get(ms)
-    const queue = (known ?? new Set<Alarm>()).add(alarm)
-    if (known === undefined) {
-      queues.set(ms, queue)
-      fork(ringAfter(ms, ms, queue))
-    }
-    return canceller(queue, alarm)
+    const alarm = new Alarm(elapsed() + ms, callback)
+    const known = rings.get(ms)
+    alarm.joinBefore(known ?? openRing(ms))
+    if (known === undefined) fork(ringAfter(ms, ms, alarm.next))
+    return () => alarm.leave()
   }
 
   const within = <A, E, E2>(ms: number, effect: Effect.Effect<A, E>, late: () => E2) =>
-    Effect.async<A, E | E2>((resume) => {
+    CleanUp.callback<A, E | E2>((resume) => {
       const callOff = set(ms, () => {
         resume(Exit.fail(late()))
         interrupt()
       })
-      const interrupt = crew(effect, (exit) => {
+      const interrupt = crew.run(effect, (exit) => {
         callOff()
         resume(exit)
       })
-      return Effect.sync(interrupt)
+      return interrupt
     })
 
   return { now: () => clock.unsafeCurrentTimeMillis(), set, within }

@@ -27,7 +27,7 @@ export class Backlog<A> {
 
   take(): A | undefined {
     const item = this.#items[this.#next]
-    if (item !== undefined && ++this.#next * 2 >= this.#items.length) {
+    if (item !== undefined && (++this.#next === this.#items.length || this.#next >= this.capacity)) {
       this.#items = this.#items.slice(this.#next)
       this.#next = 0
     }

@@ -12,8 +12,9 @@ import { Lane } from "./Lane.js"
 import { Limits } from "./Limits.js"
 import { Ownership } from "./Ownership.js"
 import { makeRecovery, type Recovery, type RecoveryPolicy } from "./Recovery.js"
-import { insist, State } from "./State.js"
+import { State } from "./State.js"
 import type { Queue, QueueReader, QueueRecord } from "./state/Queue.js"
+import { insist } from "./state/Retries.js"
 import type { Lease } from "./state/Store.js"
 import type { Transaction } from "./state/Transaction.js"
 import { leaveWakeUp, takeWakeUps } from "./WakeUps.js"
@@ -173,7 +174,7 @@ export const makeLanes = <A extends QueueRecord>(
 
       start = (lane, first, claimedId) => {
         working.add(lane)
-        lane.interrupt = crew(survive(lane, first, claimedId), () => {
+        lane.interrupt = crew.run(survive(lane, first, claimedId), () => {
           working.delete(lane)
           lane.interrupt = undefined
           if (active.get(lane.key) === lane) active.delete(lane.key)

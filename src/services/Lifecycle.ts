@@ -30,20 +30,36 @@ export interface LifecycleService {
   readonly listen: (listener: Listener) => Effect.Effect<void, never, Scope.Scope>
 }
 
+/** One event on its way to one listener. */
 interface Job {
   readonly call: () => ReturnType<Handler<never>>
   readonly cheap: boolean
 }
 
-const make = (): LifecycleService => {
-  const subscribers = new Map<(job: Job) => void, Listener>()
+class Call<Event> implements Job {
+  constructor(
+    private readonly handler: Handler<Event>,
+    private readonly listener: Listener,
+    private readonly event: Event,
+    readonly cheap: boolean
+  ) {}
 
-  const publish = <Event>(pick: (listener: Listener) => Handler<Event> | undefined, event: Event, cheap: boolean) => {
-    subscribers.forEach((listener, offer) => {
-      const handler = pick(listener)
-      if (handler) offer({ call: () => handler.call(listener, event), cheap })
-    })
+  call(): ReturnType<Handler<Event>> {
+    return this.handler.call(this.listener, this.event)
   }
+}
+
+const make = (): LifecycleService => {
+  let subscribers: ReadonlyArray<{ readonly listener: Listener; readonly offer: (job: Job) => void }> = []
+
+  const publisher =
+    <Event extends { readonly type: string }>(pick: (listener: Listener) => Handler<Event> | undefined) =>
+    (event: Event) => {
+      for (const { listener, offer } of subscribers) {
+        const handler = pick(listener)
+        if (handler) offer(new Call(handler, listener, event, event.type === "text_chunk"))
+      }
+    }
 
   const listen = Effect.fnUntraced(function* (listener: Listener) {
     const name = listener.name ?? "A lifecycle listener"
@@ -81,10 +97,10 @@ const make = (): LifecycleService => {
       if (backlog.lost > lost) overflowed.unsafeOpen()
       if (backlog.size === 1) waiting.unsafeOpen()
     }
-    subscribers.set(offer, listener)
+    subscribers = [...subscribers, { listener, offer }]
     yield* Effect.addFinalizer(() =>
       Effect.gen(function* () {
-        subscribers.delete(offer)
+        subscribers = subscribers.filter((other) => other.offer !== offer)
         // The last events get a moment to be heard, and a hung listener gets no more than that.
         for (let turn = 0; turn < 100 && backlog.size > 0; turn++) yield* Effect.yieldNow()
         yield* Fiber.interruptFork(worker)
@@ -93,9 +109,9 @@ const make = (): LifecycleService => {
   })
 
   return {
-    task: (event) => publish((listener) => listener.onTaskLifecycle, event, event.type === "text_chunk"),
-    delivery: (event) => publish((listener) => listener.onDelivery, event, false),
-    receive: (event) => publish((listener) => listener.onReceive, event, false),
+    task: publisher((listener) => listener.onTaskLifecycle),
+    delivery: publisher((listener) => listener.onDelivery),
+    receive: publisher((listener) => listener.onReceive),
     listen
   }
 }

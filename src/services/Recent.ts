@@ -1,7 +1,9 @@
 /** What was said in a conversation outside any turn, kept so that the next prompt there makes sense. */
+
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { StoreError } from "../schema/Failure.js"
+import * as Eager from "./Eager.js"
 import type { StateService } from "./State.js"
 import { days, defineSpace } from "./state/Space.js"
 import type { Freshness } from "./state/Store.js"
@@ -54,7 +56,7 @@ export const unseenRemarks = (
   sessionKey: string,
   freshness?: Freshness
 ): Effect.Effect<ReadonlyArray<Remark>, StoreError> =>
-  Effect.flatMap(state.read(remarks, conversation, freshness), (known) =>
+  Eager.flatMap(state.read(remarks, conversation, freshness), (known) =>
     known === undefined
       ? Effect.succeed([])
       : Effect.map(state.read(seenUpTo, `${conversation} ${sessionKey}`), (seen = -1) =>

@@ -4,7 +4,7 @@ import type { ShardId } from "@effect/cluster/ShardId"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { insist } from "../../services/State.js"
+import { insist } from "../../services/state/Retries.js"
 import type { Lease, Store } from "../../services/state/Store.js"
 
 interface Holding {

@@ -1,4 +1,5 @@
 /** The gateway's own `Http`, straight on undici's `dispatch`. It follows no redirect and repeats no request. */
+
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
@@ -7,6 +8,8 @@ import type * as Scope from "effect/Scope"
 import type { Dispatcher } from "undici"
 import Agent from "undici/lib/dispatcher/agent.js"
 import type { ChannelError } from "../../schema/Failure.js"
+import * as CleanUp from "../../services/CleanUp.js"
+import * as Eager from "../../services/Eager.js"
 import { Http, type HttpRequest, type HttpResponse, type HttpService } from "../../services/Http.js"
 import { proxyFor, publicLookup, requirePublic, unreachable } from "./Addresses.js"
 import { Exchange, type Listener } from "./Exchange.js"
@@ -70,19 +73,19 @@ export const make: Effect.Effect<HttpService, never, Scope.Scope> = Effect.gen(f
   }
 
   const prepare = (request: HttpRequest): Effect.Effect<Start, ChannelError> =>
-    Effect.flatMap(toWire(request), (wire) =>
+    Eager.flatMap(toWire(request), (wire) =>
       request.publicOnly ? Effect.zipRight(requirePublic(wire.url), route(request, wire)) : route(request, wire)
     )
 
   return {
     request: (request) =>
-      Effect.flatMap(prepare(request), (start) =>
-        Effect.async<HttpResponse, ChannelError>((resume) => {
+      Eager.flatMap(prepare(request), (start) =>
+        CleanUp.callback<HttpResponse, ChannelError>((resume) => {
           const exchange = start({
             end: (response) => resume(Effect.succeed(response)),
             fail: (error) => resume(Effect.fail(error))
           })
-          return Effect.sync(() => exchange.abort())
+          return () => exchange.abort()
         })
       ),
 

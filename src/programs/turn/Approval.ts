@@ -8,7 +8,7 @@ import type { PermissionRequest } from "../../services/Agent.js"
 import { shortCode } from "../../services/Pairing.js"
 import { type Approval, approvalKey, approvals } from "../../services/receive/Approvals.js"
 import { addressOf } from "../../services/receive/Notices.js"
-import { insist } from "../../services/State.js"
+import { insist } from "../../services/state/Retries.js"
 import type { Transaction } from "../../services/state/Transaction.js"
 import type { Turn } from "./Turn.js"
 

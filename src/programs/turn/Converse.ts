@@ -7,7 +7,7 @@ import type { AgentEvent, Emit, PermissionRequest } from "../../services/Agent.j
 import { markSeen, unseenRemarks } from "../../services/Recent.js"
 import { notices } from "../../services/receive/Notices.js"
 import { type StoredSession, storedSessions } from "../../services/Sessions.js"
-import { insist } from "../../services/State.js"
+import { insist } from "../../services/state/Retries.js"
 import { days } from "../../services/state/Space.js"
 import { askApproval } from "./Approval.js"
 import { type Downloads, noDownloads } from "./Attachments.js"

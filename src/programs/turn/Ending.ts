@@ -1,13 +1,15 @@
 /** The ways in which a turn ends. Each stores the outcome and what the chat is to see in one commit. */
+
 import * as Effect from "effect/Effect"
 import type { CancelReason } from "../../schema/Events.js"
 import type { StoreError } from "../../schema/Failure.js"
 import type { InboxRecord } from "../../schema/Inbox.js"
 import { type DurableSendIntent, isSettled } from "../../schema/Intent.js"
+import * as Eager from "../../services/Eager.js"
 import { composeNotice, type Notice, notices } from "../../services/receive/Notices.js"
 import { retired, storedSessions } from "../../services/Sessions.js"
-import { insist } from "../../services/State.js"
 import { outbox } from "../../services/state/Queue.js"
+import { insist } from "../../services/state/Retries.js"
 import type { Transaction } from "../../services/state/Transaction.js"
 import type { Turn } from "./Turn.js"
 
@@ -48,7 +50,7 @@ export const answered: (turn: Turn) => Ending = Effect.fnUntraced(function* (tur
   /** The intent whose delivery may have ended before anyone watched it. */
   let missed: DurableSendIntent | undefined
   const isStored = yield* turn.commit((tx) =>
-    Effect.map(answer.close(tx, final), (closed): Partial<InboxRecord> => {
+    Eager.map(answer.close(tx, final), (closed): Partial<InboxRecord> => {
       turn.onAnswered?.(tx)
       const last = final ? closed : answer.lastBlock
       tx.onSettled((committed) => {

@@ -1,14 +1,16 @@
 /** Runs the agent on a fiber of its own, and watches for whatever ends the turn first. */
+
 import * as Cause from "effect/Cause"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import type * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
-
+import * as FiberId from "effect/FiberId"
 import * as Predicate from "effect/Predicate"
 import { type AgentError, describe, StoreError } from "../../schema/Failure.js"
+import * as CleanUp from "../../services/CleanUp.js"
 import { notices } from "../../services/receive/Notices.js"
-import { insist } from "../../services/State.js"
+import { insist } from "../../services/state/Retries.js"
 import { converse } from "./Converse.js"
 import * as Ending from "./Ending.js"
 import type { Turn } from "./Turn.js"
@@ -55,11 +57,7 @@ const stopAgent = (turn: Turn, agent: Fiber.RuntimeFiber<unknown, unknown>) => {
   )
 }
 
-const watch = Effect.fnUntraced(function* (
-  turn: Turn,
-  agent: Fiber.RuntimeFiber<void, AgentError | StoreError>,
-  isLate: () => boolean
-) {
+const watch = Effect.fnUntraced(function* (turn: Turn, agent: Fiber.RuntimeFiber<void, AgentError | StoreError>) {
   const { lane } = turn
   let wakes = lane.wakes
   let shouldLook = lane.isStale
@@ -70,7 +68,7 @@ const watch = Effect.fnUntraced(function* (
     } else if (exit) {
       turn.isOver = true
       return yield* conclude(turn, exit)
-    } else if (isLate()) {
+    } else if (turn.isLate) {
       turn.isOver = true
       yield* Ending.cancelled(turn, "timeout", notices.timeout)
     } else if (shouldLook) {
@@ -92,22 +90,22 @@ const watch = Effect.fnUntraced(function* (
 
 /** Interruption, as at shutdown, stops the agent and records nothing: the turn is then recovered like any other. */
 export const supervise = (turn: Turn): Effect.Effect<void, StoreError> =>
-  Effect.uninterruptibleMask((restore) =>
-    Effect.flatMap(Effect.forkDaemon(restore(converse(turn))), (agent) => {
-      let isLate = false
-      const callOff = turn.services.alarms.set(Duration.toMillis(turn.route.channel.settings.turnTimeout), () => {
-        isLate = true
-        turn.lane.ring()
-      })
-      agent.addObserver(() => turn.isOver || turn.lane.ring())
-      return Effect.onExit(restore(watch(turn, agent, () => isLate)), (exit) => {
-        callOff()
-        if (exit._tag === "Success") return Effect.void
-        turn.isOver = true
-        turn.answer.stop()
-        if (turn.isRunning && turn.sessionId !== undefined)
-          turn.publish({ type: "failed", error: "The gateway stopped during the turn" })
-        return Fiber.interruptFork(agent)
-      })
+  CleanUp.ensuring(() => {
+    const { alarms, crew } = turn.services
+    const agent = crew.fork(converse(turn))
+    if (!agent.unsafePoll()) agent.addObserver(() => turn.isOver || turn.lane.ring())
+    const callOff = alarms.set(Duration.toMillis(turn.route.channel.settings.turnTimeout), () => {
+      turn.isLate = true
+      turn.lane.ring()
     })
-  )
+    const cleanUp = (hasEnded: boolean) => {
+      callOff()
+      if (hasEnded) return
+      turn.isOver = true
+      turn.answer.stop()
+      if (turn.isRunning && turn.sessionId !== undefined)
+        turn.publish({ type: "failed", error: "The gateway stopped during the turn" })
+      agent.unsafeInterruptAsFork(FiberId.none)
+    }
+    return [watch(turn, agent), cleanUp]
+  })

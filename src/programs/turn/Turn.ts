@@ -6,6 +6,8 @@ import { newIntent } from "../../schema/Intent.js"
 import type { AgentService } from "../../services/Agent.js"
 import type { AlarmsService } from "../../services/Alarms.js"
 import type { ChannelIdentityService } from "../../services/ChannelIdentity.js"
+import type { Crew } from "../../services/Crew.js"
+import * as Eager from "../../services/Eager.js"
 import type { Lane } from "../../services/Lane.js"
 import type { LifecycleService } from "../../services/Lifecycle.js"
 import type { LimitValues } from "../../services/Limits.js"
@@ -27,6 +29,7 @@ export interface TurnServices {
   readonly outbox: OutboxService
   readonly agent: AgentService
   readonly alarms: AlarmsService
+  readonly crew: Crew
   readonly lifecycle: LifecycleService
   readonly identities: ChannelIdentityService
   readonly limits: LimitValues
@@ -50,6 +53,8 @@ export class Turn {
   heldText = ""
   /** Nothing more that the agent says is heard. */
   isOver = false
+  /** Its time is up. */
+  isLate = false
   /** Why the turn must stop, when the reason is its own. */
   halt: { readonly notice: Notice; readonly reason: string } | undefined
   /** Approvals that wait to hear of any change in the session. */
@@ -89,7 +94,7 @@ export class Turn {
     const run = (tx: Transaction) => {
       const { members } = this
       if (!this.isRunning) return Effect.succeed(false)
-      return Effect.map(body(tx), (change) => {
+      return Eager.map(body(tx), (change) => {
         const [head, ...rest] = members
         const put = (record: InboxRecord) => inbox.update(tx, { ...record, ...change }, record)
         const next: Members = [put(head), ...(change.status ? rest.map(put) : rest)]

@@ -5,6 +5,7 @@ import { Adapters } from "../../services/Adapters.js"
 import { Agent } from "../../services/Agent.js"
 import { Alarms } from "../../services/Alarms.js"
 import { ChannelIdentity } from "../../services/ChannelIdentity.js"
+import { makeCrew } from "../../services/Crew.js"
 import { Lifecycle } from "../../services/Lifecycle.js"
 import { Limits } from "../../services/Limits.js"
 import { Answers } from "../../services/live/Answers.js"
@@ -30,6 +31,7 @@ export const serveTurns: Effect.Effect<void, never, Needs | Scope.Scope> = Effec
     outbox: yield* Outbox,
     agent: yield* Agent,
     alarms: yield* Alarms,
+    crew: yield* makeCrew,
     lifecycle: yield* Lifecycle,
     identities: yield* ChannelIdentity,
     limits: yield* Limits,

@@ -1,4 +1,5 @@
 /** Decides what becomes of one inbound message, inside the transaction that stores it. */
+
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
@@ -14,6 +15,7 @@ import { Access } from "../Access.js"
 import { Adapters, type OpenChannel } from "../Adapters.js"
 import type { ChannelIdentity } from "../ChannelIdentity.js"
 import { Commands } from "../Commands.js"
+import * as Eager from "../Eager.js"
 import { Limits, type LimitValues } from "../Limits.js"
 import { remember } from "../Recent.js"
 import { Sessions } from "../Sessions.js"
@@ -138,9 +140,9 @@ export const makeScreening: Effect.Effect<
 
     const stopsBots = settings.allowBots && !sender?.isBot && isBareStop(message) && (yield* isExchanging(tx, message))
     const command = stopsBots ? { name: "stop", args: "" } : commandIn(message)
-    const asked = yield* Effect.exit(
-      Effect.flatMap(
-        Effect.suspend(() => {
+    const asked = yield* Eager.exit(
+      Eager.flatMap(
+        Eager.suspend(() => {
           if (fresh.answerAs) return Effect.succeed(admit)
           return access.admit(
             command
@@ -150,7 +152,10 @@ export const makeScreening: Effect.Effect<
         }),
         (verdict) =>
           verdict.kind === "admit" && !fresh.answerAs
-            ? Effect.map(sessions.keyOf(message, settings), (sessionKey) => ({ verdict, sessionKey }))
+            ? Eager.map(
+                Eager.suspend(() => sessions.keyOf(message, settings)),
+                (sessionKey) => ({ verdict, sessionKey })
+              )
             : Effect.succeed({ verdict, sessionKey: fresh.sessionKey })
       )
     )

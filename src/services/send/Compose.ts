@@ -10,6 +10,7 @@ import type {
   OutboundMessage
 } from "../../schema/Message.js"
 import { type OpenChannel, StoreFailed } from "../Adapters.js"
+import * as Eager from "../Eager.js"
 import type { LimitValues } from "../Limits.js"
 import { scrubAll } from "../Secrets.js"
 
@@ -39,8 +40,8 @@ export const renderBatch = (
   atomicity: BatchAtomicity,
   limits: LimitValues
 ): Effect.Effect<RenderedMessageBatch | ChannelError, StoreError> =>
-  Effect.matchCauseEffect(
-    Effect.suspend(() => channel.adapter.render.units(message)),
+  Eager.matchCauseEffect(
+    Eager.suspend(() => channel.adapter.render.units(message)),
     {
       onFailure: (cause) => {
         const error = Cause.squash(cause)

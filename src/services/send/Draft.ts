@@ -8,6 +8,7 @@ import { type DurableSendIntent as Intent, isOpen, type LiveMessageState } from 
 import { conversationKey } from "../../schema/Keys.js"
 import type { MessageReceiptPart, SentPart } from "../../schema/Receipt.js"
 import { cancelled, previewPosted, withoutDraft } from "../../schema/Transitions.js"
+import * as Eager from "../Eager.js"
 import type { StateService } from "../State.js"
 import { outbox as queue } from "../state/Queue.js"
 import type { Transaction } from "../state/Transaction.js"
@@ -97,7 +98,7 @@ export class Draft {
     opener?: RenderedMessageUnit
   ): Effect.Effect<Intent | undefined, StoreError> {
     this.release()
-    return Effect.map(this.#current(tx), (stored) => {
+    return Eager.map(this.#current(tx), (stored) => {
       if (!isOpen(stored)) return stored
       const known = this.#withKnowledge(stored, tx.now)
       if (final === undefined) {

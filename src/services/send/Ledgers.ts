@@ -4,10 +4,12 @@ import type { StoreError } from "../../schema/Failure.js"
 import type { DurableSendIntent as Intent } from "../../schema/Intent.js"
 import { conversationKey } from "../../schema/Keys.js"
 import { concluded } from "../../schema/Transitions.js"
+import * as Eager from "../Eager.js"
 import type { Lane } from "../Lane.js"
 import { postsKept, remember } from "../Recent.js"
-import { insist, type StateService } from "../State.js"
+import { type StateService } from "../State.js"
 import { outbox } from "../state/Queue.js"
+import { insist } from "../state/Retries.js"
 import type { Transaction } from "../state/Transaction.js"
 import type { Ledger } from "./Delivery.js"
 import { noteOrigin } from "./Origins.js"
@@ -49,13 +51,13 @@ export const durableLedger = (state: StateService, watchers: Watchers, route: Ro
   const save = (intent: Intent, change: (intent: Intent, now: number) => Intent, always: boolean) =>
     state.transact(
       (tx) =>
-        Effect.flatMap(tx.isRerun ? reload(state, intent) : Effect.succeed(intent), (current) => {
+        Eager.flatMap(tx.isRerun ? reload(state, intent) : Effect.succeed(intent), (current) => {
           // Only its outcome ends `sending`, so any other status means that this one is stored already.
           if (current.status !== intent.status || (!always && current.revision !== intent.revision))
             return Effect.succeed(current)
           const next = tx.put(outbox, concluded(change(current, tx.now), tx.now, hasHooks(route)), current)
           tx.onSettled((committed) => committed && watchers.changed(current, next))
-          return Effect.as(accompany(tx, route, current, next), next)
+          return Eager.map(accompany(tx, route, current, next), () => next)
         }),
       { lease: lane.lease, insist: true }
     )

@@ -15,13 +15,15 @@ import type { Access } from "../Access.js"
 import { Adapters } from "../Adapters.js"
 import { Alarms } from "../Alarms.js"
 import type { Channels } from "../Channels.js"
+import * as Eager from "../Eager.js"
 import type { Lane } from "../Lane.js"
 import { type Lanes, makeLanes } from "../Lanes.js"
 import { Lifecycle } from "../Lifecycle.js"
 import { Limits } from "../Limits.js"
 import { listenerOf, Ownership } from "../Ownership.js"
-import { insist, State } from "../State.js"
+import { State } from "../State.js"
 import { outbox } from "../state/Queue.js"
+import { insist } from "../state/Retries.js"
 import { minutes } from "../state/Space.js"
 import type { Lease } from "../state/Store.js"
 import type { Transaction } from "../state/Transaction.js"
@@ -98,7 +100,15 @@ const make = Effect.gen(function* () {
     const batch = channel
       ? renderBatch(channel, message, atomicity, limits)
       : Effect.succeed(new ChannelError({ kind: "not_found", message: `No channel is named ${input.channel}` }))
-    return Effect.map(batch, (rendered) => ({ message, blobs, batch: rendered }))
+    return Eager.map(batch, (rendered) => ({ message, blobs, batch: rendered }))
+  }
+
+  const compose: OutboxService["compose"] = (message, id, atomicity) => {
+    const composing = composeNow(message, id, atomicity)
+    if (Eager.isDone(composing)) return Effect.succeed(composing.value)
+    return Effect.catchAll(composing, () =>
+      Effect.orDie(insist(Effect.suspend(() => composeNow(message, id, atomicity))))
+    )
   }
 
   const put: OutboxService["put"] = (tx, next, previous) => {
@@ -148,7 +158,7 @@ const make = Effect.gen(function* () {
     state.transact(
       Effect.fnUntraced(function* (tx) {
         const notice = yield* expiryNotice(tx, intent)
-        if (notice) add(tx, yield* insist(composeNow(notice, `${intent.id}/expired${intent.revision}`)))
+        if (notice) add(tx, yield* compose(notice, `${intent.id}/expired${intent.revision}`))
       }),
       { insist: true }
     )
@@ -219,10 +229,7 @@ const make = Effect.gen(function* () {
     watchers,
     drafts,
     leaseOf: (intent) => ownership.lease(outbox.lane(intent)),
-    compose: (message, id, atomicity) => {
-      const composing = composeNow(message, id, atomicity)
-      return Effect.catchAll(composing, () => Effect.orDie(insist(composing)))
-    },
+    compose,
     composeNow,
     add,
     put,

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import * as Schema from "effect/Schema"
 import { type Call, callName } from "../../schema/Call.js"
 import { ChannelError, type StoreError } from "../../schema/Failure.js"
@@ -127,17 +128,20 @@ export class Route {
     call: () => Effect.Effect<A, ChannelError>,
     aside?: "aside"
   ): Effect.Effect<A, ChannelError> {
-    return Effect.flatMap(Effect.exit(this.channel.call(call)), (exit) => {
-      const error = exit._tag === "Failure" && exit.cause._tag === "Fail" ? exit.cause.error : undefined
-      if (aside && error?.kind !== "rate_limit") return exit
-      const hold = this.gate.heard(target, error, this.now())
-      if (hold === undefined) return exit
-      const key = `${this.channel.name}/${encodeURIComponent(hold.chat)}`
-      const stored = this.state.transact((tx) =>
-        Effect.sync(() => tx.write(holds, key, hold.until, hold.until - tx.now))
-      )
-      return Effect.zipRight(Effect.ignore(stored), exit)
+    return Effect.matchCauseEffect(this.channel.call(call), {
+      onSuccess: (value) => this.#heard(target, Exit.succeed(value), aside),
+      onFailure: (cause) => this.#heard(target, Exit.failCause(cause), aside)
     })
+  }
+
+  #heard<A>(target: MessageTarget, exit: Exit.Exit<A, ChannelError>, aside?: "aside"): Effect.Effect<A, ChannelError> {
+    const error = exit._tag === "Failure" && exit.cause._tag === "Fail" ? exit.cause.error : undefined
+    if (aside && error?.kind !== "rate_limit") return exit
+    const hold = this.gate.heard(target, error, this.now())
+    if (hold === undefined) return exit
+    const key = `${this.channel.name}/${encodeURIComponent(hold.chat)}`
+    const stored = this.state.transact((tx) => Effect.sync(() => tx.write(holds, key, hold.until, hold.until - tx.now)))
+    return Effect.zipRight(Effect.ignore(stored), exit)
   }
 
   /** Takes up the waits that an earlier process, or another node, was told to keep. */

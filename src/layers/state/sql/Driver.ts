@@ -24,6 +24,8 @@ export interface Dialect {
   readonly beginMigration: string
   /** Keeps a lease from being taken until the transaction that read it ends. */
   readonly shareLock: string
+  /** Counts the rows that the last statement wrote, where that is cheaper than having it return them. */
+  readonly changes?: string
   /** `LIKE`, ignoring ASCII case. */
   readonly like: string
   /** A connection takes further statements before it has answered the first, and runs them in order. */

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { StoreError } from "../../../schema/Failure.js"
+import * as Eager from "../../../services/Eager.js"
 import { type Commit, Conflict, fenced, type Store, type Write } from "../../../services/state/Store.js"
 import { endOfEventLoop, makeBatcher, type Waiting } from "./Batcher.js"
 import { type Driver, inTransaction, type Query, together } from "./Driver.js"
@@ -16,24 +17,19 @@ interface Refused {
   readonly error: StoreError | Conflict
 }
 
-const rowOf = (write: Write): string | undefined => {
-  if (write.op === "put" || write.op === "purge") return write.table === "inbox" ? write.id : ` ${write.id}`
-  return write.op === "set" || write.op === "unset" ? `  ${entryName(write)}` : undefined
-}
-
 /** One statement can touch a row only once, so a commit waits for the next group if an earlier one has its row. */
-const firstGroup = (batch: ReadonlyArray<Pending>): readonly [now: Array<Pending>, later: Array<Pending>] => {
-  const taken = new Set<string | undefined>()
-  const now: Array<Pending> = []
-  const later: Array<Pending> = []
-  for (const pending of batch) {
-    const rows = pending.request.writes.map(rowOf)
-    // Whatever follows a waiting commit waits too: a lane's order is the order of its commits.
-    if (later.length > 0 || rows.some((row) => row !== undefined && taken.has(row))) later.push(pending)
-    else now.push(pending)
-    for (const row of rows) taken.add(row)
+const firstGroup = (
+  batch: ReadonlyArray<Pending>
+): readonly [now: ReadonlyArray<Pending>, later: ReadonlyArray<Pending>] => {
+  const taken = { inbox: new Set<string>(), outbox: new Set<string>(), entries: new Set<string>() }
+  const takes = (write: Write): boolean => {
+    if (write.op === "blob" || write.op === "dropBlobs") return true
+    const rows = "table" in write ? taken[write.table] : taken.entries
+    return rows.size < rows.add("table" in write ? write.id : entryName(write)).size
   }
-  return [now, later]
+  // Whatever follows a waiting commit waits too: a lane's order is the order of its commits.
+  const end = batch.findIndex(({ request }, index) => !request.writes.map(takes).every(Boolean) && index > 0)
+  return end === -1 ? [batch, []] : [batch.slice(0, end), batch.slice(end)]
 }
 
 /** Commits that wait together share one transaction, and so one sync to disk. They still fail one by one. */
@@ -101,6 +97,6 @@ export const makeGroupCommit = (driver: Driver): Effect.Effect<Store["commit"], 
 
   return Effect.map(
     makeBatcher(endOfEventLoop, serve),
-    (enqueue) => (commit) => Effect.flatMap(driver.ambient, (query) => (query ? join(query, commit) : enqueue(commit)))
+    (enqueue) => (commit) => Eager.flatMap(driver.ambient, (query) => (query ? join(query, commit) : enqueue(commit)))
   )
 }

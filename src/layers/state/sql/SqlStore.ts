@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { StoreError } from "../../../schema/Failure.js"
+import * as Eager from "../../../services/Eager.js"
 import { type EntryKey, type EntryRow, prefixEnd, type Store } from "../../../services/state/Store.js"
 import { makeBatcher, type Waiting } from "./Batcher.js"
 import { type Driver, type Query, tuples } from "./Driver.js"
@@ -117,7 +118,7 @@ export const makeSqlStore: (driver: Driver, lock: Store["lock"]) => Effect.Effec
           (rows) =>
             rows.map(([id, revision, at, behind]) => ({ id, revision, updatedAt: Number(at), behind: Number(behind) }))
         ),
-      entry: (key) => Effect.flatMap(driver.ambient, (own) => (own ? joinedEntry(key) : batchedEntry(key))),
+      entry: (key) => Eager.flatMap(driver.ambient, (own) => (own ? joinedEntry(key) : batchedEntry(key))),
       entries: (prefix, now, limit) =>
         Effect.map(
           query<EntryColumns>(
@@ -145,7 +146,7 @@ export const makeSqlStore: (driver: Driver, lock: Store["lock"]) => Effect.Effec
           ),
           (rows) => ({ scope, epoch: Number(rows[0]?.[0]) })
         ),
-      joined: Effect.map(driver.ambient, (own) => own !== undefined),
+      joined: Eager.map(driver.ambient, (own) => own !== undefined),
       watch: poll
     }
   })

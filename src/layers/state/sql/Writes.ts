@@ -11,33 +11,39 @@ const putRecords = (table: string) => (values: string, dialect: Dialect) =>
   `INSERT INTO ${table} AS t ${dialect.recordRows(table, values)}
    ON CONFLICT (id) DO UPDATE SET lane = excluded.lane, status = excluded.status, shelf = excluded.shelf,
      revision = excluded.revision, stamp = excluded.stamp, updated_at = excluded.updated_at, data = excluded.data,
-     body = coalesce(excluded.body, t.body) ${follows} RETURNING id`
+     body = coalesce(excluded.body, t.body) ${follows}`
 
 const setEntries = (table: string, checked: boolean) => (values: string) =>
   `INSERT INTO ${table} AS t (name, revision, stamp, expires_at, value) VALUES ${values}
    ON CONFLICT (name) DO UPDATE SET revision = ${checked ? "excluded.revision" : "t.revision + 1"},
      stamp = excluded.stamp, expires_at = excluded.expires_at, value = excluded.value
-     ${checked ? follows : ""} RETURNING name`
+     ${checked ? follows : ""}`
 
-/** A statement for any number of rows. It returns the first column of each row that it accepted. */
-type Upsert = (dialect: Dialect, rows: number, columns: number) => string
+/** A statement for any number of rows. It leaves out those that were not made from what is stored. */
+interface Upsert {
+  readonly columns: number
+  readonly text: (dialect: Dialect, rows: number, returning: boolean) => string
+}
 
-const remembered = (text: (values: string, dialect: Dialect) => string): Upsert => {
-  const byDialect = new Map<Dialect, Array<string>>()
-  return (dialect, rows, columns) => {
+/** `key` is the first column, which names a row. */
+const upsert = (key: string, columns: number, write: (values: string, dialect: Dialect) => string): Upsert => {
+  const byDialect = new Map<Dialect, Array<readonly [plain: string, returning: string]>>()
+  const forms = (text: string) => [text, `${text} RETURNING ${key}`] as const
+  const text: Upsert["text"] = (dialect, rows, returning) => {
     const texts = byDialect.get(dialect) ?? []
     byDialect.set(dialect, texts)
-    return (texts[rows] ??= text(tuples(rows, columns), dialect))
+    return (texts[rows] ??= forms(write(tuples(rows, columns), dialect)))[returning ? 1 : 0]
   }
+  return { columns, text }
 }
 
 const entryUpserts = (secret: boolean) => ({
-  checked: remembered(setEntries(entryTable({ secret }), true)),
-  blind: remembered(setEntries(entryTable({ secret }), false))
+  checked: upsert("name", 5, setEntries(entryTable({ secret }), true)),
+  blind: upsert("name", 5, setEntries(entryTable({ secret }), false))
 })
 const upserts = {
-  inbox: remembered(putRecords("postrider_inbox")),
-  outbox: remembered(putRecords("postrider_outbox")),
+  inbox: upsert("id", 10, putRecords("postrider_inbox")),
+  outbox: upsert("id", 10, putRecords("postrider_outbox")),
   entries: entryUpserts(false),
   secrets: entryUpserts(true)
 }
@@ -49,12 +55,33 @@ const upsertOf = (write: PutRecord | SetEntry): Upsert =>
     ? upserts[write.table]
     : upserts[write.secret ? "secrets" : "entries"][write.revision === undefined ? "blind" : "checked"]
 
-const columnsOf = (write: PutRecord | SetEntry, stamp: number): ReadonlyArray<Parameter> => {
-  if (write.op === "set") return [entryName(write), write.revision ?? 1, stamp, write.expiresAt ?? null, write.value]
-  const { id, lane, channel, status, shelf, revision, updatedAt, data, body } = write
+const addRow = (parameters: Array<Parameter>, write: PutRecord | SetEntry, stamp: number) => {
+  if (write.op === "set")
+    return parameters.push(entryName(write), write.revision ?? 1, stamp, write.expiresAt ?? null, write.value)
+  const { id, lane, channel, status, revision, updatedAt, data, body } = write
   const inline = isSpilled(body) ? "" : (body ?? null)
-  return [id, lane, channel, status, shelves.indexOf(shelf), revision, stamp, Math.floor(updatedAt), data, inline]
+  const shelf = shelves.indexOf(write.shelf)
+  return parameters.push(id, lane, channel, status, shelf, revision, stamp, Math.floor(updatedAt), data, inline)
 }
+
+/** Writes rows, each of which belongs to the commit in its place in `commits`. Returns the commits that were refused. */
+const applyRows = Effect.fnUntraced(function* (
+  query: Query,
+  dialect: Dialect,
+  { text, columns }: Upsert,
+  parameters: ReadonlyArray<Parameter>,
+  commits: ReadonlyArray<Commit>
+) {
+  if (dialect.changes) {
+    yield* query(text(dialect, commits.length, false), parameters)
+    if ((yield* query<[number]>(dialect.changes))[0]?.[0] === commits.length) return []
+  }
+  // Their stamps let the rows that were just written be written again.
+  const accepted = yield* query<[Parameter]>(text(dialect, commits.length, true), parameters)
+  if (accepted.length === commits.length) return []
+  const names = new Set<unknown>(accepted.flat())
+  return commits.filter((_, row) => !names.has(parameters[row * columns]))
+})
 
 /** The rarer writes, which take a statement each. */
 const applyRest = Effect.fnUntraced(function* (query: Query, dialect: Dialect, write: Write) {
@@ -86,7 +113,9 @@ const applyRest = Effect.fnUntraced(function* (query: Query, dialect: Dialect, w
 
 /** The commits whose lease has ended. */
 export const fencedAmong = Effect.fnUntraced(function* (query: Query, dialect: Dialect, group: ReadonlyArray<Commit>) {
-  const scopes = [...new Set(group.flatMap((commit) => commit.leases.map((lease) => lease.scope)))]
+  const held = new Set<string>()
+  for (const { leases } of group) for (const { scope } of leases) held.add(scope)
+  const scopes = [...held]
   if (scopes.length === 0) return []
   const text = `SELECT scope, epoch FROM postrider_leases WHERE scope IN ${tuples(1, scopes.length)} ${dialect.shareLock}`
   const epochs = new Map(yield* query<[string, number]>(text, scopes))
@@ -99,34 +128,27 @@ export const applyGroup: (
   dialect: Dialect,
   group: ReadonlyArray<Commit>
 ) => Effect.Effect<ReadonlyArray<Commit>, StoreError> = Effect.fnUntraced(function* (query, dialect, group) {
-  const statements = new Map<Upsert, Array<{ readonly columns: ReadonlyArray<Parameter>; readonly commit: Commit }>>()
+  const statements = new Map<Upsert, { readonly parameters: Array<Parameter>; readonly commits: Array<Commit> }>()
   const rest: Array<Write> = []
   for (const commit of group) {
     for (const write of commit.writes) {
       if (write.op === "put" || write.op === "set") {
-        const upsert = upsertOf(write)
-        const rows = statements.get(upsert) ?? []
-        if (rows.push({ columns: columnsOf(write, commit.stamp), commit }) === 1) statements.set(upsert, rows)
+        const statement = upsertOf(write)
+        const rows = statements.get(statement) ?? { parameters: [], commits: [] }
+        if (rows.commits.push(commit) === 1) statements.set(statement, rows)
+        addRow(rows.parameters, write, commit.stamp)
       }
       if (write.op === "put" ? write.requeue || isSpilled(write.body) : write.op !== "set") rest.push(write)
     }
   }
 
-  const conflicts = new Set<Commit>()
-  const upserted = [...statements].flatMap(([upsert, rows]) =>
-    runs(rows).map((run) => {
-      const parameters: Array<Parameter> = []
-      for (const row of run) parameters.push(...row.columns)
-      const text = upsert(dialect, run.length, parameters.length / run.length)
-      return Effect.map(query<[Parameter]>(text, parameters), (accepted) => {
-        if (accepted.length === run.length) return
-        const names = new Set<unknown>(accepted.map(([name]) => name))
-        for (const row of run) if (!names.has(row.columns[0])) conflicts.add(row.commit)
-      })
-    })
+  const upserted = [...statements].flatMap(([statement, { parameters, commits }]) =>
+    runs(commits).map((run) =>
+      applyRows(query, dialect, statement, parameters.splice(0, run.length * statement.columns), run)
+    )
   )
-  yield* Effect.all(upserted, together(dialect))
-  if (conflicts.size > 0) return [...conflicts]
+  const conflicts = (yield* Effect.all(upserted, together(dialect))).flat()
+  if (conflicts.length > 0) return conflicts
   yield* Effect.forEach(rest, (write) => applyRest(query, dialect, write), together(dialect))
   for (const secret of [false, true]) {
     const names = rest.flatMap((write) => (write.op === "unset" && write.secret === secret ? [entryName(write)] : []))

@@ -1,8 +1,10 @@
 import * as Effect from "effect/Effect"
-import type { EntryRow, Store } from "../../../services/state/Store.js"
+import type { EntryRow, Store, Write } from "../../../services/state/Store.js"
 import type { Parameter, Query } from "../sql/Driver.js"
 import { entryName } from "../sql/Tables.js"
 import { sqlite } from "./Dialect.js"
+
+const isEntry = (write: Write) => write.op === "set" || write.op === "unset"
 
 const capacity = 20_000
 
@@ -36,10 +38,8 @@ export class EntryCache {
     return {
       ...store,
       commit: (commit) => {
-        const names = commit.writes.flatMap((write) =>
-          write.op === "set" || write.op === "unset" ? entryName(write) : []
-        )
-        if (names.length === 0) return store.commit(commit)
+        if (!commit.writes.some(isEntry)) return store.commit(commit)
+        const names = commit.writes.filter(isEntry).map(entryName)
         return Effect.ensuring(
           store.commit(commit),
           Effect.sync(() => this.#drop(names))
@@ -48,10 +48,8 @@ export class EntryCache {
       entry: (key, freshness) => {
         if (freshness === undefined) return store.entry(key)
         const name = entryName(key)
-        return Effect.suspend(() => {
-          const drops = this.#drops
-          return this.#reads.get(name) ?? Effect.tap(store.entry(key), (row) => this.#keep(name, row, drops))
-        })
+        const drops = this.#drops
+        return this.#reads.get(name) ?? Effect.tap(store.entry(key), (row) => this.#keep(name, row, drops))
       }
     }
   }

@@ -74,11 +74,15 @@ export const openStore = (filename: string): Effect.Effect<Store, StoreError, Sc
     if (isFile && statSync(filename).size <= checkedBytes) yield* checkPages(query)
     if (isFile) yield* typed(Effect.sync(() => makePrivate(filename)))
 
+    // Larger pages halve the writes that a busy commit makes. A file that exists keeps its own.
+    yield* query("PRAGMA page_size = 8192")
     yield* query("PRAGMA journal_mode = WAL")
     yield* query("PRAGMA synchronous = FULL")
     // A many-row statement keeps a journal of its own, which would otherwise go to a temporary file.
     yield* query("PRAGMA temp_store = MEMORY")
-    yield* query("PRAGMA wal_autocheckpoint = 4000")
+    // In KiB. The operating system keeps the other pages.
+    yield* query("PRAGMA cache_size = -4000")
+    yield* query("PRAGMA wal_autocheckpoint = 2000")
     yield* query(`PRAGMA journal_size_limit = ${32 * 1024 * 1024}`)
 
     const mutex = Effect.unsafeMakeSemaphore(1).withPermits(1)

@@ -1,10 +1,12 @@
 /** Turns a message into the units that a platform takes: its text in parts, then its attachments. */
+
 import * as Effect from "effect/Effect"
 import type { RenderedMessageUnit, UnitPayload } from "../../../../schema/Batch.js"
 import type { MessageCapabilities } from "../../../../schema/Capabilities.js"
 import { ChannelError } from "../../../../schema/Failure.js"
 import type { ChannelMessage, MessageBody } from "../../../../schema/Message.js"
 import type { Renderer } from "../../../../services/Adapter.js"
+import * as Eager from "../../../../services/Eager.js"
 import type { Dialect } from "./Dialect.js"
 import { plain } from "./Dialects.js"
 import { type MediaStep, mediaSteps } from "./Media.js"
@@ -42,7 +44,7 @@ export const makeRenderer = (capabilities: MessageCapabilities, render: MessageR
   const limit = `${maxLength} ${lengthUnit === "byte" ? "bytes" : "characters"}`
 
   const textUnits = (text: string, format: MessageBody["format"], closing?: string): Units =>
-    Effect.flatMap(typeset(text, format, closing), (parts) => {
+    Eager.flatMap(typeset(text, format, closing), (parts) => {
       if (!parts) return refuse(`A message holds ${limit} here, which leaves no room for text.`)
       if (chunking || parts.length < 2) return Effect.succeed(parts.map(textUnit))
       return refuse(`The text does not fit in one message of ${limit}, and this channel does not split messages.`)
@@ -86,7 +88,7 @@ export const makeRenderer = (capabilities: MessageCapabilities, render: MessageR
 
   return {
     units: (message) => {
-      const units = Effect.suspend(() => allUnits(message))
+      const units = Eager.suspend(() => allUnits(message))
       if (!prepare) return units
       return Effect.flatMap(
         units,
