@@ -35,7 +35,8 @@ export const didYouMean = (typed: string, known: ReadonlyArray<string>): string 
   return nearest && `did you mean "${nearest.name}"?`
 }
 
-const either = new Intl.ListFormat("en-GB", { type: "disjunction" })
+// Not made ahead, since loading the locale's data would slow every start.
+const either = (words: Iterable<string>) => new Intl.ListFormat("en-GB", { type: "disjunction" }).format(words)
 
 const nouns: Partial<Record<AST.AST["_tag"], string>> = {
   StringKeyword: "text",
@@ -46,7 +47,7 @@ const nouns: Partial<Record<AST.AST["_tag"], string>> = {
 }
 
 const noun = (form: AST.AST) => (AST.isLiteral(form) ? String(form.literal) : (nouns[form._tag] ?? String(form)))
-const expected = (ast: AST.AST) => `expected ${either.format(new Set(formsOf(ast).map(noun)))}`
+const expected = (ast: AST.AST) => `expected ${either(new Set(formsOf(ast).map(noun)))}`
 
 const wrongValue = (ast: AST.AST, actual: unknown): string => {
   if (actual === null) return `${expected(ast)}, but it is empty (a value that starts with # needs quotes)`

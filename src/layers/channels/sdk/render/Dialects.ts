@@ -4,7 +4,8 @@ import { fence, softFence } from "./Fence.js"
 import { escapeMarkdown, markdownCode, markdownTable, markdownUrl } from "./MarkdownSyntax.js"
 
 const entities: Readonly<Record<string, string>> = { "&": "&amp;", "<": "&lt;", ">": "&gt;" }
-const escapeHtml = (text: string): string => text.replace(/[&<>]/g, (character) => entities[character] ?? character)
+const escapeHtml = (text: string): string =>
+  /[&<>]/.test(text) ? text.replace(/[&<>]/g, (character) => entities[character] ?? character) : text
 const tag = (name: string, content: string): string => `<${name}>${content}</${name}>`
 const htmlRow = (name: string, cells: ReadonlyArray<string>): string =>
   tag("tr", cells.map((cell) => tag(name, cell)).join(""))

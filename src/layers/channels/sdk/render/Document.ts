@@ -26,10 +26,10 @@ export interface Block {
   /** The columns before `marker`, in a nested list. */
   readonly indent?: number
   /** The bullet or number, with its space. */
-  readonly marker?: string
+  readonly marker?: string | undefined
   /** No blank line comes before it. */
   readonly tight?: boolean
-  readonly level?: number
+  readonly level?: number | undefined
   readonly language?: string
   /** A table's first row and its line break, which every later part repeats. */
   readonly head?: ReadonlyArray<Span>
@@ -44,10 +44,11 @@ export const unmarked = (text: string): Span => ({ text, marks: none })
 export const literal = (text: string): Block => ({ kind: "text", spans: [unmarked(text)] })
 
 /** The characters of some spans. */
-export const textOf = (spans: ReadonlyArray<Span>): string => spans.map((span) => span.text).join("")
+export const textOf = (spans: ReadonlyArray<Span>): string => spans.reduce((all, { text }) => all + text, "")
 
 /** Splits spans at each `separator`, as `String.split` would their text. */
 export const splitSpans = (spans: ReadonlyArray<Span>, separator: string): ReadonlyArray<ReadonlyArray<Span>> => {
+  if (spans.every(({ text }) => text !== "" && !text.includes(separator))) return [spans]
   let group: Array<Span> = []
   const groups = [group]
   for (const span of spans) {
@@ -71,10 +72,12 @@ export const within = (mark: Mark, spans: ReadonlyArray<Span>): ReadonlyArray<Sp
   spans.map((span) => ({ text: span.text, marks: [mark, ...span.marks.filter((other) => other !== mark)] }))
 
 /** The spans with each link's address written after its label, for where a link cannot be shown. */
-export const spellLinks = (spans: ReadonlyArray<Span>, spells: (url: string) => boolean): ReadonlyArray<Span> =>
-  spans.flatMap((span, index) => {
+export const spellLinks = (spans: ReadonlyArray<Span>, spells: (url: string) => boolean): ReadonlyArray<Span> => {
+  if (!spans.some((span) => span.marks.some((mark) => mark.style === "link" && spells(mark.url)))) return spans
+  return spans.flatMap((span, index) => {
     const link = span.marks.find((mark) => mark.style === "link")
     if (!link || !spells(link.url)) return [span]
     const label = { text: span.text, marks: span.marks.filter((mark) => mark !== link) }
     return spans[index + 1]?.marks.includes(link) ? [label] : [label, unmarked(` (${link.url})`)]
   })
+}

@@ -63,20 +63,19 @@ export const parse = (source: string, dialect: Dialect, room: number): ReadonlyA
   const spells = (url: string): boolean => !dialect.link || url.length > room / 8
   const inline = (token: Token): ReadonlyArray<Span> => spellLinks(spansOf(token.children ?? []), spells)
 
+  const place = ({ kind, spans, level }: Block, shown: string | undefined): void => {
+    const indent = lists.reduce((sum, list) => sum + list.width, -marker.length)
+    blocks.push({ kind, spans, level, quoted: quotes > 0, indent, tight, marker: shown })
+    marker = ""
+  }
   const addText = (block: Block): void => {
     if (textOf(block.spans).trim() === "") return
-    const indent = lists.reduce((sum, list) => sum + list.width, -marker.length)
-    blocks.push({ ...block, quoted: quotes > 0, indent, tight, ...(marker !== "" && { marker }) })
-    marker = ""
+    place(block, marker || undefined)
     tight = false
   }
   /** A marker with no text after it is text itself, as in the answer "42." */
   const addMarker = (): void => {
-    const text = marker.trim()
-    if (text === "") return
-    const indent = lists.reduce((sum, list) => sum + list.width, -marker.length)
-    blocks.push({ ...literal(text), quoted: quotes > 0, indent, tight })
-    marker = ""
+    if (marker.trim() !== "") place(literal(marker.trim()), undefined)
   }
   /** Few platforms can show code or a table inside a list or a quote, so these stand alone. */
   const addApart = (block: Block): void => {

@@ -65,8 +65,9 @@ const slice = (runs: ReadonlyArray<Run>, from: number, to: number): ReadonlyArra
   }
   return pieces
     .filter(({ spans }) => textOf(spans).trim() !== "")
-    .map(({ run: { block, blockStart }, spans }) => {
-      if (from <= blockStart) return { ...block, spans }
+    .map(({ run: { block, blockStart }, spans }, index, all) => {
+      // Only the first and the last can be cut.
+      if (from <= blockStart) return index < all.length - 1 ? block : { ...block, spans }
       const { marker = "", indent = 0, head = [] } = block
       return { ...block, marker: "", indent: indent + marker.length, spans: [...head, ...spans] }
     })

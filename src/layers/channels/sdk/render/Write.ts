@@ -35,9 +35,10 @@ const writeLine = (out: Output, spans: ReadonlyArray<Span>, dialect: Dialect, st
     out.text += text
   }
   const closeFrom = (depth: number): void => {
-    for (const { range, close } of open.splice(depth).reverse()) {
-      range.length = out.text.length - range.start
-      delimit(close, false)
+    for (let last = open.at(-1); last && open.length > depth; last = open.at(-1)) {
+      open.pop()
+      last.range.length = out.text.length - last.range.start
+      delimit(last.close, false)
     }
   }
   let space = ""
@@ -50,7 +51,7 @@ const writeLine = (out: Output, spans: ReadonlyArray<Span>, dialect: Dialect, st
     }
     const isCode = marks.at(-1)?.style === "code"
     const core = isCode ? text : trimmed
-    const from = text.indexOf(core)
+    const from = core.length === text.length ? 0 : text.indexOf(core)
     const changed = open.findIndex(({ mark }, depth) => mark !== marks[depth])
     if (changed >= 0) closeFrom(changed)
     if (space !== "" || from > 0) out.text += dialect.escape(space + text.slice(0, from), lineStart)
@@ -91,7 +92,7 @@ const writeBlock = (out: Output, block: Block, indent: number, dialect: Dialect)
     return
   }
   const quote = block.quoted && typeof dialect.quote === "string" ? dialect.quote : ""
-  const marker = block.marker?.replaceAll("•", dialect.bullet) ?? ""
+  const marker = (dialect.bullet === "•" ? block.marker : block.marker?.replaceAll("•", dialect.bullet)) ?? ""
   const [before, after] = (block.kind === "heading" && dialect.heading?.(block.level ?? 1)) || nothing
   const hanging = dialect.lineBreak + (dialect.lines ? "" : quote + dialect.indent.repeat(indent + marker.length))
   lines.forEach((line, index) => {
