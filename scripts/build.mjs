@@ -9,6 +9,12 @@ const manifest = JSON.parse(await readFile("package.json", "utf8"))
 const optional = Object.keys(manifest.peerDependenciesMeta ?? {})
 const outdir = process.argv[2] ?? "dist/bin"
 
+/** Schema imports fast-check, which the command never calls. */
+const dropFastCheck = {
+  name: "drop-fast-check",
+  setup: (bundler) => bundler.onLoad({ filter: /effect.dist.esm.FastCheck\.js$/ }, () => ({ contents: "export {}" }))
+}
+
 await rm(outdir, { recursive: true, force: true })
 await build({
   entryPoints: { postrider: "src/bin.ts" },
@@ -22,6 +28,9 @@ await build({
   minifyWhitespace: true,
   minifySyntax: true,
   external: ["better-sqlite3", "@parcel/watcher", ...optional],
+  plugins: [dropFastCheck],
+  // Its ES modules, of which only the parser is kept.
+  alias: { yaml: "./node_modules/yaml/browser/index.js" },
   banner: {
     js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);'
   },

@@ -5,18 +5,24 @@ import * as Effect from "effect/Effect"
 import { getProxyForUrl } from "proxy-from-env"
 import { ChannelError } from "../../schema/Failure.js"
 
-const subnets = (...ranges: ReadonlyArray<string>): BlockList => {
-  const list = new BlockList()
-  for (const [address = "", prefix] of ranges.map((range) => range.split("/"))) {
-    list.addSubnet(address, Number(prefix), isIPv6(address) ? "ipv6" : "ipv4")
+/** The list is made when it is first asked, since most gateways never do. */
+const subnets = (family: "ipv4" | "ipv6", ...ranges: ReadonlyArray<string>) => {
+  let list: BlockList | undefined
+  return (address: string): boolean => {
+    if (list === undefined) {
+      list = new BlockList()
+      for (const [start = "", prefix] of ranges.map((range) => range.split("/")))
+        list.addSubnet(start, Number(prefix), family)
+    }
+    return list.check(address, family)
   }
-  return list
 }
 
 // IANA's special-purpose registries. Only 2000::/3 is global, which also rules out IPv4 carried inside IPv6.
-const global6 = subnets("2000::/3")
-const reserved6 = subnets("2001::/23", "2001:db8::/32", "2002::/16", "3fff::/20")
-const reserved4 = subnets(
+const isGlobal6 = subnets("ipv6", "2000::/3")
+const isReserved6 = subnets("ipv6", "2001::/23", "2001:db8::/32", "2002::/16", "3fff::/20")
+const isReserved4 = subnets(
+  "ipv4",
   "0.0.0.0/8",
   "10.0.0.0/8",
   "100.64.0.0/10",
@@ -35,7 +41,7 @@ const reserved4 = subnets(
 
 /** Whether an IP address is one on the open internet. */
 export const isPublicAddress = (address: string): boolean =>
-  isIPv6(address) ? global6.check(address, "ipv6") && !reserved6.check(address, "ipv6") : !reserved4.check(address)
+  isIPv6(address) ? isGlobal6(address) && !isReserved6(address) : !isReserved4(address)
 
 /** A socket's `lookup` that refuses private addresses, so that the address checked is the address dialled. */
 export const publicLookup: LookupFunction = (hostname, options, callback) =>

@@ -8,8 +8,9 @@ import { makeScrubber } from "../../services/Secrets.js"
 import type { LoadedConfig } from "../config/Load.js"
 import { stateLayer } from "../gateway/Storage.js"
 import { checkAgent, checkChannel, checkStore, type Finding, failed, ok, warning } from "./Checks.js"
+import { CommandFailed } from "./ExitCodes.js"
 import { agent, config, json, withConfig } from "./Options.js"
-import { CommandFailed, print, withProgress } from "./Output.js"
+import { print, withProgress } from "./Output.js"
 
 type Tell = (findings: ReadonlyArray<Finding>) => Effect.Effect<void>
 

@@ -13,8 +13,8 @@ import { describe } from "../../schema/Failure.js"
 import { loadChannelType } from "../config/ChannelTypes.js"
 import { resolvePath } from "../config/Conform.js"
 import { defaultConfigNames } from "../config/Load.js"
+import { CommandFailed } from "./ExitCodes.js"
 import { agent, config, flag, optionalText } from "./Options.js"
-import { CommandFailed } from "./Output.js"
 
 /** The build puts it beside the command. */
 const schemaFile = fileURLToPath(new URL("postrider.schema.json", import.meta.url))

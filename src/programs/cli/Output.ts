@@ -1,17 +1,7 @@
 import * as Console from "effect/Console"
-import * as Data from "effect/Data"
 import * as DateTime from "effect/DateTime"
 import * as Effect from "effect/Effect"
 import { oneLine } from "../../schema/Identity.js"
-
-/** `queued`: the message is stored, and has no receipt yet. */
-export const exitCodes = { failed: 1, wrongUse: 2, queued: 3, interrupted: 130 } as const
-
-/** A command could not do what was asked. Its message is printed, and `code` is `failed` unless given. */
-export class CommandFailed extends Data.TaggedError("CommandFailed")<{
-  readonly message: string
-  readonly code?: number
-}> {}
 
 /** Aligned columns. People's text is put on one line, so that it cannot drive the terminal. */
 export const table = (head: ReadonlyArray<string>, rows: ReadonlyArray<ReadonlyArray<string | undefined>>): string => {

@@ -3,8 +3,9 @@ import * as Command from "@effect/cli/Command"
 import * as Effect from "effect/Effect"
 import { type Pairing, pairingOf } from "../../services/Pairing.js"
 import { State } from "../../services/State.js"
+import { CommandFailed } from "./ExitCodes.js"
 import { config, json, withStore } from "./Options.js"
-import { CommandFailed, print, table } from "./Output.js"
+import { print, table } from "./Output.js"
 
 const withPairing = <A, E>(
   options: { readonly config: string | undefined },

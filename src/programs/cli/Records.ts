@@ -13,8 +13,9 @@ import type { QueueReader } from "../../services/state/Queue.js"
 import type { ListFilter, Page, Table } from "../../services/state/Store.js"
 import type { Story, Summary } from "../http/Views.js"
 import { hasGateway } from "../senders/Courier.js"
+import { CommandFailed, exitCodes } from "./ExitCodes.js"
 import { config, flag, json, optionalText, withStore } from "./Options.js"
-import { CommandFailed, exitCodes, localTime, print, table, withProgress } from "./Output.js"
+import { localTime, print, table, withProgress } from "./Output.js"
 
 interface Stored {
   readonly id: string

@@ -20,8 +20,9 @@ import { State } from "../../services/State.js"
 import { foundation } from "../gateway/Gateway.js"
 import { type Outcome, outcomeOf } from "../senders/Broadcast.js"
 import { courier, hasGateway } from "../senders/Courier.js"
+import { CommandFailed, exitCodes } from "./ExitCodes.js"
 import { config, flag, json, optionalText, timeSpan, withConfig } from "./Options.js"
-import { CommandFailed, exitCodes, print, withProgress } from "./Output.js"
+import { print, withProgress } from "./Output.js"
 
 const readUpTo = (name: string, open: () => AsyncIterable<Uint8Array>, maxBytes: number) =>
   Effect.tryPromise({

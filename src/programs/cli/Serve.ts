@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto"
-import * as Command from "@effect/cli/Command"
-import * as Options from "@effect/cli/Options"
+
 import * as Clock from "effect/Clock"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
+import type { ConfigError, StoreError } from "../../schema/Failure.js"
 import { Ownership } from "../../services/Ownership.js"
 import { type LoadedConfig, loadConfig } from "../config/Load.js"
 import { gatewayLayer } from "../gateway/Gateway.js"
@@ -12,12 +12,12 @@ import { stderrLogger } from "../gateway/Logging.js"
 import { gatewayToken, publishAddress, tokenFile } from "../http/GatewayFiles.js"
 import { serveHttp } from "../http/Server.js"
 import { withConsole } from "../http/WithConsole.js"
-import { agent, config } from "./Options.js"
 
-const verbose = Options.withDescription(
-  Options.boolean("verbose"),
-  "Log every message, turn and send, and not only trouble."
-)
+export interface ServeOptions {
+  readonly config?: string | undefined
+  readonly agent?: string | undefined
+  readonly verbose?: boolean | undefined
+}
 
 const loginMinutes = 15
 
@@ -36,10 +36,9 @@ const openConsole = Effect.fnUntraced(function* (loaded: LoadedConfig, token: Re
   yield* Console.log(`Console: ${url}/${link ?? ""}\nToken:   see ${kept}`)
 })
 
-export const serve = Command.make(
-  "serve",
-  { config, agent, verbose },
-  Effect.fnUntraced(function* (options) {
+/** Runs the gateway and its console. It ends only by interruption or failure. */
+export const serve: (options: ServeOptions) => Effect.Effect<never, ConfigError | StoreError> = Effect.fnUntraced(
+  function* (options) {
     const written = yield* loadConfig({ file: options.config, agentCommand: options.agent })
     const token = yield* gatewayToken(written)
     const loaded = withConsole(written, token)
@@ -49,5 +48,5 @@ export const serve = Command.make(
       Effect.provide(gatewayLayer(loaded, options.verbose ? "info" : "none")),
       Effect.provide(stderrLogger(loaded.secrets))
     )
-  })
-).pipe(Command.withDescription("Run the gateway and its console until it is stopped."))
+  }
+)

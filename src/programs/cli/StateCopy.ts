@@ -7,8 +7,9 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Redacted from "effect/Redacted"
 import type { Progress } from "../../layers/state/Copy.js"
+import { CommandFailed } from "./ExitCodes.js"
 import { config, json, withConfig } from "./Options.js"
-import { CommandFailed, print, table } from "./Output.js"
+import { print, table } from "./Output.js"
 
 const from = Options.text("from").pipe(
   Options.withDescription("The SQLite file. The default is the state of the config."),

@@ -10,8 +10,9 @@ import { stateLayer } from "../gateway/Storage.js"
 import { runningGateway } from "../http/GatewayFiles.js"
 import { type ChannelStatus, Status } from "../http/Views.js"
 import { hasGateway } from "../senders/Courier.js"
+import { CommandFailed } from "./ExitCodes.js"
 import { config, json, withConfig } from "./Options.js"
-import { CommandFailed, localTime, print, table } from "./Output.js"
+import { localTime, print, table } from "./Output.js"
 
 interface Gateway {
   readonly running: boolean
