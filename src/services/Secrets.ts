@@ -58,7 +58,9 @@ const addressing = /^(id|channel|direction|kind|format|source)$|Id$/
 const isClean = (value: unknown, scrub: (text: string) => string): boolean => {
   if (typeof value === "string") return value.length < shortest || scrub(value) === value
   if (typeof value !== "object" || value === null) return true
-  return !("toJSON" in value) && Object.values(value).every((each) => isClean(each, scrub))
+  if ("toJSON" in value) return false
+  for (const each of Object.values(value)) if (!isClean(each, scrub)) return false
+  return true
 }
 
 /** Plain data with no secret in any of its strings, its ids aside. */

@@ -9,6 +9,7 @@ import { MessageReceipt } from "../schema/Receipt.js"
 import * as Transitions from "../schema/Transitions.js"
 import { Adapters } from "./Adapters.js"
 import type { Channels } from "./Channels.js"
+import * as Eager from "./Eager.js"
 import { Limits } from "./Limits.js"
 import { Ownership } from "./Ownership.js"
 import { keepHouse } from "./Retention.js"
@@ -147,13 +148,13 @@ const make = Effect.gen(function* () {
   return {
     send: (message, options) =>
       Effect.flatMap(sender.prepare(message, options?.idempotencyKey), (prepared) =>
-        Effect.flatMap(sender.compose(prepared, options?.atomicity), (composed) =>
+        Eager.flatMap(sender.compose(prepared, options?.atomicity), (composed) =>
           sender.send(prepared, composed, options)
         )
       ),
     enqueue: (message, options) =>
       Effect.flatMap(sender.prepare(message, options?.idempotencyKey), (prepared) =>
-        Effect.flatMap(sender.compose(prepared, options?.atomicity), (composed) => sender.store(prepared, composed))
+        Eager.flatMap(sender.compose(prepared, options?.atomicity), (composed) => sender.store(prepared, composed))
       ),
     await: sender.await,
     edit: (receipt, body, options) => replace(receipt, body, options),

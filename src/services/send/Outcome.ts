@@ -1,11 +1,11 @@
 /** Turns the life of an intent into what its caller gets. */
 import * as Effect from "effect/Effect"
-import { type DeliveryFailure, type SendFailure, type StoreError, sendFailure } from "../../schema/Failure.js"
+import { type DeliveryFailure, type SendFailure, sendFailure } from "../../schema/Failure.js"
 import { type DurableSendIntent, isSettled } from "../../schema/Intent.js"
 import type { MessageReceipt } from "../../schema/Receipt.js"
 import type { AlarmsService } from "../Alarms.js"
 import type { Stall } from "./Gate.js"
-import type { Watchers } from "./Watchers.js"
+import type { Watcher, Watchers } from "./Watchers.js"
 
 /** A failure for which nothing was stored. */
 export const refusal = (
@@ -27,53 +27,69 @@ const failureOf = (intent: DurableSendIntent, stall?: Stall): SendFailure => {
   })
 }
 
+type Result = Effect.Effect<MessageReceipt, SendFailure>
+
+interface Wait {
+  readonly resume: (result: Result) => void
+  readonly deadline: number
+  /** The revision when it began. A hold that was stored before then may be over: the next trial says so. */
+  readonly since: number
+}
+
 /** Follows one intent for one caller. It is made before the intent is read or stored, so that it misses no change. */
-export class Outcome {
+export class Outcome implements Watcher {
   #latest: DurableSendIntent | undefined
-  #look = () => {}
-  readonly stop: () => void
+  #wait: Wait | undefined
+  #callOff: (() => void) | undefined
+  readonly #unwatch: () => void
 
   constructor(
     private readonly watchers: Watchers,
     private readonly alarms: AlarmsService,
     intent: DurableSendIntent
   ) {
-    this.stop = watchers.watch(intent, { changed: (next) => this.saw(next), stalled: () => this.#look() })
+    this.#unwatch = watchers.watch(intent, this)
   }
 
-  saw(intent: DurableSendIntent): void {
+  changed(intent: DurableSendIntent): void {
     if (intent.revision >= (this.#latest?.revision ?? 0)) this.#latest = intent
-    this.#look()
+    this.#look(false)
+  }
+
+  stalled(): void {
+    this.#look(false)
   }
 
   /** The receipt. It fails as soon as the intent is failed, held or parked, or would wait past `maxWaitMs`. */
-  wait(maxWaitMs: number): Effect.Effect<MessageReceipt, SendFailure | StoreError> {
+  wait(current: DurableSendIntent, maxWaitMs: number): Effect.Effect<MessageReceipt, SendFailure> {
+    this.changed(current)
     return Effect.async((resume) => {
-      const deadline = this.alarms.now() + maxWaitMs
-      const end = (result: Effect.Effect<MessageReceipt, SendFailure>) => {
-        this.#look = () => {}
-        this.stop()
-        callOff()
-        resume(result)
-      }
-      const look = (isLate: boolean) => {
-        const intent = this.#latest
-        if (intent === undefined) return
-        if (intent.receipt && (isLate || isSettled(intent))) return end(Effect.succeed(intent.receipt))
-        if (isSettled(intent)) return end(Effect.fail(failureOf(intent)))
-        const stall = this.watchers.stallOf(intent)
-        const isHeld =
-          (stall ? stall.failure : intent.status === "pending" && intent.revision > since ? intent.failure : undefined)
-            ?.kind === "auth"
-        if (isLate || isHeld || Math.max(stall?.until ?? 0, intent.nextAttemptAt ?? 0) > deadline)
-          end(Effect.fail(failureOf(intent, stall)))
-      }
-      // A hold that was stored before this wait began may be over: the next trial says so.
-      const since = this.#latest?.revision ?? 0
-      const callOff = Number.isFinite(maxWaitMs) ? this.alarms.set(maxWaitMs, () => look(true)) : () => {}
-      this.#look = () => look(false)
-      look(maxWaitMs <= 0)
-      return Effect.sync(() => end(Effect.interrupt))
+      this.#wait = { resume, deadline: this.alarms.now() + maxWaitMs, since: this.#latest?.revision ?? 0 }
+      if (Number.isFinite(maxWaitMs)) this.#callOff = this.alarms.set(maxWaitMs, () => this.#look(true))
+      this.#look(maxWaitMs <= 0)
     })
+  }
+
+  /** Its maker calls this, however the wait ends. */
+  stop(): void {
+    this.#unwatch()
+    this.#callOff?.()
+  }
+
+  #look(isLate: boolean): void {
+    const result = this.#latest && this.#wait && this.#resultOf(this.#latest, this.#wait, isLate)
+    if (result === undefined) return
+    this.#wait?.resume(result)
+    this.#wait = undefined
+  }
+
+  #resultOf(intent: DurableSendIntent, { deadline, since }: Wait, isLate: boolean): Result | undefined {
+    if (intent.receipt && (isLate || isSettled(intent))) return Effect.succeed(intent.receipt)
+    if (isSettled(intent)) return Effect.fail(failureOf(intent))
+    const stall = this.watchers.stallOf(intent)
+    const stored = intent.status === "pending" && intent.revision > since ? intent.failure : undefined
+    const isHeld = (stall ? stall.failure : stored)?.kind === "auth"
+    const isOver = isLate || isHeld || Math.max(stall?.until ?? 0, intent.nextAttemptAt ?? 0) > deadline
+    return isOver ? Effect.fail(failureOf(intent, stall)) : undefined
   }
 }

@@ -16,6 +16,8 @@ import { OutboundMessage } from "../../schema/Message.js"
 import type { MessageReceipt } from "../../schema/Receipt.js"
 import { reopened } from "../../schema/Transitions.js"
 import { Alarms } from "../Alarms.js"
+import * as CleanUp from "../CleanUp.js"
+import * as Eager from "../Eager.js"
 import { Limits } from "../Limits.js"
 import { State } from "../State.js"
 import { type Composed, overLimit, scrubbedRelation } from "./Compose.js"
@@ -135,27 +137,26 @@ export const makeSender: Effect.Effect<Sender, never, State | Outbox | Alarms> =
 
   const store: Sender["store"] = (prepared, composed) =>
     state.transact((tx) =>
-      Effect.flatMap(tx.isRerun ? state.outbox.get(prepared.open.id) : Effect.succeed(undefined), (stored) =>
+      Eager.flatMap(tx.isRerun ? state.outbox.get(prepared.open.id) : Effect.succeed(undefined), (stored) =>
         stored ? checkRepeat(stored, prepared) : Effect.succeed(outbox.add(tx, composed, prepared.open))
       )
     )
 
   const waitFor = (intent: Intent, start: Sent<Intent | undefined>, options: WaitOptions | undefined) =>
-    Effect.flatMap(state.store.joined, (joined) => {
+    Eager.flatMap(state.store.joined, (joined) => {
       if (joined)
         return refusal(
           "invalid_payload",
           intent.id,
           "Nothing is sent until this transaction commits, so waiting inside it cannot end. Use Send.enqueue."
         )
-      const outcome = new Outcome(outbox.watchers, alarms, intent)
-      return Effect.flatMap(
-        Effect.onError(start, () => Effect.sync(outcome.stop)),
-        (current) => {
-          outcome.saw(current ?? intent)
-          return outcome.wait(waitMs(options))
-        }
-      )
+      return CleanUp.ensuring(() => {
+        const outcome = new Outcome(outbox.watchers, alarms, intent)
+        return [
+          Effect.flatMap(start, (current) => outcome.wait(current ?? intent, waitMs(options))),
+          () => outcome.stop()
+        ]
+      })
     })
 
   const resume: Sender["resume"] = Effect.fnUntraced(function* (prepared, draft, options) {
@@ -180,7 +181,7 @@ export const makeSender: Effect.Effect<Sender, never, State | Outbox | Alarms> =
     store,
     resume,
     compose: ({ message, open }, atomicity) =>
-      Effect.flatMap(outbox.composeNow(message, open.id, atomicity), (composed) =>
+      Eager.flatMap(outbox.composeNow(message, open.id, atomicity), (composed) =>
         ChannelError.is(composed.batch)
           ? refusal(composed.batch.kind, open.id, composed.batch.message)
           : Effect.succeed(composed)

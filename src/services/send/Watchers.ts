@@ -12,12 +12,15 @@ export interface Watcher {
 
 const conversationOf = (intent: DurableSendIntent) => conversationKey(intent.channel, intent.message.target)
 
+const partsOf = (intent: DurableSendIntent | undefined) =>
+  (intent?.receipt ?? intent?.partialReceipt)?.parts.length ?? 0
+
 const endOf = ({ status }: DurableSendIntent): DeliveryEvent["type"] =>
   status === "sent" || status === "failed" || status === "cancelled" ? status : "parked"
 
 /** Tells callers and listeners what becomes of intents. */
 export class Watchers {
-  readonly #watching = new Map<string, Map<string, Set<Watcher>>>()
+  readonly #watching = new Map<string, Map<string, ReadonlyArray<Watcher>>>()
   readonly #stalls = new Map<string, Stall>()
 
   constructor(private readonly lifecycle: LifecycleService) {}
@@ -26,12 +29,15 @@ export class Watchers {
   watch(intent: DurableSendIntent, watcher: Watcher): () => void {
     const { id } = intent
     const conversation = conversationOf(intent)
-    const intents = this.#watching.get(conversation) ?? new Map<string, Set<Watcher>>()
-    const watchers = intents.get(id) ?? new Set<Watcher>()
-    this.#watching.set(conversation, intents.set(id, watchers.add(watcher)))
+    const intents = this.#watching.get(conversation) ?? new Map<string, ReadonlyArray<Watcher>>()
+    if (intents.size === 0) this.#watching.set(conversation, intents)
+    const others = intents.get(id)
+    intents.set(id, others ? [...others, watcher] : [watcher])
     return () => {
-      if (!watchers.delete(watcher) || watchers.size > 0) return
-      intents.delete(id)
+      const watchers = intents.get(id)
+      if (!watchers?.includes(watcher)) return
+      if (watchers.length > 1) intents.set(id, watchers.toSpliced(watchers.indexOf(watcher), 1))
+      else intents.delete(id)
       if (intents.size === 0) this.#watching.delete(conversation)
     }
   }
@@ -42,6 +48,7 @@ export class Watchers {
   }
 
   stallOf(intent: DurableSendIntent): Stall | undefined {
+    if (this.#stalls.size === 0) return undefined
     return this.#stalls.get(intent.id) ?? this.#stalls.get(conversationOf(intent))
   }
 
@@ -70,9 +77,8 @@ export class Watchers {
     ) {
       this.#publish("queued", after)
     }
-    const parts = (intent: DurableSendIntent | undefined) =>
-      (intent?.receipt ?? intent?.partialReceipt)?.parts.length ?? 0
-    if (parts(after) > parts(before)) this.#publish("part_sent", after)
+
+    if (partsOf(after) > partsOf(before)) this.#publish("part_sent", after)
     if (!isSettled(after)) {
       if (after.failure && after.failure.at !== before?.failure?.at) this.#publish("waiting", after)
     } else if (before === undefined || !isSettled(before) || before.status !== after.status)

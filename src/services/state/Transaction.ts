@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../../schema/Failure.js"
+import * as Eager from "../Eager.js"
 import { encodeRecord, type Queue, type QueueRecord } from "./Queue.js"
 import type { Space } from "./Space.js"
 import type { EntryRow, Lease, Store, Write } from "./Store.js"
@@ -67,7 +68,7 @@ export class Transaction {
     const stored = seen.has(name)
       ? Effect.succeed(seen.get(name))
       : this.#store.entry({ space: space.name, key, secret: space.secret })
-    return Effect.flatMap(stored, (row) => {
+    return Eager.flatMap(stored, (row) => {
       seen.set(name, row)
       return entryValue(space, row, this.now)
     })
