@@ -51,7 +51,8 @@ export const receiptOf = (
   parts: ReadonlyArray<MessageReceiptPart>,
   sentAt: number
 ): MessageReceipt => {
-  const platformMessageIds = parts.flatMap(platformIds)
+  const platformMessageIds: Array<string> = []
+  for (const part of parts) platformMessageIds.push(...platformIds(part))
   const first = parts[0]
   return {
     intentId: message.id,

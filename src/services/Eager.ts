@@ -27,7 +27,9 @@ export const flatMap = <A, E, B, E2>(
 ): Effect.Effect<B, E | E2> => (isDone(effect) ? next(effect.value) : Effect.flatMap(effect, next))
 
 export const map = <A, E, B>(effect: Effect.Effect<A, E>, change: (value: A) => B): Effect.Effect<B, E> =>
-  isDone(effect) ? Effect.succeed(change(effect.value)) : Effect.map(effect, change)
+  isDone(effect)
+    ? Effect.succeed(change(effect.value))
+    : Effect.flatMap(effect, (value) => Effect.succeed(change(value)))
 
 export const exit = <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<Exit.Exit<A, E>> =>
   isDone(effect) ? Effect.succeed(effect) : Effect.exit(effect)

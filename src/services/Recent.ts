@@ -34,19 +34,14 @@ export const remember = (
   remark: Omit<Remark, "at">,
   limit: number
 ): Effect.Effect<void, StoreError> =>
-  Effect.map(tx.read(remarks, conversation), (known = []) => {
+  Eager.map(tx.read(remarks, conversation), (known = []) => {
     if (known.some(({ id }) => id === remark.id)) return
     const at = Math.max(tx.now, (known.at(-1)?.at ?? 0) + 1)
     const text = remark.text.length > longestRemark ? `${remark.text.slice(0, longestRemark)}…` : remark.text
-    const all = [...known, { id: remark.id, speaker: remark.speaker, text, at }]
-    const dropped = all
-      .filter(({ speaker }) => (speaker === undefined) === (remark.speaker === undefined))
-      .slice(0, -limit)
-    tx.write(
-      remarks,
-      conversation,
-      all.filter((kept) => !dropped.includes(kept))
-    )
+    const isAlike = ({ speaker }: Remark) => (speaker === undefined) === (remark.speaker === undefined)
+    let surplus = known.filter(isAlike).length + 1 - limit
+    const kept = known.filter((each) => !isAlike(each) || surplus-- <= 0)
+    tx.write(remarks, conversation, [...kept, { id: remark.id, speaker: remark.speaker, text, at }])
   })
 
 /** The remarks that a session has not been shown. */

@@ -1,9 +1,11 @@
 /** Works one session's queue: picks the next turn's messages, recovers a turn that was cut short, and runs it. */
+
 import * as Effect from "effect/Effect"
 import type { ChannelSettings } from "../../schema/Config.js"
 import type { StoreError } from "../../schema/Failure.js"
 import { begun, type InboxRecord } from "../../schema/Inbox.js"
 import { conversationKey } from "../../schema/Keys.js"
+import * as Eager from "../../services/Eager.js"
 import type { Lane } from "../../services/Lane.js"
 import { notices } from "../../services/receive/Notices.js"
 import type { Route } from "../../services/send/Route.js"
@@ -51,54 +53,52 @@ const begin = ({ state, inbox }: TurnServices, lane: Lane, [head, ...rest]: Memb
     { lease: lane.lease, insist: true }
   )
 
+/** Ends a turn that a crash cut short, and that must not run again. */
+const setAside = Effect.fnUntraced(function* (turn: Turn) {
+  const { id, acted, attempt } = turn.head
+  const reason = acted ? "The turn was interrupted after it had acted" : `The process ended in each of ${attempt} runs`
+  yield* insist(turn.answer.draft.resume())
+  const isSetAside = yield* abandon(turn, { status: "failed", reason }, acted ? notices.interrupted : notices.setAside)
+  yield* isSetAside ? Effect.logWarning(`The turn ${id} is not run again: ${reason}`) : withdrawPreview(turn)
+})
+
+/** True if the turn has its answer, or stayed silent. */
+const runTurn = (turn: Turn): Effect.Effect<boolean, StoreError> => {
+  const run =
+    turn.head.attempt > 1 ? Effect.zipRight(insist(turn.answer.draft.resume()), supervise(turn)) : supervise(turn)
+  return Eager.map(run, () => turn.head.status === "answered" || turn.head.status === "silent")
+}
+
 /** Returns how many records at the front it has finished with. */
-export const workSession: (
+export const workSession = (
   services: TurnServices,
   slots: Slots,
   lane: Lane,
   route: Route,
   front: Members,
   isClaimed: boolean
-) => Effect.Effect<number, StoreError> = Effect.fnUntraced(function* (services, slots, lane, route, front, isClaimed) {
+): Effect.Effect<number, StoreError> => {
   const { dispatchMode } = route.channel.settings
   const { turnAttempts } = services.limits
   const members = nextMembers(front, dispatchMode, services.limits.attachments)
   const [head] = members
   const last = members.at(-1) ?? head
   const wasCutShort = !isClaimed && head.status === "running"
-
-  if (wasCutShort && (head.acted || head.attempt >= turnAttempts)) {
-    const turn = new Turn(services, lane, route, members)
-    const reason = head.acted
-      ? "The turn was interrupted after it had acted"
-      : `The process ended in each of ${head.attempt} runs`
-    yield* insist(turn.answer.draft.resume())
-    const notice = head.acted ? notices.interrupted : notices.setAside
-    const isSetAside = yield* abandon(turn, { status: "failed", reason }, notice)
-    yield* isSetAside ? Effect.logWarning(`The turn ${head.id} is not run again: ${reason}`) : withdrawPreview(turn)
-    return 0
-  }
+  if (wasCutShort && (head.acted || head.attempt >= turnAttempts))
+    return Effect.as(setAside(new Turn(services, lane, route, members)), 0)
 
   const albumDue = head.turnId === undefined && last.message.albumId ? last.createdAt + albumGapMs : 0
-  const wait = Math.max(head.nextAttemptAt ?? 0, albumDue) - services.alarms.now()
-  if (wait > 0 && !isClaimed) return yield* Effect.as(lane.rest(Math.min(wait, 60_000)), 0)
+  const wait = isClaimed ? 0 : Math.max(head.nextAttemptAt ?? 0, albumDue) - services.alarms.now()
+  if (wait > 0) return Effect.as(lane.rest(Math.min(wait, 60_000)), 0)
 
-  const run = Effect.gen(function* () {
-    const claimed = isClaimed ? members : yield* begin(services, lane, members)
-    if (claimed === undefined) return false
-    const turn = new Turn(services, lane, route, claimed)
-    if (turn.head.attempt > 1) yield* insist(turn.answer.draft.resume())
-    yield* supervise(turn)
-    return turn.head.status === "answered" || turn.head.status === "silent"
+  const run = Effect.flatMap(isClaimed ? Effect.succeed(members) : begin(services, lane, members), (claimed) =>
+    claimed ? runTurn(new Turn(services, lane, route, claimed)) : Effect.succeed(false)
+  )
+  const isSuspect = wasCutShort && head.attempt === turnAttempts - 1
+  return Eager.map(isSuspect ? slots.runAlone(run) : slots.run(run, isClaimed), (isDone) => {
+    const isPrefix = members.every((record, index) => record === front[index])
+    // What came meanwhile may belong with what was already read, so then the lane is read again.
+    const mayJoin = lane.isStale && (dispatchMode !== "followup" || front[members.length]?.message.albumId)
+    return isDone && isPrefix && !mayJoin ? members.length : 0
   })
-  const isDone = yield* wasCutShort && head.attempt === turnAttempts - 1
-    ? slots.runAlone(run)
-    : slots.run(run, isClaimed)
-  // What came meanwhile may belong with what was already read, so then the lane is read again.
-  const isPrefix = members.every((record, index) => record === front[index])
-  return isDone &&
-    isPrefix &&
-    !(lane.isStale && (dispatchMode !== "followup" || front[members.length]?.message.albumId))
-    ? members.length
-    : 0
-})
+}

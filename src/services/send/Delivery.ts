@@ -10,41 +10,45 @@ import * as Transitions from "../../schema/Transitions.js"
 import type { Stall } from "./Gate.js"
 import type { ReadBlob, Route } from "./Route.js"
 
-type Step = Effect.Effect<Intent, StoreError>
+export type Step = Effect.Effect<Intent, StoreError>
+
+export type Change = (intent: Intent, now: number) => Intent
 
 /** Where a delivery keeps its progress: the store, or for a send that is not durable, nowhere. */
 export interface Ledger {
   /** Stores a decision. If someone has changed the intent meanwhile, returns their version instead. */
-  readonly decide: (intent: Intent, change: (intent: Intent, now: number) => Intent) => Step
+  readonly decide: (intent: Intent, change: Change) => Step
   /** Stores what the platform did, on top of any change made meanwhile. It tries until it can. */
-  readonly record: (intent: Intent, change: (intent: Intent, now: number) => Intent) => Step
+  readonly record: (intent: Intent, change: Change) => Step
   /** Waits, though perhaps not all the way, and returns the intent as it then is. */
   readonly wait: (intent: Intent, stall: Stall) => Step
-  readonly readBlob?: ReadBlob
+  readonly readBlob?: ReadBlob | undefined
 }
 
+const recordFailure = (route: Route, ledger: Ledger, intent: Intent, call: Call, error: ChannelError): Step =>
+  Effect.flatMap(Random.next, (jitter) => {
+    const rules = route.rules(intent, call)
+    return ledger.record(intent, (current, at) => {
+      const next = afterFailure(current, call, error, rules, at, jitter)
+      // After a cancel the preview's removal comes next, and it has tries of its own.
+      return call.op !== "delete" && nextCall(next)?.op === "delete" ? { ...next, attempt: 0 } : next
+    })
+  })
+
 /** Makes a claimed call, and records its outcome. */
-const perform = Effect.fnUntraced(function* (route: Route, ledger: Ledger, intent: Intent, call: Call) {
+const perform = (route: Route, ledger: Ledger, intent: Intent, call: Call): Step => {
   // The claim took a commit, and in that time the chat may have been told to wait or a key may have lapsed.
   const now = route.now()
   const isBlind = intent.call?.unknownAt !== undefined && !intent.call.marked
   const lapsed =
     isBlind && rung(Transitions.unclaimed(intent), call, route.rules(intent, call), now)?.action !== "repeat"
-  if (lapsed || route.gate.held(intent.message.target.id, now))
-    return yield* ledger.record(intent, Transitions.unclaimed)
+  if (lapsed || route.gate.held(intent.message.target.id, now)) return ledger.record(intent, Transitions.unclaimed)
 
-  const result = yield* Effect.either(route.perform(intent, call, ledger.readBlob))
-  if (result._tag === "Right") {
-    return yield* ledger.record(intent, (current, at) => Transitions.succeeded(current, call, result.right, at))
-  }
-  const jitter = yield* Random.next
-  const rules = route.rules(intent, call)
-  return yield* ledger.record(intent, (current, at) => {
-    const next = afterFailure(current, call, result.left, rules, at, jitter)
-    // After a cancel the preview's removal comes next, and it has tries of its own.
-    return call.op !== "delete" && nextCall(next)?.op === "delete" ? { ...next, attempt: 0 } : next
+  return Effect.matchEffect(route.perform(intent, call, ledger.readBlob), {
+    onSuccess: (part) => ledger.record(intent, (current, at) => Transitions.succeeded(current, call, part, at)),
+    onFailure: (error) => recordFailure(route, ledger, intent, call, error)
   })
-})
+}
 
 const isOutage = (error: ChannelError) =>
   error.kind === "auth" || error.kind === "rate_limit" || (error.kind === "transient" && error.scope === "account")
@@ -150,10 +154,10 @@ const advance = Effect.fnUntraced(function* (route: Route, ledger: Ledger, inten
   return claimed.status === "sending" ? yield* perform(route, ledger, claimed, call) : claimed
 })
 
-export const deliver: (route: Route, ledger: Ledger, intent: Intent, isClaimed: boolean, maxAgeMs: number) => Step =
-  Effect.fnUntraced(function* (route, ledger, first, isClaimed, maxAgeMs) {
-    const call = isClaimed ? nextCall(first) : undefined
-    let intent = call ? yield* perform(route, ledger, first, call) : first
-    while (!isSettled(intent)) intent = yield* advance(route, ledger, intent, maxAgeMs)
-    return intent
-  })
+/** `isClaimed`: the intent comes straight from the commit that made it `sending`. */
+export const deliver = (route: Route, ledger: Ledger, first: Intent, isClaimed: boolean, maxAgeMs: number): Step => {
+  const toEnd = (intent: Intent): Step =>
+    isSettled(intent) ? Effect.succeed(intent) : Effect.flatMap(advance(route, ledger, intent, maxAgeMs), toEnd)
+  const call = isClaimed ? nextCall(first) : undefined
+  return call ? Effect.flatMap(perform(route, ledger, first, call), toEnd) : toEnd(first)
+}

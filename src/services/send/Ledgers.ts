@@ -11,7 +11,8 @@ import { type StateService } from "../State.js"
 import { outbox } from "../state/Queue.js"
 import { insist } from "../state/Retries.js"
 import type { Transaction } from "../state/Transaction.js"
-import type { Ledger } from "./Delivery.js"
+import type { Change, Ledger, Step } from "./Delivery.js"
+import type { Stall } from "./Gate.js"
 import { noteOrigin } from "./Origins.js"
 import type { Route } from "./Route.js"
 import type { Watchers } from "./Watchers.js"
@@ -47,31 +48,47 @@ const accompany = (tx: Transaction, route: Route, before: Intent, after: Intent)
 }
 
 /** Keeps a delivery's progress in the store, under its lane's lease. */
-export const durableLedger = (state: StateService, watchers: Watchers, route: Route, lane: Lane): Ledger => {
-  const save = (intent: Intent, change: (intent: Intent, now: number) => Intent, always: boolean) =>
-    state.transact(
-      (tx) =>
-        Eager.flatMap(tx.isRerun ? reload(state, intent) : Effect.succeed(intent), (current) => {
-          // Only its outcome ends `sending`, so any other status means that this one is stored already.
-          if (current.status !== intent.status || (!always && current.revision !== intent.revision))
-            return Effect.succeed(current)
-          const next = tx.put(outbox, concluded(change(current, tx.now), tx.now, hasHooks(route)), current)
-          tx.onSettled((committed) => committed && watchers.changed(current, next))
-          return Eager.map(accompany(tx, route, current, next), () => next)
-        }),
+export class DurableLedger implements Ledger {
+  constructor(
+    private readonly state: StateService,
+    private readonly watchers: Watchers,
+    private readonly route: Route,
+    private readonly lane: Lane
+  ) {}
+
+  decide(intent: Intent, change: Change): Step {
+    return this.#save(intent, change, false)
+  }
+
+  record(intent: Intent, change: Change): Step {
+    return this.#save(intent, change, true)
+  }
+
+  wait(intent: Intent, stall: Stall): Step {
+    const { state, watchers, lane } = this
+    return Effect.flatMap(Clock.currentTimeMillis, (now) => {
+      watchers.stalled(lane.key, stall)
+      return lane.rest(Math.max(1, stall.until - now))
+    }).pipe(
+      Effect.ensuring(Effect.sync(() => watchers.stalled(lane.key, undefined))),
+      Effect.flatMap(() => (lane.isStale ? insist(reload(state, intent)) : Effect.succeed(intent)))
+    )
+  }
+
+  #save(intent: Intent, change: Change, always: boolean): Step {
+    const { state, watchers, route, lane } = this
+    const write = (tx: Transaction, current: Intent) => {
+      // Only its outcome ends `sending`, so any other status means that this one is stored already.
+      if (current.status !== intent.status || (!always && current.revision !== intent.revision))
+        return Effect.succeed(current)
+      const next = tx.put(outbox, concluded(change(current, tx.now), tx.now, hasHooks(route)), current)
+      tx.onSettled((committed) => committed && watchers.changed(current, next))
+      return Eager.map(accompany(tx, route, current, next), () => next)
+    }
+    return state.transact(
+      (tx) => (tx.isRerun ? Effect.flatMap(reload(state, intent), (current) => write(tx, current)) : write(tx, intent)),
       { lease: lane.lease, insist: true }
     )
-  return {
-    decide: (intent, change) => save(intent, change, false),
-    record: (intent, change) => save(intent, change, true),
-    wait: (intent, stall) =>
-      Effect.flatMap(Clock.currentTimeMillis, (now) => {
-        watchers.stalled(lane.key, stall)
-        return lane.rest(Math.max(1, stall.until - now))
-      }).pipe(
-        Effect.ensuring(Effect.sync(() => watchers.stalled(lane.key, undefined))),
-        Effect.flatMap(() => (lane.isStale ? insist(reload(state, intent)) : Effect.succeed(intent)))
-      )
   }
 }
 

@@ -15,9 +15,10 @@ import type { Access } from "../Access.js"
 import { Adapters } from "../Adapters.js"
 import { Alarms } from "../Alarms.js"
 import type { Channels } from "../Channels.js"
+import * as CleanUp from "../CleanUp.js"
 import * as Eager from "../Eager.js"
 import type { Lane } from "../Lane.js"
-import { type Lanes, makeLanes } from "../Lanes.js"
+import { type Lanes, makeLanes, type Worker } from "../Lanes.js"
 import { Lifecycle } from "../Lifecycle.js"
 import { Limits } from "../Limits.js"
 import { listenerOf, Ownership } from "../Ownership.js"
@@ -31,7 +32,7 @@ import { type Composed, renderBatch, toStored } from "./Compose.js"
 import { deliver } from "./Delivery.js"
 import { expiryNotice, isExpiredAnswer } from "./Expiry.js"
 import { Gate } from "./Gate.js"
-import { durableLedger, reload, volatileLedger } from "./Ledgers.js"
+import { DurableLedger, reload, volatileLedger } from "./Ledgers.js"
 import { storedOrigin } from "./Origins.js"
 import { Route } from "./Route.js"
 import { Watchers } from "./Watchers.js"
@@ -163,29 +164,31 @@ const make = Effect.gen(function* () {
       { insist: true }
     )
 
-  const work = Effect.fnUntraced(function* (
-    lane: Lane,
-    [front]: readonly [Intent, ...Array<Intent>],
-    isClaimed: boolean
-  ) {
+  const deliverIn = (lane: Lane, route: Route, intent: Intent, isClaimed: boolean) => {
+    const run = () =>
+      deliver(route, new DurableLedger(state, watchers, route, lane), intent, isClaimed, limits.maxAgeMs)
+    const delivery = intent.message.origin
+      ? CleanUp.ensuring(() => {
+          const effect = run()
+          posting.add(intent)
+          return [effect, () => posting.delete(intent)]
+        })
+      : run()
+    return Effect.flatMap(delivery, (ended) => {
+      watchers.seen(ended)
+      return isExpiredAnswer(ended) ? Effect.as(tellOfExpiry(ended), 1) : Effect.succeed(1)
+    })
+  }
+
+  const work: Worker<Intent>["work"] = (lane, [front], isClaimed) => {
     const route = routes.get(front.channel)
     // A command with a newer config has stored it. It waits for a gateway that has its channel.
-    if (route === undefined) return yield* Effect.as(lane.rest(limits.maxAgeMs), 0)
-    if (isOpen(front)) return yield* tendOrphan(lane, front)
+    if (route === undefined) return Effect.as(lane.rest(limits.maxAgeMs), 0)
+    if (isOpen(front)) return tendOrphan(lane, front)
     const preview = drafts.get(front.id)
-    const intent = preview ? yield* Effect.zipRight(preview, insist(reload(state, front))) : front
-    const delivery = deliver(route, durableLedger(state, watchers, route, lane), intent, isClaimed, limits.maxAgeMs)
-    if (intent.message.origin) posting.add(intent)
-    const ended = yield* intent.message.origin
-      ? Effect.ensuring(
-          delivery,
-          Effect.sync(() => posting.delete(intent))
-        )
-      : delivery
-    watchers.seen(ended)
-    if (isExpiredAnswer(ended)) yield* tellOfExpiry(ended)
-    return 1
-  })
+    const current = preview ? Effect.zipRight(preview, insist(reload(state, front))) : Effect.succeed(front)
+    return Eager.flatMap(current, (intent) => deliverIn(lane, route, intent, isClaimed))
+  }
 
   yield* lanes.serve({
     work,

@@ -126,9 +126,8 @@ export const makeSend = (api: BotApi, store: ChannelStore, settings: TelegramSet
     send: (ctx, { payload }) => {
       const quoted = replyOf(ctx.message)?.quote?.text
       const quote = quoted && quoted.length <= maxQuoteLength ? quoted : undefined
-      return Effect.flatMap(keyboardOf(store, payload.buttons), (keyboard) =>
-        post(ctx, payload, keyboard, { quote, isPlayable: true })
-      )
+      const postWith = (keyboard?: object) => post(ctx, payload, keyboard, { quote, isPlayable: true })
+      return payload.buttons ? Effect.flatMap(keyboardOf(store, payload.buttons), postWith) : postWith()
     },
 
     edit: Effect.fnUntraced(function* ({ message }, part, { payload }) {

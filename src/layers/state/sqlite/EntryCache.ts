@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import * as CleanUp from "../../../services/CleanUp.js"
 import type { EntryRow, Store, Write } from "../../../services/state/Store.js"
 import type { Parameter, Query } from "../sql/Driver.js"
 import { entryName } from "../sql/Tables.js"
@@ -40,10 +41,7 @@ export class EntryCache {
       commit: (commit) => {
         if (!commit.writes.some(isEntry)) return store.commit(commit)
         const names = commit.writes.filter(isEntry).map(entryName)
-        return Effect.ensuring(
-          store.commit(commit),
-          Effect.sync(() => this.#drop(names))
-        )
+        return CleanUp.ensuring(() => [store.commit(commit), () => this.#drop(names)])
       },
       entry: (key, freshness) => {
         if (freshness === undefined) return store.entry(key)

@@ -13,6 +13,7 @@ import { ChannelError } from "../../../schema/Failure.js"
 import type { InboundMessage } from "../../../schema/Message.js"
 import type { MessageReceiptPart } from "../../../schema/Receipt.js"
 import type { Inlet, MessageSendAdapter, UnitContext } from "../../../services/Adapter.js"
+import * as Eager from "../../../services/Eager.js"
 import type { QaMessage, QaPlatform } from "./QaPlatform.js"
 
 const capabilitiesOf = ({ options }: QaPlatform): MessageCapabilities => ({
@@ -55,14 +56,15 @@ const makeAdapter = (platform: QaPlatform) => {
   const post = (streaming: boolean) => (ctx: UnitContext, unit: RenderedMessageUnit) => {
     const { text, attachments = [], buttons } = unit.payload
     const key = options.kind === "keyed" || options.kind === "reconcilable" ? ctx.idempotencyKey : ""
-    const read = Effect.forEach(
-      attachments,
-      (file): Effect.Effect<QaMessage["files"][number], ChannelError> =>
-        file.url
-          ? Effect.succeed({ name: file.name, url: file.url })
-          : Effect.map(ctx.bytes(file), (bytes) => ({ name: file.name, bytes }))
-    )
-    return Effect.flatMap(read, (files) =>
+    const read = () =>
+      Effect.forEach(
+        attachments,
+        (file): Effect.Effect<QaMessage["files"][number], ChannelError> =>
+          file.url
+            ? Effect.succeed({ name: file.name, url: file.url })
+            : Effect.map(ctx.bytes(file), (bytes) => ({ name: file.name, bytes }))
+      )
+    return Eager.flatMap(attachments.length > 0 ? read() : Effect.succeed([]), (files) =>
       platform.serve({ op: "send", ...about(ctx, unit) }, (now) => {
         if (text.length > maxLength || (text.trim() === "" && files.length === 0))
           return refuse("invalid_payload", "The text does not fit")

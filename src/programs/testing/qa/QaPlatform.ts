@@ -130,7 +130,7 @@ export class QaPlatform {
     apply: (now: number) => Effect.Effect<A, ChannelError>
   ): Effect.Effect<A, ChannelError> {
     return Effect.clockWith((clock) => {
-      const call = { ...request, at: clock.unsafeCurrentTimeMillis() }
+      const call = { at: clock.unsafeCurrentTimeMillis(), ...request }
       this.calls.push(call)
       const queued = this.#faults.findIndex(({ op }) => op === call.op)
       const fault = queued === -1 ? this.script?.(call) : this.#faults.splice(queued, 1)[0]?.fault
