@@ -1,7 +1,7 @@
 // The library's side: each scenario is a small host, run in a process of its own. It prints its result as JSON.
 import { join } from "node:path"
-import { Effect, Layer } from "effect"
-import { Agent, Channels, Lifecycle, Ownership, Postrider, Send, SqliteState } from "../dist/index.js"
+import { Effect, Layer, Logger, LogLevel } from "effect"
+import { Agent, Channels, Lifecycle, Ownership, Postrider, Send, SqliteState, State } from "../dist/index.js"
 import { telegram } from "../dist/layers/channels/telegram/index.js"
 import { QaPlatform } from "../dist/testing.js"
 import { token } from "./BotApi.mjs"
@@ -55,6 +55,35 @@ const scenarios = {
         ])
       )
     ),
+
+  /** The heap at rest, before and after many turns. One in fifty hangs until its time is up, and one is cleared. */
+  growth: () => {
+    const platform = new QaPlatform()
+    const agent = Agent.fromEffect(({ text }) => (text === "hang" ? Effect.never : Effect.succeed(text)))
+    const channels = Channels.layer({ qa: platform.channel({ turnTimeout: "1 second" }) })
+    const say = (chat, text) => platform.inject({ text, id: `${chat} ${text}`, target: { kind: "direct", id: chat } })
+    const heapAfter = Effect.fnUntraced(function* (name, turns) {
+      const state = yield* State
+      const untilIdle = Effect.repeat(Effect.delay(state.inbox.counts, 50), {
+        until: (counts) => counts.length === 0 && platform.acknowledged === platform.events.length
+      })
+      for (const index of numbers(turns)) {
+        say(`${name} ${index}`, index % 50 < 2 ? "hang" : "hello")
+        if (index % 50 === 0) say(`${name} ${index}`, "/clear")
+        if (index % 2500 === 2499) yield* untilIdle
+      }
+      yield* Effect.sleep("25 seconds")
+      // The platform's own records are not the gateway's.
+      for (const records of [platform.calls, platform.messages]) records.length = 0
+      platform.events.fill(undefined)
+      gc()
+      return process.memoryUsage().heapUsed / 2 ** 20
+    })
+    return Effect.all({ beforeMb: heapAfter("first", 2500), afterMb: heapAfter("then", count) }).pipe(
+      Effect.provide(Layer.provideMerge(Postrider.layer, Layer.mergeAll(state, agent, channels))),
+      Logger.withMinimumLogLevel(LogLevel.Error)
+    )
+  },
 
   /** Each chat's agent writes 100 chunks of Markdown over five seconds, with previews on. */
   streams: () => {

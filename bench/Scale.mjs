@@ -12,7 +12,8 @@ import { closedLoop, median, throughput } from "./Turns.mjs"
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url))
 const node = (args, options) => promisify(execFile)(process.execPath, args, options)
-const hostIn = async (dir, scenario, size) => JSON.parse((await node([here("Host.mjs"), scenario, dir, size])).stdout)
+const hostIn = async (dir, scenario, size) =>
+  JSON.parse((await node(["--expose-gc", here("Host.mjs"), scenario, dir, size])).stdout)
 
 const elapsed = async (run) => {
   const began = performance.now()

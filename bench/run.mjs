@@ -48,6 +48,7 @@ const parts = {
       1,
       "perSecond"
     ),
+  growth: () => compare("The heap at rest, around 50,000 turns", ["library"], () => host("growth", 50_000), 1),
   wide: async () => {
     for (const [title, [size, measure]] of Object.entries(wide)) await compare(title, [size, size * 10], measure, 1)
   },

@@ -1,6 +1,6 @@
 /** The failure table and the unknown-outcome ladder. */
 import { plainFallback } from "./Batch.js"
-import type { Call } from "./Call.js"
+import { type Call, nextCall } from "./Call.js"
 import type { ChannelError, DeliveryFailure } from "./Failure.js"
 import type { DurableSendIntent as Intent } from "./Intent.js"
 import { doubted, failed, givenWay, noted, skipped, unclaimed } from "./Transitions.js"
@@ -46,6 +46,15 @@ export const expired = (intent: Intent, call: Call, now: number): Intent => {
   if (call.op === "delete" && isExpendable(intent, call)) return skipped(intent, call)
   const message = `Expired before it could be sent${intent.failure ? ` (${intent.failure.message})` : ""}`
   return failed(intent, { kind: "transient", message, at: now, expired: true })
+}
+
+/** The intent has outlived `maxAge`, and no gateway has its channel. */
+export const stranded = (intent: Intent, now: number): Intent => {
+  if (intent.receipt) return { ...intent, status: "sent", afterCommitDue: undefined }
+  const call = intent.status === "sending" ? nextCall(intent) : undefined
+  const message = `Expired before it could be sent (no channel is named ${intent.channel} any more)`
+  const known = call ? doubted(intent, call, "The process ended during the call", now) : intent
+  return failed(known, { kind: "not_found", message, at: now, expired: true })
 }
 
 /** What becomes of an intent whose claimed call failed. */
@@ -109,10 +118,11 @@ export const rung = (intent: Intent, call: Call, rules: DeliveryRules, now: numb
     return hasAttempts ? { action: "repeat", at: Math.max(repeatAt, unknownAt + landsBy) } : giveUp
   }
   // A repeat needs time to travel, so the end of the window is not used.
-  const keyHolds =
-    rules.keyWindowMs > 0 &&
-    Math.max(now, repeatAt) < firstAttemptAt + rules.keyWindowMs - Math.min(30_000, rules.keyWindowMs / 4)
-  if (keyHolds && hasAttempts && !progress.marked) return { action: "repeat", at: repeatAt }
+  const usableUntil = firstAttemptAt + rules.keyWindowMs - Math.min(30_000, rules.keyWindowMs / 4)
+  // The backoff gives way to the window, since no later rung is as sure.
+  const keyedAt = Math.min(repeatAt, Math.round((unknownAt + usableUntil) / 2))
+  const keyHolds = rules.keyWindowMs > 0 && Math.max(now, keyedAt) < usableUntil
+  if (keyHolds && hasAttempts && !progress.marked) return { action: "repeat", at: keyedAt }
   if (rules.canReconcile && reconciliations < rules.reconciliations) {
     return { action: "reconcile", at: unknownAt + (rules.settleMs ?? defaultSettleMs) * 2 ** reconciliations }
   }

@@ -27,6 +27,8 @@ export interface Worker<A> extends RecoveryPolicy {
   readonly work: (lane: Lane, front: NonEmptyReadonlyArray<A>, isClaimed: boolean) => Effect.Effect<number, StoreError>
   /** A new record for an idle lane can be stored as already begun, which saves a commit. */
   readonly claim: (record: A, now: number) => A | undefined
+  /** How many records of a lane are held in memory at once. */
+  readonly pageSize: number
   /** Whether shutdown lets a lane go on to its next record. */
   readonly drainsQueue: boolean
 }
@@ -42,8 +44,6 @@ export interface Lanes<A> {
   /** Works the lanes, starting with what the store already holds. Closing the scope drains them. */
   readonly serve: (worker: Worker<A>) => Effect.Effect<void, never, Scope.Scope>
 }
-
-const pageSize = 64
 
 /** With this many lanes open, one that could only wait is left in the store, where it costs no memory and no timer. */
 const crowd = 1024
@@ -153,8 +153,8 @@ export const makeLanes = <A extends QueueRecord>(
             front = finished === 0 ? [] : front.slice(finished)
           } else if (mayHaveMore || lane.isStale) {
             lane.isStale = false
-            front = yield* insist(reader.lane(lane.key, pageSize))
-            mayHaveMore = front.length === pageSize
+            front = yield* insist(reader.lane(lane.key, worker.pageSize))
+            mayHaveMore = front.length === worker.pageSize
           } else break
         }
         // In the same step as the last look at `isStale`, so that no wake-up falls between the two.

@@ -20,6 +20,8 @@ export const defaultLimits = {
   /** Messages waiting in one session. */
   sessionBacklog: 1000,
   concurrentTurns: 2000,
+  /** Sends under way that are kept only in memory. */
+  unstoredSends: 10_000,
   /** Open pairing requests in one channel. */
   pairingRequests: 50,
   /** Turns that bots may start in one conversation before a person speaks again. */

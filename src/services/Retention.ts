@@ -1,11 +1,13 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../schema/Failure.js"
+import { stranded } from "../schema/FailurePolicy.js"
+import { isSettled } from "../schema/Intent.js"
 import { retried } from "../schema/Transitions.js"
 import type { LimitValues } from "./Limits.js"
 import type { StateService } from "./State.js"
 import type { OutboxService } from "./send/Outbox.js"
-import type { Page, Shelf, Table } from "./state/Store.js"
+import type { ListFilter, Shelf, Table } from "./state/Store.js"
 
 const pageSize = 250
 
@@ -40,27 +42,43 @@ const prune = Effect.fnUntraced(function* (state: StateService, limits: LimitVal
   while ((yield* state.store.expire(now)) > 0) yield* Effect.yieldNow()
 })
 
-/** What was refused permission gets another try once its channel's settings have changed. */
-const retryRefused = Effect.fnUntraced(function* (state: StateService, outbox: OutboxService, limits: LimitValues) {
-  let before: Page<unknown>["next"]
+/** Applies a transition to each intent that a filter finds. */
+const changeEach = Effect.fnUntraced(function* (
+  state: StateService,
+  outbox: OutboxService,
+  filter: Omit<ListFilter, "before" | "limit">,
+  transition: Parameters<OutboxService["change"]>[1]
+) {
+  let before: number | undefined
   do {
-    const page = yield* state.outbox.list({ shelf: "failed", search: "refusedUnder", before, limit: pageSize })
-    for (const { id, channel } of page.items.toReversed()) {
-      const fingerprint = outbox.routes.get(channel)?.channel.fingerprint
-      yield* outbox.change(id, (intent, now) => {
-        const hasChanged = intent.refusedUnder && fingerprint && intent.refusedUnder !== fingerprint
-        return hasChanged && now - intent.queuedAt < limits.maxAgeMs ? retried(intent, now) : undefined
-      })
-    }
+    const page = yield* state.outbox.list({ ...filter, before, limit: pageSize })
+    for (const { id } of page.items.toReversed()) yield* outbox.change(id, transition)
     before = page.next
   } while (before !== undefined)
+})
+
+/** What was refused permission gets another try once its channel's settings have changed. */
+const retryRefused = (state: StateService, outbox: OutboxService, limits: LimitValues) =>
+  changeEach(state, outbox, { shelf: "failed", search: "refusedUnder" }, (intent, now) => {
+    const fingerprint = outbox.routes.get(intent.channel)?.channel.fingerprint
+    const hasChanged = intent.refusedUnder && fingerprint && intent.refusedUnder !== fingerprint
+    return hasChanged && now - intent.queuedAt < limits.maxAgeMs ? retried(intent, now) : undefined
+  })
+
+/** No lane works the intents of a channel that has left the config, so they expire here. */
+const expireStranded = Effect.fnUntraced(function* (state: StateService, outbox: OutboxService, limits: LimitValues) {
+  const counts = yield* state.outbox.counts
+  const gone = counts.filter(({ shelf, channel }) => shelf === "queued" && !outbox.routes.has(channel))
+  for (const channel of new Set(gone.map((count) => count.channel)))
+    yield* changeEach(state, outbox, { shelf: "queued", channel }, (intent, now) =>
+      !isSettled(intent) && now - intent.queuedAt >= limits.maxAgeMs ? stranded(intent, now) : undefined
+    )
 })
 
 /** The work that one node does for the whole store: at the start, and then every hour. */
 export const keepHouse = (state: StateService, outbox: OutboxService, limits: LimitValues): Effect.Effect<never> => {
   const logged = Effect.catchAll((error: StoreError) => Effect.logWarning(`Housekeeping failed: ${error.message}`))
-  return Effect.zipRight(
-    logged(retryRefused(state, outbox, limits)),
-    Effect.forever(Effect.zipRight(logged(prune(state, limits)), Effect.sleep("1 hour")))
-  )
+  // Counting reads every queued record, which must not delay their recovery.
+  const hourly = [logged(prune(state, limits)), Effect.sleep("1 hour"), logged(expireStranded(state, outbox, limits))]
+  return Effect.zipRight(logged(retryRefused(state, outbox, limits)), Effect.forever(Effect.all(hourly)))
 }

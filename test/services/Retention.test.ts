@@ -5,8 +5,10 @@ import { afterAll, expect, it } from "@effect/vitest"
 import { Effect, Layer, Logger, Supervisor, TestClock } from "effect"
 import { Agent, Channels, Live, MemoryState, Postrider, Send, SqliteState, State } from "postrider"
 import { QaPlatform } from "postrider/testing"
+import { newIntent } from "../../src/schema/Intent.js"
 import { makeState } from "../../src/services/State.js"
 import { Outbox } from "../../src/services/send/Outbox.js"
+import { outbox } from "../../src/services/state/Queue.js"
 import { address, elsewhere, lost, message, picture, queued, scene, shelved, stored, waitFor } from "./send/Scene.js"
 
 const ids = (intents) =>
@@ -113,4 +115,21 @@ it.effect("turns that end in every way leave no fiber, timer, lane, draft or wat
       expect(platform.visible().filter(({ text }) => text.includes("too long"))).toHaveLength(5)
     }).pipe(Effect.provide(gateway), Effect.supervised(fibers), Effect.provide(Logger.remove(Logger.defaultLogger)))
   )
+})
+
+scene("the intents of a channel that has left the config expire, and stay listed", function* (qa) {
+  const waiting = newIntent({ ...message("a"), id: "1", direction: "outbound", channel: "gone" }, 0, {})
+  const batch = { units: [{ index: 0, kind: "text", payload: { text: "a" }, required: true }] }
+  const intent = { ...waiting, batch: { ...batch, atomicity: "all_or_retry_remaining", idempotencyKey: "1" } }
+  const both = [intent, { ...intent, id: "2", status: "sending" }]
+  yield* (yield* State).transact((tx) => Effect.sync(() => both.map((each) => tx.put(outbox, each, undefined))))
+  yield* qa.crashAndRestart({ downFor: "22 hours" })
+  yield* qa.advance("90 minutes")
+  expect(yield* shelved("queued")).toHaveLength(2)
+  yield* qa.advance("1 hour")
+  const failure = { expired: true, message: expect.stringContaining("no channel is named gone") }
+  expect(yield* shelved("failed")).toMatchObject([
+    { id: "2", failure, mayHaveSent: [0] },
+    { id: "1", failure }
+  ])
 })

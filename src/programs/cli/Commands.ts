@@ -28,7 +28,7 @@ const serve = Command.withDescription(
   "Run the gateway and its console until it is stopped."
 )
 
-const postrider = Command.make("postrider").pipe(
+export const postrider = Command.make("postrider").pipe(
   Command.withDescription("Puts AI agents into chat platforms and does not lose their answers."),
   Command.withSubcommands([serve, init, doctor, chat, send, status, outbox, inbox, pairing, state])
 )

@@ -75,6 +75,7 @@ export const serveTurns: Effect.Effect<void, never, Needs | Scope.Scope> = Effec
     prefixes: [""],
     width: limits.concurrentTurns,
     isHeld: () => false,
+    pageSize: 64,
     drainsQueue: false
   })
 })

@@ -184,6 +184,15 @@ export class Answer {
     return Effect.map(units, (all) => all.slice(0, this.options.mode === "native" ? 1 : previewMessages))
   }
 
+  /** Rendering is most of what a preview costs, so one that could not be shown is not rendered. */
+  #showPreview(): Effect.Effect<boolean> {
+    const { draft } = this
+    if (draft.isOver || !draft.hasRoom(this.services.alarms.now())) return Effect.succeed(draft.isOver)
+    return Effect.flatMap(this.options.mode === "progress" ? this.#status() : this.#preview(), (units) =>
+      draft.show(units)
+    )
+  }
+
   /** Queues the finished paragraphs and the files so far as a message of their own. */
   #postBlock(): Effect.Effect<boolean> {
     const { state, outbox } = this.services
@@ -223,9 +232,7 @@ export class Answer {
     return Effect.gen(this, function* () {
       while (this.#hasNews && !this.#isStopped) {
         this.#hasNews = false
-        const isCurrent = yield* mode === "block"
-          ? this.#postBlock()
-          : Effect.flatMap(mode === "progress" ? this.#status() : this.#preview(), (units) => this.draft.show(units))
+        const isCurrent = yield* mode === "block" ? this.#postBlock() : this.#showPreview()
         this.#hasNews ||= !isCurrent
         if (!this.#isStopped) yield* Effect.sleep(route.channel.adapter.capabilities.live?.throttleMs ?? 1000)
       }

@@ -56,24 +56,35 @@ export class Draft {
     })
   }
 
+  /** No preview will be shown any more. */
+  get isOver(): boolean {
+    return this.#isClosed || this.#refusals >= 3 || this.intent.liveState?.draft !== undefined
+  }
+
+  /** Whether a preview could go now. It must not get ahead of what its conversation has queued. */
+  hasRoom(now: number): boolean {
+    const { id, channel, message } = this.intent
+    const isClear = this.outbox.lanes.isIdle(conversationKey(channel, message.target)) && !this.outbox.drafts.get(id)
+    return isClear && this.route.gate.hasSpare(message.target, now)
+  }
+
   /** Makes at most one call towards showing `units`. False if it is worth calling again with the same ones. */
   show(units: ReadonlyArray<RenderedMessageUnit>): Effect.Effect<boolean> {
     return Effect.flatMap(Clock.currentTimeMillis, (now) => {
       const { id, liveState, message } = this.intent
-      const rendered = units.find((unit) => this.#shown[unit.index] !== renderedHash(unit))
-      if (rendered === undefined || this.#isClosed || this.#refusals >= 3 || liveState?.draft)
-        return Effect.succeed(true)
-      // A preview must not get ahead of what its conversation has queued.
-      const isClear = this.outbox.lanes.isIdle(conversationKey(message.channel, message.target))
-      if (!isClear || this.outbox.drafts.get(id) || !this.route.gate.bookSpare(message.target, now))
-        return Effect.succeed(false)
+      const hashes = units.map(renderedHash)
+      const isStale = ({ index }: RenderedMessageUnit, place: number) => this.#shown[index] !== hashes[place]
+      const rendered = units.find(isStale)
+      if (rendered === undefined || this.isOver) return Effect.succeed(true)
+      if (!this.hasRoom(now)) return Effect.succeed(false)
+      this.route.gate.book(message.target, now)
 
       const unit: RenderedMessageUnit = { ...rendered, kind: "preview" }
       const part = liveState?.receipt?.parts[unit.index]
       const landed = Effect.unsafeMakeLatch()
       this.outbox.drafts.set(id, landed.await)
       return Effect.match(part ? this.#edit({ ...part, ...this.#streamPart }, unit) : this.#post(unit, now), {
-        onSuccess: () => units.every((each) => this.#shown[each.index] === renderedHash(each)),
+        onSuccess: () => !units.some(isStale),
         onFailure: (error) => {
           if (error._tag === "ChannelError" && error.kind === "rate_limit") return false
           this.#refusals += this.mode === "native" ? 3 : 1

@@ -102,8 +102,15 @@ export class Gate {
     return at
   }
 
-  /** Books a call that could be left out, if there is room for it now and still room for a final after it. */
+  /** Books a call that could be left out, if there is room for it. */
   bookSpare(target: MessageTarget, now: number): boolean {
+    const hasSpare = this.hasSpare(target, now)
+    if (hasSpare) this.book(target, now)
+    return hasSpare
+  }
+
+  /** Whether there is room for a call now, and still room for a final after it. */
+  hasSpare(target: MessageTarget, now: number): boolean {
     this.#followClock(now)
     if (this.#outage || this.held(target.id, now)) return false
     const { calls, wantedAt } = this.#chats.get(target.id) ?? { calls: [], wantedAt: -1 }
@@ -112,9 +119,7 @@ export class Gate {
     // Many chats may be about to have a final, so half of the account's rate is kept for them.
     const half = this.#accountRates().map(({ count, perMs }) => ({ count: Math.ceil(count / 2), perMs }))
     const at = Math.max(freeAt(calls, rates, 1), freeAt(calls, evenly), freeAt(this.#accountCalls, half))
-    if (at > now || (wantedAt >= 0 && now <= wantedAt + 100)) return false
-    this.book(target, now)
-    return true
+    return at <= now && (wantedAt < 0 || now > wantedAt + 100)
   }
 
   /** Learns from a call's outcome. Returns the hold that it began, if any. */

@@ -32,16 +32,17 @@ import { type Composed, renderBatch, toStored } from "./Compose.js"
 import { deliver } from "./Delivery.js"
 import { expiryNotice, isExpiredAnswer } from "./Expiry.js"
 import { Gate } from "./Gate.js"
-import { DurableLedger, reload, volatileLedger } from "./Ledgers.js"
+import { DurableLedger, reload } from "./Ledgers.js"
 import { storedOrigin } from "./Origins.js"
 import { Route } from "./Route.js"
+import { makeDeliverUnstored } from "./Unstored.js"
 import { Watchers } from "./Watchers.js"
 
 export interface OutboxService {
   readonly routes: ReadonlyMap<string, Route>
   readonly lanes: Lanes<Intent>
   readonly watchers: Watchers
-  /** The open intents that this process is writing previews for, each with the call that it has in flight. */
+  /** The intents that this process is calling the platform for outside their lanes, each with what a lane must wait for. */
   readonly drafts: Map<string, Effect.Effect<void> | undefined>
   readonly leaseOf: (intent: Intent) => Lease | undefined
   /** If rendering needs the store, this waits for it. */
@@ -57,8 +58,8 @@ export interface OutboxService {
     id: string,
     transition: (intent: Intent, now: number) => Intent | undefined
   ) => Effect.Effect<Intent | undefined, StoreError>
-  /** Delivers without the store, and so outside the conversation's order. */
-  readonly deliverUnstored: (route: Route, open: Intent, composed: Composed) => Intent
+  /** Delivers without the store, and so outside the conversation's order. Undefined if too many are under way. */
+  readonly deliverUnstored: (route: Route, open: Intent, composed: Composed, mayBeStored: boolean) => Intent | undefined
   /** Calls back once shutdown has delivered all that it will. */
   readonly onStopped: (callback: () => void) => void
   readonly originOf: (platform: string, message: ChannelMessage) => Effect.Effect<MessageOrigin | undefined, StoreError>
@@ -202,8 +203,12 @@ const make = Effect.gen(function* () {
     prefixes: [...routes.keys()].map((name) => `${name}/`),
     width: 256,
     isHeld: (prefix) => routes.get(prefix.slice(0, -1))?.gate.isBusy(now()) ?? false,
+    // An intent can be sixteen times the size of an inbound message.
+    pageSize: 4,
     drainsQueue: true
   })
+
+  const deliverUnstored = yield* makeDeliverUnstored({ watchers, drafts, change })
 
   // Intents that another process delivers are followed through the store.
   const due = Effect.unsafeMakeLatch()
@@ -237,11 +242,9 @@ const make = Effect.gen(function* () {
     add,
     put,
     change,
-    deliverUnstored: (route, open, composed) => {
+    deliverUnstored: (route, open, composed, mayBeStored) => {
       const intent = seal(open, composed, now())
-      watchers.changed(undefined, intent)
-      fork(deliver(route, volatileLedger(watchers, route, composed.blobs), intent, false, limits.maxAgeMs))
-      return intent
+      return deliverUnstored(route, intent, composed.blobs, mayBeStored) ? intent : undefined
     },
     onStopped: (callback) => void stopped.push(callback),
     originOf: (platform, message) =>

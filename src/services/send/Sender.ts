@@ -187,12 +187,19 @@ export const makeSender: Effect.Effect<Sender, never, State | Outbox | Alarms> =
           : Effect.succeed(composed)
       ),
     send: (prepared, composed, options) => {
-      const unstored = Effect.sync(() => outbox.deliverUnstored(prepared.route, prepared.open, composed))
-      if (options?.durability === "disabled") return waitFor(prepared.open, unstored, options)
+      const { route, open } = prepared
+      const unstored = (mayBeStored: boolean) =>
+        Effect.suspend(() => {
+          const intent = outbox.deliverUnstored(route, open, composed, mayBeStored)
+          return intent
+            ? Effect.succeed(intent)
+            : refusal("transient", open.id, `The limit of ${limits.unstoredSends} sends that are not stored is reached`)
+        })
+      if (options?.durability === "disabled") return waitFor(open, unstored(false), options)
       const stored = store(prepared, composed)
       const start =
-        options?.durability === "best_effort" ? Effect.catchTag(stored, "StoreError", () => unstored) : stored
-      return waitFor(prepared.open, start, options)
+        options?.durability === "best_effort" ? Effect.catchTag(stored, "StoreError", () => unstored(true)) : stored
+      return waitFor(open, start, options)
     },
     await: (id, options) =>
       Effect.flatMap(state.outbox.get(id), (intent) =>

@@ -1,10 +1,8 @@
-import * as Command from "@effect/cli/Command"
 import { expect, it } from "@effect/vitest"
 import { Either } from "effect"
 import { arrange } from "../../../src/programs/cli/Arguments.js"
-import { commands } from "../../../src/programs/cli/Commands.js"
+import { postrider as root } from "../../../src/programs/cli/Commands.js"
 
-const root = Command.withSubcommands(Command.make("postrider"), commands)
 const arranged = (...words: Array<string>) =>
   Either.match(arrange(root, words), { onLeft: String, onRight: (line) => ("help" in line ? line.help : line.words) })
 

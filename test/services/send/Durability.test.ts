@@ -1,6 +1,6 @@
 import { describe, expect } from "@effect/vitest"
 import { Effect, Layer } from "effect"
-import { EchoAgent, MemoryState, Send, State } from "postrider"
+import { EchoAgent, MemoryState, Send, State, StoreError } from "postrider"
 import { makeState } from "../../../src/services/State.js"
 import {
   address,
@@ -210,4 +210,34 @@ describe("an adapter's hooks", () => {
       },
       (count) => (count === hangsAt ? Effect.never : Effect.void)
     )
+})
+
+describe("a send that is not stored", () => {
+  scene("is refused past its limit, until one has ended", { limits: { unstoredSends: 1 } }, function* (qa) {
+    const send = (text) => Send.send(message(text), { durability: "disabled" })
+    yield* qa.failNext({ delayMs: 100 })
+    yield* Effect.fork(send("a"))
+    yield* qa.advance(0)
+    expect(yield* Effect.flip(send("b"))).toMatchObject({ _tag: "transient", willRetry: false })
+    yield* qa.advance(100)
+    yield* send("c")
+    expect(yield* qa.visible()).toEqual(["a", "c"])
+  })
+
+  const unconfirming = Layer.sync(State, () => {
+    const store = MemoryState.makeStore()
+    const errors = [new StoreError({ reason: "unavailable", message: "The connection broke" })]
+    return makeState({ ...store, commit: (commit) => Effect.tap(store.commit(commit), () => errors.pop()) })
+  })
+  scene("goes once, though its failed commit was made after all", { provide: [unconfirming] }, function* (qa) {
+    const receipt = yield* Send.send(message("a"), { durability: "best_effort" })
+    yield* qa.settle
+    yield* qa.crashAndRestart()
+    yield* Send.send(message("b"))
+    expect(yield* qa.visible()).toEqual(["a", "b"])
+    expect(yield* stored(receipt.intentId)).toMatchObject({
+      status: "sent",
+      receipt: { platformMessageIds: ["out-1"] }
+    })
+  })
 })

@@ -60,6 +60,17 @@ describe("a call that is safe to repeat", () => {
     }
   )
 
+  scene(
+    "is made sooner than its backoff, if that would leave the key's window",
+    { platform: { ...platform, capabilities: { delivery: { idempotencyWindowMs: 4000 } } } },
+    function* (qa) {
+      for (let tries = 0; tries < 5; tries++) yield* qa.failNext(lost)
+      yield* settled(Send.send(message("a")))
+      expect(yield* qa.visible()).toEqual(["a"])
+      expect(callsOf(qa, "send").map(({ at }) => at)).toEqual([0, 250, 750, 1750, 2375, 2688])
+    }
+  )
+
   scene("may be an edit, on any platform", function* (qa) {
     const receipt = yield* Send.send(message("a"))
     yield* qa.failNext("unknown", { op: "edit" })

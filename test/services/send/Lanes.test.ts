@@ -58,6 +58,7 @@ it.effect("past a crowd, lanes that could only wait stay in the store, and are t
       prefixes: ["qa/"],
       width: 256,
       isHeld: () => isHeld,
+      pageSize: 4,
       drainsQueue: true
     })
     const put = (chat, id = chat) => state.transact((tx) => Effect.sync(() => lanes.put(tx, intentFor("qa", chat, id))))
@@ -107,6 +108,7 @@ it.effect("wake-ups that piled up while no gateway ran do not open all their lan
       prefixes: ["qa/"],
       width: 5,
       isHeld: () => false,
+      pageSize: 4,
       drainsQueue: true
     })
     yield* state.transact(store(50))
