@@ -29,7 +29,7 @@ await build({
   minifySyntax: true,
   external: ["better-sqlite3", "@parcel/watcher", ...optional],
   plugins: [dropFastCheck],
-  // Its ES modules, of which only the parser is kept.
+  // The same package as ES modules, which load sooner.
   alias: { yaml: "./node_modules/yaml/browser/index.js" },
   banner: {
     js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);'

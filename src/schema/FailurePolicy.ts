@@ -2,8 +2,8 @@
 import { plainFallback } from "./Batch.js"
 import { type Call, nextCall } from "./Call.js"
 import type { ChannelError, DeliveryFailure } from "./Failure.js"
-import type { DurableSendIntent as Intent } from "./Intent.js"
-import { doubted, failed, givenWay, noted, skipped, unclaimed } from "./Transitions.js"
+import { type DurableSendIntent as Intent, isOpen } from "./Intent.js"
+import { cancelled, doubted, failed, givenWay, noted, skipped, unclaimed } from "./Transitions.js"
 
 /** What the rules need to know of a channel, for one call. */
 export interface DeliveryRules {
@@ -51,6 +51,7 @@ export const expired = (intent: Intent, call: Call, now: number): Intent => {
 /** The intent has outlived `maxAge`, and no gateway has its channel. */
 export const stranded = (intent: Intent, now: number): Intent => {
   if (intent.receipt) return { ...intent, status: "sent", afterCommitDue: undefined }
+  if (isOpen(intent)) return cancelled(intent, now) ?? intent
   const call = intent.status === "sending" ? nextCall(intent) : undefined
   const message = `Expired before it could be sent (no channel is named ${intent.channel} any more)`
   const known = call ? doubted(intent, call, "The process ended during the call", now) : intent

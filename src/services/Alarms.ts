@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
-import * as CleanUp from "./CleanUp.js"
+
 import { makeCrew } from "./Crew.js"
 
 export interface AlarmsService {
@@ -72,7 +72,7 @@ const make = Effect.gen(function* () {
   }
 
   const within = <A, E, E2>(ms: number, effect: Effect.Effect<A, E>, late: () => E2) =>
-    CleanUp.callback<A, E | E2>((resume) => {
+    Effect.async<A, E | E2>((resume) => {
       const callOff = set(ms, () => {
         resume(Exit.fail(late()))
         interrupt()
@@ -81,7 +81,7 @@ const make = Effect.gen(function* () {
         callOff()
         resume(exit)
       })
-      return interrupt
+      return Effect.sync(interrupt)
     })
 
   return { now: () => clock.unsafeCurrentTimeMillis(), set, within }

@@ -1,27 +1,10 @@
-/**
- * Clean-ups that are plain functions. Effect's own take ten operations to set up, and a turn needs several. After an
- * interruption these run as the fiber ends, and so after its finalizers.
- */
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 
-/** As `Effect.async`. `begin` returns the way to give up. */
-export const callback = <A, E = never>(
-  begin: (resume: (result: Effect.Effect<A, E>) => void) => () => void
-): Effect.Effect<A, E> =>
-  Effect.withFiberRuntime((fiber) =>
-    Effect.async((resume) => {
-      let giveUp: (() => void) | undefined
-      const interrupted = () => giveUp?.()
-      fiber.addObserver(interrupted)
-      giveUp = begin((result) => {
-        fiber.removeObserver(interrupted)
-        resume(result)
-      })
-    })
-  )
-
-/** Runs the effect that `begin` returns, and then its clean-up, however it ends. */
+/**
+ * Runs the effect that `begin` returns, and then its clean-up, in a third of the operations of `Effect.ensuring`.
+ * After an interruption the clean-up waits for the fiber's end, so it is for bookkeeping, and not for stopping I/O.
+ */
 export const ensuring = <A, E>(
   begin: () => readonly [effect: Effect.Effect<A, E>, cleanUp: (hasSucceeded: boolean) => void]
 ): Effect.Effect<A, E> =>

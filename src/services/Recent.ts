@@ -51,7 +51,7 @@ export const unseenRemarks = (
   sessionKey: string,
   freshness?: Freshness
 ): Effect.Effect<ReadonlyArray<Remark>, StoreError> =>
-  Eager.flatMap(state.read(remarks, conversation, freshness), (known) =>
+  Effect.flatMap(state.read(remarks, conversation, freshness), (known) =>
     known === undefined
       ? Effect.succeed([])
       : Effect.map(state.read(seenUpTo, `${conversation} ${sessionKey}`), (seen = -1) =>

@@ -35,7 +35,7 @@ export const makeState = (store: Store): StateService => ({
   inbox: queueReader(store, inbox),
   outbox: queueReader(store, outbox),
   read: (space, key, freshness) =>
-    Eager.flatMap(store.entry({ space: space.name, key, secret: space.secret }, freshness), (row) =>
+    Effect.flatMap(store.entry({ space: space.name, key, secret: space.secret }, freshness), (row) =>
       row
         ? Effect.clockWith((clock) => entryValue(space, row, clock.unsafeCurrentTimeMillis()))
         : Effect.succeed(undefined)

@@ -121,12 +121,13 @@ scene("the intents of a channel that has left the config expire, and stay listed
   const waiting = newIntent({ ...message("a"), id: "1", direction: "outbound", channel: "gone" }, 0, {})
   const batch = { units: [{ index: 0, kind: "text", payload: { text: "a" }, required: true }] }
   const intent = { ...waiting, batch: { ...batch, atomicity: "all_or_retry_remaining", idempotencyKey: "1" } }
-  const both = [intent, { ...intent, id: "2", status: "sending" }]
-  yield* (yield* State).transact((tx) => Effect.sync(() => both.map((each) => tx.put(outbox, each, undefined))))
+  const all = [intent, { ...intent, id: "2", status: "sending" }, { ...waiting, id: "never sealed" }]
+  yield* (yield* State).transact((tx) => Effect.sync(() => all.map((each) => tx.put(outbox, each, undefined))))
   yield* qa.crashAndRestart({ downFor: "22 hours" })
   yield* qa.advance("90 minutes")
-  expect(yield* shelved("queued")).toHaveLength(2)
+  expect(yield* shelved("queued")).toHaveLength(3)
   yield* qa.advance("1 hour")
+  expect(yield* shelved("done")).toMatchObject([{ id: "never sealed", status: "cancelled" }])
   const failure = { expired: true, message: expect.stringContaining("no channel is named gone") }
   expect(yield* shelved("failed")).toMatchObject([
     { id: "2", failure, mayHaveSent: [0] },

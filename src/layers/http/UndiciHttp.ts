@@ -8,7 +8,7 @@ import type * as Scope from "effect/Scope"
 import type { Dispatcher } from "undici"
 import Agent from "undici/lib/dispatcher/agent.js"
 import type { ChannelError } from "../../schema/Failure.js"
-import * as CleanUp from "../../services/CleanUp.js"
+
 import * as Eager from "../../services/Eager.js"
 import { Http, type HttpRequest, type HttpResponse, type HttpService } from "../../services/Http.js"
 import { proxyFor, publicLookup, requirePublic, unreachable } from "./Addresses.js"
@@ -80,12 +80,12 @@ export const make: Effect.Effect<HttpService, never, Scope.Scope> = Effect.gen(f
   return {
     request: (request) =>
       Eager.flatMap(prepare(request), (start) =>
-        CleanUp.callback<HttpResponse, ChannelError>((resume) => {
+        Effect.async<HttpResponse, ChannelError>((resume) => {
           const exchange = start({
             end: (response) => resume(Effect.succeed(response)),
             fail: (error) => resume(Effect.fail(error))
           })
-          return () => exchange.abort()
+          return Effect.sync(() => exchange.abort())
         })
       ),
 

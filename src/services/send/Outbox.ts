@@ -191,6 +191,9 @@ const make = Effect.gen(function* () {
     return Eager.flatMap(current, (intent) => deliverIn(lane, route, intent, isClaimed))
   }
 
+  // Made first, so that it lasts through the drain.
+  const deliverUnstored = yield* makeDeliverUnstored(state, watchers, drafts)
+
   yield* lanes.serve({
     work,
     claim: (intent, at) => {
@@ -207,8 +210,6 @@ const make = Effect.gen(function* () {
     pageSize: 4,
     drainsQueue: true
   })
-
-  const deliverUnstored = yield* makeDeliverUnstored({ watchers, drafts, change })
 
   // Intents that another process delivers are followed through the store.
   const due = Effect.unsafeMakeLatch()

@@ -4,19 +4,24 @@ import * as FiberSet from "effect/FiberSet"
 import type * as Scope from "effect/Scope"
 import { type DurableSendIntent as Intent, isSettled } from "../../schema/Intent.js"
 import { Limits } from "../Limits.js"
-import { insist } from "../state/Retries.js"
+import type { StateService } from "../State.js"
+import { outbox } from "../state/Queue.js"
+import type { Transaction } from "../state/Transaction.js"
 import type { Composed } from "./Compose.js"
 import { deliver } from "./Delivery.js"
 import { volatileLedger } from "./Ledgers.js"
 import type { OutboxService } from "./Outbox.js"
 import type { Route } from "./Route.js"
+import type { Watchers } from "./Watchers.js"
 
 /** Starts a delivery. False if too many are under way. `mayBeStored`: a commit of the intent has reported failure. */
 export type DeliverUnstored = (route: Route, intent: Intent, blobs: Composed["blobs"], mayBeStored: boolean) => boolean
 
 export const makeDeliverUnstored: (
-  outbox: Pick<OutboxService, "watchers" | "drafts" | "change">
-) => Effect.Effect<DeliverUnstored, never, Scope.Scope> = Effect.fnUntraced(function* ({ watchers, drafts, change }) {
+  state: StateService,
+  watchers: Watchers,
+  drafts: OutboxService["drafts"]
+) => Effect.Effect<DeliverUnstored, never, Scope.Scope> = Effect.fnUntraced(function* (state, watchers, drafts) {
   const limits = yield* Limits
   const fork = yield* FiberSet.makeRuntime()
   let delivering = 0
@@ -27,12 +32,13 @@ export const makeDeliverUnstored: (
     const recorded = Effect.unsafeMakeLatch()
     drafts.set(id, recorded.await)
     standingIn++
-    const record = (ended: Intent) =>
-      change(id, (stored) =>
-        stored.createdAt === createdAt && !isSettled(stored) ? { ...ended, revision: stored.revision } : undefined
-      )
+    const record = (ended: Intent) => (tx: Transaction) =>
+      Effect.map(state.outbox.get(id), (stored) => {
+        if (stored?.createdAt === createdAt && !isSettled(stored))
+          tx.put(outbox, { ...ended, revision: stored.revision }, stored)
+      })
     return Effect.ensuring(
-      Effect.flatMap(delivery, (ended) => insist(record(ended))),
+      Effect.flatMap(delivery, (ended) => state.transact(record(ended), { insist: true })),
       Effect.sync(() => {
         standingIn--
         drafts.delete(id)

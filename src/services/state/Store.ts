@@ -40,10 +40,7 @@ export interface EntryKey {
   readonly secret: boolean
 }
 
-/**
- * A reader that has just committed, as a turn has, needs nothing newer than that. The store may then answer from memory,
- * as it is asked and not as the effect runs.
- */
+/** A reader that has just committed, as a turn has, needs nothing newer than that. The store may then answer from memory. */
 export type Freshness = "asOfLastCommit"
 
 export interface SetEntry extends EntryKey {

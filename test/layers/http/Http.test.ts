@@ -1,6 +1,6 @@
 import { FetchHttpClient, HttpClient } from "@effect/platform"
 import { describe, expect, it } from "@effect/vitest"
-import { Effect, Fiber } from "effect"
+import { Effect, Exit, Fiber } from "effect"
 import * as ClientHttp from "../../../src/layers/http/ClientHttp.js"
 import * as UndiciHttp from "../../../src/layers/http/UndiciHttp.js"
 import { eventually } from "../../support/Eventually.js"
@@ -86,14 +86,14 @@ describe.each(Object.entries(clients))("Http on %s", (_, make) => {
     })
   )
 
-  it.scopedLive("drops the connection when it is interrupted", () =>
+  it.scopedLive("drops the connection when it is interrupted, before its caller's finalizers", () =>
     Effect.gen(function* () {
       const { server, http, post } = yield* setUp()
       server.failNext("/send", { kind: "hang" })
-      const call = yield* Effect.fork(http.request(post))
+      const dropped = Effect.orDie(eventually(() => server.requests[0].closed.aborted))
+      const call = yield* Effect.fork(Effect.ensuring(http.request(post), dropped))
       const request = yield* eventually(() => server.requests[0])
-      yield* Fiber.interrupt(call)
-      expect(yield* eventually(() => request.closed.aborted)).toBe(true)
+      expect(Exit.isInterrupted(yield* Fiber.interrupt(call)) && request.closed.aborted).toBe(true)
     })
   )
 

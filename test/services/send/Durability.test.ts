@@ -1,6 +1,7 @@
-import { describe, expect } from "@effect/vitest"
-import { Effect, Layer } from "effect"
-import { EchoAgent, MemoryState, Send, State, StoreError } from "postrider"
+import { describe, expect, it } from "@effect/vitest"
+import { Context, Effect, Exit, Layer, Scope, TestClock } from "effect"
+import { Channels, EchoAgent, MemoryState, Send, State, StoreError } from "postrider"
+import { QaPlatform } from "postrider/testing"
 import { makeState } from "../../../src/services/State.js"
 import {
   address,
@@ -224,6 +225,23 @@ describe("a send that is not stored", () => {
     expect(yield* qa.visible()).toEqual(["a", "c"])
   })
 
+  it.effect("goes on for as long as shutdown waits for the others", () =>
+    Effect.gen(function* () {
+      const platform = new QaPlatform()
+      const scope = yield* Scope.make()
+      const layer = Layer.provide(Send.layer, [MemoryState.layer, Channels.layer({ qa: platform.channel() })])
+      const send = Context.get(yield* Layer.buildWithScope(layer, scope), Send)
+      platform.script = ({ text }) => (text === "stored" ? { delayMs: 5000 } : undefined)
+      platform.failNext("transient")
+      yield* Effect.fork(send.send(message("unstored", elsewhere), { durability: "disabled" }))
+      yield* TestClock.adjust(0)
+      yield* send.enqueue(message("stored"))
+      yield* TestClock.adjust(0)
+      yield* Effect.all([Scope.close(scope, Exit.void), TestClock.adjust(5000)], { concurrency: 2 })
+      expect(platform.visible().map(({ text }) => text)).toEqual(["stored", "unstored"])
+    })
+  )
+
   const unconfirming = Layer.sync(State, () => {
     const store = MemoryState.makeStore()
     const errors = [new StoreError({ reason: "unavailable", message: "The connection broke" })]
@@ -235,6 +253,7 @@ describe("a send that is not stored", () => {
     yield* qa.crashAndRestart()
     yield* Send.send(message("b"))
     expect(yield* qa.visible()).toEqual(["a", "b"])
+    expect((yield* qa.deliveries).filter(({ type }) => type === "sent")).toHaveLength(2)
     expect(yield* stored(receipt.intentId)).toMatchObject({
       status: "sent",
       receipt: { platformMessageIds: ["out-1"] }

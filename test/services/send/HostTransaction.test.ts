@@ -23,12 +23,15 @@ const hostClient = Effect.acquireRelease(
   )
 )
 
+const sendingTo = (platform) =>
+  Layer.provideMerge(
+    Send.layer,
+    Layer.merge(Layer.provideMerge(SqliteState.layerSqlClient, hostClient), Channels.layer({ qa: platform.channel() }))
+  )
+
 it.effect("Send works alone, and what joins a host's transaction goes out if, and only after, that commits", () => {
   const platform = new QaPlatform()
-  const below = Layer.merge(
-    Layer.provideMerge(SqliteState.layerSqlClient, hostClient),
-    Channels.layer({ qa: platform.channel() })
-  )
+
   return Effect.gen(function* () {
     const sql = yield* SqlClient.SqlClient
     yield* Effect.flip(
@@ -44,5 +47,17 @@ it.effect("Send works alone, and what joins a host's transaction goes out if, an
     )
     yield* Send.await(id)
     expect(platform.calls).toMatchObject([{ op: "send", text: "committed" }])
-  }).pipe(Effect.provide(Layer.provideMerge(Send.layer, below)))
+  }).pipe(Effect.provide(sendingTo(platform)))
 })
+
+it.effect("a used key is a conflict, even while the host writes between our statements", () =>
+  Effect.gen(function* () {
+    const sql = yield* SqlClient.SqlClient
+    const enqueue = (text) => Send.enqueue(message(text), { idempotencyKey: "key" })
+    yield* sql`CREATE TABLE visits (count)`
+    yield* Send.await((yield* enqueue("first")).id)
+    const both = Effect.raceFirst(Effect.flip(enqueue("other")), Effect.forever(sql`INSERT INTO visits VALUES (1)`))
+    const refusal = yield* sql.withTransaction(Effect.withMaxOpsBeforeYield(both, 11))
+    expect(refusal._tag).toBe("conflict")
+  }).pipe(Effect.provide(sendingTo(new QaPlatform())))
+)

@@ -24,7 +24,7 @@ export interface Dialect {
   readonly beginMigration: string
   /** Keeps a lease from being taken until the transaction that read it ends. */
   readonly shareLock: string
-  /** Counts the rows that the last statement wrote, where that is cheaper than having it return them. */
+  /** Counts the rows that the last statement wrote, which is cheaper than returning them. Not on a shared connection. */
   readonly changes?: string
   /** `LIKE`, ignoring ASCII case. */
   readonly like: string

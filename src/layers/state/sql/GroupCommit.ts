@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { StoreError } from "../../../schema/Failure.js"
 import * as Eager from "../../../services/Eager.js"
-import { type Commit, Conflict, fenced, type Store, type Write } from "../../../services/state/Store.js"
+import { type Commit, Conflict, fenced, type Store } from "../../../services/state/Store.js"
 import { endOfEventLoop, makeBatcher, type Waiting } from "./Batcher.js"
 import { type Driver, inTransaction, type Query, together } from "./Driver.js"
 import { entryName } from "./Tables.js"
@@ -22,14 +22,16 @@ const firstGroup = (
   batch: ReadonlyArray<Pending>
 ): readonly [now: ReadonlyArray<Pending>, later: ReadonlyArray<Pending>] => {
   const taken = { inbox: new Set<string>(), outbox: new Set<string>(), entries: new Set<string>() }
-  const takes = (write: Write): boolean => {
-    if (write.op === "blob" || write.op === "dropBlobs") return true
-    const rows = "table" in write ? taken[write.table] : taken.entries
-    return rows.size < rows.add("table" in write ? write.id : entryName(write)).size
+  for (const [index, { request }] of batch.entries()) {
+    for (const write of request.writes) {
+      if (write.op === "blob" || write.op === "dropBlobs") continue
+      const [rows, row] = "table" in write ? [taken[write.table], write.id] : [taken.entries, entryName(write)]
+      // Whatever follows a waiting commit waits too: a lane's order is the order of its commits.
+      if (index > 0 && rows.has(row)) return [batch.slice(0, index), batch.slice(index)]
+      rows.add(row)
+    }
   }
-  // Whatever follows a waiting commit waits too: a lane's order is the order of its commits.
-  const end = batch.findIndex(({ request }, index) => !request.writes.map(takes).every(Boolean) && index > 0)
-  return end === -1 ? [batch, []] : [batch.slice(0, end), batch.slice(end)]
+  return [batch, []]
 }
 
 /** Commits that wait together share one transaction, and so one sync to disk. They still fail one by one. */

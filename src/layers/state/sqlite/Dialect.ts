@@ -9,7 +9,7 @@ export const sqlite: Dialect = {
   recordRows: (_, values) => `(${recordColumns}) VALUES ${values}`,
   beginMigration: "BEGIN IMMEDIATE",
   shareLock: "",
-  changes: "SELECT changes()",
+
   like: "LIKE",
   placeholders: (text) => text
 }

@@ -46,8 +46,10 @@ export class EntryCache {
       entry: (key, freshness) => {
         if (freshness === undefined) return store.entry(key)
         const name = entryName(key)
-        const drops = this.#drops
-        return this.#reads.get(name) ?? Effect.tap(store.entry(key), (row) => this.#keep(name, row, drops))
+        return Effect.suspend(() => {
+          const drops = this.#drops
+          return this.#reads.get(name) ?? Effect.tap(store.entry(key), (row) => this.#keep(name, row, drops))
+        })
       }
     }
   }

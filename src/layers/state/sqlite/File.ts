@@ -89,7 +89,7 @@ export const openStore = (filename: string): Effect.Effect<Store, StoreError, Sc
     const cache = new EntryCache()
     const watched = cache.watching(query)
     const driver: Driver = {
-      dialect: sqlite,
+      dialect: { ...sqlite, changes: "SELECT changes()" },
       use: (body) => mutex(Effect.suspend(() => body(watched))),
       ambient: Effect.succeed(undefined)
     }
