@@ -1,6 +1,6 @@
 import { FetchHttpClient, HttpClient } from "@effect/platform"
 import { describe, expect, it } from "@effect/vitest"
-import { Effect, Exit, Fiber } from "effect"
+import { Effect, Fiber } from "effect"
 import * as ClientHttp from "../../../src/layers/http/ClientHttp.js"
 import * as UndiciHttp from "../../../src/layers/http/UndiciHttp.js"
 import { eventually } from "../../support/Eventually.js"
@@ -90,10 +90,15 @@ describe.each(Object.entries(clients))("Http on %s", (_, make) => {
     Effect.gen(function* () {
       const { server, http, post } = yield* setUp()
       server.failNext("/send", { kind: "hang" })
-      const dropped = Effect.orDie(eventually(() => server.requests[0].closed.aborted))
-      const call = yield* Effect.fork(Effect.ensuring(http.request(post), dropped))
-      const request = yield* eventually(() => server.requests[0])
-      expect(Exit.isInterrupted(yield* Fiber.interrupt(call)) && request.closed.aborted).toBe(true)
+      const seen: Array<boolean> = []
+      const dropped = Effect.map(
+        eventually(() => server.requests[0].closed.aborted),
+        (aborted) => seen.push(aborted)
+      )
+      const call = yield* Effect.fork(Effect.ensuring(http.request(post), Effect.orDie(dropped)))
+      yield* eventually(() => server.requests[0])
+      yield* Fiber.interrupt(call)
+      expect(seen).toEqual([true])
     })
   )
 
