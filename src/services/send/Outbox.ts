@@ -1,6 +1,5 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
 import type { BatchAtomicity } from "../../schema/Batch.js"
 import { nextCall } from "../../schema/Call.js"
@@ -31,6 +30,7 @@ import type { Transaction } from "../state/Transaction.js"
 import { type Composed, renderBatch, toStored } from "./Compose.js"
 import { deliver } from "./Delivery.js"
 import { expiryNotice, isExpiredAnswer } from "./Expiry.js"
+import { followOthers } from "./Following.js"
 import { Gate } from "./Gate.js"
 import { DurableLedger, reload } from "./Ledgers.js"
 import { storedOrigin } from "./Origins.js"
@@ -77,7 +77,6 @@ const make = Effect.gen(function* () {
   const watchers = new Watchers(yield* Lifecycle)
   const lanes = yield* makeLanes(outbox, state.outbox)
   const drafts: OutboxService["drafts"] = new Map()
-  const fork = yield* FiberSet.makeRuntime()
   const posting = new Set<Intent>()
   const stopped: Array<() => void> = []
   yield* Effect.addFinalizer(() => Effect.sync(() => stopped.forEach((callback) => callback())))
@@ -191,7 +190,8 @@ const make = Effect.gen(function* () {
     return Eager.flatMap(current, (intent) => deliverIn(lane, route, intent, isClaimed))
   }
 
-  // Made first, so that it lasts through the drain.
+  // These come first, so that they last through the drain.
+  yield* followOthers(watchers, loadHolds)
   const deliverUnstored = yield* makeDeliverUnstored(state, watchers, drafts)
 
   yield* lanes.serve({
@@ -209,27 +209,6 @@ const make = Effect.gen(function* () {
     // An intent can be sixteen times the size of an inbound message.
     pageSize: 4,
     drainsQueue: true
-  })
-
-  // Intents that another process delivers are followed through the store.
-  const due = Effect.unsafeMakeLatch()
-  let moves = 0
-  let followedMoves = 0
-  const follow = Effect.gen(function* () {
-    // What has just become ours may have been delivered by its last owner.
-    const [hasMoved, latest] = [moves > followedMoves, moves]
-    for (const id of watchers.ids((conversation) => hasMoved || ownership.lease(conversation) === undefined)) {
-      const intent = yield* state.outbox.get(id)
-      if (intent) watchers.seen(intent)
-    }
-    if (hasMoved || ownership.nodes() > 1) yield* loadHolds
-    followedMoves = latest
-  })
-  fork(Effect.forever(Effect.all([due.await, due.close, Effect.ignore(follow)])))
-  yield* state.store.watch(() => due.unsafeOpen())
-  yield* ownership.onChange(() => {
-    moves++
-    due.unsafeOpen()
   })
 
   return {
