@@ -141,6 +141,8 @@ const advance = Effect.fnUntraced(function* (route: Route, ledger: Ledger, inten
 
   const stranger = intent.accountId === undefined ? undefined : yield* route.otherAccount(intent.accountId)
   if (stranger) return yield* ledger.decide(intent, (current, at) => Transitions.misaddressed(current, stranger, at))
+  // The platform may have told us to wait while this call waited for its place.
+  if (route.gate.held(target.id, route.now())) return intent
   if (ladder?.action === "reconcile") return yield* reconcile(route, ledger, intent, call)
   if (ladder?.action === "resend") {
     // Repeats are few, so none is spent on a platform that is not answering.

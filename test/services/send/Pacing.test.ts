@@ -1,7 +1,7 @@
 import { expect } from "@effect/vitest"
 import { TestClock } from "effect"
 import { EchoAgent } from "postrider"
-import { callsOf, message, queued, scene } from "./Scene.js"
+import { callsOf, elsewhere, lost, message, queued, scene, waitFor } from "./Scene.js"
 
 const pacing = {
   chat: [{ count: 2, perMs: 1000 }],
@@ -63,3 +63,18 @@ scene("a clock that is set back holds up neither a chat nor the account", { plat
       .slice(4)
   ).toEqual([0, 0, 0, 1000])
 })
+
+scene(
+  "a look-up that was waiting for its place keeps a wait that the account was told of meanwhile",
+  { platform: { kind: "reconcilable", capabilities: { pacing: { account: [{ count: 1, perMs: 4000 }] } } } },
+  function* (qa) {
+    yield* qa.failNext(lost)
+    yield* qa.failNext({ ...waitFor(60_000, "account"), delayMs: 2000 })
+    yield* queued(message("a"))
+    yield* queued(message("b", elsewhere))
+    yield* qa.settle
+    const [{ at }] = callsOf(qa, "reconcile")
+    expect(at).toBeGreaterThanOrEqual(66_000)
+    expect(yield* qa.visible()).toEqual(["a", "b"])
+  }
+)
