@@ -28,7 +28,7 @@ const compare = async (title, names, measure, rounds, key) => {
 const parts = {
   turns: () => compare("20,000 turns over 500 chats", onSqlite, throughput, 5, "perSecond"),
   latency: () => compare("One message at a time", onSqlite, latency, 3, "medianMs"),
-  start: () => compare("Process start to first answer", onSqlite, startUp, 5, "firstAnswerMs"),
+  start: () => compare("Process start to first answer", onSqlite, startUp, 15, "firstAnswerMs"),
   postgres: () =>
     compare(
       "10,000 turns on PostgreSQL",
