@@ -97,6 +97,7 @@ export type {
   NativeStream,
   PreviewHooks,
   Reconciliation,
+  SetupFinding,
   TaskLifecycleHook,
   UnitContext,
   WebhookRequest,

@@ -201,6 +201,15 @@ export interface Renderer {
   readonly markRepeat: (unit: RenderedMessageUnit) => RenderedMessageUnit
 }
 
+/** A step of a platform's set-up that is missing or wrong, although the credentials work. */
+export interface SetupFinding {
+  /** `failed` if the channel cannot work like this. */
+  readonly result: "warning" | "failed"
+  readonly detail: string
+  /** What the operator should do. */
+  readonly mend: string
+}
+
 /** An adapter as the core sees it, with its raw event type hidden. */
 export interface ChannelMessageAdapter {
   readonly capabilities: MessageCapabilities
@@ -208,6 +217,7 @@ export interface ChannelMessageAdapter {
   readonly account: Effect.Effect<Account, ChannelError>
   /** A harmless call that shows the platform answering and the credentials working. */
   readonly probe: Effect.Effect<unknown, ChannelError>
+  readonly checkSetup?: Effect.Effect<ReadonlyArray<SetupFinding>, ChannelError> | undefined
   readonly send: MessageSendAdapter
   readonly render: Renderer
   readonly live?: MessageLiveAdapter | undefined

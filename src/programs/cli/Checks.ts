@@ -9,7 +9,7 @@ import type { ChannelSettings } from "../../schema/Config.js"
 import type { DeliveryFailureKind, StoreError } from "../../schema/Failure.js"
 import { type ChannelSpec, Channels } from "../../services/Channels.js"
 import { engineLayer } from "../../services/internal/Engine.js"
-import { OpenChannels } from "../../services/internal/OpenChannels.js"
+import { type OpenChannel, OpenChannels } from "../../services/internal/OpenChannels.js"
 import { keyspace } from "../../services/internal/queue/Keyspace.js"
 import { Limits } from "../../services/Limits.js"
 import { Ownership } from "../../services/Ownership.js"
@@ -97,18 +97,30 @@ const channelMend = (name: string, kind: DeliveryFailureKind | undefined): strin
 const admitsNoOne = ({ senderPolicy, allowedUsers, operators }: ChannelSettings) =>
   senderPolicy === "allowlist" && allowedUsers.length + operators.length === 0
 
+/** The credentials have worked, so a check that the platform refuses is only a warning. */
+const setupFindings = (check: string, { adapter, call }: OpenChannel): Effect.Effect<ReadonlyArray<Finding>> =>
+  Effect.match(
+    call(() => adapter.checkSetup ?? Effect.succeed([])),
+    {
+      onSuccess: (found) => found.map((each) => ({ check, ...each })),
+      onFailure: ({ message }) => [warning(check, `Its set-up could not be checked: ${message}`)]
+    }
+  )
+
 /** Asks the platform who the credentials belong to. Nothing is posted, and no message is taken. */
 export const checkChannel = (name: string, spec: ChannelSpec): Effect.Effect<ReadonlyArray<Finding>, never, State> => {
   const check = `channel ${name}`
   return Effect.gen(function* () {
     const findings: Array<Finding> = []
-    for (const { adapter, account, call, settings } of (yield* OpenChannels).channels.values()) {
+    for (const channel of (yield* OpenChannels).channels.values()) {
+      const { adapter, account, call, settings } = channel
       // A second connection would compete with the gateway's for its name.
       if (adapter.capabilities.delivery?.overConnection && (yield* hasGateway))
         return [warning(check, "Not checked, since the gateway holds its connection", "See: postrider status")]
       const { id, name: title } = yield* account
       yield* call(() => adapter.probe)
       findings.push(ok(check, `Signed in as ${title === undefined ? id : `${title} (${id})`}`))
+      findings.push(...(yield* setupFindings(check, channel)))
       if (admitsNoOne(settings))
         findings.push(warning(check, "Its allowlist is empty", `Add user ids to channels.${name}.allowedUsers.`))
     }

@@ -17,6 +17,7 @@ import type {
   MessageOriginAdapter,
   MessageReceiveAdapter,
   MessageSendAdapter,
+  SetupFinding,
   TaskLifecycleHook
 } from "../../../services/Adapter.js"
 import type { ChannelSpec, ConfiguredChannel } from "../../../services/Channels.js"
@@ -28,6 +29,8 @@ export interface ChannelMessageAdapterInput<Raw> {
   readonly account: Effect.Effect<Account, ChannelError>
   /** A harmless call that shows the platform answering and the credentials working. The default is `account`. */
   readonly probe?: Effect.Effect<unknown, ChannelError>
+  /** What `doctor` reports once the probe has passed, such as a missing subscription. It changes nothing. */
+  readonly checkSetup?: Effect.Effect<ReadonlyArray<SetupFinding>, ChannelError>
   readonly send: MessageSendAdapter
   readonly receive?: MessageReceiveAdapter<Raw>
   readonly live?: MessageLiveAdapter
@@ -46,6 +49,7 @@ export const defineChannelMessageAdapter = <Raw = never>(
     capabilities: input.capabilities,
     account: input.account,
     probe: input.probe ?? input.account,
+    checkSetup: input.checkSetup,
     send: input.send,
     live: input.live,
     encodeOrigin: origin?.encode,
