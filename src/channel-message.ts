@@ -4,7 +4,7 @@ export { type AccessToken, cachedToken } from "./layers/channels/sdk/api/AccessT
 export { CertificateAuthority } from "./layers/channels/sdk/api/CertificateAuthority.js"
 export { reachingOperators } from "./layers/channels/sdk/api/DirectChats.js"
 export { download, downloadPublic } from "./layers/channels/sdk/api/Download.js"
-export { conforms, parseJson, readAs } from "./layers/channels/sdk/api/Json.js"
+export { conforms, parseJson, readAs, readOrFail } from "./layers/channels/sdk/api/Json.js"
 export {
   type ApiRefusal,
   type ApiRequest,

@@ -17,6 +17,7 @@ import { keyspace } from "../queue/Keyspace.js"
 import type { OutboxService } from "../send/Outbox.js"
 import type { AcceptResult, Arrival } from "./Accept.js"
 import type { Acknowledgements } from "./Acknowledgements.js"
+import { outline } from "./Outline.js"
 
 export interface InletServices {
   /** Hands a message to the `Receive` that the host sees. */
@@ -147,6 +148,7 @@ export const makeInlet = <Raw>(
     for (const raw of raws) {
       const event = yield* orSkip(translate(raw), undefined)
       if (event) events.push(event)
+      else yield* Effect.logDebug(`${channel.name} passed over an event: ${channel.scrub(outline(raw))}`)
     }
     const stored = store(events, cursor === storedCursor ? undefined : cursor)
     const isImmediate = events.length > 0 && events.every(({ policy }) => policy.kind === "immediate")

@@ -1,7 +1,9 @@
 import * as Arr from "effect/Array"
+import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
+import { ChannelError } from "../../../../schema/Failure.js"
 
 /** The value that `text` holds, or undefined if it is not JSON. */
 export const parseJson = (text: string): unknown => {
@@ -34,6 +36,20 @@ const pathTo = (issue: ParseResult.ParseIssue | undefined): ReadonlyArray<Proper
 
 /** Where a value departs from its schema. It quotes nothing, since a payload may hold a token. */
 export const mismatchAt = (issue: ParseResult.ParseIssue): string => pathTo(issue).join(".") || "its top level"
+
+/**
+ * A reader for what ought to be a person's message. A value of another shape fails as `invalid_payload`, and when
+ * `normalize` fails in that way, the core skips the event with a warning that says where it differs.
+ */
+export const readOrFail = <A, I>(
+  schema: Schema.Schema<A, I>,
+  what = "The message"
+): ((input: unknown) => Effect.Effect<A, ChannelError>) => {
+  const decode = ParseResult.decodeUnknown(schema)
+  const unreadable = (issue: ParseResult.ParseIssue) =>
+    new ChannelError({ kind: "invalid_payload", message: `${what} cannot be read at ${mismatchAt(issue)}` })
+  return (input) => Effect.mapError(decode(input), unreadable)
+}
 
 /** Whether a payload has a Schema's shape. It builds no error, and leaves the payload as it is. */
 export const conforms = <A, I>(schema: Schema.Schema<A, I>): ((value: unknown) => value is A) => Schema.is(schema)

@@ -2,11 +2,10 @@
 import { createHash, createHmac, timingSafeEqual } from "node:crypto"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as ParseResult from "effect/ParseResult"
 import type * as Schema from "effect/Schema"
-import { ChannelError } from "../../../../schema/Failure.js"
+import type { ChannelError } from "../../../../schema/Failure.js"
 import type { WebhookRequest, WebhookResponse } from "../../../../services/Adapter.js"
-import { mismatchAt, parseJson } from "../api/Json.js"
+import { parseJson, readOrFail } from "../api/Json.js"
 
 const digest = (text: string) => createHash("sha256").update(text).digest()
 
@@ -29,15 +28,7 @@ const utf8 = new TextDecoder()
 
 export const bodyText = (request: WebhookRequest): string => utf8.decode(request.body)
 
-const decodeBody = <A, I>(schema: Schema.Schema<A, I>, body: unknown): Effect.Effect<A, ChannelError> =>
-  Effect.mapError(
-    ParseResult.decodeUnknown(schema)(body),
-    (issue) =>
-      new ChannelError({
-        kind: "invalid_payload",
-        message: `The request's body cannot be read at ${mismatchAt(issue)}`
-      })
-  )
+const decodeBody = <A, I>(schema: Schema.Schema<A, I>, body: unknown) => readOrFail(schema, "The request's body")(body)
 
 /** A JSON body. One of another shape is `invalid_payload`, which answers 400. */
 export const jsonBody = <A, I>(schema: Schema.Schema<A, I>, request: WebhookRequest): Effect.Effect<A, ChannelError> =>
