@@ -77,4 +77,6 @@ export interface ChannelHealth {
   readonly error?: string | undefined
   /** What holds back all of its sends, if anything does: bad credentials, or a platform that is away. */
   readonly outage?: DeliveryFailure | undefined
+  /** The webhooks that have failed verification since the last one that passed. Anyone can send such a request. */
+  readonly refusedWebhooks?: { readonly count: number; readonly at: number; readonly message: string } | undefined
 }

@@ -171,6 +171,8 @@ export interface MessageReceiveAdapter<Raw> {
   readonly webhook?: {
     /** Checks the platform's signature. Nothing else sees a request until this is true. */
     readonly verify: (request: WebhookRequest) => Effect.Effect<boolean, ChannelError>
+    /** What to tell the operator about a request that `verify` has refused. Anyone may have sent it, so quote none of it. */
+    readonly explainRefusal?: (request: WebhookRequest) => string | undefined
     /** An `invalid_payload` failure answers 400, and any other 503, so that the platform tries again. */
     readonly handle: (request: WebhookRequest, inlet: Inlet<Raw>) => Effect.Effect<WebhookResponse, ChannelError>
   }

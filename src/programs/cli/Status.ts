@@ -65,11 +65,11 @@ const forPeople = ({ gateway, channels }: Effect.Effect.Success<ReturnType<typeo
     pid && `pid ${pid}`,
     startedAt && `since ${localTime(startedAt)}`
   ]
-  const rows = channels.map(({ channel, status = "unknown", inbox, outbox, error, outage }) => [
+  const rows = channels.map(({ channel, status = "unknown", inbox, outbox, error, outage, refusedWebhooks }) => [
     channel,
     status,
     ...[inbox.queued, inbox.failed, outbox.queued, outbox.failed, outbox.parked].map(String),
-    error ?? outage?.message
+    error ?? outage?.message ?? refusedWebhooks?.message
   ])
   const head = ["CHANNEL", "HEALTH", "IN WAITING", "IN FAILED", "OUT WAITING", "OUT FAILED", "PARKED", "PROBLEM"]
   const counts = rows.length === 0 ? "Nothing is waiting or has failed." : table(head, rows)

@@ -17,6 +17,8 @@ export const ChannelStatus = Schema.Struct({
   error: text,
   /** What holds back all of its sends. */
   outage: Schema.optional(DeliveryFailure),
+  /** The webhooks that have failed verification since the last one that passed. */
+  refusedWebhooks: Schema.optional(Schema.Struct({ count: number, at: number, message: Schema.String })),
   inbox: Schema.Struct({ queued: number, failed: number }),
   outbox: Schema.Struct({ queued: number, failed: number, parked: number })
 }).annotations({ identifier: "ChannelStatus" })

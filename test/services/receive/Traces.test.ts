@@ -44,3 +44,18 @@ scenario("a dropped event is logged without its words, and an unreadable message
     "WARN hook skipped an event that it cannot read: The message cannot be read at note.text"
   ])
 })
+
+scenario("refused webhooks are logged once a minute, and shown until one passes", { channels }, function* (qa) {
+  const health = Effect.map((yield* Receive).health, (all) => all.find(({ channel }) => channel === "hook"))
+  yield* qa.advance(0)
+  for (let count = 0; count < 3; count++) expect((yield* post({}, "wrong")).status).toBe(401)
+  expect(yield* health).toMatchObject({ status: "receiving", refusedWebhooks: { count: 3 } })
+  yield* qa.advance("1 minute")
+  yield* post({}, "wrong")
+  expect(logged(qa, "WARN")).toEqual([
+    expect.stringMatching(/^WARN hook: A webhook failed verification.*secret/),
+    expect.stringContaining("The last 4 webhooks")
+  ])
+  yield* post({})
+  expect((yield* health).refusedWebhooks).toBeUndefined()
+})

@@ -9,6 +9,7 @@ import { backoffMs } from "../../../schema/FailurePolicy.js"
 import type { WebhookRequest, WebhookResponse } from "../../Adapter.js"
 import type { OpenChannel } from "../OpenChannels.js"
 import { type InletServices, makeInlet } from "./Inlet.js"
+import { makeRefusedWebhooks } from "./RefusedWebhooks.js"
 
 export interface Listening {
   readonly health: () => ChannelHealth
@@ -25,6 +26,7 @@ export const makeListening = (services: InletServices, channel: OpenChannel, now
   const { name } = channel
   let health: ChannelHealth = { channel: name, status: channel.adapter.receive ? "standby" : "send_only", since: now() }
   let failures = 0
+  const refusals = makeRefusedWebhooks(name, now)
   const become = (status: ChannelHealth["status"], error?: string) => {
     health = { channel: name, status, error, since: status === health.status ? health.since : now() }
   }
@@ -72,11 +74,12 @@ export const makeListening = (services: InletServices, channel: OpenChannel, now
       return channel
         .call(() => webhook.verify(request))
         .pipe(
-          Effect.flatMap((genuine) =>
-            genuine
-              ? Effect.flatMap(inlet, (opened) => webhook.handle(request, opened))
-              : Effect.succeed(plain(401, "The signature is wrong"))
-          ),
+          Effect.flatMap((genuine) => {
+            if (!genuine)
+              return Effect.as(refusals.refused(webhook.explainRefusal?.(request)), plain(401, "The signature is wrong"))
+            refusals.passed()
+            return Effect.flatMap(inlet, (opened) => webhook.handle(request, opened))
+          }),
           Effect.catchAllCause((cause) => {
             const { kind, message } = channel.classify(cause)
             const response =
@@ -88,5 +91,5 @@ export const makeListening = (services: InletServices, channel: OpenChannel, now
     return { run, handle }
   })
 
-  return { health: () => health, run: sides?.run, webhook: sides?.handle ?? (() => noWebhook) }
+  return { health: () => ({ ...health, refusedWebhooks: refusals.current() }), run: sides?.run, webhook: sides?.handle ?? (() => noWebhook) }
 }
