@@ -13,10 +13,12 @@ export const renderedHash = (unit: RenderedMessageUnit): string =>
   hash("sha1", JSON.stringify(unit.payload), "base64url").slice(0, 16)
 
 const callFor = (intent: DurableSendIntent, rendered: RenderedMessageUnit): Call => {
-  const unit = (intent.call?.plain && plainFallback(rendered)) || rendered
+  const notice = intent.call?.notice
+  const meant: RenderedMessageUnit = notice ? { ...rendered, kind: "text", payload: notice } : rendered
+  const unit = (intent.call?.plain && plainFallback(meant)) || meant
   const live = intent.liveState
   // Once one unit has gone as a new message, the rest must follow it to stay in order.
-  const inPlace = (live?.canFinalizeInPlace ?? true) && (intent.reused ?? 0) === intent.unit && isText(unit)
+  const inPlace = (live?.canFinalizeInPlace ?? true) && (intent.reused ?? 0) === intent.unit && isText(rendered)
   const part = inPlace ? standingParts(intent)[intent.unit] : undefined
   if (part === undefined) return { op: "send", unit }
   const shown = live?.mode === "partial" && live.unsettledUntil === undefined ? live.lastRenderedHash : undefined
@@ -39,5 +41,6 @@ export const nextCall = (intent: DurableSendIntent): Call | undefined => {
 /** Names a call within its intent. A platform's idempotency key is made from this. */
 export const callName = (intent: DurableSendIntent, call: Call): string => {
   if (call.op === "delete") return `delete/${call.part.index}`
+  if (intent.call?.notice) return `notice/${call.unit.index}`
   return `${call.op}/${call.unit.index}${intent.call?.written ? "/again" : ""}`
 }

@@ -1,6 +1,6 @@
 import * as Schema from "effect/Schema"
 import { capitalize } from "effect/String"
-import { BatchAtomicity, RenderedMessageBatch, RenderedMessageUnit } from "./Batch.js"
+import { BatchAtomicity, RenderedMessageBatch, RenderedMessageUnit, UnitPayload } from "./Batch.js"
 import type { Exclusive } from "./Exclusive.js"
 import { DeliveryFailure } from "./Failure.js"
 import { ChannelMessage } from "./Message.js"
@@ -61,6 +61,8 @@ const CallProgress = Schema.Struct({
   released: flag,
   /** The formatted form was refused. */
   plain: flag,
+  /** The unit's files were refused, and this notice goes in their place. */
+  notice: Schema.optional(UnitPayload),
   /** The final was written once already, while a preview edit could still land on it. */
   written: flag
 })

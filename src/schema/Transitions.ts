@@ -1,6 +1,6 @@
 /** Every way in which an intent changes. Each is pure, and the store accepts it only on the revision it was made from. */
 
-import { emptyBatch, type RenderedMessageBatch } from "./Batch.js"
+import { emptyBatch, type RenderedMessageBatch, type UnitPayload } from "./Batch.js"
 import { type Call, nextCall } from "./Call.js"
 import type { DeliveryFailure } from "./Failure.js"
 import {
@@ -99,6 +99,12 @@ export const withPreviewDiscarded = <I extends Intent>(intent: I, cancelReason: 
 
 /** The platform refused to turn the preview into the final, so what is left goes as new messages. */
 export const givenWay = (intent: IntentToDeliver): PendingIntent => atNextCall(withPreviewDiscarded(intent, "refused"))
+
+/** The platform refused a unit's files, so a notice goes in their place and the rest of the message follows. */
+export const replacedByNotice = (intent: IntentToDeliver, notice: UnitPayload, now: number): PendingIntent => ({
+  ...atNextCall(intent),
+  call: { firstAttemptAt: now, notice }
+})
 
 /** The call is given up, and the intent goes on without it. */
 export const skipped = (intent: IntentToDeliver, call: Call): PendingIntent => {
@@ -242,11 +248,13 @@ export const reopened = (intent: Intent, now: number): OpenIntent | undefined =>
 export const retried = (intent: Intent, now: number, batch = intent.batch): PendingIntent | undefined => {
   const mayRetry = ["Failed", "Parked", "InDoubt", "Pending"].includes(intent._tag) && !isWithdrawn(intent)
   if (!mayRetry || batch === undefined) return undefined
+  // If the notice failed too, the chat was closed to the bot, and the file may go now.
+  const triesFileAgain = intent._tag === "Failed" && intent.call?.notice !== undefined
   const nothingPosted = intent._tag === "Failed" && intent.partialReceipt === undefined
   return {
     ...atNextCall({ ...intent, batch }),
     unit: nothingPosted ? 0 : intent.unit,
-    call: intent.call && { ...intent.call, resends: 0, reconciliations: 0, released: true },
+    call: triesFileAgain ? undefined : intent.call && { ...intent.call, resends: 0, reconciliations: 0, released: true },
     failure: undefined,
     queuedAt: now
   }

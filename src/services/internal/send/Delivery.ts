@@ -4,6 +4,7 @@ import * as Random from "effect/Random"
 import { type Call, nextCall } from "../../../schema/Call.js"
 import type { ChannelError } from "../../../schema/Failure.js"
 import { afterFailure, expired, provedUnsent, rung, stillUnresolved } from "../../../schema/FailurePolicy.js"
+import { refusedFilesNotice } from "../../../schema/FileNotice.js"
 import {
   type DeliveredIntent,
   type DurableSendIntent as Intent,
@@ -33,20 +34,35 @@ const isOutage = (error: ChannelError) =>
 /** The platform has answered, if only to say no. */
 const isRefusal = (error: ChannelError) => !isOutage(error) && error.kind !== "transient" && error.kind !== "unknown"
 
-const recordFailure = (
+/** Nobody waits to hear how an answer fared, so a file in it that is refused gives way to a notice. */
+const noticeFor = Effect.fnUntraced(function* ({ channel }: Transport, intent: Intent, call: Call, why: string) {
+  if (intent.turnId === undefined || call.op !== "send" || !call.unit.payload.attachments) return undefined
+  yield* Effect.logWarning(`${channel.name} could not send a file of ${intent.id}: ${why}`)
+  const body = { text: refusedFilesNotice(call.unit.payload), format: "plain" } as const
+  const rendered = channel.call(() =>
+    channel.adapter.render.units({ ...intent.message, body, attachments: undefined }, call.unit.index)
+  )
+  return (yield* Effect.orElseSucceed(rendered, () => []))[0]?.payload
+})
+
+const recordFailure = Effect.fnUntraced(function* (
   { transport, journal }: Delivery,
   intent: SendingIntent,
   call: Call,
   error: ChannelError
-): Step =>
-  Effect.flatMap(Random.next, (jitter) => {
-    const rules = transport.rules(intent, call)
-    return journal.record(intent, (current, now) => {
-      const next = afterFailure(current, call, error, rules, now, jitter)
-      // After a cancel the preview's removal comes next, and it has tries of its own.
-      return call.op !== "delete" && nextCall(next)?.op === "delete" ? { ...next, attempt: 0 } : next
-    })
+) {
+  const jitter = yield* Random.next
+  const rules = transport.rules(intent, call)
+  const isFinal = afterFailure(intent, call, error, rules, transport.now(), jitter)._tag === "Failed"
+  const notice = isFinal ? yield* noticeFor(transport, intent, call, error.message) : undefined
+  return yield* journal.record(intent, (current, now) => {
+    const next = afterFailure(current, call, error, rules, now, jitter)
+    if (notice && next._tag === "Failed")
+      return { ...Transitions.replacedByNotice(current, notice, now), history: next.history }
+    // After a cancel the preview's removal comes next, and it has tries of its own.
+    return call.op !== "delete" && nextCall(next)?.op === "delete" ? { ...next, attempt: 0 } : next
   })
+})
 
 /** Makes a call whose claim is stored, and records its outcome. */
 const makeCall = (delivery: Delivery, intent: SendingIntent, call: Call): Step => {

@@ -1,5 +1,6 @@
 /** Decides how each attachment travels: alone, in an album, or as words where the platform cannot take it. */
 import type { MessageCapabilities } from "../../../../schema/Capabilities.js"
+import { fileNotice } from "../../../../schema/FileNotice.js"
 import type { MessageAttachment } from "../../../../schema/Message.js"
 
 /** One call's worth of attachments, or the plain text that stands in for one. */
@@ -11,15 +12,13 @@ export type MediaStep = { readonly caption: string } & (
 type Support = MessageCapabilities["attachments"]
 
 const noticeFor = (file: MessageAttachment, support: Support): string | undefined => {
-  const { url, name, size = 0 } = file
+  const { url, size = 0 } = file
   const maxBytes = support?.maxBytes ?? Number.POSITIVE_INFINITY
   const hasRoute = file.blobId === undefined ? url !== undefined && support?.remoteUrl : support?.upload
   const isTaken = file.kind === "image" || !support?.imagesOnly
   if (hasRoute && isTaken && size <= maxBytes) return undefined
-  if (url !== undefined) return name ? `${name}: ${url}` : url
   const limit = isTaken ? `it is ${size} bytes, and this chat takes ${maxBytes}` : "this chat takes only images"
-  const reason = hasRoute ? limit : "this chat takes no uploads"
-  return `Could not send ${name || `the ${file.kind === "voice" ? "voice message" : file.kind}`}: ${reason}.`
+  return fileNotice(file, hasRoute ? limit : "this chat takes no uploads")
 }
 
 const isVisual = (file: MessageAttachment): boolean => file.kind === "image" || file.kind === "video"
