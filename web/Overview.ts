@@ -4,7 +4,7 @@ import type { PairingEntry } from "../src/services/internal/receive/Pairing.js"
 import { badge, button, byId, h, showItems } from "./Dom.js"
 import type { Act } from "./Gateway.js"
 
-const drawChannel = ({ channel, type, status, ok, error, outage, inbox, outbox }: ChannelStatus) => {
+const drawChannel = ({ channel, type, status, ok, error, outage, refusedWebhooks, inbox, outbox }: ChannelStatus) => {
   const counts = { waiting: inbox.queued + outbox.queued, failed: inbox.failed + outbox.failed, parked: outbox.parked }
   const facts = Object.entries(counts).flatMap(([label, count]) =>
     count > 0 ? `${count.toLocaleString()} ${label}` : []
@@ -16,7 +16,8 @@ const drawChannel = ({ channel, type, status, ok, error, outage, inbox, outbox }
     badge(status, !ok ? "bad" : status === "receiving" ? "good" : status === "starting" ? "busy" : "idle"),
     h("p", "muted", [type, ...facts].join(" · ")),
     error && h("p", "trouble", error),
-    outage && h("p", "trouble", `Sends are held: ${outage.message}`)
+    outage && h("p", "trouble", `Sends are held: ${outage.message}`),
+    refusedWebhooks && h("p", "trouble", refusedWebhooks.message)
   )
 }
 

@@ -254,7 +254,9 @@ export const retried = (intent: Intent, now: number, batch = intent.batch): Pend
   return {
     ...atNextCall({ ...intent, batch }),
     unit: nothingPosted ? 0 : intent.unit,
-    call: triesFileAgain ? undefined : intent.call && { ...intent.call, resends: 0, reconciliations: 0, released: true },
+    call: triesFileAgain
+      ? undefined
+      : intent.call && { ...intent.call, resends: 0, reconciliations: 0, released: true },
     failure: undefined,
     queuedAt: now
   }

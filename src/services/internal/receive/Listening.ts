@@ -76,7 +76,10 @@ export const makeListening = (services: InletServices, channel: OpenChannel, now
         .pipe(
           Effect.flatMap((genuine) => {
             if (!genuine)
-              return Effect.as(refusals.refused(webhook.explainRefusal?.(request)), plain(401, "The signature is wrong"))
+              return Effect.as(
+                refusals.refused(webhook.explainRefusal?.(request)),
+                plain(401, "The signature is wrong")
+              )
             refusals.passed()
             return Effect.flatMap(inlet, (opened) => webhook.handle(request, opened))
           }),
@@ -91,5 +94,9 @@ export const makeListening = (services: InletServices, channel: OpenChannel, now
     return { run, handle }
   })
 
-  return { health: () => ({ ...health, refusedWebhooks: refusals.current() }), run: sides?.run, webhook: sides?.handle ?? (() => noWebhook) }
+  return {
+    health: () => ({ ...health, refusedWebhooks: refusals.current() }),
+    run: sides?.run,
+    webhook: sides?.handle ?? (() => noWebhook)
+  }
 }
