@@ -69,6 +69,7 @@ export type { MessageCapabilities, ReceiveAckPolicy } from "./schema/Capabilitie
 export { BaseUrl, ChannelSettings, PlatformId, Secret, TimeSpan, withDefault } from "./schema/Config.js"
 export type { ChannelTaskLifecycleEvent } from "./schema/Events.js"
 export { ChannelError, ConfigError, DeliveryFailureKind, describe } from "./schema/Failure.js"
+export { linkLine } from "./schema/FileNotice.js"
 export { LiveCancelReason, LiveMessageState } from "./schema/Intent.js"
 export {
   ChannelMessage,

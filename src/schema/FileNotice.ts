@@ -2,9 +2,12 @@
 import type { UnitPayload } from "./Batch.js"
 import type { MessageAttachment } from "./Message.js"
 
+/** How a file reads where it goes as a link. */
+export const linkLine = (name: string | undefined, url: string): string => (name ? `${name}: ${url}` : url)
+
 /** Plain text. A file that has an address is replaced by that. */
 export const fileNotice = ({ url, name, kind }: MessageAttachment, reason: string): string => {
-  if (url !== undefined) return name ? `${name}: ${url}` : url
+  if (url !== undefined) return linkLine(name, url)
   return `Could not send ${name || `the ${kind === "voice" ? "voice message" : kind}`}: ${reason}.`
 }
 

@@ -59,7 +59,7 @@ export type Write =
   | SetEntry
   /** Removes an entry, if there is one. */
   | ({ readonly op: "unset" } & EntryKey)
-  /** Stores a file. Its `owner` is the id of a record, and the same `id` always has the same bytes. */
+  /** Stores a file. Its `owner` is the id of a record or of a link to it, and the same `id` always has the same bytes. */
   | { readonly op: "blob"; readonly id: string; readonly owner: string; readonly bytes: Uint8Array }
   /** Removes all the blobs of an owner. */
   | { readonly op: "dropBlobs"; readonly owner: string }

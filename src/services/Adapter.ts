@@ -250,4 +250,13 @@ export interface ChannelHost {
   readonly secrets: ChannelStore
   /** Whether a user is let in, for what is not a message (an invitation). */
   readonly isAllowed: (userId: string) => Effect.Effect<boolean, ChannelError>
+  /**
+   * For a platform that takes no uploads. It serves a unit's stored file for a while, at an unguessable address below
+   * `webhookUrl`, which is where the platform reaches this channel's webhook. A repeat of the unit gets the same address.
+   */
+  readonly linkTo: (
+    ctx: UnitContext,
+    attachment: MessageAttachment,
+    webhookUrl: string
+  ) => Effect.Effect<string, ChannelError>
 }

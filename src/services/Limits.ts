@@ -50,6 +50,8 @@ export const defaultLimits = {
   drainMs: 10 * second,
   /** An intent that is not sent by this age fails as expired. */
   maxAgeMs: day,
+  /** How long a file stays at the address that a platform was given for it. */
+  fileLinkMs: day,
   /** How long finished records, and so idempotency keys, are kept. */
   retentionMs: 7 * day,
   failedRetentionMs: 30 * day,

@@ -24,6 +24,7 @@ import type { InletServices } from "./internal/receive/Inlet.js"
 import { makeListening } from "./internal/receive/Listening.js"
 import { makeOperatorActions, type OperatorActions } from "./internal/receive/Operator.js"
 import { type MessageReceiveContext, makeReceiveContext } from "./internal/receive/ReceiveContext.js"
+import { type LinkedFile, linkedFile } from "./internal/send/FileLinks.js"
 import { Outbox } from "./internal/send/Outbox.js"
 import { withoutParentSpan } from "./internal/Telemetry.js"
 import { Timers } from "./internal/Timers.js"
@@ -55,6 +56,11 @@ export interface ReceiveService extends OperatorActions, QuestionActions {
   readonly ack: (id: string) => Effect.Effect<void>
   /** Verifies a platform's request, and accepts the messages in it. */
   readonly webhook: (channel: string, request: WebhookRequest) => Effect.Effect<WebhookResponse>
+  /**
+   * The file that a platform asks for, by the token in the link that it was given.
+   * @internal
+   */
+  readonly linkedFile: (token: string) => Effect.Effect<LinkedFile | undefined, StoreError>
   readonly health: Effect.Effect<ReadonlyArray<ChannelHealth>>
   /** Polls and holds connections for as long as the scope lasts. `Postrider.layer` runs it. */
   readonly listen: Effect.Effect<void, never, Scope.Scope>
@@ -132,6 +138,7 @@ const make = Effect.gen(function* () {
       ),
     ack: acknowledgements.ack,
     webhook: (channel, request) => listening.get(channel)?.webhook(request) ?? Effect.succeed(noSuchChannel),
+    linkedFile: (token) => linkedFile(state, token),
     health: Effect.sync(() =>
       [...listening].map(([name, { health }]) => ({
         ...health(),

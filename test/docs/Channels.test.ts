@@ -19,7 +19,15 @@ const open = ({ type, about, fromConfig }: ChannelDefinition) =>
     const { document } = yield* expandVariables(about.example, environmentFor(JSON.stringify(about.example)))
     const { open, settings } = yield* fromConfig(document).configure(type)
     const http = { request: noCall, stream: noCall }
-    return yield* open({ name: type, settings, http, store: mapStore(), secrets: mapStore(), isAllowed: noCall })
+    return yield* open({
+      name: type,
+      settings,
+      http,
+      store: mapStore(),
+      secrets: mapStore(),
+      isAllowed: noCall,
+      linkTo: noCall
+    })
   })
 
 const list = (items: Record<string, unknown>) =>

@@ -48,13 +48,16 @@ export const webhookRequest = (body: string, headers: Record<string, string> = {
 
 type Draft = Omit<Sdk.ChannelMessage, "id" | "channel" | "direction">
 
+/** A link is the webhook's address, and then the file's name. */
+export const linkTo: Sdk.ChannelHost["linkTo"] = (_, { name }, webhookUrl) => Effect.succeed(`${webhookUrl}/${name}`)
+
 /** Opens a channel. An attachment's bytes are the text of its `blobId`. */
 export const openAdapter = (spec: Sdk.ChannelSpec, store = mapStore()) =>
   Effect.gen(function* () {
     const { open, settings } = yield* spec.configure("test")
     const isAllowed = () => Effect.succeed(true)
     const http = Context.get(yield* Layer.build(providedOr(Http, Http.layer)), Http)
-    const adapter = yield* open({ name: "test", settings, http, store, secrets: mapStore(), isAllowed })
+    const adapter = yield* open({ name: "test", settings, http, store, secrets: mapStore(), isAllowed, linkTo })
     const account = yield* adapter.account
     const receive = adapter.receive?.((side) => side as Sdk.MessageReceiveAdapter<unknown>)
     const inlet = recordingInlet<unknown>({ account })

@@ -27,7 +27,7 @@ const flawIn = (message: messagingApi.Message) => {
   if (items.length > 13 || items.some(isBad)) return "quickReply"
   if (message.type === "text") return message.text.length > 0 && message.text.length <= 5000 ? undefined : "text"
   if (message.type !== "image") return "type"
-  return [message.originalContentUrl, message.previewImageUrl].every((url) => url?.startsWith("https://"))
+  return [message.originalContentUrl, message.previewImageUrl].every((url) => /^https:[!-~]{1,1994}$/.test(url))
     ? undefined
     : "originalContentUrl"
 }
@@ -46,6 +46,13 @@ export class FakeLine extends FakeServer {
   /** Those that are not yet spent. */
   readonly replyTokens = new Map<string, { chatId: string; expiresAt: number }>()
   readonly issued: Array<string> = []
+  /** The webhook as the console has it. */
+  webhook: { endpoint: string; active: boolean } | undefined = {
+    endpoint: "https://bot.example/webhooks/line",
+    active: true
+  }
+  /** What LINE says of a file that it is preparing, one status for each time that it is asked. */
+  preparation: Array<"processing" | "succeeded" | "failed"> = []
   callWebhook: (call: WebhookCall) => Promise<unknown> = async () => {}
 
   private readonly quotable = new Map<string, { id: string; chatId: string }>()
@@ -89,7 +96,13 @@ export class FakeLine extends FakeServer {
     if (request.headers.authorization !== `Bearer ${this.token}`) return lineError(401, "Authentication failed.")
     const route = `${request.method} ${request.path}`
     const file = this.files.get(/^GET \/data\/v2\/bot\/message\/(\d+)\/content$/.exec(route)?.[1] ?? "")
-    if (file) return { body: file }
+    if (file) return this.preparation.length > 0 ? { status: 202 } : { body: file }
+    if (/^GET \/data\/v2\/bot\/message\/\d+\/content\/transcoding$/.test(route)) {
+      return { json: { status: this.preparation.shift() ?? "succeeded" } }
+    }
+    if (route === "GET /v2/bot/channel/webhook/endpoint") {
+      return this.webhook ? { json: this.webhook } : lineError(404, "Webhook endpoint not found")
+    }
     if (route === "GET /v2/bot/info") {
       return { json: { userId: "Ubot", basicId: "@bot", displayName: "Bot", chatMode: "bot", markAsReadMode: "auto" } }
     }

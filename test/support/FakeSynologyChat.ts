@@ -4,6 +4,7 @@ import { type FakeReply, type FakeRequest, FakeServer } from "./FakeServer.js"
 
 interface Payload {
   text?: string
+  file_url?: string
   user_ids?: Array<unknown>
   attachments?: Array<{ callback_id: string; actions: Array<Record<"type" | "name" | "text" | "value", string>> }>
 }
@@ -56,12 +57,13 @@ export class FakeSynologyChat extends FakeServer {
     if (method === "user_list") return { json: { data: { users: [{ user_id: 5, username: "ada" }] }, success: true } }
 
     const payload: Payload = JSON.parse((await form()).get("payload") as string)
-    const { text, user_ids } = payload
-    if (!text || (method === "chatbot" && !user_ids?.every(Number.isInteger))) return synologyError(120, "bad payload")
+    const { text = "", file_url, user_ids } = payload
+    if (!(text || file_url) || (method === "chatbot" && !user_ids?.every(Number.isInteger)))
+      return synologyError(120, "bad payload")
     if (Buffer.byteLength(text) > 2000) return synologyError(410, "msg too long")
     const id = ++this.lastId
     if (method === "incoming") {
-      this.posts.push({ id, to: "12", text })
+      this.posts.push({ id, to: "12", text, file_url })
       return { json: { success: true } }
     }
     if (user_ids![0] !== 5) return { json: { data: { fail: user_ids, succ: null }, success: true } }

@@ -1,17 +1,11 @@
 import * as Effect from "effect/Effect"
 import * as Num from "effect/Number"
 import { ChannelError } from "../../schema/Failure.js"
+import { safeFileName } from "../../schema/FileName.js"
 import type { ChannelMessage, MessageAttachment } from "../../schema/Message.js"
 import type { PromptAttachment } from "../../services/Agent.js"
 import type { OpenChannel } from "../../services/internal/OpenChannels.js"
 import type { LimitValues } from "../../services/Limits.js"
-
-/** A name with no folder in it, no leading dot or dash, and nothing that a shell or a prompt would read. */
-export const safeFileName = (name: string | undefined, fallback: string): string =>
-  Array.from((name?.split(/[/\\]/).at(-1) ?? "").slice(-1000).replace(/[^\p{L}\p{N}._-]+/gu, "_"))
-    .slice(-60)
-    .join("")
-    .replace(/^[._-]+/, "") || fallback
 
 export interface Downloads {
   readonly files: ReadonlyArray<PromptAttachment>

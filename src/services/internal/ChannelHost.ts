@@ -7,9 +7,11 @@ import { ChannelError, describe, type StoreError } from "../../schema/Failure.js
 import { Access } from "../Access.js"
 import type { ChannelHost, ChannelStore } from "../Adapter.js"
 import { Http } from "../Http.js"
+import { Limits } from "../Limits.js"
 import { State, type StateService } from "../State.js"
 import { askHost } from "./HostCode.js"
 import { days, type Keyspace, keyspace } from "./queue/Keyspace.js"
+import { linkFile } from "./send/FileLinks.js"
 import { Timers } from "./Timers.js"
 
 const adapterValues = keyspace("adapter", Schema.String, { ttlMs: days(30) })
@@ -48,6 +50,7 @@ export const makeChannelHost: (
   const access = yield* Access
   const http = yield* Http
   const timers = yield* Timers
+  const limits = yield* Limits
   return {
     name,
     settings,
@@ -55,6 +58,11 @@ export const makeChannelHost: (
     http: { request: (request) => http.request(request), stream: (request, onChunk) => http.stream(request, onChunk) },
     store: channelStore(state, adapterValues, name),
     secrets: channelStore(state, adapterTokens, name),
+    linkTo: Effect.fnUntraced(function* (ctx, attachment, webhookUrl) {
+      const file = { ...attachment, bytes: yield* ctx.bytes(attachment) }
+      const unitKey = `${ctx.idempotencyKey}/${attachment.blobId}`
+      return yield* asChannelError(linkFile(state, unitKey, file, { webhookUrl, lifetimeMs: limits.fileLinkMs }))
+    }),
     isAllowed: (id) => {
       const target = { kind: "direct", id } as const
       const message = { id: "", channel: name, direction: "inbound", target, sender: { id } } as const

@@ -7,9 +7,11 @@ import * as Schema from "effect/Schema"
 import {
   buttonData,
   type ChannelError,
-  type ChannelStore,
+  type ChannelHost,
   fitLabels,
   type JsonApi,
+  linkLine,
+  type MessageAttachment,
   type MessageRenderAdapter,
   type MessageSendAdapter,
   type RenderedMessageUnit,
@@ -52,10 +54,24 @@ export const chooseRoute = (tokenStore: TokenStore, useReplies: boolean): Messag
     return { answers, quoteToken }
   })
 
-export const makeSend = (api: JsonApi, tokenStore: TokenStore, store: ChannelStore): MessageSendAdapter => {
-  const messageOf = Effect.fnUntraced(function* ({ payload }: RenderedMessageUnit) {
-    const url = payload.attachments?.[0]?.url
-    if (url?.startsWith("https://")) return { type: "image", originalContentUrl: url, previewImageUrl: url }
+/** A picture is its own preview, and a preview is a JPEG or a PNG of up to 1 MB. */
+const showsAsPicture = ({ kind, mimeType = "image/png", size = 0 }: MessageAttachment, url: string) =>
+  kind === "image" && /^image\/(png|jpeg)$/.test(mimeType) && size <= 1_000_000 && /^https:\/\/.{1,1992}$/.test(url)
+
+export const makeSend = (
+  api: JsonApi,
+  tokenStore: TokenStore,
+  { store, linkTo }: ChannelHost,
+  webhookUrl: Effect.Effect<string, ChannelError>
+): MessageSendAdapter => {
+  const fileMessage = Effect.fnUntraced(function* (ctx: UnitContext, file: MessageAttachment) {
+    const url = file.url ?? (yield* linkTo(ctx, file, yield* webhookUrl))
+    return showsAsPicture(file, url)
+      ? { type: "image", originalContentUrl: url, previewImageUrl: url }
+      : { type: "text", text: linkLine(file.name, url) }
+  })
+
+  const textMessage = Effect.fnUntraced(function* ({ payload }: RenderedMessageUnit) {
     const buttons = payload.buttons?.slice(0, maxButtons) ?? []
     const items = yield* Effect.forEach(fitLabels(buttons, maxLabelLength), ({ label, command }, index) =>
       Effect.map(buttonData(store, command, maxDataBytes), (data) => ({
@@ -64,7 +80,7 @@ export const makeSend = (api: JsonApi, tokenStore: TokenStore, store: ChannelSto
       }))
     )
     const quickReply = items.length > 0 ? { items } : undefined
-    return { type: "text", text: url ?? payload.text, quoteToken: readRoute(payload.native)?.quoteToken, quickReply }
+    return { type: "text", text: payload.text, quoteToken: readRoute(payload.native)?.quoteToken, quickReply }
   })
 
   /**
@@ -81,7 +97,9 @@ export const makeSend = (api: JsonApi, tokenStore: TokenStore, store: ChannelSto
   return {
     isKeyed: (_, { payload }) => readRoute(payload.native)?.answers === undefined,
     send: Effect.fnUntraced(function* (ctx, unit) {
-      const content = { messages: [yield* messageOf(unit)], notificationDisabled: ctx.message.silent }
+      const file = unit.payload.attachments?.[0]
+      const message = file ? yield* fileMessage(ctx, file) : yield* textMessage(unit)
+      const content = { messages: [message], notificationDisabled: ctx.message.silent }
       const answers = readRoute(unit.payload.native)?.answers
       const replied = answers === undefined ? undefined : yield* reply(ctx, answers, content)
       if (replied) return replied

@@ -6,7 +6,7 @@ import * as Schema from "effect/Schema"
 import {
   type ApiRefusal,
   ChannelError,
-  type HttpService,
+  type ChannelHost,
   jsonApi,
   type MessageButton,
   type MessageSendAdapter,
@@ -75,7 +75,7 @@ export interface Outbound extends MessageSendAdapter {
   readonly probe: Effect.Effect<unknown, ChannelError>
 }
 
-export const makeOutbound = (http: HttpService, settings: SynologyChatSettings): Outbound => {
+export const makeOutbound = ({ http, linkTo }: ChannelHost, settings: SynologyChatSettings): Outbound => {
   const call = (method: Method, token: Redacted.Redacted, payload?: object) =>
     jsonApi(http, { platform: "Synology Chat", baseUrl: settings.url, refusal: (body) => refusalFor(method, body) })(
       Accepted,
@@ -91,17 +91,21 @@ export const makeOutbound = (http: HttpService, settings: SynologyChatSettings):
 
   return {
     probe: call("user_list", settings.token),
-    send: Effect.fnUntraced(function* ({ message: { target } }, { payload: { text, buttons } }) {
+    send: Effect.fnUntraced(function* (ctx, { payload: { text, buttons, attachments } }) {
+      const { target } = ctx.message
+      const file = attachments?.[0]
+      const content =
+        file && settings.webhookUrl ? { file_url: yield* linkTo(ctx, file, settings.webhookUrl) } : { text }
       if (target.kind !== "direct") {
         const incoming = webhooksOf(settings, target.id)?.incoming
-        if (incoming) return yield* Effect.as(call("incoming", incoming, { text }), {})
+        if (incoming) return yield* Effect.as(call("incoming", incoming, content), {})
         return yield* new ChannelError({
           kind: "permission",
           message: `Channel ${target.id} is not under \`webhooks\``
         })
       }
       if (!/^\d+$/.test(target.id)) return yield* notFound("A Synology Chat user is addressed by number, not by name")
-      const payload = { text, user_ids: [Number(target.id)], attachments: attachmentsOf(buttons) }
+      const payload = { ...content, user_ids: [Number(target.id)], attachments: attachmentsOf(buttons) }
       const { data } = yield* call("chatbot", settings.token, payload)
       const platformMessageId = readPosts(data)?.succ.user_id_post_map[target.id]
       if (platformMessageId !== undefined || !hasFailures(data)) return { platformMessageId }

@@ -23,6 +23,8 @@ export const SynologyChatSettings = Schema.Struct({
     Schema.Record({ key: Schema.String, value: Schema.Struct({ incoming: Token, outgoing: Schema.optional(Token) }) }),
     {}
   ),
+  /** The address at which the NAS reaches `/webhooks/<channel>`. With it, the NAS can fetch the files that are sent. */
+  webhookUrl: Schema.optional(BaseUrl),
   postSpacing: withDefault(TimeSpan, Duration.seconds(1)),
   ca: Schema.optional(CertificateAuthority)
 })

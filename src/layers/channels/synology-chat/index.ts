@@ -17,7 +17,7 @@ import { SynologyChatSettings } from "./Settings.js"
 const dialect: Dialect = { ...Dialects.plain, link: (url) => [`<${url}|`, ">"] }
 const crowds = [/@(channel|here|all)\b/]
 
-/** A Synology Chat bot. Files go as links: `file_url` would have the NAS fetch any address that the agent wrote. */
+/** A Synology Chat bot. A linked file stays a link, or the NAS would fetch any address that the agent wrote. */
 export const synologyChat: ChannelDefinition<typeof SynologyChatSettings.Encoded> = defineChannel({
   type: "synology-chat",
   about: {
@@ -32,12 +32,13 @@ export const synologyChat: ChannelDefinition<typeof SynologyChatSettings.Encoded
       const message = `channels.${host.name}.webhooks.${named}: Expected the channel's number, which ends its address in Chat`
       return Effect.fail(new ConfigError({ message }))
     }
-    const { send, probe } = makeOutbound(host.http, settings)
+    const { send, probe } = makeOutbound(host, settings)
     return Effect.succeed(
       defineChannelMessageAdapter({
         capabilities: {
           // The limit's unit is unpublished, and Chinese text is refused well short of 2,000 characters.
           text: { maxLength: 2000, unit: "byte" },
+          attachments: { upload: settings.webhookUrl !== undefined, remoteUrl: false, maxBytes: 32_000_000 },
           buttons: true,
           delivery: { retryAfter: true },
           pacing: { account: [{ count: 1, perMs: Duration.toMillis(settings.postSpacing) }] }

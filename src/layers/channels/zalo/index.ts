@@ -7,6 +7,8 @@ import {
   defineChannel,
   defineChannelMessageAdapter,
   downloadPublic,
+  linkLine,
+  type MessageAttachment,
   type MessageCapabilities,
   refuseUnreadable,
   styleRanges,
@@ -18,7 +20,6 @@ import { ZaloSettings } from "./Settings.js"
 
 const capabilities: MessageCapabilities = {
   text: { maxLength: 2000 },
-  attachments: { upload: false, remoteUrl: true },
   delivery: { receiptRequired: true },
   // Zalo publishes no rates.
   pacing: { chat: [{ count: 3, perMs: 3000 }] }
@@ -31,11 +32,16 @@ const Sent = Schema.Struct({ result: Schema.Struct({ message_id: Schema.String }
 
 const marks: Readonly<Record<string, string>> = { bold: "b", italic: "i", strike: "s" }
 
-/** Styles go beside the text, so nothing in the text can be taken for markup. Only images can be attached. */
-const callFor = (payload: UnitPayload): readonly [method: string, fields: object] => {
-  const [file] = payload.attachments ?? []
-  if (file?.kind === "image") return ["sendPhoto", { photo: file.url }]
-  if (file) return ["sendMessage", { text: file.name ? `${file.name}: ${file.url}` : file.url }]
+type Call = readonly [method: string, fields: object]
+
+/** Only a picture can be attached. Any other file goes as its link. */
+const fileCall = ({ kind, name, mimeType = "image/png" }: MessageAttachment, url: string): Call =>
+  kind === "image" && /^image\/(png|jpeg)$/.test(mimeType)
+    ? ["sendPhoto", { photo: url }]
+    : ["sendMessage", { text: linkLine(name, url) }]
+
+/** Styles go beside the text, so nothing in the text can be taken for markup. */
+const textCall = (payload: UnitPayload): Call => {
   const styles = styleRanges(payload).flatMap(({ start, length, style }) =>
     marks[style] ? [{ start, len: length, st: [marks[style]] }] : []
   )
@@ -47,22 +53,26 @@ export const zalo: ChannelDefinition<typeof ZaloSettings.Encoded> = defineChanne
   type: "zalo",
   about: { title: "Zalo", example: { token: "$ZALO_BOT_TOKEN" }, testedAgainst: "a strict fake of the Bot API" },
   config: ZaloSettings,
-  make: (settings, { http, store }) => {
+  make: (settings, { http, store, linkTo }) => {
     const api = makeBotApi(http, settings)
+    const webhookUrl = settings.webhook?.url
     return Effect.succeed(
       defineChannelMessageAdapter<unknown>({
-        capabilities,
+        // Zalo fetches a file from the gateway, which has a public address only with a webhook.
+        capabilities: { ...capabilities, attachments: { upload: webhookUrl !== undefined, remoteUrl: true } },
         account: Effect.map(api("getMe", {}, Me), ({ result }) => ({ id: result.id, name: result.display_name })),
         render: { dialect: Dialects.ranges },
         send: {
-          send: ({ message }, { payload }) => {
-            const [method, fields] = callFor(payload)
-            const sent = api(method, { chat_id: message.target.id, ...fields }, Sent)
-            return Effect.map(sent, ({ result }) => ({ platformMessageId: result.message_id }))
-          }
+          send: Effect.fnUntraced(function* (ctx, { payload }) {
+            const [file] = payload.attachments ?? []
+            const url = file && (file.url ?? (webhookUrl && (yield* linkTo(ctx, file, webhookUrl))))
+            const [method, fields] = file && url ? fileCall(file, url) : textCall(payload)
+            const { result } = yield* api(method, { chat_id: ctx.message.target.id, ...fields }, Sent)
+            return { platformMessageId: result.message_id }
+          })
         },
         receive: {
-          ...(settings.webhook ? webhook(api, store, settings.token, settings.webhook.url) : polling(api, store)),
+          ...(webhookUrl ? webhook(api, store, settings.token, webhookUrl) : polling(api, store)),
           normalize: (update, account) => Effect.sync(() => normalize(update, account)),
           preflight: refuseUnreadable,
           download: ({ ref: url = "" }, maxBytes) => downloadPublic(http, url, maxBytes, settings.apiRoot)

@@ -13,6 +13,7 @@ import type { ChannelMessageAdapter, WebhookRequest, WebhookResponse } from "../
 import { Agent, type Prompt } from "../../../services/Agent.js"
 import { type ChannelSpec, Channels } from "../../../services/Channels.js"
 import { Http, type HttpRequest, type HttpResponse } from "../../../services/Http.js"
+import { tokenIn } from "../../../services/internal/send/FileLinks.js"
 import { Limits } from "../../../services/Limits.js"
 import { Receive } from "../../../services/Receive.js"
 import { Send } from "../../../services/Send.js"
@@ -53,6 +54,8 @@ export interface Core {
   readonly edit: (receipt: MessageReceipt, text: string) => Promise<MessageReceipt>
   readonly delete: (receipt: MessageReceipt) => Promise<void>
   readonly webhook: (request: WebhookRequest) => Promise<WebhookResponse>
+  /** The bytes at an address, if it is a link that the gateway serves. */
+  readonly follow: (url: string) => Promise<Uint8Array | undefined>
   readonly stop: () => Promise<void>
 }
 
@@ -118,6 +121,11 @@ export const startCore = (options: CoreOptions): Core => {
     edit: (receipt, text) => run(Send.edit(receipt, { text }, patiently)),
     delete: (receipt) => run(Send.delete(receipt, patiently)),
     webhook: (request) => run(Effect.flatMap(Receive, (receive) => receive.webhook(channelName, request))),
+    follow: async (url) => {
+      const token = tokenIn(URL.parse(url)?.pathname ?? "")
+      if (token === undefined) return undefined
+      return (await run(Effect.flatMap(Receive, (receive) => receive.linkedFile(token))))?.bytes
+    },
     stop: () => {
       // A request that the crash cut short must end, as its connection would.
       stopped.abort()

@@ -25,7 +25,7 @@ export interface ShownMessage {
   /** The words on screen, or a file's caption. Markup may be left in. */
   readonly text: string
   readonly replyToId?: string | undefined
-  /** Uploaded files have their `bytes`, and linked ones their `url`. */
+  /** Uploaded files have their `bytes`, and linked ones their `url`. The suite follows a link from `host.linkTo`. */
   readonly files?: ReadonlyArray<{ readonly bytes?: Uint8Array; readonly url?: string }> | undefined
   /** The labels of its buttons. */
   readonly buttons?: ReadonlyArray<string> | undefined

@@ -7,6 +7,7 @@ import { retried } from "../../../schema/Transitions.js"
 import type { LimitValues } from "../../Limits.js"
 import type { StateService } from "../../State.js"
 import type { ListFilter, Stage, Table } from "../../Store.js"
+import { dropEndedLinks } from "./FileLinks.js"
 import type { OutboxService } from "./Outbox.js"
 
 const pageSize = 250
@@ -39,6 +40,7 @@ const prune = Effect.fnUntraced(function* (state: StateService, limits: LimitVal
     const failed = yield* purge(state, table, "failed", now - limits.failedRetentionMs, limits.records)
     if (failed > 0) yield* Effect.logWarning(`Pruned ${failed} old failed records from the ${table}`)
   }
+  yield* dropEndedLinks(state, now)
   while ((yield* state.store.expire(now)) > 0) yield* Effect.yieldNow()
 })
 

@@ -38,7 +38,7 @@ export const openPlatform = Effect.fnUntraced(function* (type: string) {
   const example = JSON.parse(JSON.stringify(definition.about.example).replace(/\$[A-Z_]+/g, secret))
   const { open, settings } = yield* definition.fromConfig({ ...example, ...platform.settings }).configure(type)
   const host = { name: type, settings, store: mapStore(), secrets: mapStore(), isAllowed: () => Effect.succeed(true) }
-  const adapter = yield* open({ ...host, http: { request: noNetwork, stream: noNetwork } })
+  const adapter = yield* open({ ...host, linkTo: noNetwork, http: { request: noNetwork, stream: noNetwork } })
   const [receive, origin] = adapter.receive!(
     (...sides) => sides as [Sdk.MessageReceiveAdapter<unknown>, Sdk.MessageOriginAdapter<unknown>?]
   )

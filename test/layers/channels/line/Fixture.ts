@@ -1,7 +1,12 @@
 import { line } from "postrider/channels/line"
 import type { ConformanceFixture } from "postrider/testing"
-import { FakeLine, lineError } from "../../../support/FakeLine.js"
+import { FakeLine, type LineMessage, lineError } from "../../../support/FakeLine.js"
 import type { Fault } from "../../../support/FakeServer.js"
+
+const filesIn = (message: LineMessage["message"]) => {
+  if (message.type === "image") return [{ url: message.originalContentUrl }]
+  return message.type === "text" ? message.text.match(/https:\S+\/files\/\S+/g)?.map((url) => ({ url })) : undefined
+}
 
 export const lineFixture: ConformanceFixture = async (gateway) => {
   const fake = await new FakeLine().start()
@@ -18,7 +23,7 @@ export const lineFixture: ConformanceFixture = async (gateway) => {
         .map(({ id, message, quotedId, silent }) => ({
           id,
           text: message.type === "text" ? message.text : "",
-          files: message.type === "image" ? [{ url: message.originalContentUrl }] : undefined,
+          files: filesIn(message),
           buttons: message.quickReply?.items?.map(({ action }) => action?.label ?? ""),
           replyToId: quotedId,
           silent

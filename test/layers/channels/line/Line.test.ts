@@ -109,3 +109,42 @@ it.scoped("standby events are left alone, a leading mention is dropped, and phot
     })
   })
 )
+
+const withFile = (preparation: FakeLine["preparation"]) =>
+  Effect.gen(function* () {
+    const fake = Object.assign(yield* serve(new FakeLine()), { preparation })
+    const { receive } = yield* openAdapter(line(fake.settings()))
+    const { id } = fake.say(fake.userId, "clip", { image: Buffer.from("frames") })
+    return yield* receive.download!({ kind: "video", ref: id }, 100)
+  })
+
+it.scopedLive("waits for a video that LINE is still preparing, and gives no empty file for one that it lost", () =>
+  Effect.gen(function* () {
+    expect(String(Buffer.from(yield* withFile(["processing", "succeeded"])))).toBe("frames")
+    expect(yield* Effect.flip(withFile(["failed"]))).toMatchObject({ kind: "not_found" })
+  })
+)
+
+it.scopedLive("shows as a picture only what LINE takes for a preview, and sends any other file as its link", () =>
+  Effect.gen(function* () {
+    const fake = yield* serve(new FakeLine())
+    const { adapter, context, render } = yield* openAdapter(line(fake.settings()))
+    const image = { kind: "image", blobId: "x", mimeType: "image/png" } as const
+    const attachments = [
+      { ...image, name: "a.png", size: 1_000_000 },
+      { ...image, name: "b.png", size: 1_000_001 },
+      { ...image, name: "c.gif", mimeType: "image/gif" }
+    ]
+    const draft = { target: { kind: "direct", id: fake.userId }, attachments } as const
+    const units = yield* render(draft)
+    for (const unit of units)
+      yield* adapter.send.send({ ...context(draft), idempotencyKey: String(unit.index).repeat(64) }, unit)
+    expect(fake.messages.map(({ message }) => message)).toMatchObject([
+      { type: "image", originalContentUrl: "https://bot.example/webhooks/line/a.png" },
+      { type: "text", text: "b.png: https://bot.example/webhooks/line/b.png" },
+      { type: "text", text: "c.gif: https://bot.example/webhooks/line/c.gif" }
+    ])
+    fake.webhook = undefined
+    expect((yield* Effect.flip(adapter.send.send(context(draft), units[0]!))).message).toContain("no webhook URL")
+  })
+)

@@ -9,7 +9,8 @@ const fixture: ConformanceFixture = async (gateway) => {
   const refuse = (code: number, errors: string) => async () =>
     fake.failNext(({ method }) => method === "POST", { kind: "answer", ...synologyError(code, errors) })
   return {
-    channel: (settings) => synologyChat({ ...fake.settings, ...settings }),
+    channel: (settings) =>
+      synologyChat({ ...fake.settings, webhookUrl: "http://bot.example/webhooks/nas", ...settings }),
     userId: "5",
     chats: { direct: { kind: "direct", id: "5" }, room: { kind: "group", id: "12" } },
     crowdMention: "@channel",
@@ -17,9 +18,10 @@ const fixture: ConformanceFixture = async (gateway) => {
     visible: async (chat) =>
       fake.posts
         .filter(({ to }) => to === chat.id)
-        .map(({ id, text, attachments }) => ({
+        .map(({ id, text, attachments, file_url }) => ({
           id: String(id),
           text,
+          files: file_url ? [{ url: file_url }] : undefined,
           buttons: attachments?.[0]?.actions.map((action) => action.text),
           pingsCrowd: text.includes("@channel")
         })),

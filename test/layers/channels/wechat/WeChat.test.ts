@@ -2,7 +2,7 @@ import { expect, it } from "@effect/vitest"
 import { Effect, Fiber, Logger, LogLevel, type Scope } from "effect"
 import { wechat } from "postrider/channels/wechat"
 import * as UndiciHttp from "../../../../src/services/internal/http/UndiciHttp.js"
-import { mapStore, openAdapter } from "../../../support/Adapter.js"
+import { linkTo, mapStore, openAdapter } from "../../../support/Adapter.js"
 import { eventually } from "../../../support/Eventually.js"
 import { FakeWeChat } from "../../../support/FakeWeChat.js"
 import { serve } from "../../../support/Serve.js"
@@ -30,6 +30,7 @@ const setUp = Effect.gen(function* () {
         http,
         store: mapStore(),
         secrets: mapStore(),
+        linkTo,
         isAllowed: () => Effect.succeed(true)
       })
     )

@@ -21,7 +21,10 @@ const fixture =
       visible: async (chat) =>
         fake.sent
           .filter(({ chat_id }) => chat_id === chat.id)
-          .map(({ id, text = "", photo }) => ({ id, text, files: photo ? [{ url: photo }] : undefined })),
+          .map(({ id, text = "", photo }) => {
+            const url = photo ?? /https:\S+\/files\/\S+/.exec(text)?.[0]
+            return { id, text, files: url ? [{ url }] : undefined }
+          }),
       refusals: {
         rate_limit: refuse(429, "Quota exceeded"),
         invalid_payload: refuse(400, "Bad request"),

@@ -12,7 +12,7 @@ const maxRedirects = 5
 
 /**
  * Fetches a file, and fails with `invalid_payload` at `maxBytes`. A redirect to another origin is followed without the
- * headers, which may hold a token, and only to a public address.
+ * headers, which may hold a token, and only to a public address. A 202 has no file, and fails with `conflict`.
  */
 export const download = (http: HttpService, request: DownloadRequest): Effect.Effect<Uint8Array, ChannelError> =>
   Effect.gen(function* () {
@@ -20,6 +20,7 @@ export const download = (http: HttpService, request: DownloadRequest): Effect.Ef
     for (let redirects = 0; redirects <= maxRedirects; redirects++) {
       const response = yield* postsNothing(http.request(hop))
       const { status, headers } = response
+      if (status === 202) return yield* new ChannelError({ kind: "conflict", message: "The file is not ready yet" })
       if (isSuccess(status)) return response.bytes
       const next = status < 400 && headers.location ? URL.parse(headers.location, hop.url) : null
       if (next === null) return yield* postsNothing(refusalOf(response, `The download was refused with ${status}`))

@@ -23,7 +23,11 @@ const arrives = (name: string, files: () => ReadonlyArray<OutboundAttachment>): 
     const attachments = files().map((file, index) => (index === 0 ? { ...file, caption } : file))
     const { platformMessageIds } = await trial.send("", { attachments })
     const shown = await trial.platform.visible(trial.chat)
-    const onScreen = shown.flatMap((message) => message.files ?? []).map(contentOf)
+    const onScreen = await Promise.all(
+      shown
+        .flatMap((message) => message.files ?? [])
+        .map(async ({ bytes, url }) => contentOf({ bytes: bytes ?? (await trial.stage.core.follow(url ?? "")), url }))
+    )
     assert.deepEqual(onScreen, attachments.map(contentOf), "The files on screen are not the files that were sent")
     assert.ok(
       platformMessageIds.every((id) => shown.some((message) => message.id === id)),
