@@ -22,16 +22,18 @@ export { namedInText, roomOrThread, withoutAddress } from "./layers/channels/sdk
 export { asListed } from "./layers/channels/sdk/message/Aliases.js"
 export { asForward } from "./layers/channels/sdk/message/AsForward.js"
 export { attachmentKind } from "./layers/channels/sdk/message/AttachmentKind.js"
+export { buttonCommand, buttonData, fitLabels, pressOf } from "./layers/channels/sdk/message/Buttons.js"
 export {
-  buttonCommand,
-  buttonData,
-  fitLabels,
-  pressesAndNotices,
-  pressOf
-} from "./layers/channels/sdk/message/Buttons.js"
+  contactText,
+  inWords,
+  linkCardText,
+  locationText,
+  pollText,
+  stickerText
+} from "./layers/channels/sdk/message/InWords.js"
 export { messageIdOf } from "./layers/channels/sdk/message/MessageId.js"
 export { decodeOrigin, encodeOrigin } from "./layers/channels/sdk/message/OriginMetadata.js"
-export { refuseUnreadable } from "./layers/channels/sdk/message/Unreadable.js"
+export { pressesAndNotices, refuseUnreadable } from "./layers/channels/sdk/message/Unreadable.js"
 export { optionalDependency } from "./layers/channels/sdk/OptionalDependency.js"
 export { type Dialect, defusePings, makeDialect } from "./layers/channels/sdk/render/Dialect.js"
 export * as Dialects from "./layers/channels/sdk/render/Dialects.js"
@@ -65,11 +67,13 @@ export {
   textResponse
 } from "./layers/channels/sdk/transport/Webhook.js"
 export { RenderedMessageUnit, UnitPayload } from "./schema/Batch.js"
-export type { MessageCapabilities, ReceiveAckPolicy } from "./schema/Capabilities.js"
+export type { ContentKind, MessageCapabilities, ReceiveAckPolicy } from "./schema/Capabilities.js"
+export type { MenuCommand } from "./schema/Command.js"
 export { BaseUrl, ChannelSettings, PlatformId, Secret, TimeSpan, withDefault } from "./schema/Config.js"
 export type { ChannelTaskLifecycleEvent } from "./schema/Events.js"
 export { ChannelError, ConfigError, DeliveryFailureKind, describe } from "./schema/Failure.js"
 export { linkLine } from "./schema/FileNotice.js"
+export type { BotRemoved, ChatMoved, Deletion, Edit, InboundEvent, Press, Reaction } from "./schema/InboundEvent.js"
 export { LiveCancelReason, LiveMessageState } from "./schema/Intent.js"
 export {
   ChannelMessage,
@@ -77,6 +81,7 @@ export {
   MessageActor,
   MessageAttachment,
   MessageButton,
+  MessageQuote,
   MessageRelation,
   MessageTarget,
   replyToId
@@ -96,7 +101,9 @@ export type {
   MessageReceiveAdapter,
   MessageSendAdapter,
   NativeStream,
+  OwnReaction,
   PreviewHooks,
+  QuoteRequest,
   Reconciliation,
   SetupFinding,
   TaskLifecycleHook,

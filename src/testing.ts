@@ -1,10 +1,10 @@
 /** `postrider/testing`: for the tests of hosts and of adapters. */
 export { type ConformanceOptions, conformance } from "./programs/testing/conformance/Conformance.js"
 export type * from "./programs/testing/conformance/Fixture.js"
+export type { QaInput } from "./programs/testing/qa/QaInput.js"
 export {
   type QaCall,
   type QaFault,
-  type QaInput,
   type QaMessage,
   type QaOptions,
   QaPlatform

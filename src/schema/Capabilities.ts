@@ -6,6 +6,20 @@ export interface Rate {
 
 export type StreamingMode = "partial" | "block" | "progress" | "native" | "off"
 
+/** What a message can hold beside its own words and files. `unreadable` is anything that the adapter can only name. */
+export type ContentKind =
+  | "quote"
+  | "quotedFile"
+  | "threadRoot"
+  | "forward"
+  | "transcript"
+  | "location"
+  | "contact"
+  | "poll"
+  | "sticker"
+  | "linkCard"
+  | "unreadable"
+
 /** What a platform can do. The core decides from this alone, and never from a platform's name. */
 export interface MessageCapabilities {
   readonly text: {
@@ -35,11 +49,26 @@ export interface MessageCapabilities {
     readonly topic?: boolean
     readonly nativeThread?: boolean
   }
+  /** It shows buttons, and gives their presses. */
   readonly buttons?: boolean
+  /** The bot can react to a message, with `send.react`. */
+  readonly reactions?: boolean
+  /** The events that `normalize` gives, beside messages and presses. */
+  readonly events?: {
+    readonly edit?: boolean
+    readonly deletion?: boolean
+    readonly reaction?: boolean
+    readonly chatMoved?: boolean
+    readonly botRemoved?: boolean
+  }
+  /** Each kind of content that people can send on this platform, and that the adapter passes on. */
+  readonly reads?: ReadonlyArray<ContentKind>
   readonly live?: {
     readonly edit: boolean
     readonly delete: boolean
     readonly nativeStream?: boolean
+    /** Its own stream shows a Stop button, which `normalize` gives as a press of `/cancel`. */
+    readonly stopButton?: boolean
     /** `false` turns `progress` mode into `partial`, for a platform where a status line would be out of place. */
     readonly progress?: boolean
     /** The default mode. If absent: `native` if there is a stream, else `partial` if there are edits, else `off`. */

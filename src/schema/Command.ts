@@ -70,3 +70,34 @@ export const sessionCommandIn = ({
   const name = command && sessionCommandNamed(command.name)
   return name && { name, args: command.args }
 }
+
+/** One line of a platform's command menu. The name has no slash. */
+export interface MenuCommand {
+  readonly name: string
+  readonly description: string
+}
+
+const ownMenu: ReadonlyArray<MenuCommand & { readonly name: BuiltInName | SessionCommandName }> = [
+  { name: "cancel", description: "Stop the answer that is being written" },
+  { name: "clear", description: "Start a new session" },
+  { name: "retry", description: "Answer my last message again" },
+  { name: "approve", description: "Allow what the agent has asked to do" },
+  { name: "deny", description: "Refuse what the agent has asked to do" },
+  { name: "answer", description: "Answer the agent's question" },
+  { name: "model", description: "Show or choose the model" },
+  { name: "mode", description: "Show or choose what the agent may do without asking" },
+  { name: "sessions", description: "List earlier sessions" },
+  { name: "resume", description: "Go back to an earlier session" },
+  { name: "status", description: "What this session is doing" },
+  { name: "usage", description: "What my messages have used" },
+  { name: "who", description: "Who is answering" },
+  { name: "help", description: "List the commands" }
+]
+
+/** The gateway's commands and then the host's, with each name once. */
+export const commandMenu = (hosts: ReadonlyArray<MenuCommand>): ReadonlyArray<MenuCommand> => [
+  ...ownMenu.filter((own) => !hosts.some(({ name }) => name === own.name)),
+  ...hosts
+    .filter((command, index) => hosts.findIndex(({ name }) => name === command.name) === index)
+    .map(({ name, description }) => ({ name, description }))
+]

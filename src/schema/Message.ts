@@ -28,9 +28,6 @@ export const MessageActor = Schema.Struct({
 })
 export type MessageActor = typeof MessageActor.Type
 
-export const MessageQuote = Schema.Struct({ text: Schema.String, senderName: text, token: text })
-export type MessageQuote = typeof MessageQuote.Type
-
 /** Pressing a button is the same as typing its `command`. */
 export const MessageButton = Schema.Struct({
   label: Schema.String,
@@ -62,9 +59,21 @@ export const MessageAttachment = Schema.Struct({
   size: Schema.optional(Schema.Number),
   ref: text,
   blobId: text,
-  url: text
+  url: text,
+  /** The words of an inbound voice message, where the platform itself has written them down. */
+  transcript: text
 })
 export type MessageAttachment = typeof MessageAttachment.Type
+
+/** Another message, as this one shows it. `text` is the part that the sender selected, or else all of it. */
+export const MessageQuote = Schema.Struct({
+  text: Schema.String,
+  senderName: text,
+  token: text,
+  /** The files of a message that is replied to. Those of a forward are the forwarding message's own. */
+  attachments: Schema.optional(Schema.Array(MessageAttachment))
+})
+export type MessageQuote = typeof MessageQuote.Type
 
 /** A file to send. The gateway keeps `bytes` with the intent. It hands a `url` to the platform and never fetches it. */
 export const OutboundAttachment = Schema.Union(
@@ -124,6 +133,10 @@ export const ChannelMessage = Schema.Struct({
   attachments: Schema.optional(Schema.Array(MessageAttachment)),
   /** Messages that the sender passed on. `body` has only the sender's own words, so a forward is never a command. */
   forwarded: Schema.optional(Schema.Array(MessageQuote)),
+  /** What a reader would see in it and the adapter cannot pass on, each named for the sender: "a story". */
+  unreadable: Schema.optional(Schema.Array(Schema.String)),
+  /** This is a new version of the message with the same `id`. */
+  edited: flag,
   timestamp: Schema.optional(Schema.Number),
   /** What identifies a redelivery, where the chat and `id` do not. It must be unique within the account. */
   eventId: text,
@@ -137,7 +150,7 @@ export const ChannelMessage = Schema.Struct({
 export type ChannelMessage = typeof ChannelMessage.Type
 
 /** A message as an adapter's `normalize` returns it: the core adds the channel and the account. */
-export type InboundMessage = Omit<ChannelMessage, "channel" | "accountId" | "direction" | "silent">
+export type InboundMessage = Omit<ChannelMessage, "channel" | "accountId" | "direction" | "silent" | "edited">
 
 /** What a caller hands to `Send`. */
 export const OutboundMessage = Schema.Struct({
@@ -155,6 +168,10 @@ export type MessageContent = Pick<OutboundMessage, "body" | "attachments">
 /** The platform message that this one answers. */
 export const replyToId = (message: Pick<ChannelMessage, "relation">): string | undefined =>
   message.relation?.kind === "reply" ? message.relation.replyToId : undefined
+
+/** What this message quotes, if it is a reply that says. */
+export const quoteOf = (message: Pick<ChannelMessage, "relation">): MessageQuote | undefined =>
+  message.relation?.kind === "reply" ? message.relation.quote : undefined
 
 /** The message with the thread that its relation names in its target, which is what adapters and ordering read. */
 export const inItsThread = <Message extends Pick<ChannelMessage, "target" | "relation">>(message: Message): Message => {

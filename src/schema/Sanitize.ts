@@ -6,6 +6,9 @@ const latestTime = 8.64e15
 
 const hasOddSize = ({ size = 0 }: MessageAttachment): boolean => !(size >= 0 && Number.isFinite(size))
 
+const soundFiles = (files: ReadonlyArray<MessageAttachment>): ReadonlyArray<MessageAttachment> =>
+  files.map((file) => (hasOddSize(file) ? { ...file, size: undefined } : file))
+
 const soundTarget = (target: MessageTarget): MessageTarget => {
   const { kind, threadId, spaceId } = target
   if (threadId !== "" && spaceId !== "") return target
@@ -28,11 +31,10 @@ export const mended = (given: ChannelMessage): ChannelMessage => {
   if (relation?.kind === "reply" && relation.replyToId === "") {
     message = { ...message, relation: { ...relation, replyToId: undefined } }
   }
-  if (attachments?.some(hasOddSize)) {
-    message = {
-      ...message,
-      attachments: attachments.map((file) => (hasOddSize(file) ? { ...file, size: undefined } : file))
-    }
+  if (attachments?.some(hasOddSize)) message = { ...message, attachments: soundFiles(attachments) }
+  if (message.relation?.kind === "reply" && message.relation.quote?.attachments?.some(hasOddSize)) {
+    const quote = { ...message.relation.quote, attachments: soundFiles(message.relation.quote.attachments) }
+    message = { ...message, relation: { ...message.relation, quote } }
   }
   return message
 }
@@ -49,6 +51,7 @@ export const withoutContent = (message: ChannelMessage): ChannelMessage => ({
   body: undefined,
   forwarded: undefined,
   attachments: undefined,
+  unreadable: undefined,
   relation: undefined,
   raw: undefined
 })

@@ -3,11 +3,13 @@ import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { RenderedMessageUnit } from "../schema/Batch.js"
 import type { MessageCapabilities, ReceiveAckPolicy } from "../schema/Capabilities.js"
+import type { MenuCommand } from "../schema/Command.js"
 import type { ChannelSettings } from "../schema/Config.js"
 import type { ChannelTaskLifecycleEvent } from "../schema/Events.js"
 import type { ChannelError, DeliveryFailureKind } from "../schema/Failure.js"
+import type { InboundEvent } from "../schema/InboundEvent.js"
 import type { LiveCancelReason, LiveMessageState } from "../schema/Intent.js"
-import type { ChannelMessage, InboundMessage, MessageAttachment, MessageTarget } from "../schema/Message.js"
+import type { ChannelMessage, MessageAttachment, MessageQuote, MessageTarget } from "../schema/Message.js"
 import type { MessageOrigin } from "../schema/Origin.js"
 import type { MessageReceipt, MessageReceiptPart, SentPart } from "../schema/Receipt.js"
 import type { HttpService } from "./Http.js"
@@ -46,6 +48,16 @@ export type Reconciliation =
   | { readonly status: "not_sent" }
   | { readonly status: "unresolved" }
 
+/** One of the bot's own reactions. */
+export interface OwnReaction {
+  readonly target: MessageTarget
+  readonly messageId: string
+  /** One Unicode emoji. */
+  readonly emoji: string
+  /** Takes it away again. */
+  readonly remove?: boolean | undefined
+}
+
 export interface MessageSendAdapter {
   /** Posts one unit with one request. It never retries. */
   readonly send: (ctx: UnitContext, unit: RenderedMessageUnit) => Effect.Effect<SentPart, ChannelError>
@@ -56,6 +68,8 @@ export interface MessageSendAdapter {
     unit: RenderedMessageUnit
   ) => Effect.Effect<SentPart, ChannelError>
   readonly delete?: (ctx: UnitContext, part: MessageReceiptPart) => Effect.Effect<void, ChannelError>
+  /** Adds or removes a reaction, which must be safe to repeat. An emoji that the platform lacks is `invalid_payload`. */
+  readonly react?: (reaction: OwnReaction) => Effect.Effect<void, ChannelError>
   /** Classifies what a vendor's client threw. Without this, anything thrown is `unknown`. */
   readonly classifyError?: (error: unknown) => DeliveryFailureKind
   /** For a platform whose key covers some sends only. The default is `capabilities.delivery.idempotencyKey`. */
@@ -153,9 +167,16 @@ export interface WebhookResponse {
   readonly body?: string
 }
 
+/** A message that another one refers to: the one that it answers, or the first of its thread, whose `id` is the thread's. */
+export interface QuoteRequest {
+  readonly kind: "reply" | "root"
+  readonly id: string
+}
+
 export interface MessageReceiveAdapter<Raw> {
-  /** Undefined for an event that is no message. An event that makes it throw is logged and skipped. */
-  readonly normalize: (raw: Raw, account: Account) => Effect.Effect<InboundMessage | undefined, ChannelError>
+  /** Undefined for an event of no interest. An event that makes it throw is logged and skipped. */
+  readonly normalize: (raw: Raw, account: Account) => Effect.Effect<InboundEvent | undefined, ChannelError>
+  /** This and the next two see messages, edits and presses. By default a press is an `action`. */
   readonly classify?: (message: ChannelMessage) => MessageEventClass
   readonly preflight?: (
     message: ChannelMessage,
@@ -178,6 +199,16 @@ export interface MessageReceiveAdapter<Raw> {
   }
   /** Fetches an inbound file. It is called only for an admitted message, and must stop at `maxBytes`. */
   readonly download?: (attachment: MessageAttachment, maxBytes: number) => Effect.Effect<Uint8Array, ChannelError>
+  /**
+   * Fetches a message that the event did not carry, from the chat of `message` and no other. It is called only for an
+   * admitted message. Undefined if there is no such message.
+   */
+  readonly fetchQuote?: (
+    message: ChannelMessage,
+    wanted: QuoteRequest
+  ) => Effect.Effect<MessageQuote | undefined, ChannelError>
+  /** Replaces the platform's command menu. It is called when the channel starts to listen, and when the list changes. */
+  readonly setCommands?: (commands: ReadonlyArray<MenuCommand>) => Effect.Effect<void, ChannelError>
 }
 
 /** For platforms whose messages carry metadata. Elsewhere the core looks origins up in its stored receipts. */

@@ -112,7 +112,7 @@ const make = Effect.gen(function* () {
     const accepted = Effect.suspend(() => receive.accept(message))
     return timeout(Effect.provideService(accepted, CurrentArrival, arrival), wrapperDeadlineMs, wrapperHangs)
   }
-  const inlets = { accept: fromPlatform, state, outbox, acknowledgements }
+  const inlets = { accept: fromPlatform, state, outbox, acknowledgements, hostCommands: acceptor.hostCommands }
   const listening = new Map([...channels].map(([name, channel]) => [name, makeListening(inlets, channel, now)]))
 
   return {

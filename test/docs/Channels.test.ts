@@ -43,7 +43,7 @@ const rungs = ({ capabilities: { delivery }, send }: ChannelMessageAdapter) => {
 }
 
 const row = ({ type, about }: ChannelDefinition, adapter: ChannelMessageAdapter) => {
-  const { attachments, threads, buttons, live } = adapter.capabilities
+  const { attachments, threads, buttons, reactions, live, events } = adapter.capabilities
   const files = attachments?.upload ? "" : " by link"
   const guide = `channels/${type}.md`
   return [
@@ -57,7 +57,17 @@ const row = ({ type, about }: ChannelDefinition, adapter: ChannelMessageAdapter)
       threads: threads?.topic || threads?.nativeThread,
       buttons,
       edits: live?.edit,
-      deletes: live?.delete
+      deletes: live?.delete,
+      reactions
+    }),
+    list({
+      edits: events?.edit,
+      deletions: events?.deletion,
+      reactions: events?.reaction,
+      presses: buttons,
+      stop: live?.stopButton,
+      moves: events?.chatMoved,
+      removal: events?.botRemoved
     }),
     about.testedAgainst
   ]
@@ -71,6 +81,6 @@ it("keeps the table of platforms as the adapters declare them", async () => {
   )
   expect(rows.filter((cells) => cells.includes(undefined))).toEqual([])
 
-  const head = ["Platform", "`type`", "Unknown outcome", "Streaming", "Sends", "Tested against"]
+  const head = ["Platform", "`type`", "Unknown outcome", "Streaming", "Sends", "Events", "Tested against"]
   await expect(withTable(page, head, rows)).toMatchFileSnapshot(`../../${page}`)
 })

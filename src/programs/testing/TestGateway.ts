@@ -26,7 +26,8 @@ import { Send } from "../../services/Send.js"
 import { makeState, State } from "../../services/State.js"
 import type { StoreService } from "../../services/Store.js"
 import { type Above, type HostLayer, onGivenFoundation, startLife } from "./Life.js"
-import { type QaInput, type QaOptions, QaPlatform } from "./qa/QaPlatform.js"
+import type { QaInput } from "./qa/QaInput.js"
+import { type QaOptions, QaPlatform } from "./qa/QaPlatform.js"
 
 export interface TestGatewayOptions<E = never> {
   /** The settings of the channel `qa`. */

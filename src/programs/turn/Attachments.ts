@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Num from "effect/Number"
 import { ChannelError } from "../../schema/Failure.js"
 import { safeFileName } from "../../schema/FileName.js"
-import type { ChannelMessage, MessageAttachment } from "../../schema/Message.js"
+import type { MessageAttachment } from "../../schema/Message.js"
 import type { PromptAttachment } from "../../services/Agent.js"
 import type { OpenChannel } from "../../services/internal/OpenChannels.js"
 import type { LimitValues } from "../../services/Limits.js"
@@ -17,10 +17,21 @@ export const noDownloads: Downloads = { files: [], unread: [] }
 
 const mayPass = ({ kind }: ChannelError) => kind === "transient" || kind === "unknown" || kind === "rate_limit"
 
+/** Fetches `what` from the platform, with a second try after a fault that may pass. A failure is logged. */
+export const callTwice = <A>(
+  channel: OpenChannel,
+  what: string,
+  fetch: () => Effect.Effect<A, ChannelError>
+): Effect.Effect<A, ChannelError> =>
+  channel.call(fetch).pipe(
+    Effect.catchIf(mayPass, (error) => Effect.delay(channel.call(fetch), Math.min(30_000, error.retryAfterMs ?? 1000))),
+    Effect.tapError((error) => Effect.logWarning(`${channel.name} could not fetch ${what}: ${error.message}`))
+  )
+
 /** Fetches the files of admitted messages, and keeps their order. One turn holds at most `maxFiles` of them. */
 const download = (
   channel: OpenChannel,
-  messages: ReadonlyArray<ChannelMessage>,
+  attachments: ReadonlyArray<MessageAttachment>,
   maxBytes: number,
   maxFiles: number
 ): Effect.Effect<Downloads> => {
@@ -32,19 +43,10 @@ const download = (
       (bytes) => bytes.length <= maxBytes,
       () => new ChannelError({ kind: "invalid_payload", message: "It is too large" })
     )
-  const attachments = messages.flatMap(({ attachments = [], albumId, body }) =>
-    attachments.map((attachment) => ({
-      ...attachment,
-      caption: attachment.caption ?? ((albumId && body?.text) || undefined)
-    }))
-  )
   const fetchOne = (attachment: MessageAttachment, index: number) => {
     const { kind, mimeType = "application/octet-stream", caption } = attachment
     const name = safeFileName(attachment.name, `${kind}-${index + 1}`)
-    const once = channel.call(() => fetch(attachment, index))
-    return once.pipe(
-      Effect.catchIf(mayPass, (error) => Effect.delay(once, Math.min(30_000, error.retryAfterMs ?? 1000))),
-      Effect.tapError((error) => Effect.logWarning(`${channel.name} could not fetch ${name}: ${error.message}`)),
+    return callTwice(channel, name, () => fetch(attachment, index)).pipe(
       Effect.mapBoth({
         onSuccess: (bytes): PromptAttachment => ({ kind, name, mimeType, caption, bytes }),
         onFailure: () => name
@@ -60,7 +62,7 @@ const download = (
 /** Downloads the files of a turn's messages, and counts them as held for as long as `use` runs. */
 export type WithFiles = <A, E>(
   channel: OpenChannel,
-  messages: ReadonlyArray<ChannelMessage>,
+  attachments: ReadonlyArray<MessageAttachment>,
   use: (downloads: Downloads) => Effect.Effect<A, E>
 ) => Effect.Effect<A, E>
 
@@ -70,16 +72,16 @@ export const makeWithFiles = ({ attachmentBytes, attachments: maxFiles }: LimitV
   const expectedSize = ({ size = 0 }: MessageAttachment) =>
     size > 0 ? Math.min(Math.ceil(size), attachmentBytes) : attachmentBytes
 
-  return (channel, messages, use) =>
+  return (channel, attachments, use) =>
     Effect.uninterruptibleMask((restore) => {
-      const announced = messages.flatMap(({ attachments = [] }) => attachments).slice(0, maxFiles)
-      let held = Num.sumAll(announced.map(expectedSize))
+      if (attachments.length === 0) return restore(use(noDownloads))
+      let held = Num.sumAll(attachments.slice(0, maxFiles).map(expectedSize))
       const returnUnused = ({ files }: Downloads) => {
         const unused = Math.max(0, held - Num.sumAll(files.map(({ bytes }) => bytes.length)))
         held -= unused
         return room.release(unused)
       }
-      const work = restore(download(channel, messages, attachmentBytes, maxFiles)).pipe(
+      const work = restore(download(channel, attachments, attachmentBytes, maxFiles)).pipe(
         Effect.tap(returnUnused),
         Effect.flatMap((downloads) => restore(use(downloads))),
         Effect.ensuring(Effect.suspend(() => room.release(held)))

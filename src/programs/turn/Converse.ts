@@ -17,7 +17,6 @@ import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import { markSeen, unseenRemarks } from "../../services/internal/Remarks.js"
 import { storedSessions } from "../../services/internal/StoredSessions.js"
 import { describeSession, keepSession, openSession } from "./AgentSession.js"
-import { type Downloads, noDownloads } from "./Attachments.js"
 import { makeOutput } from "./Output.js"
 import { promptAgent, type Sources } from "./PromptAgent.js"
 import type { PromptSources } from "./PromptText.js"
@@ -60,16 +59,13 @@ const withAnswer = <A, E>(run: Run, write: (message: LiveMessage) => Effect.Effe
 }
 
 const promptAndListen = Effect.fnUntraced(function* (run: Run, sources: Sources, message: LiveMessage) {
-  const { transport, records, services } = run
+  const { services } = run
   const output = makeOutput(run, message)
   // The instructions count as given at the first sign that the prompt has reached the agent.
   const markInstructed = () => keepSession(run, (session) => session && { ...session, instructed: true })
   const instructing = sources.preamble && (yield* Effect.fork(Effect.flatMap(output.hasBegun.await, markInstructed)))
 
-  const ask = (downloads: Downloads) => promptAgent(run, output.turn, sources, downloads)
-  const messages = records.map((record) => record.message)
-  const hasFiles = messages.some(({ attachments }) => attachments?.length)
-  yield* hasFiles ? services.withFiles(transport.channel, messages, ask) : ask(noDownloads)
+  yield* services.withContent(run, (content) => promptAgent(run, output.turn, sources, content))
   yield* describeSession(run, sources.sessionId)
   yield* output.finish
   if (instructing) yield* Fiber.join(instructing)

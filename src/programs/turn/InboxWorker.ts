@@ -19,7 +19,7 @@ import { Limits } from "../../services/Limits.js"
 import { Live } from "../../services/Live.js"
 import { Send } from "../../services/Send.js"
 import { State } from "../../services/State.js"
-import { makeWithFiles } from "./Attachments.js"
+import { makeWithContent } from "./Content.js"
 import type { RunServices } from "./Run.js"
 import { workSession } from "./Session.js"
 import { makeSideLanes } from "./SideLanes.js"
@@ -49,7 +49,7 @@ export const serveInbox: Effect.Effect<void, never, Needs | Scope.Scope> = Effec
     identities: yield* ChannelIdentity,
     newAnswer: yield* makeAnswers(composer),
     beginEvents: yield* makeBeginEvents,
-    withFiles: makeWithFiles(limits),
+    withContent: yield* makeWithContent,
     settle: yield* makeSettle,
     approvalRefusal: yield* makeApprovalRefusal
   }

@@ -9,7 +9,7 @@ import type { Prompt } from "../../services/Agent.js"
 import { scrubAll } from "../../services/internal/Scrubber.js"
 import { Send } from "../../services/Send.js"
 import { Turn, type TurnService } from "../../services/Turn.js"
-import type { Downloads } from "./Attachments.js"
+import type { Content } from "./Content.js"
 import { type PromptSources, promptText, saidBy } from "./PromptText.js"
 import type { Run } from "./Run.js"
 
@@ -25,7 +25,7 @@ export const promptAgent = (
   run: Run,
   turn: TurnService,
   sources: Sources,
-  { files, unread }: Downloads
+  { messages, root, files, unread }: Content
 ): Effect.Effect<void, AgentError> => {
   const { agent, send, identities } = run.services
   const { channel } = run.transport
@@ -33,8 +33,10 @@ export const promptAgent = (
   const { target, sender } = message
   const { identity, memoryScope } = identities.of(channel.name)
   const isShared = !answerAs && (isRoomish(target) || channel.settings.sessionScope === "single")
-  const messages = run.records.map((record) => record.message)
-  const { text, parts } = scrubAll(promptText({ ...sources, messages, isShared, unreadFiles: unread }), channel.scrub)
+  const { text, parts } = scrubAll(
+    promptText({ ...sources, messages, root, isShared, unreadFiles: unread }),
+    channel.scrub
+  )
   const attachments = isShared
     ? files.map((file) => ({ ...file, caption: file.caption && saidBy(sender, file.caption) }))
     : files

@@ -1,6 +1,14 @@
 import { lineBreak, textWithForwards } from "../../schema/Forward.js"
 import { oneLine } from "../../schema/Identity.js"
-import type { ChannelMessage, MessageActor } from "../../schema/Message.js"
+import {
+  type ChannelMessage,
+  type MessageActor,
+  type MessageAttachment,
+  type MessageQuote,
+  quoteOf,
+  replyToId
+} from "../../schema/Message.js"
+import { namesOf } from "../../schema/Unreadable.js"
 import type { Prompt } from "../../services/Agent.js"
 import type { Remark } from "../../services/internal/Remarks.js"
 
@@ -10,6 +18,8 @@ export interface PromptSources {
   readonly earlier: ReadonlyArray<Pick<Remark, "speaker" | "text">>
   readonly remarks: ReadonlyArray<Pick<Remark, "speaker" | "text">>
   readonly messages: ReadonlyArray<ChannelMessage>
+  /** The first message of their thread. */
+  readonly root?: MessageQuote | undefined
   /** Several people may speak in this session, so each message says who did. */
   readonly isShared: boolean
   readonly unreadFiles: ReadonlyArray<string>
@@ -24,16 +34,36 @@ const spoken = (name: string, text: string) => `[${nameOf(name)}]: ${text.replac
 export const saidBy = (sender: MessageActor | undefined, text: string): string =>
   spoken(sender?.name ?? sender?.id ?? "", text)
 
-const attributed = (message: ChannelMessage): string => {
-  const { sender, relation } = message
-  const quote = relation?.kind === "reply" ? relation.quote : undefined
-  const quoted = quote?.text
-    ? `(quoting ${nameOf(quote.senderName ?? "someone")}: "${oneLine(quote.text).slice(0, 500)}") `
-    : ""
-  return saidBy(sender, quoted + textWithForwards(message))
+const paragraphs = (...texts: ReadonlyArray<string | undefined>) => texts.filter(Boolean).join("\n\n")
+
+const longestQuote = 4000
+
+const transcriptsOf = (files: ReadonlyArray<MessageAttachment> = []) =>
+  files.flatMap(({ transcript }) => (transcript ? [`(The voice message says: "${oneLine(transcript)}")`] : []))
+
+/** Someone else's words stay on one line and inside their marks, so that they cannot pass for the sender's. */
+const quotation = ({ senderName, text, attachments = [] }: MessageQuote) => {
+  const line = oneLine([text, ...transcriptsOf(attachments)].join(" "))
+  const words = JSON.stringify(line.length > longestQuote ? `${line.slice(0, longestQuote)}…` : line)
+  const files = attachments.length === 1 ? "a file that is attached" : `${attachments.length} files that are attached`
+  return `${nameOf(senderName ?? "")}: ${words}${attachments.length > 0 ? `, with ${files}` : ""}`
 }
 
-const paragraphs = (...texts: ReadonlyArray<string | undefined>) => texts.filter(Boolean).join("\n\n")
+const leadOf = (message: ChannelMessage): string => {
+  const quote = quoteOf(message)
+  const correction = message.edited ? "(correcting an earlier message, which now reads) " : ""
+  if (quote?.text || quote?.attachments?.length) return `${correction}(quoting ${quotation(quote)}) `
+  return replyToId(message) ? `${correction}(replying to an earlier message) ` : correction
+}
+
+/** All that one message says. For a plain one, that is exactly its text. */
+const wordsOf = (message: ChannelMessage): string => {
+  const { attachments, unreadable } = message
+  const own = leadOf(message) + textWithForwards(message)
+  if (!attachments && !unreadable) return own
+  const unread = unreadable?.length ? `(It also has what could not be read: ${namesOf(unreadable)}.)` : undefined
+  return paragraphs(own, ...transcriptsOf(attachments), unread)
+}
 
 const section = (title: string, remarks: PromptSources["remarks"]) =>
   remarks.length === 0
@@ -47,18 +77,19 @@ const section = (title: string, remarks: PromptSources["remarks"]) =>
 
 /** In a direct chat with nothing else to say, the text is exactly the user's. */
 export const promptText = (sources: PromptSources): Pick<Prompt, "text" | "parts"> => {
-  const { preamble: instructions, earlier, remarks, messages, isShared, unreadFiles } = sources
+  const { preamble: instructions, earlier, remarks, messages, root, isShared, unreadFiles } = sources
+  const said = messages.map((message) => ({ id: message.id, sender: message.sender, text: wordsOf(message) }))
   const context =
     paragraphs(
       section("Your earlier session was lost. It ended with:", earlier),
+      root && `This thread began with ${quotation(root)}`,
       section("Said in this conversation since your last turn, for context:", remarks)
     ) || undefined
   const text = paragraphs(
     instructions,
     context,
-    ...messages.map((message) => (isShared ? attributed(message) : textWithForwards(message))),
+    ...said.map(({ sender, text }) => (isShared ? saidBy(sender, text) : text)),
     ...unreadFiles.map((name) => `(The attached file ${name} could not be read.)`)
   )
-  const said = messages.map((message) => ({ id: message.id, sender: message.sender, text: textWithForwards(message) }))
   return { text, parts: { instructions, context, messages: said } }
 }

@@ -25,7 +25,7 @@ import type { LiveService } from "../../services/Live.js"
 import type { SendService } from "../../services/Send.js"
 import type { StateService } from "../../services/State.js"
 import { Accounts } from "./Accounts.js"
-import type { WithFiles } from "./Attachments.js"
+import type { WithContent } from "./Content.js"
 import type { BeginEvents, TurnEvents } from "./TurnEvents.js"
 
 export interface RunServices {
@@ -42,7 +42,7 @@ export interface RunServices {
   readonly identities: ChannelIdentityService
   readonly newAnswer: (options: AnswerOptions) => Answer
   readonly beginEvents: BeginEvents
-  readonly withFiles: WithFiles
+  readonly withContent: WithContent
   readonly settle: Settle
   readonly approvalRefusal: ApprovalRefusal
 }

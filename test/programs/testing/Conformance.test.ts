@@ -192,6 +192,18 @@ const flaws: ReadonlyArray<[flaw: string, fixture: ConformanceFixture, check: st
     "needs `press`"
   ],
   [
+    "declares edits that its fixture cannot make",
+    flawed(pigeon, declaring({ events: { edit: true } })),
+    "an edit names",
+    "needs `edit`"
+  ],
+  [
+    "declares polls that its fixture cannot share",
+    flawed(pigeon, declaring({ reads: ["poll"] })),
+    "a poll",
+    "needs `share`"
+  ],
+  [
     "declares threads that its fixture lacks",
     flawed(pigeon, declaring({ threads: { reply: false, topic: true } })),
     "its own chat",

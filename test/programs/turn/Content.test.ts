@@ -78,12 +78,17 @@ describe("inbound files", () => {
     expect(qa.calls("download")).toEqual([])
   })
 
-  scenario("get a second try, and the agent is told of one that lied about its size", small, function* (qa) {
-    yield* qa.failNext("transient", { op: "download" })
-    yield* qa.inject({ text: "see", attachments: [file(qa, "a"), file(qa, "big", 2 ** 20 + 1, { size: 1 })] })
-    yield* qa.settle
-    expect([qa.heard(), names(qa)]).toEqual([["see\n\n(The attached file big could not be read.)"], [["a"]]])
-  })
+  scenario(
+    "get a second try, and both agent and sender are told of one that lied about its size",
+    small,
+    function* (qa) {
+      yield* qa.failNext("transient", { op: "download" })
+      yield* qa.inject({ text: "see", attachments: [file(qa, "a"), file(qa, "big", 2 ** 20 + 1, { size: 1 })] })
+      yield* qa.settle
+      expect([qa.heard(), names(qa)]).toEqual([["see\n\n(The attached file big could not be read.)"], [["a"]]])
+      expect((yield* qa.visible())[0]).toBe("I could not read the file big.")
+    }
+  )
 
   scenario("that would overfill a collected turn wait for the next", small, function* (qa) {
     yield* qa.say("slow", ...["a", "b", "c"].map((ref) => ({ attachments: [file(qa, ref)] })))

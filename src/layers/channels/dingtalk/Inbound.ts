@@ -12,8 +12,7 @@ import {
   type MessageReceiveAdapter,
   openSocket,
   postsNothing,
-  readAs,
-  refuseUnreadable
+  readAs
 } from "../../../channel-message.js"
 import type { DingTalkApi, DingTalkSettings } from "./Api.js"
 
@@ -121,7 +120,6 @@ export const makeReceive = (
       ? Effect.succeed(message)
       : Effect.as(Effect.logWarning("Skipped a DingTalk message that cannot be read"), undefined)
   },
-  preflight: refuseUnreadable,
   download: ({ ref: downloadCode }, maxBytes) => {
     const json = { downloadCode, robotCode: api.robotCode }
     return Effect.flatMap(

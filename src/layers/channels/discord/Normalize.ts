@@ -4,6 +4,7 @@ import {
   buttonCommand,
   type ChannelError,
   type ChannelStore,
+  type InboundEvent,
   type InboundMessage,
   type MessageActor,
   type MessageAttachment,
@@ -62,7 +63,7 @@ export const normalize = (
   store: ChannelStore,
   heard: Heard,
   self: string
-): Effect.Effect<InboundMessage | undefined, ChannelError> => {
+): Effect.Effect<InboundEvent | undefined, ChannelError> => {
   const { target } = heard
   if ("message" in heard) return Effect.succeed(fromMessage(heard.message, target, self))
   const { id, data, member, user = member?.user, message } = heard.press

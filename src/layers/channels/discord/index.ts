@@ -10,7 +10,6 @@ import {
   defineChannel,
   defineChannelMessageAdapter,
   downloadPublic,
-  pressesAndNotices,
   reachingOperators,
   remembered,
   Secret,
@@ -77,7 +76,6 @@ export const discord: ChannelDefinition<typeof Config.Encoded> = defineChannel({
         receive: {
           listen: makeListener({ api, store, token, messageContent }),
           normalize: (heard, account) => normalize(store, heard, account.id),
-          ...pressesAndNotices,
           download: ({ ref: url = "" }, maxBytes) => downloadPublic(http, url, maxBytes, new URL(apiRoot).origin)
         }
       })

@@ -7,8 +7,8 @@ import {
   type KnownChats,
   type MessageAttachment,
   type MessageReceiveAdapter,
-  readAs,
-  refuseUnreadable
+  pressOf,
+  readAs
 } from "../../../channel-message.js"
 import { ButtonValue } from "./Card.js"
 
@@ -136,10 +136,7 @@ export const translation = (chats: KnownChats): MessageReceiveAdapter<FeishuEven
       eventId,
       target: { ...target, id: context.open_chat_id },
       sender: { id: operator.open_id },
-      body: { text: command },
-      mentioned: true
+      ...pressOf(command)
     })
-  },
-  classify: ({ eventId }) => ({ kind: eventId === undefined ? "message" : "action" }),
-  preflight: refuseUnreadable
+  }
 })

@@ -2,6 +2,7 @@
 import * as Schema from "effect/Schema"
 import {
   attachmentKind,
+  type InboundEvent,
   type InboundMessage,
   type MessageActor,
   type MessageAttachment,
@@ -117,7 +118,7 @@ const contentOf = (message: Message, target: MessageTarget): Partial<InboundMess
   }
 }
 
-export const messageOf = (event: ChatEvent): InboundMessage | undefined => {
+export const messageOf = (event: ChatEvent): InboundEvent | undefined => {
   const { chat } = event
   const { message, space } = chat?.messagePayload ?? chat?.appCommandPayload ?? chat?.buttonClickedPayload ?? event
   if (message === undefined || space === undefined) return undefined

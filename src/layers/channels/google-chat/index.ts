@@ -17,7 +17,6 @@ import {
   jsonResponse,
   type MessageCapabilities,
   oauthGrant,
-  pressesAndNotices,
   reachingOperators,
   signJwt
 } from "../../../channel-message.js"
@@ -84,7 +83,6 @@ export const googleChat: ChannelDefinition<typeof GoogleChatSettings.Encoded> = 
         dialect: defusePings(Dialects.starredWithLinks, host.settings.allowMassMentions ? [] : [/<users\/all/])
       },
       receive: {
-        ...pressesAndNotices,
         normalize: (event) => Effect.sync(() => messageOf(event)),
         webhook: {
           verify: yield* makeVerify(http, settings),

@@ -10,7 +10,6 @@ import {
   hmacSha256,
   jsonBody,
   type MessageCapabilities,
-  pressesAndNotices,
   safeEqual
 } from "../../../channel-message.js"
 import { LineSettings, makeApi } from "./Api.js"
@@ -53,7 +52,6 @@ export const line: ChannelDefinition<typeof LineSettings.Encoded> = defineChanne
         send: makeSend(api, tokens, host, webhookUrl),
         render: { prepare: chooseRoute(tokens, settings.replyTokens) },
         receive: {
-          ...pressesAndNotices,
           normalize: normalize(tokens, host.store),
           webhook: {
             verify: (request) =>

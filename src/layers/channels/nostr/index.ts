@@ -6,7 +6,6 @@ import {
   Dialects,
   defineChannel,
   defineChannelMessageAdapter,
-  refuseUnreadable,
   Secret,
   withDefault
 } from "../../../channel-message.js"
@@ -62,8 +61,7 @@ export const nostr: ChannelDefinition<typeof Config.Encoded> = defineChannel({
       send: makeSender({ keys, relays, known, store, scope: yield* Effect.scope }),
       receive: {
         listen: makeListener(keys, relays, known),
-        normalize: (rumor) => Effect.sync(() => normalize(rumor, keys, settings)),
-        preflight: refuseUnreadable
+        normalize: (rumor) => Effect.sync(() => normalize(rumor, keys, settings))
       }
     })
   })

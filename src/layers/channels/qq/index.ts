@@ -9,8 +9,7 @@ import {
   defineChannelMessageAdapter,
   defusePings,
   downloadPublic,
-  type MessageCapabilities,
-  refuseUnreadable
+  type MessageCapabilities
 } from "../../../channel-message.js"
 import { makeApi, QqSettings } from "./Api.js"
 import { listen, type QqEvent, toMessage } from "./Inbound.js"
@@ -59,7 +58,6 @@ export const qq: ChannelDefinition<typeof QqSettings.Encoded> = defineChannel({
             : { listen: (inlet) => listen(call, token, inlet) }),
           normalize: (event) =>
             Effect.tap(Effect.succeed(toMessage(event)), (message) => message && replies.heard(message)),
-          preflight: refuseUnreadable,
           download: ({ ref: url = "" }, maxBytes) => downloadPublic(host.http, url, maxBytes, settings.apiRoot)
         }
       })

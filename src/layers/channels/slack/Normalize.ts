@@ -2,6 +2,7 @@ import {
   attachmentKind,
   type InboundMessage,
   type MessageAttachment,
+  type Press as PressEvent,
   pressOf,
   readAs,
   roomOrThread,
@@ -69,7 +70,7 @@ const fromMessage = (event: MessageEvent, self: string, replyInThread: boolean):
   }
 }
 
-const fromPress = ({ user, channel, message, actions: [action] }: Press): InboundMessage => ({
+const fromPress = ({ user, channel, message, actions: [action] }: Press): PressEvent => ({
   id: message.ts,
   eventId: `${user.id}/${action.action_ts}`,
   target: roomOrThread(chatOf(channel.id), message.thread_ts === message.ts ? undefined : message.thread_ts),
@@ -77,5 +78,9 @@ const fromPress = ({ user, channel, message, actions: [action] }: Press): Inboun
   ...pressOf(action.value)
 })
 
-export const normalize = (heard: Heard, self: string, replyInThread: boolean): InboundMessage | undefined =>
+export const normalize = (
+  heard: Heard,
+  self: string,
+  replyInThread: boolean
+): (InboundMessage & { readonly _tag?: undefined }) | PressEvent | undefined =>
   heard.type === "block_actions" ? fromPress(heard) : fromMessage(heard, self, replyInThread)

@@ -14,7 +14,6 @@ import {
   encodeOrigin,
   knownChats,
   type MessageTarget,
-  pressesAndNotices,
   reachingOperators,
   remembered,
   Secret,
@@ -86,7 +85,8 @@ export const slack: ChannelDefinition<typeof Config.Encoded> = defineChannel({
 
     const hear = Effect.fnUntraced(function* (heard: Heard, self: string) {
       const message = normalize(heard, self, replyInThread)
-      if (heard.type === "block_actions" || message?.target.threadId === undefined) return message
+      if (heard.type === "block_actions" || message?._tag === "Press" || message?.target.threadId === undefined)
+        return message
       const key = threadKey(message.target)
       if (message.sender?.isSelf) yield* threads.note(key)
       else if (heard.user && heard.team && !message.sender?.isBot && (message.mentioned || !askers.has(key))) {
@@ -119,7 +119,6 @@ export const slack: ChannelDefinition<typeof Config.Encoded> = defineChannel({
       receive: {
         ...transport,
         normalize: (heard, account) => hear(heard, account.id),
-        ...pressesAndNotices,
         download: ({ ref = "" }, maxBytes) => {
           const url = URL.parse(ref)
           if (url === null || !isStoredFile(url, apiRoot)) {

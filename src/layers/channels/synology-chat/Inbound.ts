@@ -6,11 +6,12 @@ import {
   acknowledged,
   bodyText,
   formBody,
+  type InboundEvent,
   type InboundMessage,
   type MessageReceiveAdapter,
   PlatformId,
+  pressOf,
   readAs,
-  refuseUnreadable,
   safeEqual,
   type WebhookRequest
 } from "../../../channel-message.js"
@@ -70,20 +71,17 @@ const fromPost = (post: typeof Post.Type, channelId: string | undefined): Inboun
   }
 }
 
-const fromPress = ({ payload: { post_id, user, actions } }: typeof Press.Type): InboundMessage => ({
+const fromPress = ({ payload: { post_id, user, actions } }: typeof Press.Type): InboundEvent => ({
   id: post_id,
   eventId: `press:${post_id}:${actions[0].value}`,
   target: { kind: "direct", id: user.user_id },
   sender: { id: user.user_id, name: user.username },
-  body: { text: actions[0].value },
-  mentioned: true
+  ...pressOf(actions[0].value)
 })
 
 /** Events are translated as they come, so the token goes no further than `verify`. */
-export const makeInbound = (settings: SynologyChatSettings): MessageReceiveAdapter<InboundMessage> => ({
+export const makeInbound = (settings: SynologyChatSettings): MessageReceiveAdapter<InboundEvent> => ({
   normalize: Effect.succeed,
-  classify: ({ eventId }) => ({ kind: eventId?.startsWith("press:") ? "action" : "message" }),
-  preflight: refuseUnreadable,
   webhook: {
     verify: (request) => Effect.sync(() => sourceOf(settings, request) !== undefined),
     handle: Effect.fnUntraced(function* (request, inlet) {

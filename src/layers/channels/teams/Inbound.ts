@@ -10,7 +10,6 @@ import {
   type MessageAttachment,
   type MessageReceiveAdapter,
   type MessageTarget,
-  pressesAndNotices,
   pressOf,
   readAs,
   withoutAddress
@@ -113,7 +112,6 @@ export const translation = ({ http, secrets }: ChannelHost, token: AccessToken):
     )
 
   return {
-    ...pressesAndNotices,
     normalize: Effect.fnUntraced(function* (raw, account) {
       const message = readMessage(raw)
       if (message === undefined) return undefined

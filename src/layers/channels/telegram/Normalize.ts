@@ -6,13 +6,13 @@ import {
   buttonCommand,
   type ChannelStore,
   conforms,
+  type InboundEvent,
   type InboundMessage,
   type MessageActor,
   type MessageAttachment,
   type MessageReceiveAdapter,
   type MessageRelation,
   type MessageTarget,
-  pressesAndNotices,
   pressOf,
   readAs
 } from "../../../channel-message.js"
@@ -119,7 +119,7 @@ const fromPress = (store: ChannelStore, update: Update, { from, message, data }:
     ? Effect.succeed(undefined)
     : Effect.map(
         buttonCommand(store, data),
-        (text): InboundMessage => ({
+        (text): InboundEvent => ({
           id: String(message.message_id),
           eventId: eventIdOf(update, message),
           target: targetOf(message),
@@ -136,6 +136,5 @@ export const translation = (store: ChannelStore): MessageReceiveAdapter<Update> 
     const press = readPress(update.callback_query)
     if (press) return fromPress(store, update, press, account)
     return Effect.as(Effect.logWarning(`Skipped Telegram update ${update.update_id}, which cannot be read`), undefined)
-  },
-  ...pressesAndNotices
+  }
 })

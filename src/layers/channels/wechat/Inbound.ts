@@ -8,8 +8,7 @@ import {
   type MessageReceiveAdapter,
   PlatformId,
   poll,
-  readAs,
-  refuseUnreadable
+  readAs
 } from "../../../channel-message.js"
 import type { Session } from "./Login.js"
 import { CdnFile } from "./Media.js"
@@ -76,7 +75,6 @@ const toMessage = ({ message_id, from_user_id: id, item_list: items, create_time
 
 export const makeReceive = (session: Session, secrets: ChannelStore): MessageReceiveAdapter<Message> => ({
   normalize: (message) => Effect.succeed(toMessage(message)),
-  preflight: refuseUnreadable,
   listen: Effect.fnUntraced(function* (inlet) {
     // A new login may be another bot, to which the old cursor means nothing.
     const owner = `${(yield* session.login).botId} `

@@ -113,13 +113,13 @@ export const normalize = (store: ChannelStore): MessageReceiveAdapter<WhatsAppEv
     if (!message || !from || message.group_id !== undefined || asksNothing.has(message.type)) return undefined
     const pressed = message.interactive?.button_reply ?? message.interactive?.list_reply
     const name = event.contacts.find(({ wa_id, user_id }) => wa_id === from || user_id === from)?.profile?.name
+    const placed = { id: message.id, target: { kind: "direct", id: from }, sender: { id: from, name } } as const
+    if (pressed) return { ...placed, ...pressOf(yield* buttonCommand(store, pressed.id)) }
     const inbound: InboundMessage = {
-      id: message.id,
-      target: { kind: "direct", id: from },
-      sender: { id: from, name },
+      ...placed,
       relation: message.context?.id ? { kind: "reply", replyToId: message.context.id } : undefined,
       timestamp: message.timestamp * 1000,
-      ...(pressed ? pressOf(yield* buttonCommand(store, pressed.id)) : contentOf(message))
+      ...contentOf(message)
     }
     return message.context?.forwarded || message.context?.frequently_forwarded ? asForward(inbound) : inbound
   })

@@ -17,7 +17,6 @@ import {
   type MessageCapabilities,
   PlatformId,
   postsNothing,
-  pressesAndNotices,
   Secret,
   safeEqual,
   textResponse,
@@ -87,7 +86,6 @@ export const whatsapp: ChannelDefinition<typeof WhatsAppSettings.Encoded> = defi
         send: makeSend(api, store, phoneNumberId),
         render: { dialect: Dialects.starred },
         receive: {
-          ...pressesAndNotices,
           normalize: normalize(store),
           webhook: {
             verify: (request) => Effect.succeed(isGenuine(settings, request)),

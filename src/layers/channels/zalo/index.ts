@@ -10,7 +10,6 @@ import {
   linkLine,
   type MessageAttachment,
   type MessageCapabilities,
-  refuseUnreadable,
   styleRanges,
   type UnitPayload
 } from "../../../channel-message.js"
@@ -74,7 +73,6 @@ export const zalo: ChannelDefinition<typeof ZaloSettings.Encoded> = defineChanne
         receive: {
           ...(webhookUrl ? webhook(api, store, settings.token, webhookUrl) : polling(api, store)),
           normalize: (update, account) => Effect.sync(() => normalize(update, account)),
-          preflight: refuseUnreadable,
           download: ({ ref: url = "" }, maxBytes) => downloadPublic(http, url, maxBytes, settings.apiRoot)
         },
         live: {

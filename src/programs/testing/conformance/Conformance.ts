@@ -1,7 +1,9 @@
 import assert from "node:assert/strict"
 import { describe } from "../../../schema/Failure.js"
 import { buttons } from "./checks/Buttons.js"
+import { content } from "./checks/Content.js"
 import { doubt } from "./checks/Doubt.js"
+import { events } from "./checks/Events.js"
 import { features } from "./checks/Features.js"
 import { forgery } from "./checks/Forgery.js"
 import { previews } from "./checks/Previews.js"
@@ -45,7 +47,8 @@ export const withTrial = async <A>(
     const trial = new Trial(stage, platform, check)
     await trial.restart()
     const result = await use(trial)
-    assert.deepEqual(trial.faults, [])
+    const unasked = trial.unasked.map(({ text }) => `A turn began that nobody asked for: ${text}`)
+    assert.deepEqual([...trial.faults, ...unasked], [])
     return result
   } catch (cause) {
     throw new Error(`${describe(cause)}\n${account(stage)}`, { cause })
@@ -62,6 +65,7 @@ const declarations = async ({ adapter, platform }: Trial): Promise<Declared> => 
     listen: receive.listen !== undefined,
     webhook: receive.webhook !== undefined,
     download: receive.download !== undefined,
+    menu: receive.setCommands !== undefined,
     origin: origin?.decode !== undefined
   }))
 })
@@ -76,7 +80,7 @@ export const conformance = async (
   options: ConformanceOptions = {}
 ): Promise<ReadonlyArray<ConformanceCheck>> => {
   const declared = await withTrial(fixture, options, { name: "declarations" }, declarations)
-  return [sending, refusals, doubt, receiving, buttons, forgery, features, previews]
+  return [sending, refusals, doubt, receiving, buttons, events, content, forgery, features, previews]
     .flatMap((checks) => checks(declared))
     .flatMap((check) => (check ? [{ name: check.name, run: () => withTrial(fixture, options, check, check.run) }] : []))
 }

@@ -9,14 +9,46 @@ import type { MessageTarget } from "../../../schema/Message.js"
 import type { WebhookResponse } from "../../../services/Adapter.js"
 import type { ChannelSpec } from "../../../services/Channels.js"
 
+/** A file that the person sends. */
+export interface SaidFile {
+  readonly name: string
+  readonly mimeType: string
+  readonly bytes: Uint8Array
+}
+
 /** What the person writes. */
 export interface SaidMessage {
   readonly text: string
   /** Address the bot, in the way that the platform's own client would. */
   readonly mention: boolean
   /** A PNG image. It is given only to adapters that have `receive.download`; `text` is its caption, or else its name. */
-  readonly file?: { readonly name: string; readonly mimeType: string; readonly bytes: Uint8Array } | undefined
+  readonly file?: SaidFile | undefined
 }
+
+/** What the person sends to the bot, for each kind of content in `capabilities.reads`. */
+export type SharedContent =
+  /** `text`, in reply to the person's own message `to`. For `quotedFile`, that message has a file. */
+  | {
+      readonly kind: "quote" | "quotedFile"
+      readonly text: string
+      readonly to: { readonly id: string; readonly text: string }
+    }
+  /** Somebody writes `root`, with no mention. The person then mentions the bot with `text`, in a thread under it. */
+  | { readonly kind: "threadRoot"; readonly text: string; readonly root: string }
+  /** A message that somebody else wrote, with no comment. */
+  | { readonly kind: "forward"; readonly text: string }
+  /** A voice message, which the platform has written down as `text`. */
+  | { readonly kind: "transcript"; readonly text: string }
+  /** The suite looks for the two numbers, and not for the name, which some platforms lack. */
+  | { readonly kind: "location"; readonly latitude: number; readonly longitude: number; readonly name: string }
+  /** The suite looks for the name, and not for the number, which some platforms lack. */
+  | { readonly kind: "contact"; readonly name: string; readonly phone: string }
+  | { readonly kind: "poll"; readonly question: string; readonly options: ReadonlyArray<string> }
+  /** Any sticker. */
+  | { readonly kind: "sticker" }
+  | { readonly kind: "linkCard"; readonly title: string; readonly url: string }
+  /** Anything that the adapter can only name. */
+  | { readonly kind: "unreadable" }
 
 /** One of the bot's messages, as the person sees it now. Give each field whose capability the adapter declares. */
 export interface ShownMessage {
@@ -76,6 +108,26 @@ export interface ConformancePlatform {
   readonly press?: ((chat: MessageTarget, message: ShownMessage, label: string) => Promise<unknown>) | undefined
   /** Another bot posts a copy of `message`, with its metadata. Needed if the adapter has `origin`. */
   readonly repost?: ((chat: MessageTarget, message: ShownMessage) => Promise<unknown>) | undefined
+  /** The person changes the text of their message, whose `id` is the one that `normalize` gave. For `events.edit`. */
+  readonly edit?: ((chat: MessageTarget, id: string, message: SaidMessage) => Promise<unknown>) | undefined
+  /** The person deletes their message. For `events.deletion`. */
+  readonly delete?: ((chat: MessageTarget, id: string) => Promise<unknown>) | undefined
+  /** The person puts 👍 on one of the bot's messages, or takes it off again. For `events.reaction`. */
+  readonly react?:
+    | ((chat: MessageTarget, message: ShownMessage, change: { emoji: string; remove: boolean }) => Promise<unknown>)
+    | undefined
+  /** The room gets a new id. It returns the room as it then is. For `events.chatMoved`. */
+  readonly moveChat?: ((room: MessageTarget) => Promise<MessageTarget>) | undefined
+  /** The bot is taken out of the room, or blocked if there is only a direct chat. For `events.botRemoved`. */
+  readonly removeBot?: ((chat: MessageTarget) => Promise<unknown>) | undefined
+  /** The bot's own reactions on a message, as Unicode emoji. For `reactions`. */
+  readonly reactionsOn?: ((chat: MessageTarget, id: string) => Promise<ReadonlyArray<string>>) | undefined
+  /** The person presses Stop under the stream that is open in a chat. For `live.stopButton`. */
+  readonly pressStop?: ((chat: MessageTarget) => Promise<unknown>) | undefined
+  /** The names in the platform's command menu, without slashes. For `receive.setCommands`. */
+  readonly commandMenu?: (() => Promise<ReadonlyArray<string>>) | undefined
+  /** The person sends the bot something other than plain words. For `reads`. */
+  readonly share?: ((chat: MessageTarget, content: SharedContent) => Promise<unknown>) | undefined
   readonly close: () => Promise<unknown>
 }
 

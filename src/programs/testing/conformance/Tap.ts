@@ -5,6 +5,7 @@ import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
 import type { RenderedMessageUnit } from "../../../schema/Batch.js"
 import type { ChannelError } from "../../../schema/Failure.js"
+import { type InboundEvent, isUtterance, messageOf } from "../../../schema/InboundEvent.js"
 import type { InboundMessage } from "../../../schema/Message.js"
 import type {
   ChannelMessageAdapter,
@@ -29,6 +30,9 @@ export type Operation =
   | "cancel"
   | "typing"
   | "download"
+  | "fetchQuote"
+  | "setCommands"
+  | "react"
   | "deliver"
 
 /** One call between the core and the adapter. */
@@ -52,6 +56,8 @@ const realClock = Clock.make()
 /** Sits between the core and an adapter, to record calls and to put faults in their way. */
 export class Tap {
   readonly calls: Array<Call> = []
+  /** All that `normalize` has given, and of that the messages and presses. */
+  readonly events: Array<InboundEvent> = []
   readonly heard: Array<InboundMessage> = []
   /** Calls that the platform has yet to answer. */
   underWay = 0
@@ -122,8 +128,9 @@ export class Tap {
       const { normalize, preflight, listen, webhook, download } = inner
       return {
         ...inner,
-        normalize: (raw, account) =>
-          Effect.tap(real(normalize(raw, account)), (message) => message && this.heard.push(message)),
+        normalize: (raw, account) => Effect.tap(real(normalize(raw, account)), (event) => event && this.#hear(event)),
+        fetchQuote: plain("fetchQuote", inner.fetchQuote),
+        setCommands: plain("setCommands", inner.setCommands),
         preflight: preflight && ((message, event) => real(preflight(message, event))),
         listen: listen && ((inlet) => real(listen(inletAround(inlet)))),
         webhook: webhook && {
@@ -154,6 +161,7 @@ export class Tap {
         send: posting("send", send.send),
         edit: send.edit && editing("edit", send.edit),
         delete: plain("delete", send.delete),
+        react: plain("react", send.react),
         reconcileUnknownSend: send.reconcileUnknownSend && posting("reconcile", send.reconcileUnknownSend),
         afterSendSuccess: plain("afterSendSuccess", send.afterSendSuccess),
         afterCommit: plain("afterCommit", send.afterCommit)
@@ -174,6 +182,11 @@ export class Tap {
       },
       receive: receive && ((use) => receive((inner, origin) => use(receiving(inner), origin)))
     }
+  }
+
+  #hear(event: InboundEvent): void {
+    this.events.push(event)
+    if (isUtterance(event) && event._tag !== "Edit") this.heard.push(messageOf(event))
   }
 
   #recorded<A>(effect: Effect.Effect<A, ChannelError>, call: Call): Effect.Effect<A, ChannelError> {

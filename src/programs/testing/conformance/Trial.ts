@@ -17,7 +17,7 @@ import type { Stage } from "./Stage.js"
 export interface Declared {
   readonly adapter: ChannelMessageAdapter
   readonly capabilities: MessageCapabilities
-  readonly inbound: Readonly<Record<"listen" | "webhook" | "download" | "origin", boolean>> | undefined
+  readonly inbound: Readonly<Record<"listen" | "webhook" | "download" | "menu" | "origin", boolean>> | undefined
   /** For its facts alone: it has been closed. */
   readonly platform: ConformancePlatform
 }
@@ -63,6 +63,8 @@ export class Trial {
   readonly chat: MessageTarget
   /** What went wrong where nothing could be thrown. */
   readonly faults: Array<string> = []
+  /** Each prompt that had no question's word in it. It is a fault, unless a check takes it. */
+  readonly unasked: Array<Prompt> = []
   readonly #check: Omit<Check, "run">
   readonly #questions: Array<Question & { readonly script: Script }> = []
   readonly #greetings = new Map<MessageTarget, Prompt>()
@@ -145,6 +147,13 @@ export class Trial {
     return this.stage.finish("an edit to finish", this.stage.core.edit(receipt, text))
   }
 
+  /** A member of the fixture that the adapter's declarations call for. */
+  needs<Name extends keyof ConformancePlatform>(name: Name, declared: string): NonNullable<ConformancePlatform[Name]> {
+    const member = this.platform[name]
+    assert.ok(member, `The adapter declares \`${declared}\`, so the fixture needs \`${name}\``)
+    return member
+  }
+
   /** `stage.until`, for the agent to wait with. */
   waitFor(what: string, check: () => object | undefined): Effect.Effect<void> {
     const waited = () => this.stage.until(what, () => check() ?? !this.stage.isAlive)
@@ -155,6 +164,14 @@ export class Trial {
   async greet(chat: MessageTarget = this.chat): Promise<void> {
     if (!this.hasInbound || this.#greetings.has(chat) || !this.chats.includes(chat)) return
     this.#greetings.set(chat, await this.ask("", chat))
+  }
+
+  /** The person speaks, and this returns the message's id and its word once the agent has had it. */
+  async heard(chat: MessageTarget, said?: Partial<SaidMessage>): Promise<{ id: string; word: string }> {
+    const question = await this.say("", chat, said)
+    const id = (await this.answered(question)).parts.messages[0]?.id
+    assert.ok(id, "The message has no id")
+    return { id, word: question.word }
   }
 
   /** A message for each time that `word` is on screen. */
@@ -193,7 +210,7 @@ export class Trial {
     // A prompt may quote an earlier question, and the newest is the one that it asks.
     const question = this.#questions.findLast(({ word }) => said.includes(word))
     if (question === undefined) {
-      this.faults.push(`A turn began that nobody asked for: ${prompt.text}`)
+      this.unasked.push(prompt)
       return Effect.void
     }
     question.prompts.push(prompt)

@@ -10,7 +10,7 @@ import type { RenderedMessageUnit } from "../../../schema/Batch.js"
 import type { MessageCapabilities } from "../../../schema/Capabilities.js"
 import { Secret } from "../../../schema/Config.js"
 import { ChannelError } from "../../../schema/Failure.js"
-import type { InboundMessage } from "../../../schema/Message.js"
+import type { InboundEvent } from "../../../schema/InboundEvent.js"
 import type { MessageReceiptPart } from "../../../schema/Receipt.js"
 import type { Inlet, MessageSendAdapter, UnitContext } from "../../../services/Adapter.js"
 import type { QaMessage, QaPlatform } from "./QaPlatform.js"
@@ -20,6 +20,9 @@ const capabilitiesOf = ({ options }: QaPlatform): MessageCapabilities => ({
   attachments: { upload: true, remoteUrl: true, voice: true, maxCaptionLength: 1024 },
   threads: { reply: true, quote: true, topic: true },
   buttons: true,
+  reactions: true,
+  events: { edit: true, deletion: true, reaction: true, chatMoved: true, botRemoved: true },
+  reads: ["quote", "quotedFile", "threadRoot", "forward", "transcript", "unreadable"],
   live: { edit: true, delete: true },
   ...options.capabilities,
   delivery: {
@@ -121,7 +124,7 @@ const makeAdapter = (platform: QaPlatform) => {
       )
     })
 
-  const listen = Effect.fnUntraced(function* (inlet: Inlet<InboundMessage>) {
+  const listen = Effect.fnUntraced(function* (inlet: Inlet<InboundEvent>) {
     while (true) {
       yield* platform.arrivals.close
       const from = platform.acknowledged
@@ -134,7 +137,7 @@ const makeAdapter = (platform: QaPlatform) => {
     }
   })
 
-  return defineChannelMessageAdapter<InboundMessage>({
+  return defineChannelMessageAdapter<InboundEvent>({
     capabilities,
     account: Effect.sync(() => ({ id: platform.accountId, name: "bot" })),
     probe: platform.serve({ op: "probe" }, () => Effect.void),
@@ -146,6 +149,11 @@ const makeAdapter = (platform: QaPlatform) => {
         platform.serve({ op: "delete", ...about(ctx) }, () =>
           Effect.map(find(part), (found) => void (found.deleted = true))
         ),
+      react: ({ target, messageId, emoji, remove }) =>
+        platform.serve({ op: "react", chatId: target.id, text: emoji }, () => {
+          const others = (platform.reactions.get(messageId) ?? []).filter((each) => each !== emoji)
+          return Effect.sync(() => void platform.reactions.set(messageId, remove ? others : [...others, emoji]))
+        }),
       reconcileUnknownSend: options.kind === "reconcilable" ? reconcileUnknownSend : undefined,
       ...options.hooks
     },
@@ -158,11 +166,16 @@ const makeAdapter = (platform: QaPlatform) => {
         show: (target) => platform.serve({ op: "typing", chatId: target.id }, () => Effect.void)
       }
     },
-    origin: { decode: (event) => event.origin },
+    origin: { decode: (event) => ("origin" in event ? event.origin : undefined) },
     receive: {
       normalize: Effect.succeed,
       ackPolicy: () => options.ackPolicy ?? { kind: "after-record" },
       listen,
+      fetchQuote: ({ target }, { id }) =>
+        platform.serve({ op: "fetchQuote", chatId: target.id, text: id }, () =>
+          Effect.succeed(platform.quotable.get(id))
+        ),
+      setCommands: (commands) => Effect.sync(() => void (platform.commands = commands)),
       download: ({ ref = "" }, maxBytes) =>
         platform.serve({ op: "download", text: ref }, () => {
           const bytes = platform.files.get(ref)

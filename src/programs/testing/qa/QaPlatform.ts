@@ -1,13 +1,21 @@
 import * as Effect from "effect/Effect"
-import { pressOf } from "../../../layers/channels/sdk/message/Buttons.js"
 import type { MessageCapabilities, ReceiveAckPolicy } from "../../../schema/Capabilities.js"
+import type { MenuCommand } from "../../../schema/Command.js"
 import type { ChannelSettingsInput } from "../../../schema/Config.js"
 import { ChannelError, type DeliveryFailureKind } from "../../../schema/Failure.js"
-import type { InboundMessage, MessageActor, MessageButton, MessageTarget } from "../../../schema/Message.js"
+import type { InboundEvent } from "../../../schema/InboundEvent.js"
+import type {
+  InboundMessage,
+  MessageActor,
+  MessageButton,
+  MessageQuote,
+  MessageTarget
+} from "../../../schema/Message.js"
 import type { MessageOrigin } from "../../../schema/Origin.js"
 import type { MessageSendAdapter } from "../../../services/Adapter.js"
 import type { ChannelSpec } from "../../../services/Channels.js"
 import { qaChannel } from "./QaChannel.js"
+import { eventOf, type QaInput } from "./QaInput.js"
 
 export interface QaOptions {
   /** What it offers against an unknown outcome: an idempotency key, a look-up, or (the default) neither. */
@@ -18,7 +26,8 @@ export interface QaOptions {
   readonly hooks?: Pick<MessageSendAdapter, "afterSendSuccess" | "afterCommit">
 }
 
-export type QaOperation = "send" | "edit" | "delete" | "typing" | "reconcile" | "probe" | "listen" | "download"
+export type QaOperation =
+  "send" | "edit" | "delete" | "typing" | "reconcile" | "probe" | "listen" | "download" | "react" | "fetchQuote"
 
 /** A call as the platform saw it. */
 export interface QaCall {
@@ -65,9 +74,6 @@ export interface QaMessage {
   deleted: boolean
 }
 
-/** What a person or a bot says. By default it is `user`, in the direct chat `chat`. */
-export type QaInput = string | (Partial<InboundMessage> & { readonly text?: string })
-
 /** A chat platform in memory, which can fail at every step. It outlives any gateway that talks to it. */
 export class QaPlatform {
   /** Every call, failed ones too. */
@@ -75,10 +81,16 @@ export class QaPlatform {
   /** Every message that the bot has posted, deleted ones too. */
   readonly messages: Array<QaMessage> = []
   /** Every inbound event. Those from `acknowledged` on are offered again to each new connection. */
-  readonly events: Array<InboundMessage> = []
+  readonly events: Array<InboundEvent> = []
   acknowledged = 0
   /** Files that inbound attachments name by `ref`. */
   readonly files: Map<string, Uint8Array> = new Map()
+  /** Messages that the gateway can fetch by their ids, when a reply or a thread names one. */
+  readonly quotable: Map<string, MessageQuote> = new Map()
+  /** The bot's reactions, by the id of the message that they are on. */
+  readonly reactions: Map<string, ReadonlyArray<string>> = new Map()
+  /** The command menu, as the gateway last set it. */
+  commands: ReadonlyArray<MenuCommand> = []
   accountId = "qa-bot"
   /** Decides the fault of each call that `failNext` has none for. */
   script: ((call: QaCall) => QaFault | undefined) | undefined
@@ -93,22 +105,17 @@ export class QaPlatform {
     return qaChannel(this)({ senderPolicy: "open", groupPolicy: "open", ...settings })
   }
 
-  inject(input: QaInput): InboundMessage {
-    const { text, ...rest } = typeof input === "string" ? { text: input } : input
-    const message: InboundMessage = {
-      id: rest.id ?? `in-${this.events.length + 1}`,
-      target: { kind: "direct", id: "chat" },
-      sender: { id: "user", name: "User" },
-      body: text === undefined ? undefined : { text },
-      ...rest
-    }
-    this.events.push(message)
+  inject(input: Exclude<QaInput, { readonly _tag: string }>): InboundMessage
+  inject(input: QaInput): InboundEvent
+  inject(input: QaInput): InboundEvent {
+    const event = eventOf(input, `in-${this.events.length + 1}`)
+    this.events.push(event)
     this.arrivals.unsafeOpen()
-    return message
+    return event
   }
 
   /** Presses the newest button that people see with this label. It throws if there is none. */
-  press(label: string, by: { readonly sender?: MessageActor; readonly chatId?: string } = {}): InboundMessage {
+  press(label: string, by: { readonly sender?: MessageActor; readonly chatId?: string } = {}): InboundEvent {
     const shown = this.visible(by.chatId).flatMap(({ target, buttons = [] }) =>
       buttons.map((button) => ({ ...button, target }))
     )
@@ -117,7 +124,8 @@ export class QaPlatform {
       const labels = shown.map((each) => each.label).join(", ") || "none"
       throw new Error(`No button has the label ${label}. There are: ${labels}`)
     }
-    return this.inject({ ...pressOf(button.command), target: button.target, ...(by.sender && { sender: by.sender }) })
+    const { command, target } = button
+    return this.inject({ _tag: "Press", command, target, ...(by.sender && { sender: by.sender }) })
   }
 
   /** Makes the next calls of one kind fail: by default, the next `send`. */

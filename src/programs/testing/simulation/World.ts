@@ -216,7 +216,7 @@ export const play: (scenario: Scenario, store: StoreService, layer: HostLayer | 
     else if (exit._tag === "Failure") history.stuck = `It died: ${Cause.pretty(exit.cause)}`
     else if (timeline.elapsed >= patienceMs) history.stuck = "A fiber outlived the gateway"
     world.noteAcknowledged()
-    history.inbound = platform.events.map(({ id }) => id)
+    history.inbound = platform.events.flatMap((event) => ("id" in event ? [event.id] : []))
     history.screen = platform.messages
     yield* world.store.clear()
     return { history, commits: world.store.counts.commit, calls: platform.count }

@@ -12,7 +12,7 @@ import { Access } from "../../Access.js"
 import type { MessagePreflightResult } from "../../Adapter.js"
 import { ChannelIdentity } from "../../ChannelIdentity.js"
 import type { Channels } from "../../Channels.js"
-import { sharedCommands } from "../../Commands.js"
+import { type ChatCommand, Commands, sharedCommands } from "../../Commands.js"
 import { Lifecycle } from "../../Lifecycle.js"
 import { Send } from "../../Send.js"
 import { Sessions } from "../../Sessions.js"
@@ -97,6 +97,9 @@ export interface AcceptorService {
   readonly carryOut: CarryOut
   /** Composes through the `Send` that the host sees. */
   readonly composer: Composer
+  readonly hostCommands: ReadonlyArray<ChatCommand>
+  /** A message as the host's filters leave it. Undefined if one of them refuses it, or fails. */
+  readonly filter: (channel: OpenChannel, message: ChannelMessage) => Effect.Effect<ChannelMessage | undefined>
 }
 
 const hosted: RecordOptions = { kind: "hosted" }
@@ -238,6 +241,9 @@ const make = Effect.gen(function* () {
     screen,
     carryOut,
     composer,
+    hostCommands: yield* Commands,
+    filter: (channel, given) =>
+      Effect.map(filter(channel, given), ({ message, refusal }) => (refusal ? undefined : message)),
     accept: (channel, message, options = {}, arrival = fromElsewhere) =>
       commitIfLetThrough(channel, message, options, examine(channel, message, options, arrival)),
     examine: (channel, message) => examine(channel, message, hosted, fromElsewhere),

@@ -4,12 +4,14 @@ import * as Fiber from "effect/Fiber"
 import * as Schema from "effect/Schema"
 import type { ReceiveAckPolicy } from "../../../schema/Capabilities.js"
 import { ChannelError, StoreError } from "../../../schema/Failure.js"
+import { isUtterance, messageOf } from "../../../schema/InboundEvent.js"
 import { inboxId } from "../../../schema/Inbox.js"
 import { segment } from "../../../schema/Keys.js"
 import { ChannelMessage } from "../../../schema/Message.js"
 import { lackOfId, mended } from "../../../schema/Sanitize.js"
 import * as Transitions from "../../../schema/Transitions.js"
 import type { Account, Inlet, MessageEventClass, MessageOriginAdapter, MessageReceiveAdapter } from "../../Adapter.js"
+import type { ChatCommand } from "../../Commands.js"
 import type { StateService } from "../../State.js"
 import { asChannelError } from "../ChannelHost.js"
 import type { OpenChannel } from "../OpenChannels.js"
@@ -29,6 +31,7 @@ export interface InletServices {
   readonly state: StateService
   readonly outbox: OutboxService
   readonly acknowledgements: Acknowledgements
+  readonly hostCommands: ReadonlyArray<ChatCommand>
 }
 
 /** The adapter's side of an inlet. */
@@ -53,10 +56,12 @@ const cursors = keyspace("cursor", Schema.String)
 
 const afterRecord: ReceiveAckPolicy = { kind: "after-record" }
 
+const buttonHasExpired: Arrival["preflight"] = Effect.succeed({ kind: "refuse", notice: "That button has expired." })
+
 const isMessage = Schema.is(ChannelMessage)
 
 /** The platform may answer next time, so the event must come again. */
-const mayPass = ({ kind }: ChannelError) =>
+export const mayPass = ({ kind }: ChannelError): boolean =>
   kind === "transient" || kind === "rate_limit" || kind === "auth" || kind === "unknown"
 
 export const makeInlet = <Raw>(
@@ -91,18 +96,22 @@ export const makeInlet = <Raw>(
   const translate = (raw: Raw): Effect.Effect<Translated | undefined, ChannelError> =>
     Effect.flatMap(
       Effect.suspend(() => receive.normalize(raw, account)),
-      (inbound) => {
-        if (inbound === undefined) return Effect.succeed(undefined)
+      (happened) => {
+        if (happened === undefined || !isUtterance(happened) || happened._tag === "Edit")
+          return Effect.succeed(undefined)
+        const inbound = messageOf(happened)
         const own = { channel: channel.name, accountId: account.id, direction: "inbound" } as const
         const given = { ...own, ...inbound, origin: origin?.decode?.(raw) ?? inbound.origin }
         // What is stored must be readable again, whatever an adapter lets through.
         if (!isMessage(given) || lackOfId(given))
           return new ChannelError({ kind: "invalid_payload", message: "normalize returned no valid message" })
         const message = mended(given)
-        const event = receive.classify?.(message) ?? { kind: "message" }
+        const isPress = happened._tag === "Press"
+        const event = receive.classify?.(message) ?? { kind: isPress ? "action" : "message" }
         if (event.kind === "ignore") return Effect.succeed(undefined)
         const policy = receive.ackPolicy?.(message, event) ?? afterRecord
-        return Effect.succeed({ message, policy, preflight: preflightOf(message, event) })
+        const preflight = isPress && message.body === undefined ? buttonHasExpired : preflightOf(message, event)
+        return Effect.succeed({ message, policy, preflight })
       }
     )
 

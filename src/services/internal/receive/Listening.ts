@@ -8,6 +8,7 @@ import type { ChannelError } from "../../../schema/Failure.js"
 import { backoffMs } from "../../../schema/FailurePolicy.js"
 import type { WebhookRequest, WebhookResponse } from "../../Adapter.js"
 import type { OpenChannel } from "../OpenChannels.js"
+import { keepCommandMenu } from "./CommandMenu.js"
 import { type InletServices, makeInlet } from "./Inlet.js"
 import { makeRefusedWebhooks } from "./RefusedWebhooks.js"
 
@@ -58,6 +59,7 @@ export const makeListening = (services: InletServices, channel: OpenChannel, now
       listen ? Effect.scoped(listen(opened)) : Effect.zipRight(alive, Effect.never)
     )
     const run = Effect.sync(() => become("starting")).pipe(
+      Effect.zipRight(Effect.fork(keepCommandMenu(channel, services.hostCommands))),
       Effect.zipRight(
         Effect.forever(
           Effect.matchCauseEffect(connect, {

@@ -7,6 +7,7 @@ import { describe, type StoreError } from "../../../schema/Failure.js"
 import type { RecordOptions } from "../../../schema/Inbox.js"
 import { conversationKey } from "../../../schema/Keys.js"
 import { type ChannelMessage, isRoomish } from "../../../schema/Message.js"
+import { nothingToRead } from "../../../schema/Unreadable.js"
 import { Access, type AccessRequest } from "../../Access.js"
 import type { ChannelIdentity } from "../../ChannelIdentity.js"
 import { Commands } from "../../Commands.js"
@@ -64,15 +65,21 @@ const isBareStop = ({ body }: ChannelMessage) => /^(@\S+\s+)?stop[.!]?$/i.test(b
 /** Whether the decision about a message reads what the messages just before it have stored. */
 export const dependsOnEarlier = (message: ChannelMessage): boolean => isAlbumInRoom(message) || isBareStop(message)
 
+const because = (notice: string): Refusal => ({ reason: notice, notice })
+
 const overLimit = (message: ChannelMessage, limits: LimitValues): Refusal | undefined => {
   const { body, forwarded = [], attachments = [] } = message
-  const because = (notice: string) => ({ reason: notice, notice })
   if (forwarded.reduce((length, { text }) => length + text.length, body?.text.length ?? 0) > limits.messageLength)
     return because(`That message is too long. I can read ${limits.messageLength} characters.`)
   if (attachments.length > limits.attachments)
     return because(`That is too many files. I can take ${limits.attachments} at a time.`)
   if (!attachments.some(({ size = 0 }) => size > limits.attachmentBytes)) return undefined
   return because(`That file is too large. I can take ${Number((limits.attachmentBytes / 2 ** 20).toPrecision(3))} MiB.`)
+}
+
+const emptiness = (message: ChannelMessage): Refusal | undefined => {
+  const notice = nothingToRead(message)
+  return notice === undefined ? undefined : because(notice)
 }
 
 export const makeScreen: Effect.Effect<
@@ -151,6 +158,8 @@ export const makeScreen: Effect.Effect<
     const problem = verdict.kind === "refuse" ? verdict : (refusal ?? overLimit(message, limits))
     if (problem) return { _tag: "Refuse", sessionKey, reason: problem.reason, notice: problem.notice }
     if (options.kind === "hosted") return { _tag: "Turn", sessionKey }
+    const empty = emptiness(message)
+    if (empty) return { _tag: "Refuse", sessionKey, ...empty }
     if (command === undefined) {
       const reading = yield* readAsAnswer(answering, channel, message, inbox.lanes.isIdle(sessionKey))
       if (reading._tag === "Unclear") return { _tag: "BuiltInCommand", sessionKey, run: onlyReply(reading.hint) }

@@ -117,7 +117,7 @@ it.scopedLive("a reply to the bot mentions it, and a long command survives its b
     yield* eventually(() => inlet.events.length === 3 && fake.unansweredPresses.size === 0)
     expect((yield* heard).slice(1)).toMatchObject([
       { mentioned: true, relation: { quote: { text: "May I?" } } },
-      { body: { text: command }, sender: { id: fake.person.id }, target: room }
+      { _tag: "Press", command, sender: { id: fake.person.id }, target: room }
     ])
   })
 )
@@ -160,14 +160,11 @@ it.scopedLive("pings a crowd once the operator opts in", () =>
   })
 )
 
-it.scopedLive("tells whoever presses a button whose command is no longer stored", () =>
+it.scopedLive("a button whose command is no longer stored is a press with no command", () =>
   Effect.gen(function* () {
-    const { normalize, receive } = yield* setUp()
+    const { normalize } = yield* setUp()
     const press = { id: "2", user: { id: "3" }, message: { id: "4" }, data: { custom_id: "0:button:gone" } }
-    const heard = yield* normalize({ target: room, press })
-    const message = { ...heard!, channel: "test", direction: "inbound" } as const
-    const verdict = yield* receive.preflight!(message, receive.classify!(message))
-    expect(verdict).toEqual({ kind: "refuse", notice: "That button has expired." })
+    expect(yield* normalize({ target: room, press })).toMatchObject({ _tag: "Press", command: undefined })
   })
 )
 

@@ -89,7 +89,7 @@ it.scopedLive("ignores a press on a card that was forwarded to another chat", ()
     const [card] = yield* send({ target, body: { text: "Run it?", buttons: [{ label: "Yes", command: "/approve" }] } })
     for (const chatId of ["oc_group2", group.id])
       yield* Effect.promise(() => fake.press(card!.platformMessageId!, "Yes", chatId))
-    expect(yield* heard(2)).toMatchObject([undefined, { target, body: { text: "/approve" } }])
+    expect(yield* heard(2)).toMatchObject([undefined, { _tag: "Press", target, command: "/approve" }])
   })
 )
 

@@ -2,6 +2,7 @@
 import { Effect } from "effect"
 import type * as Sdk from "../../../../src/channel-message.js"
 import { builtInChannels } from "../../../../src/layers/channels/Registry.js"
+import { isUtterance, messageOf } from "../../../../src/schema/InboundEvent.js"
 import { lackOfId, mended } from "../../../../src/schema/Sanitize.js"
 import { mapStore, recordingInlet, webhookRequest } from "../../../support/Adapter.js"
 import { feedPlatforms } from "./Feeds.js"
@@ -60,7 +61,8 @@ export const openPlatform = Effect.fnUntraced(function* (type: string) {
     const account = { id: platform.self ?? "bot", name }
     const messages: Array<Sdk.ChannelMessage> = []
     for (const raw of yield* eventsIn(wireOf(payload), account)) {
-      const message = yield* unlessInvalid(receive.normalize(raw, account))
+      const event = yield* unlessInvalid(receive.normalize(raw, account))
+      const message = event && isUtterance(event) ? messageOf(event) : undefined
       const given = message && { ...message, channel: type, direction: "inbound" as const, origin: origin?.decode(raw) }
       if (given && given.target.id !== "" && !lackOfId(given)) messages.push(mended(given))
     }

@@ -86,16 +86,15 @@ describe("Nostr", () => {
     })
   )
 
-  it.scopedLive("takes neither a group's message nor its own copy for a question, and refuses a file", () =>
+  it.scopedLive("takes neither a group's message nor its own copy for a question, and gives no words for a file", () =>
     Effect.gen(function* () {
-      const { normalize, receive } = yield* open(yield* startRelay)
+      const { normalize } = yield* open(yield* startRelay)
       const rumor = (from: NostrUser, to: Array<NostrUser>, kind = 14) =>
         normalize(createRumor({ kind, content: "x", tags: to.map(({ pubkey }) => ["p", pubkey]) }, from.secret))
       expect(yield* Effect.all([rumor(ann, [bot, eve]), rumor(bot, [ann]), rumor(bot, [bot])])).toEqual(
         Array(3).fill(undefined)
       )
-      const file = { ...(yield* rumor(ann, [bot], 15))!, channel: "test", direction: "inbound" } as const
-      expect(yield* receive.preflight!(file, { kind: "message" })).toMatchObject({ kind: "refuse" })
+      expect(yield* rumor(ann, [bot], 15)).toMatchObject({ body: undefined })
     })
   )
 

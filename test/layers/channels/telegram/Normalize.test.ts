@@ -99,27 +99,25 @@ it.scoped("a photo comes in its largest size with its caption and album, and dow
 
 it.scoped("what is no message is skipped, and a message that cannot be read is refused aloud", () =>
   Effect.gen(function* () {
-    const { hear, normalize, receive } = yield* setUp
+    const { hear, normalize } = yield* setUp
     expect(yield* hear({ chatId: -100, extra: { new_chat_members: [] } })).toBeUndefined()
     expect(yield* normalize({ update_id: 1 })).toBeUndefined()
     expect(yield* Logger.withMinimumLogLevel(normalize({ update_id: 1, message: 5 }), LogLevel.None)).toBeUndefined()
-    const poll = (yield* hear({ chatId: 1, extra: { poll: {} } })) as ChannelMessage
-    expect((yield* receive.preflight!(poll, { kind: "message" })).kind).toBe("refuse")
+    expect(yield* hear({ chatId: 1, extra: { poll: {} } })).toMatchObject({ body: undefined })
   })
 )
 
 it.scoped("a pressed button is its command, however long, from whoever pressed it", () =>
   Effect.gen(function* () {
-    const { fake, send, normalize, receive } = yield* setUp
+    const { fake, send, normalize } = yield* setUp
     const buttons = [
       { label: "Yes", command: "/approve 1" },
       { label: "No", command: `/deny ${"é".repeat(40)}` }
     ]
     yield* send({ target: group, body: { text: "Run it?", buttons } })
     for (const { label, command } of buttons) {
-      const press = (yield* normalize(fake.press(fake.visible()[0]!, label, 9).update)) as ChannelMessage
-      expect(press).toMatchObject({ target: group, sender: { id: "9" }, body: { text: command }, mentioned: true })
-      expect(receive.classify!(press)).toEqual({ kind: "action" })
+      const press = yield* normalize(fake.press(fake.visible()[0]!, label, 9).update)
+      expect(press).toMatchObject({ _tag: "Press", target: group, sender: { id: "9" }, command })
     }
   })
 )

@@ -118,7 +118,7 @@ it.scoped("four buttons become a list, a long text goes without them, and what c
     yield* send({ target, attachments })
     expect(fake.messages.map(({ body }) => body.type)).toEqual(["interactive", "text", "document", "document"])
     const [press] = yield* heard(() => fake.press(fake.messages[0]!, "d"))
-    expect(press?.body?.text).toBe(buttons[3]!.command)
+    expect(press).toMatchObject({ _tag: "Press", command: buttons[3]!.command })
   })
 )
 

@@ -1,27 +1,13 @@
-/** Buttons: what one carries, and the message that a press becomes. */
+/** Buttons: what one carries, and the event that a press becomes. */
 import { createHash } from "node:crypto"
 import * as Effect from "effect/Effect"
-import * as Predicate from "effect/Predicate"
 import type { ChannelError } from "../../../../schema/Failure.js"
-import type { InboundMessage, MessageButton } from "../../../../schema/Message.js"
-import type { ChannelStore, MessageReceiveAdapter } from "../../../../services/Adapter.js"
-import { refuseUnreadable } from "./Unreadable.js"
+import type { Press } from "../../../../schema/InboundEvent.js"
+import type { MessageButton } from "../../../../schema/Message.js"
+import type { ChannelStore } from "../../../../services/Adapter.js"
 
-/** The fields that make a message a press of a button. With no `command`, the button has expired. */
-export const pressOf = (command: string | undefined): Pick<InboundMessage, "body" | "mentioned" | "raw"> => ({
-  body: command === undefined ? undefined : { text: command },
-  mentioned: true,
-  raw: { isPress: true }
-})
-
-/** Classes what `pressOf` made as an action, and refuses with a notice whatever has neither words nor a file. */
-export const pressesAndNotices: Pick<MessageReceiveAdapter<unknown>, "classify" | "preflight"> = {
-  classify: ({ raw }) => ({ kind: Predicate.hasProperty(raw, "isPress") ? "action" : "message" }),
-  preflight: (message, { kind }) =>
-    kind === "action" && message.body === undefined
-      ? Effect.succeed({ kind: "refuse", notice: "That button has expired." })
-      : refuseUnreadable(message)
-}
+/** The fields that make an event a press of a button. With no `command`, the button has expired. */
+export const pressOf = (command: string | undefined): Pick<Press, "_tag" | "command"> => ({ _tag: "Press", command })
 
 /** A button carries little, so a longer command is stored, and the button carries a key with this prefix. */
 const stored = "button:"

@@ -1,15 +1,13 @@
 import * as Effect from "effect/Effect"
 import type { ChannelMessage } from "../../../../schema/Message.js"
-import type { MessagePreflightResult } from "../../../../services/Adapter.js"
+import { nothingToRead } from "../../../../schema/Unreadable.js"
+import type { MessagePreflightResult, MessageReceiveAdapter } from "../../../../services/Adapter.js"
 
-/** A `preflight` that tells the sender when their message has neither words nor files, rather than ignoring it. */
-export const refuseUnreadable = ({
-  body,
-  forwarded,
-  attachments
-}: ChannelMessage): Effect.Effect<MessagePreflightResult> =>
-  Effect.succeed(
-    body || forwarded?.length || attachments?.length
-      ? { kind: "continue" }
-      : { kind: "refuse", notice: "I cannot read that kind of message." }
-  )
+/** The core's own check for a message with neither words nor files, as a `preflight`. */
+export const refuseUnreadable = (message: ChannelMessage): Effect.Effect<MessagePreflightResult> => {
+  const notice = nothingToRead(message)
+  return Effect.succeed(notice === undefined ? { kind: "continue" } : { kind: "refuse", notice })
+}
+
+/** The same, to spread into `receive`. */
+export const pressesAndNotices: Pick<MessageReceiveAdapter<unknown>, "preflight"> = { preflight: refuseUnreadable }

@@ -7,11 +7,6 @@ const counts = [1, 3, 4, 6, 10]
 /** Labels as long as a question's, which differ only at their ends. */
 const labelAt = (index: number) => `${"Deploy the whole release to region".padEnd(38, ".")} ${index}`
 
-const pressOf = ({ platform: { press } }: Trial) => {
-  assert.ok(press, "Buttons are declared, so the fixture needs `press`")
-  return press
-}
-
 const offerChoice = async (trial: Trial, count: number) => {
   const [word, last] = [newWord(), trial.question()]
   const buttons = Array.from({ length: count }, (_, index) => ({
@@ -26,7 +21,7 @@ const offerChoice = async (trial: Trial, count: number) => {
   if (lastLabel === undefined) return
   assert.equal(new Set(shown.buttons).size, count, `Of ${count} buttons, some are missing or look alike`)
   if (!trial.hasInbound) return
-  await pressOf(trial)(trial.chat, shown, lastLabel)
+  await trial.needs("press", "buttons")(trial.chat, shown, lastLabel)
   await trial.answered(last)
 }
 
@@ -35,7 +30,7 @@ export const buttons: Checks = ({ capabilities, inbound }) => [
     capabilities.buttons && {
       name: "buttons show, and pressing one is the same as typing its command",
       run: async (trial) => {
-        const press = pressOf(trial)
+        const press = trial.needs("press", "buttons")
         const [word, yes, no] = [newWord(), trial.question(), trial.question()]
         const buttons = [
           { label: "Yes", command: yes.word },

@@ -1,19 +1,20 @@
 import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import type { OutboundAttachment } from "../../../../schema/Message.js"
+import type { SaidFile } from "../Fixture.js"
 import { type Check, type Checks, newWord } from "../Trial.js"
 
 const pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 
 /** A PNG that differs from every other. Readers ignore what follows an image's end. */
-const image = () => ({
-  kind: "image" as const,
+export const image = (): SaidFile & { readonly kind: "image" } => ({
+  kind: "image",
   name: "dot.png",
   mimeType: "image/png",
   bytes: Buffer.concat([Buffer.from(pixel, "base64"), Buffer.from(newWord())])
 })
 
-const contentOf = (file: { readonly bytes?: Uint8Array; readonly url?: string }) =>
+export const contentOf = (file: { readonly bytes?: Uint8Array; readonly url?: string }): string | undefined =>
   file.bytes ? Buffer.from(file.bytes).toString("base64") : file.url
 
 const arrives = (name: string, files: () => ReadonlyArray<OutboundAttachment>): Check => ({

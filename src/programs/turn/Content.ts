@@ -1,0 +1,69 @@
+/** Gathers all that a turn's messages hold, and tells their sender what could not be had. */
+import * as Effect from "effect/Effect"
+import type { StoreError } from "../../schema/Failure.js"
+import { addressOf, answerId, isFromPerson } from "../../schema/Inbox.js"
+import { type ChannelMessage, type MessageAttachment, quoteOf } from "../../schema/Message.js"
+import { couldNotRead } from "../../schema/Unreadable.js"
+import { Acceptor } from "../../services/internal/receive/Accept.js"
+import { postFor } from "../../services/internal/receive/Notices.js"
+import { Limits } from "../../services/Limits.js"
+import { type Downloads, makeWithFiles, noDownloads } from "./Attachments.js"
+import { fetchQuotes, lacksQuote, type Quoted } from "./Quotes.js"
+import type { Run } from "./Run.js"
+
+export type Content = Quoted & Downloads
+
+/** Its files count as held for as long as `use` runs. */
+export type WithContent = <A, E>(
+  run: Run,
+  use: (content: Content) => Effect.Effect<A, E>
+) => Effect.Effect<A, E | StoreError>
+
+const isOnlyWords = (message: ChannelMessage) =>
+  !message.attachments?.length &&
+  !message.unreadable?.length &&
+  !quoteOf(message)?.attachments?.length &&
+  !lacksQuote(message) &&
+  message.target.threadId === undefined
+
+/** The sender's own files come first, so that they are the ones that fit. */
+const filesOf = ({ messages, root }: Quoted): ReadonlyArray<MessageAttachment> => [
+  ...messages.flatMap(({ attachments = [], albumId, body }) =>
+    attachments.map((file) => ({ ...file, caption: file.caption ?? ((albumId && body?.text) || undefined) }))
+  ),
+  // A quoted file's caption is in the quote, and must not pass for the sender's words.
+  ...[...messages.map(quoteOf), root].flatMap((quote) =>
+    (quote?.attachments ?? []).map((file) => ({ ...file, caption: undefined }))
+  )
+]
+
+/** The notice has one id in every run of the turn, and so is posted once. */
+const tellSender = (run: Run, { messages, unread }: Content) => {
+  const names = [...messages.flatMap(({ unreadable = [] }) => unreadable), ...unread.map((name) => `the file ${name}`)]
+  const { head, services } = run
+  if (names.length === 0 || !isFromPerson(head)) return Effect.void
+  const id = `${answerId(head)}/unread`
+  const body = { text: couldNotRead(names), format: "plain" } as const
+  return run.commit(
+    Effect.fnUntraced(function* (tx, compose) {
+      if ((yield* services.state.outbox.get(id)) === undefined)
+        postFor(tx, services.outbox, head, yield* compose({ ...addressOf(head), body }, id))
+      return (record) => record
+    })
+  )
+}
+
+export const makeWithContent: Effect.Effect<WithContent, never, Acceptor> = Effect.gen(function* () {
+  const { filter } = yield* Acceptor
+  const withFiles = makeWithFiles(yield* Limits)
+  return (run, use) => {
+    const messages = run.records.map(({ message }) => message)
+    if (messages.every(isOnlyWords)) return use({ messages, ...noDownloads })
+    return Effect.flatMap(fetchQuotes(run, filter), (quoted) =>
+      withFiles(run.transport.channel, filesOf(quoted), (downloads) => {
+        const content = { ...quoted, ...downloads }
+        return Effect.flatMap(tellSender(run, content), () => use(content))
+      })
+    )
+  }
+})

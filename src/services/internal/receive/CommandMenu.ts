@@ -1,0 +1,24 @@
+/** Keeps a platform's command menu the same as the gateway's own list. */
+import * as Effect from "effect/Effect"
+import { commandMenu } from "../../../schema/Command.js"
+import type { ChatCommand } from "../../Commands.js"
+import type { OpenChannel } from "../OpenChannels.js"
+import { mayPass } from "./Inlet.js"
+
+/** It looks again every minute, since a call may have failed, and a layer that is built later may add commands. */
+export const keepCommandMenu = (channel: OpenChannel, hostCommands: ReadonlyArray<ChatCommand>): Effect.Effect<void> =>
+  Effect.gen(function* () {
+    const setCommands = channel.adapter.receive?.((receive) => receive.setCommands)
+    if (setCommands === undefined) return
+    let offered: string | undefined
+    while (true) {
+      const menu = commandMenu(hostCommands)
+      if (JSON.stringify(menu) !== offered) {
+        const result = yield* Effect.either(channel.call(() => setCommands(menu)))
+        if (result._tag === "Right" || !mayPass(result.left)) offered = JSON.stringify(menu)
+        if (result._tag === "Left" && !mayPass(result.left))
+          yield* Effect.logWarning(`${channel.name} has no command menu: ${result.left.message}`)
+      }
+      yield* Effect.sleep("1 minute")
+    }
+  })
