@@ -12,6 +12,8 @@ export const UnitPayload = Schema.Struct({
   rich: Schema.optional(Schema.Unknown),
   /** The platform refused the formatted form: `text` is now plain, and goes with no parse mode. */
   unformatted: Schema.optional(Schema.Boolean),
+  /** The text tells a stream what the agent is doing, and is no part of the answer. */
+  isStatus: Schema.optional(Schema.Boolean),
   /** One file, or an album where the platform has them. */
   attachments: Schema.optional(Schema.Array(MessageAttachment)),
   buttons: Schema.optional(Schema.Array(MessageButton)),

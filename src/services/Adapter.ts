@@ -105,8 +105,13 @@ export interface PreviewHooks {
 export interface NativeStream extends PreviewHooks {
   /** Where this is false, the preview is an edited message instead. */
   readonly supports?: (message: ChannelMessage) => boolean
+  /** Until the answer has text, `begin` and `update` get one line on the work in hand, in a unit with `isStatus`. */
+  readonly showsStatus?: boolean
   readonly begin: MessageSendAdapter["send"]
-  /** After one failure that is no rate limit, the core sends no further update. */
+  /**
+   * After one failure that is no rate limit, the core sends no further update. Fail with `cancelled` if the platform
+   * says that the reader has stopped the stream: the core then cancels the turn.
+   */
   readonly update: NonNullable<MessageSendAdapter["edit"]>
   /**
    * Ends the stream so that it shows `unit`. It must be safe to repeat, and `part.raw` may be as old as `begin`.
@@ -121,7 +126,8 @@ export interface MessageLiveAdapter extends PreviewHooks {
   readonly typing?: {
     /** How long one call keeps the indicator on. */
     readonly lastsMs: number
-    readonly show: (target: MessageTarget) => Effect.Effect<void, ChannelError>
+    /** `messageId` is the message that is being answered, if the turn began with one. */
+    readonly show: (target: MessageTarget, messageId?: string) => Effect.Effect<void, ChannelError>
   }
 }
 

@@ -24,7 +24,7 @@ export const typingListener: Effect.Effect<Listener, never, Outbox | Timers | Sc
     const show = () => {
       const hasRoom = transport.throttle.bookSpare(turn.target, timers.now())
       schedule(turn, hasRoom ? Math.round(typing.lastsMs * 0.8) : 1000)
-      const call = () => (working.has(turn.turnId) ? typing.show(turn.target) : Effect.void)
+      const call = () => (working.has(turn.turnId) ? typing.show(turn.target, turn.messageId) : Effect.void)
       if (hasRoom) fork(transport.attemptOptional(turn.target, call))
     }
     working.set(turn.turnId, timers.after(ms, show))

@@ -171,6 +171,8 @@ export const storeEnd = (run: Run, end: RunEnd): Ending => {
       return cancel(run, "timeout", notices.timeout)
     case "Steered":
       return cancel(run, "steer")
+    case "Stopped":
+      return cancel(run, "cancel_command", notices.stopped)
     case "Cancelled":
       return acceptCancel(run)
     case "Interrupted":

@@ -58,6 +58,8 @@ export type RunEnd =
   | { readonly _tag: "TimedOut" }
   /** A new message takes over, under `dispatchMode: steer`. */
   | { readonly _tag: "Steered" }
+  /** The reader has stopped the answer's stream, on a platform that sends no event for that. */
+  | { readonly _tag: "Stopped" }
   /** A command or an operator has already stored the turn as cancelled. */
   | { readonly _tag: "Cancelled" }
   /** The gateway is shutting down, or has lost the session's lease. Nothing is stored, and the turn is recovered later. */
@@ -93,7 +95,12 @@ export class Run {
     this.accounts = new Accounts(transport.channel)
     const message = { id: answerId(head), direction: "outbound", ...addressOf(head) } as const
     const open = newIntent(message, services.timers.now(), { turnId: head.id })
-    this.answer = services.newAnswer({ transport, open, commitBlock: (body) => this.act(body) })
+    this.answer = services.newAnswer({
+      transport,
+      open,
+      commitBlock: (body) => this.act(body),
+      onStop: () => this.end({ _tag: "Stopped" })
+    })
   }
 
   get head(): InboxRecord {

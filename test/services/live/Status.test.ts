@@ -39,3 +39,15 @@ turn("where a preview could not be removed, it shows only text", noDeletes, func
   yield* agent.say(tool("ls", "in_progress"))
   expect(writesOf(qa)).toEqual([])
 })
+
+const streams = { capabilities: { live: { edit: true, delete: true, nativeStream: true } } }
+
+turn("a stream that the reader has stopped cancels the turn", streams, function* (qa, agent) {
+  yield* agent.say("One")
+  qa.platform.script = ({ op }) => (op === "edit" ? { kind: "cancelled" } : undefined)
+  yield* agent.say(" two", 2000)
+  qa.platform.script = undefined
+  yield* qa.settle
+  expect(yield* qa.visible()).toEqual(["Cancelled."])
+  expect((yield* qa.events).at(-1)).toMatchObject({ type: "cancelled", reason: "cancel_command" })
+})

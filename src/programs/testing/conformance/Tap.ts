@@ -171,7 +171,7 @@ export class Tap {
         update: update && editing("edit", update),
         finalize: finalize && editing("edit", finalize),
         cancel: plain("delete", cancel),
-        typing: typing && { ...typing, show: (target) => through("typing", () => typing.show(target)) },
+        typing: typing && { ...typing, show: (...args) => through("typing", () => typing.show(...args)) },
         stream: stream && {
           ...stream,
           begin: posting("begin", stream.begin),

@@ -35,6 +35,8 @@ export interface AnswerOptions {
   readonly commitBlock: (
     body: (tx: Transaction) => Effect.Effect<void, StoreError>
   ) => Effect.Effect<boolean, StoreError>
+  /** The reader has stopped the answer's stream. */
+  readonly onStop?: () => void
 }
 
 /** Queues `final` in the preview's place, or with none has the preview removed. It returns the intent, if there is one. */
@@ -73,6 +75,7 @@ export class Answer {
     const { channel, accountId, target, relation } = options.open.message
     this.content = new AnswerContent({ channel, accountId, target, relation })
     this.preview = new Preview(services.state, services.outbox, options.transport, options.open, "partial")
+    this.preview.onStop = options.onStop
   }
 
   /** Goes on after the blocks of an earlier run. */
@@ -103,11 +106,13 @@ export class Answer {
 
   /** Changes what the preview says about the work, in the modes that show that. */
   report(change: (status: Status) => void): void {
-    // A stream can only grow, and a preview that may stay without any text must be one that can be removed.
-    const isBesideText = this.#mode === "partial" && this.options.transport.channel.adapter.capabilities.live?.delete
-    if (this.#mode !== "progress" && !isBesideText) return
+    const { capabilities, live } = this.options.transport.channel.adapter
+    // A preview that may stay without any text must be one that can be removed.
+    const isBesideText = this.#mode === "partial" && capabilities.live?.delete
+    const isBeforeText = this.#mode === "native" && live?.stream?.showsStatus
+    if (this.#mode !== "progress" && !isBesideText && !isBeforeText) return
     change(this.#theStatus())
-    this.#showSoon(isBesideText ? previewDelayMs : 0)
+    this.#showSoon(this.#mode === "progress" ? 0 : previewDelayMs)
   }
 
   /** Queues all that has been said so far as a message of its own, so that what is posted next comes after it. */
@@ -178,8 +183,17 @@ export class Answer {
   #textUnits(): Effect.Effect<ReadonlyArray<RenderedMessageUnit>> {
     const head = this.content.text.slice(0, this.#previewLength).replace(/\p{Cs}$/u, "")
     const said = this.services.scrubber.scrubPartial(withoutMarkerYet(head))
+    if (this.#mode === "native") return /\S/.test(said) ? this.#previewUnits({ text: said }, 1) : this.#streamStatus()
     return Effect.flatMap(this.#status?.beneath(said) ?? Effect.succeed(said), (text) =>
-      /\S/.test(text) ? this.#previewUnits({ text }, this.#mode === "native" ? 1 : previewMessages) : Effect.succeed([])
+      /\S/.test(text) ? this.#previewUnits({ text }, previewMessages) : Effect.succeed([])
+    )
+  }
+
+  #streamStatus(): Effect.Effect<ReadonlyArray<RenderedMessageUnit>> {
+    if (this.#status === undefined) return Effect.succeed([])
+    return this.#status.latest().pipe(
+      Effect.flatMap((text) => this.#previewUnits({ text, format: "plain" }, 1)),
+      Effect.map((units) => units.map((unit) => ({ ...unit, payload: { ...unit.payload, isStatus: true } })))
     )
   }
 

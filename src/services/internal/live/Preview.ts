@@ -22,6 +22,8 @@ import { Screen } from "./Screen.js"
  * since after a crash the final is written over whatever is on screen.
  */
 export class Preview {
+  /** Is called when the platform says that the reader has stopped the stream. */
+  onStop: (() => void) | undefined
   #screen: Screen
   #edits = 0
   /** Failed writes in a row. Three end the previews. */
@@ -98,6 +100,7 @@ export class Preview {
         onSuccess: () => !units.some(isStale),
         onFailure: (error) => {
           if (error._tag === "ChannelError" && error.kind === "rate_limit") return false
+          if (error._tag === "ChannelError" && error.kind === "cancelled") this.onStop?.()
           this.#failedWrites += this.mode === "native" ? 3 : 1
           return true
         }

@@ -10,6 +10,8 @@ const toolsShown = 6
 const stepsShown = 8
 const longestLine = 100
 
+const working = "Working…"
+
 const marks = { pending: "…", in_progress: "…", completed: "✓", failed: "✗" }
 const stepMarks = { pending: "○", in_progress: "●", completed: "✓" }
 
@@ -33,7 +35,14 @@ export class Status {
 
   /** The whole preview of `progress` mode, as plain text. */
   alone(): Effect.Effect<string> {
-    return Effect.map(this.#lines(this.#tools), (lines) => ["Working…", ...lines].join("\n"))
+    return Effect.map(this.#lines(this.#tools), (lines) => [working, ...lines].join("\n"))
+  }
+
+  /** One plain line: the newest tool that is running, or else the step in hand. */
+  latest(): Effect.Effect<string> {
+    const text =
+      this.#tools.findLast(isRunning)?.title ?? this.plan.find(({ status }) => status === "in_progress")?.text
+    return Effect.map(this.#line(text ?? ""), (line) => line || working)
   }
 
   /** Markdown that shows the answer so far, and beneath it the plan and the tools that are running. */
@@ -47,9 +56,12 @@ export class Status {
     })
   }
 
+  #line(text: string): Effect.Effect<string> {
+    return Effect.map(this.filter(this.scrub(text)), (passed = "") => oneLine(passed).slice(0, longestLine))
+  }
+
   #lines(tools: ReadonlyArray<ToolCallEvent>): Effect.Effect<ReadonlyArray<string>> {
-    const line = (mark: string, text: string) =>
-      Effect.map(this.filter(this.scrub(text)), (passed = "") => `${mark} ${oneLine(passed).slice(0, longestLine)}`)
+    const line = (mark: string, text: string) => Effect.map(this.#line(text), (shown) => `${mark} ${shown}`)
     // A long plan is shown from just before its first step that is not done.
     const next = this.plan.findIndex(({ status }) => status !== "completed")
     const from = Math.max(0, Math.min(next - 1, this.plan.length - stepsShown))

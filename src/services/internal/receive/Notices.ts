@@ -29,6 +29,7 @@ export const notices = {
   ),
   setAside: failure("I could not handle your message after several tries, and have set it aside."),
   notStored: failure("I could not save the result of my work, so I have not sent my answer. Please try again."),
+  stopped: { text: "Cancelled." },
   timeout: failure("That took too long, so I stopped."),
   tooLarge: failure("The agent's answer grew too large to send, so I stopped it.")
 } satisfies Record<string, Notice>
