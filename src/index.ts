@@ -16,6 +16,7 @@ export { RenderedMessageBatch, RenderedMessageUnit } from "./schema/Batch.js"
 export type { MessageCapabilities, ReceiveAckPolicy, StreamingMode } from "./schema/Capabilities.js"
 export { type ChannelIdentityConfig, type ChannelMemoryScopeConfig, ChannelSettings } from "./schema/Config.js"
 export type {
+  ChannelEvent,
   ChannelHealth,
   ChannelTaskLifecycleEvent,
   DeliveryEvent,
@@ -99,7 +100,15 @@ export {
   type SessionRequest
 } from "./services/Agent.js"
 export { ChannelIdentity, type ChannelIdentityService } from "./services/ChannelIdentity.js"
-export { type ChannelSpec, Channels } from "./services/Channels.js"
+export {
+  type AddChannelOptions,
+  type ChannelInfo,
+  type ChannelSet,
+  type ChannelSpec,
+  Channels,
+  type ChannelsService,
+  type RemoveChannelOptions
+} from "./services/Channels.js"
 export type { ChatCommand } from "./services/Commands.js"
 export { Http, type HttpRequest, type HttpResponse, type HttpService } from "./services/Http.js"
 export type { InboundFilter, OutboundFilter } from "./services/internal/Filters.js"

@@ -5,7 +5,7 @@ import type { ConfigError, StoreError } from "../schema/Failure.js"
 import { Access } from "../services/Access.js"
 import type { Agent } from "../services/Agent.js"
 import { ChannelIdentity } from "../services/ChannelIdentity.js"
-import type { Channels } from "../services/Channels.js"
+import { Channels } from "../services/Channels.js"
 import { sharedCommands } from "../services/Commands.js"
 import { Http } from "../services/Http.js"
 import { Background } from "../services/internal/Background.js"
@@ -24,10 +24,10 @@ import type { State } from "../services/State.js"
 import { serveInbox } from "./turn/InboxWorker.js"
 
 /** What `layer` provides. */
-export type Services = Send | Receive | Live | ChannelIdentity | Lifecycle | Ownership
+export type Services = Send | Receive | Live | ChannelIdentity | Lifecycle | Ownership | Channels
 
 /** Every service that a host can replace. */
-export type Replaceable = Services | State | Channels | Agent | Access | Sessions | Http
+export type Replaceable = Services | State | Agent | Access | Sessions | Http
 
 // Shutdown goes in reverse: stop listening, let turns finish, and then let their answers out.
 const run = Effect.gen(function* () {
@@ -75,5 +75,5 @@ export const layer: Layer.Layer<Services, ConfigError | StoreError, State | Agen
   Layer.provide(sharedOr(Http, Http.layer)),
   Layer.provideMerge(providedOr(Ownership, Ownership.layer)),
   Layer.provideMerge(providedOr(Lifecycle, Lifecycle.layer)),
-  Layer.provideMerge(sharedLimits)
+  Layer.provideMerge(Layer.merge(sharedLimits, Layer.service(Channels)))
 )

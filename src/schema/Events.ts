@@ -68,6 +68,17 @@ export interface ReceiveEvent {
   readonly reason?: string | undefined
 }
 
+export type ChannelSide = "receiving" | "sending"
+
+/** A change in a channel. A token that has been revoked shows as `failing`, with a failure whose kind is `auth`. */
+export type ChannelEvent = { readonly channelName: string } & (
+  | { readonly type: "added" | "replaced" | "removed" }
+  /** Its settings are wrong, and are not used. If it had others before, it keeps those. */
+  | { readonly type: "rejected"; readonly error: string }
+  | { readonly type: "failing"; readonly side: ChannelSide; readonly failure: DeliveryFailure }
+  | { readonly type: "recovered"; readonly side: ChannelSide }
+)
+
 /** Whether a channel is hearing from its platform. */
 export interface ChannelHealth {
   readonly channel: string

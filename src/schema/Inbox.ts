@@ -18,6 +18,8 @@ const common = {
   message: ChannelMessage,
   /** For a turn that the gateway itself asked for (a hook, a schedule): the relation that its answer has. */
   answerAs: Schema.optional(MessageRelation),
+  /** The fingerprint of the channel's settings when `Access` let it in. Under other settings `Access` is asked again. */
+  admittedUnder: Schema.optional(Schema.String),
   /** Runs so far, counted before each begins. */
   attempt: Schema.Number,
   /** The first record of the turn that took this message. */
@@ -118,6 +120,7 @@ export const newRecord = (message: ChannelMessage, now: number, options: RecordO
   updatedAt: now,
   revision: 0,
   // Named from the start, since copying an object is several times faster when the copy adds no field.
+  admittedUnder: undefined,
   turnId: undefined,
   startedAt: undefined,
   trace: undefined,

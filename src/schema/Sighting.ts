@@ -1,9 +1,10 @@
 /**
- * Finds a value in Markdown by what a reader would see: `a\_b`, `a&#95;b`, `a_**b**` and `[a](https://…)_b` all show
+ * Finds values in Markdown by what a reader would see: `a\_b`, `a&#95;b`, `a_**b**` and `[a](https://…)_b` all show
  * `a_b`. Anything that could be markup is passed over, even where a parser would show it. So this finds a little too
  * much, but it needs no context, and works for every dialect and for text that is still being written.
  */
 import { decodeHTMLStrict } from "entities/decode"
+import type { Branch, SortedValues } from "./SortedValues.js"
 
 /** A stretch of text that shows a value, or the start of one. */
 export interface Sighting {
@@ -11,6 +12,7 @@ export interface Sighting {
   readonly end: number
   /** How many of the value's characters it shows. */
   readonly shown: number
+  readonly isWhole: boolean
 }
 
 /** A link's address may hold parentheses in pairs. The parser follows them 32 deep. */
@@ -42,28 +44,42 @@ const characterAt = (text: string, at: number): readonly [written: string, shown
   return [written, shown.trim() === "" ? " " : shown]
 }
 
-/** Reads `value` from `start` for as far as the text agrees with it. */
-const follow = (text: string, start: number, value: string): Sighting => {
-  let end = start
-  let shown = 0
-  while (shown < value.length && end < text.length) {
+/** What stands at a place and may not be shown, if anything does. `last` is the last character that was shown. */
+const hiddenAt = (text: string, at: number, last: string | undefined): string | undefined => {
+  const [written, character] = characterAt(text, at)
+  // A line's indentation is dropped, and so is a space that pads inline code.
+  const isPadding = character === " " && (last === " " || text[at - 1] === "`" || text[at + 1] === "`")
+  return isPadding || markup.test(character) ? written : matchAt(afterAddress, text, at)
+}
+
+/** Reads the values from `start`, each for as far as the text agrees with it, and tells `seen` where they stop. */
+const follow = (text: string, start: number, values: SortedValues, seen: (sighting: Sighting) => void): void => {
+  const open: Array<readonly [Branch, end: number]> = [[values.root, start]]
+  const goOn = (branch: Branch, end: number) => branch.from < branch.to && open.push([branch, end])
+  for (let next = open.pop(); next; next = open.pop()) {
+    const [branch, end] = next
+    const { from, to, depth: shown } = branch
+    if (values.isWhole(branch)) {
+      seen({ start, end, shown, isWhole: true })
+      goOn({ ...branch, from: from + 1 }, end)
+      continue
+    }
     const target = shown > 0 && text[end - 1] === "]" ? matchAt(linkTarget, text, end) : undefined
-    const [written, character] = characterAt(text, end)
-    if (target) {
-      end += target.length
-    } else if (value.startsWith(character, shown)) {
-      shown += character.length
-      end += written.length
-    } else {
-      // A line's indentation is dropped, and so is a space that pads inline code.
-      const isPadding =
-        character === " " && (value[shown - 1] === " " || text[end - 1] === "`" || text[end + 1] === "`")
-      const hidden = isPadding || markup.test(character) ? written : matchAt(afterAddress, text, end)
-      if (shown === 0 || hidden === undefined) break
-      end += hidden.length
+    if (target) goOn(branch, end + target.length)
+    else if (end === text.length) seen({ start, end, shown, isWhole: false })
+    else {
+      const [written, character] = characterAt(text, end)
+      const agreeing = values.narrow(branch, character)
+      goOn(agreeing, end + written.length)
+      if (agreeing.to - agreeing.from === to - from) continue
+      const hidden = shown === 0 ? undefined : hiddenAt(text, end, values.first(branch)[shown - 1])
+      if (hidden === undefined) seen({ start, end, shown, isWhole: false })
+      else {
+        goOn({ ...branch, to: agreeing.from }, end + hidden.length)
+        goOn({ ...branch, from: agreeing.to }, end + hidden.length)
+      }
     }
   }
-  return { start, end, shown }
 }
 
 /** The form of a value that is searched for: as it would show, and from its first character that is not markup. */
@@ -72,44 +88,25 @@ export const asShown = (value: string): string => {
   return characters.slice(characters.findIndex((each) => each !== " " && !markup.test(each))).join("")
 }
 
-/** The first sighting of `value` at or after `from` that is `wanted`. */
-const find = (
-  text: string,
-  value: string,
-  from: number,
-  wanted: (sighting: Sighting) => boolean
-): Sighting | undefined => {
-  const first = value.charAt(0)
-  let letter = text.indexOf(first, from)
-  let ampersand = text.indexOf("&", from)
-  while (letter !== -1 || ampersand !== -1) {
-    const start = ampersand === -1 || (letter !== -1 && letter < ampersand) ? letter : ampersand
-    const sighting = follow(text, start, value)
-    if (wanted(sighting)) return sighting
-    if (start === letter) letter = text.indexOf(first, start + 1)
-    if (start === ampersand) ampersand = text.indexOf("&", start + 1)
-  }
-  return undefined
+/** The sightings that are `wanted` and start at or after `from`, in the order of their starts. */
+const find = (text: string, values: SortedValues, from: number, wanted: (sighting: Sighting) => boolean) => {
+  const found: Array<Sighting> = []
+  const seen = (sighting: Sighting) => void (wanted(sighting) && found.push(sighting))
+  for (let start = from; start < text.length; start++)
+    if (values.mayBeginAt(text, start) || text[start] === "&") follow(text, start, values, seen)
+  return found
 }
 
-/** `text` with every stretch that shows the whole of `value` replaced. `value` comes from `asShown`. */
-export const replaceSightings = (text: string, value: string, replacement: string): string => {
-  const next = (from: number) => find(text, value, from, ({ shown }) => shown === value.length)
-  let done = ""
-  let from = 0
-  for (let sighting = next(0); sighting; sighting = next(from)) {
-    done += text.slice(from, sighting.start) + replacement
-    from = sighting.end
-  }
-  return done + text.slice(from)
-}
+/** Every stretch of `text` that shows the whole of a value. The values come from `asShown`. */
+export const sightings = (text: string, values: SortedValues): ReadonlyArray<Sighting> =>
+  find(text, values, 0, ({ isWhole }) => isWhole)
 
-/** The longest ending of `text` that more text could turn into `value`. */
-export const unfinishedSighting = (text: string, value: string): Sighting | undefined => {
+/** The endings of `text` that more text could turn into a value. `longest` is the length of the longest value. */
+export const unfinishedSightings = (text: string, values: SortedValues, longest: number): ReadonlyArray<Sighting> => {
   // Looking back a bounded way keeps the cost of each chunk from growing with the answer.
-  const from = Math.max(0, text.length - 4096 - 8 * value.length)
+  const from = Math.max(0, text.length - 4096 - 8 * longest)
   const isCutShort = (end: number) =>
     // A last space may turn out to pad inline code.
     end === text.length || text.slice(end) === " " || matchAt(unfinished, text, end) !== undefined
-  return find(text, value, from, ({ end }) => isCutShort(end))
+  return find(text, values, from, ({ end }) => isCutShort(end))
 }

@@ -16,14 +16,9 @@ export class ChannelIdentity extends Context.Tag("postrider/ChannelIdentity")<
 >() {
   static readonly layer: Layer.Layer<ChannelIdentity, never, Channels> = Layer.effect(
     ChannelIdentity,
-    Effect.gen(function* () {
-      const derived = new Map(
-        [...(yield* Channels)].map(([name, { settings }]) => [name, deriveIdentity(name, settings)])
-      )
-      for (const { warnings } of derived.values())
-        yield* Effect.forEach(warnings, (warning) => Effect.logWarning(warning))
-      return { of: (channel) => derived.get(channel) ?? deriveIdentity(channel, {}) }
-    })
+    Effect.map(Channels, ({ current }) => ({
+      of: (channel) => current.get(channel)?.identity ?? deriveIdentity(channel, {})
+    }))
   )
 
   static readonly get = (channel: string): Effect.Effect<DerivedIdentity, never, ChannelIdentity> =>

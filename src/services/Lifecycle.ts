@@ -5,7 +5,7 @@ import * as Option from "effect/Option"
 import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
-import type { ChannelTaskLifecycleEvent, DeliveryEvent, ReceiveEvent } from "../schema/Events.js"
+import type { ChannelEvent, ChannelTaskLifecycleEvent, DeliveryEvent, ReceiveEvent } from "../schema/Events.js"
 import { messages, sends, turns } from "./internal/ChannelMetrics.js"
 import { startListenerFiber } from "./internal/ListenerFiber.js"
 import { sharedLimits } from "./Limits.js"
@@ -13,7 +13,12 @@ import { sharedLimits } from "./Limits.js"
 type Handler<Event, R = never> = (event: Event) => Effect.Effect<unknown, unknown, R> | Promise<unknown> | void
 
 /** An observer. Its handlers get events one at a time and in order, and nothing that they do can affect a turn. */
-export interface Listener<TaskNeeds = never, DeliveryNeeds = TaskNeeds, ReceiveNeeds = TaskNeeds> {
+export interface Listener<
+  TaskNeeds = never,
+  DeliveryNeeds = TaskNeeds,
+  ReceiveNeeds = TaskNeeds,
+  ChannelNeeds = TaskNeeds
+> {
   /** For the log, when it fails or falls behind. */
   readonly name?: string
   /** The one channel whose events it gets. It gets those of all if this is absent. */
@@ -21,6 +26,7 @@ export interface Listener<TaskNeeds = never, DeliveryNeeds = TaskNeeds, ReceiveN
   readonly onTaskLifecycle?: Handler<ChannelTaskLifecycleEvent, TaskNeeds>
   readonly onDelivery?: Handler<DeliveryEvent, DeliveryNeeds>
   readonly onReceive?: Handler<ReceiveEvent, ReceiveNeeds>
+  readonly onChannel?: Handler<ChannelEvent, ChannelNeeds>
 }
 
 export interface LifecycleService {
@@ -30,52 +36,66 @@ export interface LifecycleService {
   readonly delivery: (event: DeliveryEvent) => void
   /** @internal */
   readonly receive: (event: ReceiveEvent) => void
+  /** @internal */
+  readonly channel: (event: ChannelEvent) => void
   /** Adds a listener for as long as the scope lasts. */
-  readonly listen: <R1 = never, R2 = never, R3 = never>(
-    listener: Listener<R1, R2, R3>
-  ) => Effect.Effect<void, never, R1 | R2 | R3 | Scope.Scope>
+  readonly listen: <R1 = never, R2 = never, R3 = never, R4 = never>(
+    listener: Listener<R1, R2, R3, R4>
+  ) => Effect.Effect<void, never, R1 | R2 | R3 | R4 | Scope.Scope>
 }
 
 interface Subscriber {
   readonly onTask: (event: ChannelTaskLifecycleEvent) => void
   readonly onDelivery: (event: DeliveryEvent) => void
   readonly onReceive: (event: ReceiveEvent) => void
+  readonly onChannel: (event: ChannelEvent) => void
 }
 
 const make = (): LifecycleService => {
-  const subscribers = new Set<Subscriber>()
+  /** By the one channel that they listen to, so that an event costs nothing for each of the other channels. */
+  const subscribers = new Map<string | undefined, Set<Subscriber>>()
 
-  const listen = <R1, R2, R3>(listener: Listener<R1, R2, R3>) =>
+  const tell = (channel: string, call: (subscriber: Subscriber) => void) => {
+    subscribers.get(undefined)?.forEach(call)
+    subscribers.get(channel)?.forEach(call)
+  }
+
+  const listen = <R1, R2, R3, R4>(listener: Listener<R1, R2, R3, R4>) =>
     Effect.gen(function* () {
-      const offer = yield* startListenerFiber<R1 | R2 | R3>(listener.name ?? "A lifecycle listener")
-      const hears = ({ channelName }: { readonly channelName: string }) =>
-        (listener.channel ?? channelName) === channelName
+      const offer = yield* startListenerFiber<R1 | R2 | R3 | R4>(listener.name ?? "A lifecycle listener")
       const subscriber: Subscriber = {
         onTask: (event) =>
-          listener.onTaskLifecycle &&
-          hears(event) &&
-          offer(() => listener.onTaskLifecycle?.(event), event.type === "text_chunk"),
-        onDelivery: (event) => listener.onDelivery && hears(event) && offer(() => listener.onDelivery?.(event), false),
-        onReceive: (event) => listener.onReceive && hears(event) && offer(() => listener.onReceive?.(event), false)
+          listener.onTaskLifecycle && offer(() => listener.onTaskLifecycle?.(event), event.type === "text_chunk"),
+        onDelivery: (event) => listener.onDelivery && offer(() => listener.onDelivery?.(event), false),
+        onReceive: (event) => listener.onReceive && offer(() => listener.onReceive?.(event), false),
+        onChannel: (event) => listener.onChannel && offer(() => listener.onChannel?.(event), false)
       }
-      subscribers.add(subscriber)
-      yield* Effect.addFinalizer(() => Effect.sync(() => subscribers.delete(subscriber)))
+      const { channel } = listener
+      const group = subscribers.get(channel) ?? new Set()
+      subscribers.set(channel, group.add(subscriber))
+      yield* Effect.addFinalizer(() =>
+        Effect.sync(() => {
+          group.delete(subscriber)
+          if (group.size === 0) subscribers.delete(channel)
+        })
+      )
     })
 
   return {
     listen,
     task: (event) => {
       if (event.type !== "text_chunk" && event.type !== "tool_call") turns.update(event.channelName, event.type, 1)
-      for (const { onTask } of subscribers) onTask(event)
+      tell(event.channelName, ({ onTask }) => onTask(event))
     },
     delivery: (event) => {
       sends.update(event.channelName, event.type, 1)
-      for (const { onDelivery } of subscribers) onDelivery(event)
+      tell(event.channelName, ({ onDelivery }) => onDelivery(event))
     },
     receive: (event) => {
       messages.update(event.channelName, event.type, 1)
-      for (const { onReceive } of subscribers) onReceive(event)
-    }
+      tell(event.channelName, ({ onReceive }) => onReceive(event))
+    },
+    channel: (event) => tell(event.channelName, ({ onChannel }) => onChannel(event))
   }
 }
 
@@ -88,7 +108,7 @@ const streamOf = <Event>(toListener: (handler: Handler<Event>) => Listener): Str
     })
   )
 
-/** Events about turns and deliveries. They are ordered, and not durable. */
+/** Events about turns, deliveries and channels. They are ordered, and not durable. */
 export class Lifecycle extends Context.Tag("postrider/Lifecycle")<Lifecycle, LifecycleService>() {
   /** Shares the one that is already provided, so that listeners add up however their layers are combined. */
   static readonly layer: Layer.Layer<Lifecycle> = Layer.effect(
@@ -97,9 +117,9 @@ export class Lifecycle extends Context.Tag("postrider/Lifecycle")<Lifecycle, Lif
   )
 
   /** A listener, or an effect that makes one. Its handlers may need services. Provided to `Postrider.layer`, it is in place before recovery begins. */
-  static readonly listener = <E = never, R = never, R1 = never, R2 = never, R3 = never>(
-    listener: Listener<R1, R2, R3> | Effect.Effect<Listener<R1, R2, R3>, E, R>
-  ): Layer.Layer<Lifecycle, E, Exclude<R | R1 | R2 | R3, Scope.Scope>> =>
+  static readonly listener = <E = never, R = never, R1 = never, R2 = never, R3 = never, R4 = never>(
+    listener: Listener<R1, R2, R3, R4> | Effect.Effect<Listener<R1, R2, R3, R4>, E, R>
+  ): Layer.Layer<Lifecycle, E, Exclude<R | R1 | R2 | R3 | R4, Scope.Scope>> =>
     Layer.flatMap(Lifecycle.layer, (context) =>
       Layer.scopedContext(
         Effect.flatMap(Effect.isEffect(listener) ? listener : Effect.succeed(listener), (made) =>
@@ -116,4 +136,6 @@ export class Lifecycle extends Context.Tag("postrider/Lifecycle")<Lifecycle, Lif
   static readonly deliveries: Stream.Stream<DeliveryEvent, never, Lifecycle> = streamOf((onDelivery) => ({
     onDelivery
   }))
+
+  static readonly channels: Stream.Stream<ChannelEvent, never, Lifecycle> = streamOf((onChannel) => ({ onChannel }))
 }

@@ -21,7 +21,7 @@ import { Acceptor, type AcceptResult, CurrentArrival, type IncomingMessage } fro
 import { makeAcknowledgements } from "./internal/receive/Acknowledgements.js"
 import { Inbox } from "./internal/receive/Inbox.js"
 import type { InletServices } from "./internal/receive/Inlet.js"
-import { makeListening } from "./internal/receive/Listening.js"
+import { type Listening, makeListening } from "./internal/receive/Listening.js"
 import { makeOperatorActions, type OperatorActions } from "./internal/receive/Operator.js"
 import { type MessageReceiveContext, makeReceiveContext } from "./internal/receive/ReceiveContext.js"
 import { type LinkedFile, linkedFile } from "./internal/send/FileLinks.js"
@@ -82,7 +82,7 @@ const make = Effect.gen(function* () {
   const outbox = yield* Outbox
   const acceptor = yield* Acceptor
   const ownership = yield* Ownership
-  const { channels } = yield* OpenChannels
+  const channels = yield* OpenChannels
   const { now, timeout } = yield* Timers
   const acknowledgements = yield* makeAcknowledgements
   const hostsReceive = yield* latestProvided(Receive)
@@ -113,7 +113,12 @@ const make = Effect.gen(function* () {
     return timeout(Effect.provideService(accepted, CurrentArrival, arrival), wrapperDeadlineMs, wrapperHangs)
   }
   const inlets = { accept: fromPlatform, state, outbox, acknowledgements, hostCommands: acceptor.hostCommands }
-  const listening = new Map([...channels].map(([name, channel]) => [name, makeListening(inlets, channel, now)]))
+  const listenings = new WeakMap<OpenChannel, Listening>()
+  const listeningOf = (channel: OpenChannel) => {
+    const listening = listenings.get(channel) ?? makeListening(inlets, channel, now)
+    listenings.set(channel, listening)
+    return listening
+  }
 
   return {
     ...(yield* makeOperatorActions),
@@ -137,19 +142,22 @@ const make = Effect.gen(function* () {
         }
       ),
     ack: acknowledgements.ack,
-    webhook: (channel, request) => listening.get(channel)?.webhook(request) ?? Effect.succeed(noSuchChannel),
     linkedFile: (token) => linkedFile(state, token),
+    webhook: (name, request) =>
+      Effect.suspend(() => {
+        const channel = channels.get(name)
+        return channel ? listeningOf(channel).webhook(request) : Effect.succeed(noSuchChannel)
+      }),
     health: Effect.sync(() =>
-      [...listening].map(([name, { health }]) => ({
-        ...health(),
-        outage: outbox.transports.get(name)?.throttle.outage
+      Array.from(channels.transports.values(), ({ channel, throttle }) => ({
+        ...listeningOf(channel).health(),
+        outage: throttle.outage
       }))
     ),
-    listen: Effect.forEach(
-      listening,
-      ([name, { run }]) => (run ? ownership.singleton(listenerOf(name), withoutParentSpan(run)) : Effect.void),
-      { discard: true }
-    )
+    listen: channels.forEach((channel) => {
+      const { run } = listeningOf(channel)
+      return run ? ownership.singleton(listenerOf(channel.name), withoutParentSpan(run)) : Effect.void
+    })
   } satisfies ReceiveService
 })
 

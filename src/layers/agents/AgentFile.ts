@@ -7,7 +7,7 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import { lookup } from "mrmime"
 import type { OutboundAttachment } from "../../schema/Message.js"
-import { holdsSecret } from "../../services/internal/Scrubber.js"
+import type { Scrubber } from "../../services/internal/Scrubber.js"
 
 /** Which files an agent may send. */
 export interface FileRules {
@@ -15,8 +15,8 @@ export interface FileRules {
   readonly maxBytes: number
   /** Never sent: these files, their side files (`state.db-wal`, `postrider.yaml.bak`), and all in these folders. */
   readonly protectedPaths?: ReadonlyArray<string> | undefined
-  /** A file that holds one of these is never sent. */
-  readonly secrets: ReadonlyArray<string>
+  /** A file that holds one of its secrets is never sent. */
+  readonly secrets: Pick<Scrubber, "isIn">
 }
 
 /** A file that an agent named is not sent. The message holds no path, so it may be shown in a chat. */
@@ -36,7 +36,7 @@ const tooLarge = ({ maxBytes }: FileRules) => `it is larger than ${maxBytes} byt
 /** Why a file with this content may not be sent, if it may not. */
 export const contentFault = (bytes: Buffer, rules: FileRules): string | undefined => {
   if (bytes.length > rules.maxBytes) return tooLarge(rules)
-  return holdsSecret(bytes, rules.secrets) ? "it holds a secret of the gateway's" : undefined
+  return rules.secrets.isIn(bytes) ? "it holds a secret of the gateway's" : undefined
 }
 
 /** Whether `path` is this folder, or lies anywhere below it. */

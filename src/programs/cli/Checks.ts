@@ -112,7 +112,7 @@ export const checkChannel = (name: string, spec: ChannelSpec): Effect.Effect<Rea
   const check = `channel ${name}`
   return Effect.gen(function* () {
     const findings: Array<Finding> = []
-    for (const channel of (yield* OpenChannels).channels.values()) {
+    for (const { channel } of (yield* OpenChannels).transports.values()) {
       const { adapter, account, call, settings } = channel
       // A second connection would compete with the gateway's for its name.
       if (adapter.capabilities.delivery?.overConnection && (yield* hasGateway))

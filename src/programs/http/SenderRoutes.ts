@@ -37,7 +37,8 @@ const orQueued = <A>(send: Effect.Effect<A, SendFailure | StoreError, Send>) =>
 
 const hook = Effect.fnUntraced(function* (trigger: Trigger) {
   const { channel, target, prompt, key } = trigger
-  if (!(yield* Channels).has(channel)) return yield* Effect.fail(problem("not_found", `No channel is named ${channel}`))
+  if (!(yield* Channels).current.has(channel))
+    return yield* Effect.fail(problem("not_found", `No channel is named ${channel}`))
   const { status, id, reason = "" } = yield* orUnavailable(Receive.trigger(trigger))
   if (status === "refused") return yield* Effect.fail(problem("refused", reason))
   const first = status === "duplicate" ? yield* orUnavailable((yield* State).inbox.get(id)) : undefined

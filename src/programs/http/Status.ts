@@ -46,8 +46,8 @@ export const channelStatuses: Effect.Effect<
   Receive | State | Channels
 > = Effect.gen(function* () {
   const state = yield* State
-  const configured = yield* Channels
+  const { current } = yield* Channels
   const counts = yield* Effect.all({ inbox: state.inbox.counts, outbox: state.outbox.counts })
   const states = channelStates(yield* (yield* Receive).health, counts, yield* Clock.currentTimeMillis)
-  return states.map((each) => ({ ...each, type: configured.get(each.channel)?.type ?? "" }))
+  return states.map((each) => ({ ...each, type: current.get(each.channel)?.type ?? "" }))
 })

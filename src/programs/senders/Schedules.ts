@@ -137,7 +137,7 @@ export const layerDecoded = (
 ): Layer.Layer<never, ConfigError, Needs> =>
   Layer.scopedDiscard(
     Effect.gen(function* () {
-      const strays = strayDestinations("schedules", schedules, [...(yield* Channels).keys()])
+      const strays = strayDestinations("schedules", schedules, [...(yield* Channels).current.keys()])
       if (strays.length > 0) return yield* new ConfigError({ message: strays.join("\n") })
       const state = yield* State
       const ownership = yield* Ownership

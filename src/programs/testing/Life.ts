@@ -72,7 +72,8 @@ export const startLife = <E = never>(
         listen: lifecycle.listen,
         task: (event) => isAlive && lifecycle.task(event),
         delivery: (event) => isAlive && lifecycle.delivery(event),
-        receive: (event) => isAlive && lifecycle.receive(event)
+        receive: (event) => isAlive && lifecycle.receive(event),
+        channel: (event) => isAlive && lifecycle.channel(event)
       })
     )
     const scope = yield* Scope.make()

@@ -203,6 +203,7 @@ const make = Effect.fnUntraced(function* <E>(options: TestGatewayOptions<E>) {
     Context.add(Send, current(Send)),
     Context.add(Receive, current(Receive)),
     Context.add(Live, current(Live)),
+    Context.add(Channels, current(Channels)),
     Context.add(ChannelIdentity, current(ChannelIdentity))
   )
 })
@@ -211,9 +212,9 @@ const make = Effect.fnUntraced(function* <E>(options: TestGatewayOptions<E>) {
  * The Markdown parser loads on first use, in real time, which no `TestClock` would wait for.
  * @internal
  */
-export const warmUp: Effect.Effect<unknown> = Effect.flatMap(OpenChannels, ({ channels }) =>
-  Effect.forEach(channels.values(), ({ adapter }) =>
-    adapter.render.units({
+export const warmUp: Effect.Effect<unknown> = Effect.flatMap(OpenChannels, ({ transports }) =>
+  Effect.forEach(transports.values(), ({ channel }) =>
+    channel.adapter.render.units({
       id: "",
       channel: "qa",
       direction: "outbound",
@@ -233,7 +234,7 @@ export const warmUp: Effect.Effect<unknown> = Effect.flatMap(OpenChannels, ({ ch
   Effect.orDie
 )
 
-type Services = TestGateway | Send | Receive | Live | ChannelIdentity | Lifecycle | State
+type Services = TestGateway | Send | Receive | Live | ChannelIdentity | Lifecycle | State | Channels
 
 const sharedSettings = Layer.mergeAll(
   sharedLimits,

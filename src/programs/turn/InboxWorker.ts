@@ -1,17 +1,18 @@
 /** Works the inbox: each session's messages become turns, one at a time. */
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { begun } from "../../schema/Inbox.js"
+import { begun, type InboxRecord } from "../../schema/Inbox.js"
 import type { Access } from "../../services/Access.js"
 import { Agent } from "../../services/Agent.js"
 import { ChannelIdentity } from "../../services/ChannelIdentity.js"
 import { makeApprovalRefusal } from "../../services/internal/Approvers.js"
 import type { Engine } from "../../services/internal/Engine.js"
 import { makeAnswers } from "../../services/internal/live/Answers.js"
-import { OpenChannels } from "../../services/internal/OpenChannels.js"
 import { makeSettle } from "../../services/internal/questions/Settle.js"
+import type { Worker } from "../../services/internal/queue/Worker.js"
 import type { Acceptor } from "../../services/internal/receive/Accept.js"
 import { Inbox } from "../../services/internal/receive/Inbox.js"
+import { makeReadmit, needsReadmission } from "../../services/internal/receive/Readmission.js"
 import { makeComposer } from "../../services/internal/send/Composer.js"
 import { Outbox } from "../../services/internal/send/Outbox.js"
 import { Timers } from "../../services/internal/Timers.js"
@@ -43,7 +44,6 @@ export const serveInbox: Effect.Effect<void, never, Needs | Scope.Scope> = Effec
     composer,
     state: yield* State,
     timers: yield* Timers,
-    scrubber: (yield* OpenChannels).scrubber,
     agent: yield* Agent,
     live: yield* Live,
     identities: yield* ChannelIdentity,
@@ -56,21 +56,37 @@ export const serveInbox: Effect.Effect<void, never, Needs | Scope.Scope> = Effec
   const turnLimit = yield* makeTurnLimit(limits.concurrentTurns)
   const sideLanes = yield* makeSideLanes(services)
 
+  const readmit = yield* makeReadmit
+  const { channels } = outbox
+
+  const work: Worker<InboxRecord>["work"] = (lane, front, isClaimed) => {
+    const [head] = front
+    const transport = channels.transports.get(head.channel)
+    if (transport === undefined) return Effect.as(sideLanes.withoutChannel(lane, head), 0)
+    const { channel } = transport
+    const outdated = isClaimed ? [] : front.filter((record) => needsReadmission(record, channel))
+    if (outdated.length > 0) return Effect.as(readmit(lane, channel, outdated), 0)
+    if (head.kind === "message") return workSession({ services, turnLimit, lane, transport }, front, isClaimed)
+    return Effect.as(sideLanes[head.kind](lane, channel, head), 0)
+  }
+
   yield* inbox.lanes.serve({
-    work: (lane, front, isClaimed) => {
-      const [head] = front
-      const transport = outbox.transports.get(head.channel)
-      if (transport === undefined) return Effect.as(sideLanes.withoutChannel(lane, head), 0)
-      if (head.kind === "message") return workSession({ services, turnLimit, lane, transport }, front, isClaimed)
-      return Effect.as(sideLanes[head.kind](lane, transport.channel, head), 0)
-    },
+    work: (lane, front, isClaimed) =>
+      channels.using(
+        front[0].channel,
+        () => lane.signal(),
+        Effect.suspend(() => work(lane, front, isClaimed))
+      ),
     // A plain message whose turn could start at once is stored as running.
     claim: (record, now) => {
+      const channel = channels.get(record.channel)
+      if (channel === undefined || needsReadmission(record, channel)) return undefined
       const isReady = record.kind === "message" && record.status === "pending" && !record.message.albumId
       const hasRoom = !turnLimit.hasSuspect() && inbox.lanes.active().size <= limits.concurrentTurns
       return isReady && hasRoom ? begun(record, record.id, now) : undefined
     },
-    prefixes: [""],
+    prefixes: () => [""],
+    prefixOf: () => "",
     width: limits.concurrentTurns,
     isHeld: () => false,
     pageSize: 64,

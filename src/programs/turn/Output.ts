@@ -33,14 +33,14 @@ const asksOf = ({ options = [], multiple, allowText }: QuestionRequest): Asks =>
 
 /** `message` is the run's answer, as the `Live` that the host sees has opened it. */
 export const makeOutput = (run: Run, message: LiveMessage): Output => {
-  const { state, scrubber } = run.services
+  const { state } = run.services
   const { hostDatabase } = state.store
   const hasBegun = Effect.unsafeMakeLatch()
   /** The ending of the text so far that no event has carried yet, since it could be the start of a secret. */
   let heldText = ""
 
   const publishText = (text: string) => {
-    const [chunk, held] = scrubber.scrubPiece(heldText + text)
+    const [chunk, held] = run.transport.channel.scrubPiece(heldText + text)
     heldText = held
     if (chunk !== "") run.events.publish({ type: "text_chunk", chunk })
   }
@@ -49,7 +49,7 @@ export const makeOutput = (run: Run, message: LiveMessage): Output => {
   const giveUp = (error: SendFailure | StoreError) => {
     if (isFenced(error)) return Effect.die(error)
     const notice = error._tag === "invalid_payload" ? notices.tooLarge : notices.failed
-    run.end({ _tag: "Failed", reason: scrubber.scrub(error.message), notice })
+    run.end({ _tag: "Failed", reason: run.transport.channel.scrub(error.message), notice })
     return Effect.interrupt
   }
 
@@ -62,7 +62,7 @@ export const makeOutput = (run: Run, message: LiveMessage): Output => {
     // The turn was cancelled first, so the tool must not run.
     if (!isRunning || run.isOver) return yield* Effect.interrupt
     yield* message.tool(call)
-    run.events.publish({ type: "tool_call", toolCall: { ...call, title: scrubber.scrub(call.title) } })
+    run.events.publish({ type: "tool_call", toolCall: { ...call, title: run.transport.channel.scrub(call.title) } })
   })
 
   const handle = (event: AgentEvent | PermissionRequest): Effect.Effect<unknown> => {

@@ -26,8 +26,8 @@ export interface AgentQuestion {
 const mostParts = 50
 
 /** Whatever is stored of a question passes the host's filters, as its messages do. */
-const filtered = ({ services: { composer, scrubber }, head }: Run, text: string) =>
-  composer.filterText(addressOf(head), scrubber.scrub(text))
+const filtered = ({ services: { composer }, transport, head }: Run, text: string) =>
+  composer.filterText(addressOf(head), transport.channel.scrub(text))
 
 const filteredAsks = (run: Run, asks: Asks): Effect.Effect<Asks> =>
   asks.kind === "choice"
@@ -85,10 +85,10 @@ export const sayWhyNot = (
 /** Stores the question and its messages in one commit. Undefined if it could not be asked. */
 export const postQuestion: (run: Run, request: AgentQuestion) => Effect.Effect<Question | undefined, StoreError> =
   Effect.fnUntraced(function* (run, request) {
-    const { outbox, timers, limits, scrubber } = run.services
+    const { outbox, timers, limits } = run.services
     const { head } = run
     const code = shortCode(6)
-    const whole = scrubber.scrub([request.title, request.detail].filter(Boolean).join("\n\n"))
+    const whole = run.transport.channel.scrub([request.title, request.detail].filter(Boolean).join("\n\n"))
     const title = shortened(oneLine((yield* filtered(run, request.title)) ?? ""), 500)
     const asks = yield* filteredAsks(run, request.asks)
     const posts = yield* Effect.catchTag(composePosts(run, whole, asks, code), "CannotShow", ({ why }) =>

@@ -15,7 +15,6 @@ import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import type { Transaction } from "../../services/internal/queue/Transaction.js"
 import type { InboxService } from "../../services/internal/receive/Inbox.js"
 import type { Notice } from "../../services/internal/receive/Notices.js"
-import type { Scrubber } from "../../services/internal/Scrubber.js"
 import type { ComposeNotice, Composer, Saying } from "../../services/internal/send/Composer.js"
 import type { OutboxService } from "../../services/internal/send/Outbox.js"
 import type { Transport } from "../../services/internal/send/Transport.js"
@@ -35,7 +34,6 @@ export interface RunServices {
   readonly composer: Composer
   readonly timers: TimersService
   readonly limits: LimitValues
-  readonly scrubber: Scrubber
   readonly agent: AgentService
   readonly send: SendService
   readonly live: LiveService

@@ -1,4 +1,5 @@
 /** Works one session's queue: picks the next turn's messages, recovers a turn that was cut short, and runs it. */
+
 import * as Effect from "effect/Effect"
 import { parseAgentCommand } from "../../schema/Command.js"
 import type { ChannelSettings } from "../../schema/Config.js"
@@ -7,6 +8,7 @@ import { begun, type InboxRecord } from "../../schema/Inbox.js"
 import { conversationKey } from "../../schema/Keys.js"
 import type { Lane } from "../../services/internal/queue/Lane.js"
 import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
+import { needsReadmission } from "../../services/internal/receive/Readmission.js"
 import type { Transport } from "../../services/internal/send/Transport.js"
 import { inSpan } from "../../services/internal/Telemetry.js"
 import { setAside } from "./Ending.js"
@@ -39,10 +41,11 @@ const nextTurn = ([head, ...rest]: Records, mode: ChannelSettings["dispatchMode"
   return [head, ...(end === -1 ? rest : rest.slice(0, end))]
 }
 
-/** Counts the attempt. Undefined if a command has changed one of the records since they were read. */
-const begin = ({ state, inbox }: RunServices, lane: Lane, records: Records) =>
+/** Counts the attempt. Undefined if a command has changed a record since it was read, or the channel has changed. */
+const begin = ({ state, inbox }: RunServices, lane: Lane, transport: Transport, records: Records) =>
   state.transact(
     Effect.fnUntraced(function* (tx): Effect.fn.Return<Records | undefined, StoreError> {
+      if (transport.isRemoved || records.some((record) => needsReadmission(record, transport.channel))) return undefined
       for (const record of records)
         if ((yield* tx.latest(state.inbox, record.id, record))?.revision !== record.revision) return undefined
       const [head, ...rest] = records
@@ -101,10 +104,13 @@ export const workSession: (work: SessionWork, front: Records, isClaimed: boolean
     const wait = isClaimed ? 0 : Math.max(head.nextAttemptAt ?? 0, albumDueAt) - timers.now()
     if (wait > 0) return yield* Effect.as(lane.rest(Math.min(wait, 60_000)), 0)
 
-    const turn = Effect.flatMap(isClaimed ? Effect.succeed(records) : begin(services, lane, records), (running) => {
-      const run = running && new Run(services, lane, transport, running)
-      return run ? Effect.map(runTurn(run), () => run.head.status) : Effect.succeed(undefined)
-    })
+    const turn = Effect.flatMap(
+      isClaimed ? Effect.succeed(records) : begin(services, lane, transport, records),
+      (running) => {
+        const run = running && new Run(services, lane, transport, running)
+        return run ? Effect.map(runTurn(run), () => run.head.status) : Effect.succeed(undefined)
+      }
+    )
     const isSuspect = wasCutShort && head.attempt === limits.turnAttempts - 1
     const status = yield* isSuspect ? turnLimit.runAlone(turn) : turnLimit.run(turn, isClaimed)
 

@@ -1,4 +1,5 @@
 /** The parts that `Send`, `Live` and `Receive` are all made from, with a default for whatever the host leaves out. */
+
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { ConfigError, type StoreError } from "../../schema/Failure.js"
@@ -8,10 +9,13 @@ import { Http } from "../Http.js"
 import { Lifecycle } from "../Lifecycle.js"
 import { sharedLimits } from "../Limits.js"
 import { builtTwice, Ownership, type OwnershipService } from "../Ownership.js"
+import { sharedSecrets } from "../Secrets.js"
 import { State } from "../State.js"
 import { Background } from "./Background.js"
 import { Provided, providedOr, sharedOr } from "./Composition.js"
+import { makeCancelWork } from "./channels/CancelWork.js"
 import { OpenChannels } from "./OpenChannels.js"
+import { Inbox } from "./receive/Inbox.js"
 import { Outbox } from "./send/Outbox.js"
 import { Sender } from "./send/Sender.js"
 import { Timers } from "./Timers.js"
@@ -37,6 +41,8 @@ const checkFoundation = Effect.gen(function* () {
     )
   if (!Object.hasOwn(yield* Lifecycle, "task"))
     return yield* notFromItsLayer("Lifecycle", "Add a listener with Lifecycle.listener.")
+  if (!Object.hasOwn(yield* Channels, "attach"))
+    return yield* notFromItsLayer("Channels", "To take channels from a source of your own, use Channels.follow.")
   const ownership = yield* Ownership
   if (!Object.hasOwn(ownership, "lease"))
     return yield* notFromItsLayer("Ownership", "For several gateways, use PostgresCluster.")
@@ -48,8 +54,14 @@ const checkFoundation = Effect.gen(function* () {
   yield* Effect.addFinalizer(() => Effect.sync(() => inUse.delete(ownership)))
 })
 
+const openChannels = Effect.gen(function* () {
+  const { opener } = yield* OpenChannels
+  yield* (yield* Channels).attach({ ...opener, cancelWork: yield* makeCancelWork })
+})
+
 /** It is built once for a graph of layers, so those three services share one outbox and one lock on the store. */
 export const engineLayer: Layer.Layer<Engine, ConfigError | StoreError, State | Channels> = Sender.layer.pipe(
+  Layer.provide(Layer.provide(Layer.scopedDiscard(openChannels), Inbox.layer)),
   Layer.provideMerge(Outbox.layer),
   Layer.provideMerge(OpenChannels.layer),
   Layer.provideMerge(Timers.layer),
@@ -59,7 +71,7 @@ export const engineLayer: Layer.Layer<Engine, ConfigError | StoreError, State | 
   Layer.provide(Layer.provide(Layer.scopedDiscard(checkFoundation), Provided.layer)),
   Layer.provideMerge(providedOr(Ownership, Ownership.layer)),
   Layer.provideMerge(providedOr(Lifecycle, Lifecycle.layer)),
-  Layer.provideMerge(Layer.mergeAll(Layer.service(State), Layer.service(Channels), sharedLimits))
+  Layer.provideMerge(Layer.mergeAll(Layer.service(State), Layer.service(Channels), sharedLimits, sharedSecrets))
 )
 
 const foundation = Effect.all({ State, Channels, Ownership, Lifecycle })

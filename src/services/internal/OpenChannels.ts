@@ -1,113 +1,173 @@
-import * as Cause from "effect/Cause"
+/** The registry's channels as one engine has them: each with its adapter and its way out, in a scope of its own. */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import * as Schema from "effect/Schema"
-import { ChannelError, type ConfigError, describe, type StoreError } from "../../schema/Failure.js"
-import type { Access } from "../Access.js"
-import type { Account, ChannelMessageAdapter } from "../Adapter.js"
-import { Channels, type ConfiguredChannel } from "../Channels.js"
-import type { Http } from "../Http.js"
+import type * as Scope from "effect/Scope"
 import { Lifecycle } from "../Lifecycle.js"
 import { Limits } from "../Limits.js"
-import { Secrets, sharedSecrets } from "../Secrets.js"
+import { listenerOf, Ownership } from "../Ownership.js"
+import { Secrets } from "../Secrets.js"
 import { State } from "../State.js"
-import { makeChannelHost } from "./ChannelHost.js"
-import { keyspace } from "./queue/Keyspace.js"
-import { followSecrets, type Scrubber } from "./Scrubber.js"
+import { Condition } from "./channels/Condition.js"
+import { type ChannelTask, ChannelTasks, makeStarter } from "./channels/ForEachChannel.js"
+import { type ChannelNeeds, type OpenChannel, openChannel } from "./channels/OpenChannel.js"
+import type { ChannelOpener, RegisteredChannel } from "./channels/Registry.js"
+import { Users } from "./channels/Users.js"
+import type { Scrubber } from "./Scrubber.js"
+import { storedHolds } from "./send/Holds.js"
+import { Transport } from "./send/Transport.js"
 import { Timers } from "./Timers.js"
 
-/** A configured channel with its adapter. */
-export interface OpenChannel extends ConfiguredChannel {
-  readonly name: string
-  readonly adapter: ChannelMessageAdapter
-  /** The channel's bot. The platform is asked once. */
-  readonly account: Effect.Effect<Account, ChannelError>
-  /** The same, if the platform has been asked already. */
-  readonly knownAccount: () => Account | undefined
-  /** The id of the bot that the channel had when its settings had this fingerprint, if that was ever learned. */
-  readonly accountUnder: (fingerprint: string) => Effect.Effect<string | undefined, StoreError>
-  /** Every call into an adapter goes through here: it gets a deadline, and fails only with a typed, scrubbed error. */
-  readonly call: <A>(effect: () => Effect.Effect<A, ChannelError>) => Effect.Effect<A, ChannelError>
-  /** What an adapter's failure or defect means. */
-  readonly classify: (cause: Cause.Cause<unknown>) => ChannelError
-  readonly scrub: (text: string) => string
-}
+export type { OpenChannel }
 
 export interface OpenChannelsService {
-  readonly channels: ReadonlyMap<string, OpenChannel>
-  readonly scrubber: Scrubber
-  /** What they were opened from. */
-  readonly configured: ReadonlyMap<string, ConfiguredChannel>
+  /** One for each channel that exists now. It lasts through changes of the channel's settings. */
+  readonly transports: ReadonlyMap<string, Transport>
+  readonly get: (name: string) => OpenChannel | undefined
+  /** The same, or else a removed channel that is still in use. A turn that outlasts its channel renders with that. */
+  readonly lastKnown: (name: string) => OpenChannel | undefined
+  readonly scrubberOf: (name: string) => Scrubber
+  /** Counts as a use of a channel while `effect` runs. `onChange` is called if it comes, goes, changes or recovers. */
+  readonly using: <A, E>(name: string, onChange: () => void, effect: Effect.Effect<A, E>) => Effect.Effect<A, E>
+  /** Counts as a use of a channel for as long as the scope lasts. */
+  readonly use: (name: string) => Effect.Effect<void, never, Scope.Scope>
+  /** Calls back in the very step in which a channel is added or replaced, for as long as the scope lasts. */
+  readonly onOpened: (listener: (name: string) => void) => Effect.Effect<void, never, Scope.Scope>
+  /** Runs a task for each channel, now and later. It is stopped and run again when the channel's settings change. */
+  readonly forEach: (task: ChannelTask) => Effect.Effect<void, never, Scope.Scope>
+  /** What the registry calls as channels come and go. */
+  readonly opener: Omit<ChannelOpener, "cancelWork">
 }
 
-/** By channel and settings. An intent that was stored before its bot was known finds the bot here. */
-const accountIds = keyspace("account", Schema.String)
+interface Entry {
+  readonly registered: RegisteredChannel
+  readonly transport: Transport
+  readonly closeAdapter: Effect.Effect<void>
+  readonly forgetSecrets: () => void
+}
 
-const tooLate = () => new ChannelError({ kind: "unknown", message: "The adapter did not answer in time" })
+/** A token that has been replaced may still be valid, so a channel keeps this many of its earlier secrets hidden. */
+const earlierSecrets = 8
+
+const subscribe = <A>(listeners: Set<A>, listener: A) =>
+  Effect.asVoid(
+    Effect.acquireRelease(
+      Effect.sync(() => listeners.add(listener)),
+      () => Effect.sync(() => listeners.delete(listener))
+    )
+  )
 
 const make = Effect.gen(function* () {
   const state = yield* State
-  const timers = yield* Timers
-  const limits = yield* Limits
+  const ownership = yield* Ownership
   const lifecycle = yield* Lifecycle
-  const configured = yield* Channels
   const secrets = yield* Secrets
-  secrets.push(...[...configured.values()].flatMap((channel) => channel.secrets))
-  const scrubber = followSecrets(secrets)
+  const limits = yield* Limits
+  const { now } = yield* Timers
+  const startScoped = yield* makeStarter<ChannelNeeds>()
 
-  const open = Effect.fnUntraced(function* (name: string, channel: ConfiguredChannel) {
-    const adapter = yield* channel.open(yield* makeChannelHost(name, channel.settings))
+  const transports = new Map<string, Transport>()
+  /** These include the removed channels that are still in use. */
+  const entries = new Map<string, Entry>()
+  const tasks = new Set<ChannelTasks>()
+  const openedListeners = new Set<(name: string) => void>()
 
-    const classify: OpenChannel["classify"] = (cause) => {
-      const error = Cause.squash(cause)
-      const message = scrubber.scrub(describe(error)).slice(0, 1000)
-      if (!ChannelError.is(error))
-        return new ChannelError({ kind: adapter.send.classifyError?.(error) ?? "unknown", message })
-      return new ChannelError({ kind: error.kind, message, retryAfterMs: error.retryAfterMs, scope: error.scope })
-    }
-    const call: OpenChannel["call"] = (effect) =>
-      Effect.catchAllCause(timers.timeout(Effect.suspend(effect), limits.callTimeoutMs, tooLate), classify)
+  const forgetIfRemoved = (name: string) => {
+    if (transports.has(name)) return
+    entries.get(name)?.forgetSecrets()
+    entries.delete(name)
+  }
+  const users = new Users(forgetIfRemoved)
 
-    const { onTaskLifecycle } = adapter
-    if (onTaskLifecycle)
-      yield* lifecycle.listen({
-        name: `The onTaskLifecycle hook of ${name}`,
-        channel: name,
-        onTaskLifecycle: (event) => call(() => onTaskLifecycle(event))
-      })
-
-    let known: Account | undefined
-    const remember = ({ id }: Account) =>
-      state.transact((tx) => {
-        const key = `${name}/${channel.fingerprint}`
-        return Effect.map(tx.read(accountIds, key), (stored) => stored === id || tx.write(accountIds, key, id))
-      })
-    const ask = call(() => adapter.account).pipe(
-      Effect.tap((account) => Effect.ignore(remember(account))),
-      Effect.map((account) => (known = account))
+  const stop = (name: string, entry: Entry | undefined) =>
+    Effect.zipRight(
+      Effect.forEach([...tasks], (each) => each.stop(name)),
+      entry?.closeAdapter ?? Effect.void
     )
 
-    return {
-      ...channel,
-      name,
-      adapter,
-      account: Effect.suspend(() => (known ? Effect.succeed(known) : ask)),
-      knownAccount: () => known,
-      accountUnder: (fingerprint) => state.read(accountIds, `${name}/${fingerprint}`),
-      call,
-      classify,
-      scrub: scrubber.scrub
-    } satisfies OpenChannel
+  const makeTransport = (channel: OpenChannel) =>
+    new Transport(channel, {
+      state,
+      limits,
+      now,
+      nodes: ownership.nodes,
+      onRecovered: () => users.notify(channel.name)
+    })
+
+  const open = Effect.fnUntraced(function* (registered: RegisteredChannel) {
+    const { name, identity, isTrusted } = registered
+    if (entries.get(name)?.registered === registered) return Effect.void
+    const before = entries.get(name)?.transport.channel
+    const holds = before ? [] : yield* storedHolds(state, name)
+    const hidden = [...new Set([...registered.secrets, ...(before?.secrets ?? [])])]
+    const withEarlier = { ...registered, secrets: hidden.slice(0, registered.secrets.length + earlierSecrets) }
+    const scrubber = secrets.scrubberWith(withEarlier.secrets)
+    const condition = before?.condition ?? new Condition(name, lifecycle)
+    const [channel, closeAdapter] = yield* startScoped(openChannel(withEarlier, scrubber, condition))
+
+    return Effect.suspend(() => {
+      const earlier = entries.get(name)
+      const type = transports.has(name) ? "replaced" : "added"
+      const transport = earlier?.transport ?? makeTransport(channel)
+      transport.switchTo(channel)
+      for (const hold of holds) transport.keep(hold)
+      if (channel.adapter.capabilities.delivery?.overConnection) ownership.pin(name, listenerOf(name))
+      const forgetSecrets = secrets.addChannel(name, channel.secrets, scrubber, isTrusted)
+      earlier?.forgetSecrets()
+      entries.set(name, { registered, transport, closeAdapter, forgetSecrets })
+      transports.set(name, transport)
+      for (const listener of openedListeners) listener(name)
+      users.notify(name)
+      lifecycle.channel({ type, channelName: name })
+      // The old listener ends first, since a platform lets a bot have only one.
+      return stop(name, earlier).pipe(
+        Effect.zipRight(Effect.suspend(() => Effect.forEach([...tasks], (each) => each.start(channel)))),
+        Effect.zipRight(Effect.forEach(identity.warnings, (warning) => Effect.logWarning(warning), { discard: true }))
+      )
+    })
   })
 
-  const channels = new Map<string, OpenChannel>()
-  for (const [name, channel] of configured) channels.set(name, yield* open(name, channel))
-  return { channels, scrubber, configured }
+  const close = Effect.fnUntraced(function* (name: string) {
+    const entry = entries.get(name)
+    if (entry === undefined || !transports.delete(name)) return
+    entry.transport.isRemoved = true
+    users.notify(name)
+    yield* stop(name, entry)
+    if (!users.has(name)) forgetIfRemoved(name)
+    lifecycle.channel({ type: "removed", channelName: name })
+  })
+
+  const join = (name: string, onChange: () => void) => Effect.sync(() => users.join(name, onChange))
+
+  return {
+    transports,
+    get: (name) => transports.get(name)?.channel,
+    lastKnown: (name) => entries.get(name)?.transport.channel,
+    scrubberOf: (name) => secrets.of(name),
+    using: (name, onChange, effect) => Effect.acquireUseRelease(join(name, onChange), () => effect, Effect.sync),
+    use: (name) =>
+      Effect.asVoid(
+        Effect.acquireRelease(
+          join(name, () => {}),
+          Effect.sync
+        )
+      ),
+    onOpened: (listener) => subscribe(openedListeners, listener),
+    forEach: Effect.fnUntraced(function* (task) {
+      const each = new ChannelTasks(task, yield* makeStarter())
+      yield* subscribe(tasks, each)
+      for (const { channel } of transports.values()) yield* each.start(channel)
+    }),
+    opener: {
+      open,
+      close,
+      rejected: (channelName, { message }) =>
+        lifecycle.channel({ type: "rejected", channelName, error: secrets.of(channelName).scrub(message) })
+    }
+  } satisfies OpenChannelsService
 })
 
-/** The configured channels, each with its adapter made. Nothing is connected yet. */
 export class OpenChannels extends Context.Tag("postrider/OpenChannels")<OpenChannels, OpenChannelsService>() {
-  static readonly layer: Layer.Layer<OpenChannels, ConfigError, Channels | State | Access | Http | Timers | Lifecycle> =
-    Layer.provide(Layer.scoped(OpenChannels, make), sharedSecrets)
+  /** It has no channel until the engine attaches it to the registry. */
+  static readonly layer: Layer.Layer<OpenChannels, never, ChannelNeeds | Ownership> = Layer.scoped(OpenChannels, make)
 }

@@ -1,5 +1,6 @@
-/** Finds configured secrets in text and in data, and takes them out. */
-import { asShown, replaceSightings, unfinishedSighting } from "../../schema/Sighting.js"
+/** Finds secrets in text and in data, and takes them out. */
+import { asShown, sightings, unfinishedSightings } from "../../schema/Sighting.js"
+import { SortedValues } from "../../schema/SortedValues.js"
 
 export interface Scrubber {
   readonly scrub: (text: string) => string
@@ -7,61 +8,103 @@ export interface Scrubber {
   readonly scrubPartial: (text: string) => string
   /** For text that goes out in pieces: what may go now, and the ending to put before the next piece. */
   readonly scrubPiece: (text: string) => readonly [safe: string, held: string]
+  /** Whether these bytes hold a secret. A file cannot be scrubbed as text is, since that may corrupt it. */
+  readonly isIn: (bytes: Buffer) => boolean
 }
 
 /** A shorter value would match ordinary words. */
 const shortest = 6
 
-const spellings = (value: string) => [value, encodeURIComponent(value), JSON.stringify(value).slice(1, -1)]
-
 const redacted = "[redacted]"
 
-const longestFirst = (values: ReadonlyArray<string>) =>
-  [...new Set(values)].filter((value) => value.length >= shortest).sort((a, b) => b.length - a.length)
+const searchable = (values: ReadonlyArray<string>) => [...new Set(values)].filter(({ length }) => length >= shortest)
 
-/** Whether these bytes hold one of the secrets. A file cannot be scrubbed as text is, since that may corrupt it. */
-export const holdsSecret = (bytes: Buffer, values: ReadonlyArray<string>): boolean =>
-  longestFirst(values.flatMap(spellings)).some((secret) => bytes.includes(secret))
+/** The trip through bytes mends half a surrogate pair, which cannot be URL-encoded. */
+const spellings = (value: string) =>
+  searchable([value, encodeURIComponent(Buffer.from(value).toString()), JSON.stringify(value).slice(1, -1)])
 
-export const makeScrubber = (values: ReadonlyArray<string>): Scrubber => {
-  const secrets = longestFirst(values.flatMap(spellings))
-  // Rendering takes markup away, so a secret is also looked for as a reader would see it.
-  const visible = longestFirst(secrets.map(asShown))
-  const forms = longestFirst([...secrets, ...visible])
-  const least = Math.min(...forms.map(({ length }) => length))
-  const scrub = (text: string) => {
-    if (text.length < least) return text
-    const withoutCopies = secrets.reduce((rest, secret) => rest.replaceAll(secret, redacted), text)
-    return visible.reduce((rest, secret) => replaceSightings(rest, secret, redacted), withoutCopies)
+// Rendering takes markup away, so a secret is also looked for as a reader would see it.
+const shownForms = (written: ReadonlyArray<string>) => searchable(written.map(asShown))
+
+interface Stretch {
+  readonly start: number
+  readonly end: number
+}
+
+/** Secrets that come and go. What it costs to search a text hardly depends on how many there are. */
+export class SecretSet {
+  readonly #written = new SortedValues()
+  readonly #shown = new SortedValues()
+  #longest = 0
+
+  constructor(values: ReadonlyArray<string> = []) {
+    this.add(values)
   }
-  /** Cuts off an ending that may become a secret, if it already shows `atLeast` characters of one. */
+
+  /** Returns the way to take the values out again. */
+  add(values: ReadonlyArray<string>): () => void {
+    const written = values.flatMap(spellings)
+    const shown = shownForms(written)
+    for (const form of written) this.#written.add(form)
+    for (const form of shown) this.#shown.add(form)
+    this.#longest = written.reduce((longest, { length }) => Math.max(longest, length), this.#longest)
+    return () => {
+      for (const form of written) this.#written.remove(form)
+      for (const form of shown) this.#shown.remove(form)
+    }
+  }
+
+  /** The stretches of a text that are a secret, or would show one. */
+  find(text: string): ReadonlyArray<Stretch> {
+    if (this.#longest === 0) return []
+    const found: Array<Stretch> = [...sightings(text, this.#shown)]
+    for (let start = 0; start <= text.length - shortest; start++) {
+      const length = this.#written.mayBeginAt(text, start) ? this.#written.longestAt(text, start) : 0
+      if (length > 0) found.push({ start, end: start + length })
+    }
+    return found
+  }
+
+  /** Where an ending begins that may become a secret and already shows `atLeast` characters of one, or else the text's end. */
+  startOfUnfinished(text: string, atLeast: number): number {
+    if (this.#longest === 0) return text.length
+    const startIn = (values: SortedValues) =>
+      unfinishedSightings(text, values, this.#longest).find(({ shown }) => shown >= atLeast)?.start ?? text.length
+    return Math.min(startIn(this.#written), startIn(this.#shown))
+  }
+
+  isIn(bytes: Buffer): boolean {
+    return this.#written.all.some((form) => bytes.includes(form))
+  }
+}
+
+/** A scrubber of whatever these sets hold at the time. */
+export const scrubberOf = (...sets: ReadonlyArray<SecretSet>): Scrubber => {
+  const scrub = (text: string) => {
+    const found = text.length < shortest ? [] : sets.flatMap((set) => set.find(text))
+    let [done, from] = ["", 0]
+    // Secrets that overlap are taken out as one.
+    for (const { start, end } of found.sort((a, b) => a.start - b.start)) {
+      if (start >= from) done += text.slice(from, start) + redacted
+      from = Math.max(from, end)
+    }
+    return done + text.slice(from)
+  }
   const holdBack = (growing: string, atLeast: number) => {
     const text = scrub(growing)
-    const endings = forms.flatMap((secret) => unfinishedSighting(text, secret) ?? [])
-    const end = Math.min(text.length, ...endings.filter(({ shown }) => shown >= atLeast).map(({ start }) => start))
+    const end = Math.min(...sets.map((set) => set.startOfUnfinished(text, atLeast)))
     return [text.slice(0, end), text.slice(end)] as const
   }
   return {
     scrub,
     scrubPiece: (piece) => holdBack(piece, 0),
     // A preview is replaced as it grows, and a few letters give nothing away.
-    scrubPartial: (growing) => holdBack(growing, 4)[0]
+    scrubPartial: (growing) => holdBack(growing, 4)[0],
+    isIn: (bytes) => sets.some((set) => set.isIn(bytes))
   }
 }
 
-/** A scrubber for a list that may still grow. */
-export const followSecrets = (values: ReadonlyArray<string>): Scrubber => {
-  let latest = { count: values.length, scrubber: makeScrubber(values) }
-  const current = () => {
-    if (latest.count !== values.length) latest = { count: values.length, scrubber: makeScrubber(values) }
-    return latest.scrubber
-  }
-  return {
-    scrub: (text) => current().scrub(text),
-    scrubPartial: (text) => current().scrubPartial(text),
-    scrubPiece: (text) => current().scrubPiece(text)
-  }
-}
+export const makeScrubber = (values: ReadonlyArray<string>): Scrubber => scrubberOf(new SecretSet(values))
 
 /** A weak password may equal a nick or a word of ours. Changing these fields would lose the message or its answer. */
 const addressing = /^(id|channel|direction|kind|format|source)$|Id$/

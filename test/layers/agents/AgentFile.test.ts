@@ -5,6 +5,7 @@ import { expect, it } from "@effect/vitest"
 import Database from "better-sqlite3"
 import { Effect } from "effect"
 import { readAgentFile } from "../../../src/layers/agents/AgentFile.js"
+import { makeScrubber } from "../../../src/services/internal/Scrubber.js"
 import { scratchFolder } from "../../support/AgentTurns.js"
 
 it.scoped("only a regular file of the agent's own, under the cap, can be sent", () =>
@@ -46,7 +47,7 @@ it.scoped("only a regular file of the agent's own, under the cap, can be sent", 
             cwd: at("../work-link"),
             maxBytes: 8,
             protectedPaths,
-            secrets: ["", "123", "a secret"]
+            secrets: makeScrubber(["", "123", "a secret"])
           }),
           {
             onFailure: ({ message }) => message,
@@ -66,7 +67,7 @@ it.scoped("a database that the process has open keeps its lock, even if no rule 
     const database = new Database(path).exec("BEGIN EXCLUSIVE")
     yield* Effect.addFinalizer(() => Effect.sync(() => database.close()))
     writeFileSync(join(cwd, "notes.txt"), "notes")
-    const rules = { cwd, maxBytes: 100_000, secrets: [] }
+    const rules = { cwd, maxBytes: 100_000, secrets: makeScrubber([]) }
 
     expect((yield* Effect.flip(readAgentFile("host.db", rules))).message).toBe("it belongs to the gateway")
     const write = `require("better-sqlite3")(process.argv[1], { timeout: 0 }).exec("BEGIN EXCLUSIVE")`

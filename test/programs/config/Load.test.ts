@@ -20,7 +20,7 @@ const load = (text: string | Uint8Array, env = {}) =>
     writeFileSync(join(folder, "postrider.yaml"), text)
     const config = yield* loadConfig({ file: join(folder, "postrider.yaml"), env })
     const channels = yield* Effect.provide(Channels, Channels.layer(config.channels))
-    return { ...config, folder, ops: channels.get("ops")?.settings }
+    return { ...config, folder, ops: channels.current.get("ops")?.settings }
   })
 
 const mistakes = (text: string | Uint8Array) => Effect.map(Effect.flip(load(text)), ({ message }) => message)

@@ -9,7 +9,8 @@ it.scoped("a reader that falls behind gets what was kept, then `overflow`, and t
     const { body } = yield* Effect.flatten(makeEventStream)
     const pull = yield* Stream.toPull(Stream.decodeText(body.stream))
     yield* pull
-    for (let count = 0; count < 3000; count++) lifecycle.receive({ type: "recorded", messageId: String(count) })
+    for (let count = 0; count < 3000; count++)
+      lifecycle.receive({ type: "recorded", channelName: "qa", messageId: String(count) })
     for (let turn = 0; turn < 100; turn++) yield* Effect.yieldNow()
     const frames = [...(yield* Stream.runCollect(Stream.repeatEffectChunkOption(pull)))]
     expect(frames).toHaveLength(2001)

@@ -59,7 +59,8 @@ it.effect("past a crowd, lanes that could only wait stay in the store, and are t
       work: (_, [intent]) =>
         Effect.as(Effect.all([back.await, Effect.sync(() => worked.push(intent.id)), finish(intent)]), 1),
       claim: () => undefined,
-      prefixes: ["qa/"],
+      prefixes: () => ["qa/"],
+      prefixOf: () => "qa/",
       width: 256,
       isHeld: () => isHeld,
       pageSize: 4,
@@ -109,7 +110,8 @@ it.effect("wake-ups that piled up while no gateway ran do not open all their lan
     yield* lanes.serve({
       work,
       claim: () => undefined,
-      prefixes: ["qa/"],
+      prefixes: () => ["qa/"],
+      prefixOf: () => "qa/",
       width: 5,
       isHeld: () => false,
       pageSize: 4,

@@ -247,7 +247,7 @@ describe("bad input", () => {
     { platform, limits: { answerLength: 200, parts: 2, attachments: 1, attachmentBytes: 2 } },
     function* (qa) {
       const cases = [
-        [message("a", { channel: "qb" }), {}, "not_found", "No channel is named qb. There are: qa"],
+        [message("a", { channel: "qb" }), {}, "not_found", "No channel is named qb"],
         [message("a", { target: { kind: "direct", id: "" } }), {}, "invalid_payload", "target.id"],
         [message(" \n"), {}, "invalid_payload", "empty"],
         [message("a".repeat(201)), {}, "invalid_payload", "the limit is 200"],

@@ -65,7 +65,7 @@ export const make = (given: AcpOptions): Effect.Effect<AgentService, never, Scop
       const rules: TurnRules = {
         cwd: options.cwd,
         protectedPaths: options.protectedPaths,
-        secrets: yield* Secrets,
+        secrets: (yield* Secrets).of(prompt.channel),
         maxBytes: limits.attachmentBytes,
         maxFiles: limits.attachments,
         cancelGraceMs: limits.cancelGraceMs,

@@ -162,12 +162,14 @@ const recorded = (host: HostLayer, history: History) =>
 const live = Effect.fnUntraced(function* (world: World, layer: HostLayer | undefined) {
   const { scenario, history, process } = world
   const lifecycle = Context.get(yield* Layer.build(Lifecycle.layer), Lifecycle)
-  const channel = yield* world.platform.channel({ ...scenario.settings, token: secret }).configure("qa")
+  const channels = yield* Layer.build(
+    Channels.layer({ qa: world.platform.channel({ ...scenario.settings, token: secret }) })
+  )
   const surroundings = Context.make(State, makeState(world.store.store)).pipe(
     Context.add(Agent, scriptedAgent(scenario)),
     Context.add(Http, { request: offline, stream: offline }),
     Context.add(Commands, [roll]),
-    Context.add(Channels, new Map([["qa", channel]])),
+    Context.merge(channels),
     Context.add(Lifecycle, yield* observed(lifecycle, history)),
     Context.add(Limits, { ...defaultLimits, ...scenario.limits })
   )

@@ -8,7 +8,6 @@ import type { MessageAddress, MessageBody, OutboundAttachment } from "../../../s
 import { withoutMarkerYet } from "../../../schema/Silence.js"
 import type { StateService } from "../../State.js"
 import type { Transaction } from "../queue/Transaction.js"
-import type { Scrubber } from "../Scrubber.js"
 import type { Composer } from "../send/Composer.js"
 import type { OutboxService } from "../send/Outbox.js"
 import type { Rendered } from "../send/Render.js"
@@ -24,7 +23,6 @@ export interface AnswerServices {
   readonly outbox: OutboxService
   readonly composer: Composer
   readonly timers: TimersService
-  readonly scrubber: Scrubber
   readonly fork: (effect: Effect.Effect<void>) => void
 }
 
@@ -172,8 +170,11 @@ export class Answer {
   }
 
   #theStatus(): Status {
-    const { scrubber, composer } = this.services
-    return (this.#status ??= new Status(scrubber.scrub, (text) => composer.filterText(this.content.address, text)))
+    const { composer } = this.services
+    return (this.#status ??= new Status(
+      (text) => this.options.transport.channel.scrub(text),
+      (text) => composer.filterText(this.content.address, text)
+    ))
   }
 
   #statusUnits(): Effect.Effect<ReadonlyArray<RenderedMessageUnit>> {
@@ -182,7 +183,7 @@ export class Answer {
 
   #textUnits(): Effect.Effect<ReadonlyArray<RenderedMessageUnit>> {
     const head = this.content.text.slice(0, this.#previewLength).replace(/\p{Cs}$/u, "")
-    const said = this.services.scrubber.scrubPartial(withoutMarkerYet(head))
+    const said = this.options.transport.channel.scrubPartial(withoutMarkerYet(head))
     if (this.#mode === "native") return /\S/.test(said) ? this.#previewUnits({ text: said }, 1) : this.#streamStatus()
     return Effect.flatMap(this.#status?.beneath(said) ?? Effect.succeed(said), (text) =>
       /\S/.test(text) ? this.#previewUnits({ text }, previewMessages) : Effect.succeed([])
@@ -208,12 +209,12 @@ export class Answer {
 
   /** Queues the text up to `end`, and the files so far, as a message of their own. If that fails, they stay for the next. */
   #postBlock(end: number): Effect.Effect<void> {
-    const { state, composer, scrubber } = this.services
+    const { state, composer } = this.services
     const { open, commitBlock } = this.options
     const { message, markSent } = this.content.block(end)
     const isOnScreen = this.preview.intent.liveState !== undefined
     // A secret can hold a blank line, and neither half of it would be recognised alone.
-    const [, startOfSecret] = scrubber.scrubPiece(this.content.text.slice(0, end))
+    const [, startOfSecret] = this.options.transport.channel.scrubPiece(this.content.text.slice(0, end))
     if ((message === undefined && !isOnScreen) || startOfSecret !== "") return Effect.void
 
     const id = blockId(open.id, this.#blocks)

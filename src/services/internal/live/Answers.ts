@@ -5,7 +5,6 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { State } from "../../State.js"
 import { type Background, makeFork } from "../Background.js"
-import { OpenChannels } from "../OpenChannels.js"
 import type { Composer } from "../send/Composer.js"
 import { Outbox } from "../send/Outbox.js"
 import { Timers } from "../Timers.js"
@@ -14,21 +13,17 @@ import { Answer, type AnswerOptions, type AnswerServices } from "./Answer.js"
 /** Gives the way to make an answer, whose previews stop when the scope closes. */
 export const makeAnswers: (
   composer: Composer
-) => Effect.Effect<
-  (options: AnswerOptions) => Answer,
-  never,
-  State | Outbox | OpenChannels | Timers | Background | Scope.Scope
-> = Effect.fnUntraced(function* (composer) {
-  const services: AnswerServices = {
-    composer,
-    state: yield* State,
-    outbox: yield* Outbox,
-    timers: yield* Timers,
-    scrubber: (yield* OpenChannels).scrubber,
-    fork: yield* makeFork
-  }
-  return (options) => new Answer(services, options)
-})
+) => Effect.Effect<(options: AnswerOptions) => Answer, never, State | Outbox | Timers | Background | Scope.Scope> =
+  Effect.fnUntraced(function* (composer) {
+    const services: AnswerServices = {
+      composer,
+      state: yield* State,
+      outbox: yield* Outbox,
+      timers: yield* Timers,
+      fork: yield* makeFork
+    }
+    return (options) => new Answer(services, options)
+  })
 
 /**
  * A turn writes its answer through the `Live` that the host sees, and must still store it in the commit that ends the

@@ -12,7 +12,7 @@ import type { WaitOptions } from "../../../schema/SendOptions.js"
 import { Limits, type LimitValues } from "../../Limits.js"
 import { State } from "../../State.js"
 import type { Background } from "../Background.js"
-import type { OpenChannels } from "../OpenChannels.js"
+import { OpenChannels } from "../OpenChannels.js"
 import { ours } from "../Ours.js"
 import type { Composer } from "../send/Composer.js"
 import type { Outbox } from "../send/Outbox.js"
@@ -98,12 +98,14 @@ export const makeOpenLive: (
   Effect.fnUntraced(function* (composer) {
     const state = yield* State
     const sender = yield* Sender
+    const channels = yield* OpenChannels
     const limits = yield* Limits
     const newAnswer = yield* makeAnswers(composer)
 
     const openOwn: OpenLive = Effect.fnUntraced(function* (address, options = {}) {
       const prepared = yield* sender.prepare(address, options)
       const { transport, open } = prepared
+      yield* channels.use(open.channel)
       yield* sender.refuseInTransaction(open.id)
       const answer = newAnswer({ transport, open, commitBlock: (body) => Effect.as(state.transact(body), true) })
       answer.preview.takeUp(yield* sender.earlierRun(prepared, options))

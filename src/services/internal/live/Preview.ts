@@ -14,7 +14,7 @@ import type { Transaction } from "../queue/Transaction.js"
 import { noteOrigin, whilePosting } from "../send/Origins.js"
 import { type OutboxService, storeFiles } from "../send/Outbox.js"
 import type { Rendered } from "../send/Render.js"
-import type { Transport } from "../send/Transport.js"
+import { boundTo, type Transport } from "../send/Transport.js"
 import { Screen } from "./Screen.js"
 
 /**
@@ -64,7 +64,7 @@ export class Preview {
     const { id, channel, message } = this.intent
     const isClear =
       this.outbox.lanes.isIdle(conversationKey(channel, message.target)) && !this.outbox.heldOutside.get(id)
-    return isClear && this.transport.throttle.hasSpare(message.target, now)
+    return isClear && !this.transport.isRemoved && this.transport.throttle.hasSpare(message.target, now)
   }
 
   /** Makes at most one call towards showing `units`. False if it is worth calling again with the same ones. */
@@ -194,7 +194,7 @@ export class Preview {
       if (!isOpen(intent)) return undefined
       storeFiles(tx, intent, content)
       this.outbox.lanes.wake(tx, outboxQueue.lane(intent))
-      return { ...this.transport.bind(intent), message: content.message, ifAbandoned, trace: tx.trace }
+      return { ...boundTo(this.transport.channel, intent), message: content.message, ifAbandoned, trace: tx.trace }
     }, false)
   }
 
@@ -231,7 +231,7 @@ export class Preview {
       // If the answer has ended meanwhile, nobody would be left to remove this preview.
       const announce = (intent: Intent) =>
         isOpen(intent) && !intent.liveState?.draft && !this.#isStopped
-          ? { ...this.transport.bind(intent), liveState: { ...this.#liveState(intent), draft } }
+          ? { ...boundTo(this.transport.channel, intent), liveState: { ...this.#liveState(intent), draft } }
           : undefined
       if (!(yield* this.#store(announce, false))) return
       const isHeld = this.transport.throttle.held(this.intent.message.target.id, yield* Clock.currentTimeMillis)

@@ -40,7 +40,7 @@ export const makeQuestionActions: Effect.Effect<
   State | Inbox | Outbox | OpenChannels | Acceptor
 > = Effect.gen(function* () {
   const state = yield* State
-  const { scrubber } = yield* OpenChannels
+  const { scrubberOf } = yield* OpenChannels
   const { composer } = yield* Acceptor
   const settle = yield* makeSettle
   return {
@@ -49,7 +49,7 @@ export const makeQuestionActions: Effect.Effect<
       const question = yield* readQuestion(state, channel, code.toUpperCase())
       if (question === undefined) return "unknown"
       if (!fits(question.asks, answer)) return "unfit"
-      const settlement = scrubAll({ ...options, outcome: answer }, scrubber.scrub)
+      const settlement = scrubAll({ ...options, outcome: answer }, scrubberOf(channel).scrub)
       return yield* composer.transact((tx, compose) => settle(tx, compose, question, settlement))
     })
   } satisfies QuestionActions

@@ -18,6 +18,8 @@ export interface Lanes<A> {
   readonly wake: (tx: Transaction, key: string) => void
   /** The lane is known to be empty, and is this process's to work. */
   readonly isIdle: (key: string) => boolean
+  /** Opens the lanes of a prefix that the store has work for, if this process works the queue. */
+  readonly recover: (prefix: string) => void
   /** The lanes that this process is working. */
   readonly active: () => ReadonlyMap<string, Lane>
   /** Works the lanes, starting with what the store already holds. Closing the scope drains them. */
@@ -90,6 +92,7 @@ export const makeLanes = <A extends QueueRecord>(
       put,
       wake,
       isIdle,
+      recover: (prefix) => served?.recover(prefix),
       active: () => served?.pool.lanes ?? new Map(),
       serve: (worker) =>
         serveQueue(queue, reader, worker).pipe(

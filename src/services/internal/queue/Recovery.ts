@@ -7,7 +7,9 @@ import type { Lane } from "./Lane.js"
 
 export interface RecoveryPolicy {
   /** Recovery goes through the lanes of each prefix side by side. */
-  readonly prefixes: ReadonlyArray<string>
+  readonly prefixes: () => ReadonlyArray<string>
+  /** Which of those a key has, if any. */
+  readonly prefixOf: (key: string) => string | undefined
   /** How many recovered lanes of one prefix work at once. */
   readonly width: number
   /** Whether one more lane of this prefix could only wait. */
@@ -28,6 +30,8 @@ export interface RecoverySource {
 export interface Recovery {
   /** Goes through every prefix from its start. */
   readonly restart: () => void
+  /** Goes through one prefix from its start. */
+  readonly recover: (prefix: string) => void
   /** Whether the store may hold work for this lane that has not been found yet. */
   readonly isDue: (key: string) => boolean
   /** Leaves a lane to the pass that is under way. False if there is none. */
@@ -58,6 +62,7 @@ export const makeRecovery: (
     let waitsWhileHeld = pass.mustRepeat
     do {
       while (waitsWhileHeld && policy.isHeld(prefix)) yield* Effect.sleep(1000)
+      if (policy.prefixOf(prefix) === undefined) break
       waitsWhileHeld = true
       if (after === undefined) pass.mustRepeat = false
       const keys: ReadonlyArray<string> = yield* source.page(prefix, after, pageSize)
@@ -78,7 +83,12 @@ export const makeRecovery: (
     fork(prefix, Effect.interruptible(walk(prefix, pass)))
   }
 
-  const passFor = (key: string) => [...passes].find(([prefix]) => key.startsWith(prefix))?.[1]
+  const recover = (prefix: string) => begin(prefix, { mustRepeat: false })
+
+  const passFor = (key: string) => {
+    const prefix = policy.prefixOf(key)
+    return prefix === undefined ? undefined : passes.get(prefix)
+  }
 
   const leaveToPass = (key: string) => {
     const pass = passFor(key)
@@ -87,11 +97,12 @@ export const makeRecovery: (
   }
 
   return {
-    restart: () => policy.prefixes.forEach((prefix) => begin(prefix, { mustRepeat: false })),
+    recover,
+    restart: () => policy.prefixes().forEach(recover),
     isDue: (key) => passes.size > 0 && passFor(key) !== undefined,
     leaveToPass,
     deferIfHeld: (key) => {
-      const prefix = policy.prefixes.find((each) => key.startsWith(each))
+      const prefix = policy.prefixOf(key)
       if (prefix === undefined || !policy.isHeld(prefix)) return false
       if (!leaveToPass(key)) begin(prefix, { mustRepeat: true })
       return true

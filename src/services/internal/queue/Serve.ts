@@ -20,6 +20,8 @@ export interface Served<A> {
   readonly isIdle: (key: string) => boolean
   /** True if the lane has just been left in the store, because it could only wait. */
   readonly defer: (key: string) => boolean
+  /** Opens the lanes of a prefix that the store has work for. */
+  readonly recover: (prefix: string) => void
   /** Looks for wake-ups in the store now, and not only at the next poll. */
   readonly lookForWakeUps: () => void
 }
@@ -65,5 +67,5 @@ export const serveQueue = <A extends QueueRecord>(
     recovery.restart()
 
     const isIdle = (key: string) => !pool.lanes.has(key) && !recovery.isDue(key) && ownership.lease(key) !== undefined
-    return { pool, wake, isIdle, defer, lookForWakeUps }
+    return { pool, wake, isIdle, defer, lookForWakeUps, recover: recovery.recover }
   })

@@ -36,13 +36,16 @@ export const makeListening = (services: InletServices, channel: OpenChannel, now
     const wasFailing = health.status === "failing"
     failures = 0
     become("receiving")
+    channel.condition.report("receiving", undefined)
     return wasFailing ? Effect.logInfo(`${name} is receiving again`) : Effect.void
   })
 
   const pause = Effect.fnUntraced(function* (error: ChannelError | undefined) {
     if (error && error.message !== health.error) yield* Effect.logWarning(`${name} is not receiving: ${error.message}`)
-    if (error) become("failing", error.message)
-    else if (health.status === "receiving") become("starting")
+    if (error) {
+      become("failing", error.message)
+      channel.condition.report("receiving", { kind: error.kind, message: error.message, at: now() })
+    } else if (health.status === "receiving") become("starting")
     // A platform that is merely away costs nothing to ask again. One that refuses us is asked ever less often.
     const longest = error?.kind === "transient" || error?.kind === "unknown" ? 5000 : 60_000
     yield* Effect.sleep(

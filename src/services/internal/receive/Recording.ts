@@ -57,7 +57,8 @@ export const makeCarryOut: Effect.Effect<CarryOut, never, State | Inbox | Outbox
     return finished({ ...record, message: withoutContent(record.message) }, { status: "refused", reason, intentId })
   })
 
-  const queue = (recording: Recording, record: InboxRecord): Saying<InboxRecord> => {
+  const queue = (recording: Recording, admitted: InboxRecord): Saying<InboxRecord> => {
+    const record = admitted.answerAs ? admitted : { ...admitted, admittedUnder: recording.channel.fingerprint }
     const lane = inboxLane(record)
     if (record.kind === "hosted" || inbox.lanes.isIdle(lane)) return Effect.succeed(record)
     return Effect.flatMap(state.store.depth("inbox", lane), (depth) =>

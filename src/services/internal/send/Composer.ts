@@ -6,6 +6,7 @@
  * Whatever the host has wrapped around `Send` runs as for any other message. Our own `enqueue`, at the bottom, filters
  * the message and leaves it in the `Staging` in place of storing it. The gateway renders it, and then commits.
  */
+
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
@@ -15,6 +16,7 @@ import { isSameConversation } from "../../../schema/Keys.js"
 import type { OutboundMessage } from "../../../schema/Message.js"
 import type { EnqueueOptions } from "../../../schema/SendOptions.js"
 import { Limits } from "../../Limits.js"
+import { logScrubbed } from "../../Secrets.js"
 import { State } from "../../State.js"
 import { askHost } from "../HostCode.js"
 import { OpenChannels } from "../OpenChannels.js"
@@ -102,7 +104,7 @@ export const makePassThrough: Effect.Effect<
 > = Effect.gen(function* () {
   const sender = yield* Sender
   const timers = yield* Timers
-  const { scrubber } = yield* OpenChannels
+  const { scrubberOf } = yield* OpenChannels
   return (send, message, id, isPreview, isDraft = isPreview) => {
     if (isOurs(send.enqueue) || !hasContent(message)) return sender.filter(message, id, isPreview)
     const staging = new Staging(message, isPreview, isDraft)
@@ -113,7 +115,9 @@ export const makePassThrough: Effect.Effect<
           ? Effect.succeed(staging.result)
           : refusal("cancelled", id, "Send kept the message from being sent"),
       onFailure: (error) =>
-        isSendFailure(error) ? error : refusal("transient", id, `Send failed: ${scrubber.scrub(describe(error))}`)
+        isSendFailure(error)
+          ? error
+          : refusal("transient", id, `Send failed: ${scrubberOf(message.channel).scrub(describe(error))}`)
     })
   }
 })
@@ -122,7 +126,7 @@ export const makeComposer: (send: Enqueue) => Effect.Effect<Composer, never, Sta
   Effect.fnUntraced(function* (send) {
     const state = yield* State
     const limits = yield* Limits
-    const { channels, scrubber } = yield* OpenChannels
+    const channels = yield* OpenChannels
     const passThrough = yield* makePassThrough
 
     /** Undefined if the host keeps the message back. */
@@ -131,12 +135,12 @@ export const makeComposer: (send: Enqueue) => Effect.Effect<Composer, never, Sta
 
     const compose = (message: OutboundMessage, id: string, isPreview: boolean): Sent<Rendered | undefined> =>
       Effect.flatMap(passHost(message, id, isPreview), (passed) => {
-        const channel = passed && channels.get(passed.channel)
+        const channel = passed && channels.lastKnown(passed.channel)
         return channel ? retryWhileUnavailable(render(channel, passed, id, limits)) : Effect.succeed(undefined)
       })
 
     const leftOut = (what: string) => (error: Error) =>
-      Effect.as(Effect.logError(`${what} is left out: ${scrubber.scrub(error.message)}`), undefined)
+      Effect.as(logScrubbed(`${what} is left out: ${error.message}`), undefined)
 
     const composeNotice: Composer["composeNotice"] = (message, id) =>
       Effect.catchAll(compose(message, id, false), leftOut(`The notice ${id}`))

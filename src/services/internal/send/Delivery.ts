@@ -73,7 +73,7 @@ const makeCall = (delivery: Delivery, intent: SendingIntent, call: Call): Step =
   const hasLapsed =
     isUnmarkedRepeat &&
     rung(Transitions.unclaimed(intent), call, transport.rules(intent, call), now)?.action !== "repeat"
-  if (hasLapsed || transport.throttle.held(intent.message.target.id, now))
+  if (hasLapsed || transport.isRemoved || transport.throttle.held(intent.message.target.id, now))
     return journal.record(intent, Transitions.unclaimed)
 
   return Effect.matchEffect(transport.perform(intent, call, journal.readBlob), {
@@ -112,7 +112,7 @@ const checkAccount = Effect.fnUntraced(function* ({ transport, journal }: Delive
   // Until the platform says which bot the channel has, it may be another one.
   const now = transport.now()
   const { kind, message } = account.left
-  transport.throttle.observe(intent.message.target, account.left, now)
+  yield* transport.observe(intent.message.target, account.left)
   return yield* journal.wait(intent, { until: now + 2000, failure: { kind, message, at: now } })
 })
 
@@ -136,13 +136,14 @@ const tryCall = Effect.fnUntraced(function* (delivery: Delivery, intent: Waiting
   const bookedAt = throttle.book(target, now)
   for (let time = now; time < bookedAt; time = transport.now()) {
     const current = yield* journal.wait(intent, { until: bookedAt })
-    if (current.revision !== intent.revision) return current
+    if (current.revision !== intent.revision || transport.isRemoved) return current
   }
 
+  const { channel } = transport
   const stopped = yield* checkAccount(delivery, intent)
   if (stopped) return stopped
   // The platform may have told us to wait while this call waited for its place.
-  if (throttle.held(target.id, transport.now())) return intent
+  if (throttle.held(target.id, transport.now()) || transport.channel !== channel) return intent
   if (ladder?.action === "reconcile") return yield* reconcile(delivery, intent, call)
   if (ladder?.action === "resend") {
     // Repeats are few, so none is spent on a platform that is not answering.
@@ -227,7 +228,8 @@ const spanOutcome = (intent: Intent): SpanOutcome => ({
 /** `isClaimed` says that the intent comes straight from the commit that made it `Sending`, so its call is still to be made. */
 export const deliver = (delivery: Delivery, first: Intent, isClaimed: boolean): Step => {
   const toEnd = (intent: Intent): Step => {
-    const step = nextStep(delivery, intent)
+    // The intent of a removed channel waits as it is.
+    const step = delivery.transport.isRemoved ? undefined : nextStep(delivery, intent)
     return step ? Effect.flatMap(step, toEnd) : Effect.succeed(intent)
   }
   const run = Effect.suspend(() => {

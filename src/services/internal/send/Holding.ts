@@ -58,6 +58,7 @@ export const makeHolding: Effect.Effect<Holding, never, State | Outbox | Backgro
         if (isOurs()) outbox.contexts.delete(id)
         released.unsafeOpen()
       })
+      yield* outbox.channels.use(transport.channel.name)
       outbox.contexts.set(id, preview)
       fork(Effect.race(Effect.forever(heartbeat), released.await))
 

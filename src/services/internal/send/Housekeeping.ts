@@ -7,6 +7,8 @@ import { retried } from "../../../schema/Transitions.js"
 import type { LimitValues } from "../../Limits.js"
 import type { StateService } from "../../State.js"
 import type { ListFilter, Stage, Table } from "../../Store.js"
+import { runOnDemand } from "../Background.js"
+import { forEachPage } from "../queue/Pages.js"
 import { dropEndedLinks } from "./FileLinks.js"
 import type { OutboxService } from "./Outbox.js"
 
@@ -45,19 +47,17 @@ const prune = Effect.fnUntraced(function* (state: StateService, limits: LimitVal
 })
 
 /** Applies a transition to each intent that a filter finds. */
-const changeEach = Effect.fnUntraced(function* (
+const changeEach = (
   state: StateService,
   outbox: OutboxService,
   filter: Omit<ListFilter, "before" | "limit">,
   transition: Parameters<OutboxService["change"]>[1]
-) {
-  let before: number | undefined
-  do {
-    const page = yield* state.outbox.list({ ...filter, before, limit: pageSize })
-    for (const { id } of page.items.toReversed()) yield* outbox.change(id, transition)
-    before = page.next
-  } while (before !== undefined)
-})
+) =>
+  forEachPage(
+    state.outbox,
+    filter,
+    Effect.forEach(({ id }) => outbox.change(id, transition))
+  )
 
 /** What was refused permission gets another try once its channel's settings have changed. */
 const retryRefused = (state: StateService, outbox: OutboxService, limits: LimitValues) =>
@@ -67,7 +67,7 @@ const retryRefused = (state: StateService, outbox: OutboxService, limits: LimitV
     return hasChanged && now - intent.queuedAt < limits.maxAgeMs ? retried(intent, now) : undefined
   })
 
-/** No lane works the intents of a channel that has left the config, so they expire here. */
+/** No lane works the intents of a channel that has been removed, so they expire here. */
 const expireStranded = Effect.fnUntraced(function* (state: StateService, outbox: OutboxService, limits: LimitValues) {
   const counts = yield* state.outbox.counts
   const gone = counts.filter(({ stage, channel }) => stage === "queued" && !outbox.transports.has(channel))
@@ -82,5 +82,11 @@ export const housekeeping = (state: StateService, outbox: OutboxService, limits:
   const logged = Effect.catchAll((error: StoreError) => Effect.logWarning(`Housekeeping failed: ${error.message}`))
   // Counting reads every queued record, which must not delay their recovery.
   const hourly = [logged(prune(state, limits)), Effect.sleep("1 hour"), logged(expireStranded(state, outbox, limits))]
-  return Effect.zipRight(logged(retryRefused(state, outbox, limits)), Effect.forever(Effect.all(hourly)))
+  const retry = logged(retryRefused(state, outbox, limits))
+  return Effect.gen(function* () {
+    // The pause lets one pass serve many channels that are added together.
+    yield* outbox.channels.onOpened(yield* runOnDemand(Effect.zipRight(retry, Effect.sleep("1 second"))))
+    yield* retry
+    return yield* Effect.forever(Effect.all(hourly))
+  }).pipe(Effect.scoped)
 }

@@ -7,22 +7,21 @@ import { sealed } from "../../../schema/Finalization.js"
 import { type DurableSendIntent as Intent, isOpen, isWithdrawn, type OpenIntent } from "../../../schema/Intent.js"
 import * as Transitions from "../../../schema/Transitions.js"
 import { Lifecycle } from "../../Lifecycle.js"
-import { Limits } from "../../Limits.js"
-import { listenerOf, Ownership, type OwnershipService } from "../../Ownership.js"
+import { Ownership, type OwnershipService } from "../../Ownership.js"
 import { State } from "../../State.js"
-import { OpenChannels } from "../OpenChannels.js"
+import { OpenChannels, type OpenChannelsService } from "../OpenChannels.js"
 import { type Lanes, makeLanes } from "../queue/Lanes.js"
 import { outboxQueue } from "../queue/Queue.js"
 import type { Transaction } from "../queue/Transaction.js"
-import { Timers } from "../Timers.js"
+import { storedHolds } from "./Holds.js"
 import { followOtherProcesses } from "./OtherProcesses.js"
 import type { Rendered } from "./Render.js"
-import { Throttle } from "./Throttle.js"
-import { Transport } from "./Transport.js"
+import { boundTo, type Transport } from "./Transport.js"
 import { Watchers } from "./Watchers.js"
 
 export interface OutboxService {
-  /** One for each channel. */
+  readonly channels: OpenChannelsService
+  /** The same as `channels.transports`. */
   readonly transports: ReadonlyMap<string, Transport>
   readonly lanes: Lanes<Intent>
   readonly watchers: Watchers
@@ -64,22 +63,14 @@ export const storeFiles = (tx: Transaction, intent: Intent, { message, blobs }: 
 const make = Effect.gen(function* () {
   const state = yield* State
   const ownership = yield* Ownership
-  const { now } = yield* Timers
-  const limits = yield* Limits
-  const { channels } = yield* OpenChannels
+  const channels = yield* OpenChannels
+  const { transports } = channels
   const watchers = new Watchers(yield* Lifecycle)
   const lanes = yield* makeLanes(outboxQueue, state.outbox)
 
-  const transports = new Map<string, Transport>()
-  for (const [name, channel] of channels) {
-    const { pacing, delivery } = channel.adapter.capabilities
-    const resume = () => lanes.active().forEach((lane) => lane.key.startsWith(`${name}/`) && lane.signal())
-    const throttle = new Throttle(channel.settings.pacing ? pacing : undefined, ownership.nodes, resume)
-    if (delivery?.overConnection) ownership.pin(name, listenerOf(name))
-    transports.set(name, new Transport(channel, throttle, state, limits, now))
-  }
-  const loadHolds = Effect.forEach([...transports.values()], (transport) => transport.loadHolds())
-  yield* loadHolds
+  const loadHolds = Effect.map(storedHolds(state), (holds) => {
+    for (const hold of holds) transports.get(hold.channel)?.keep(hold)
+  })
   yield* followOtherProcesses(watchers, loadHolds)
 
   const put: OutboxService["put"] = (tx, next, previous) => {
@@ -93,11 +84,11 @@ const make = Effect.gen(function* () {
   }
 
   const seal: OutboxService["seal"] = (open, { message, batch }, at) => {
-    const transport = transports.get(open.channel)
-    const bound = transport?.bind(open) ?? open
+    const channel = channels.lastKnown(open.channel)
+    const bound = channel ? boundTo(channel, open) : open
     return ChannelError.is(batch)
       ? Transitions.failed({ ...bound, message }, { kind: batch.kind, message: batch.message, at })
-      : sealed(bound, message, batch, transport?.channel.adapter.capabilities ?? { text: {} }, at)
+      : sealed(bound, message, batch, channel?.adapter.capabilities ?? { text: {} }, at)
   }
 
   const add: OutboxService["add"] = (tx, rendered, open, stored = open) => {
@@ -116,11 +107,27 @@ const make = Effect.gen(function* () {
 
   const scope = yield* Effect.scope
   const [heldOutside, contexts, posting] = [new Map(), new Map(), new Set<Intent>()]
-  return { transports, lanes, watchers, heldOutside, contexts, posting, ownership, add, put, change, seal, scope }
+  return {
+    channels,
+    transports,
+    lanes,
+    watchers,
+    heldOutside,
+    contexts,
+    posting,
+    ownership,
+    add,
+    put,
+    change,
+    seal,
+    scope
+  }
 })
 
 /** The queue of intents. Everything that is said goes into it, and `OutboxWorker.ts` works it. */
 export class Outbox extends Context.Tag("postrider/Outbox")<Outbox, OutboxService>() {
-  static readonly layer: Layer.Layer<Outbox, StoreError, State | Ownership | OpenChannels | Timers | Lifecycle> =
-    Layer.scoped(Outbox, make)
+  static readonly layer: Layer.Layer<Outbox, never, State | Ownership | OpenChannels | Lifecycle> = Layer.scoped(
+    Outbox,
+    make
+  )
 }

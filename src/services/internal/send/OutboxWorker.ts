@@ -1,12 +1,14 @@
 /** Works the outbox: delivers each conversation's intents in order, and watches the open ones. */
+
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { nextCall } from "../../../schema/Call.js"
-import { type DurableSendIntent as Intent, isOpen, newIntent } from "../../../schema/Intent.js"
+import { type DurableSendIntent as Intent, isOpen, isSettled, newIntent } from "../../../schema/Intent.js"
 import * as Transitions from "../../../schema/Transitions.js"
 import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
 import type { Background } from "../Background.js"
+import type { Lane } from "../queue/Lane.js"
 import { retryWhileUnavailable } from "../queue/Retries.js"
 import type { Worker } from "../queue/Worker.js"
 import { Timers } from "../Timers.js"
@@ -28,7 +30,7 @@ export const serveOutbox: (
     const outbox = yield* Outbox
     const timers = yield* Timers
     const limits = yield* Limits
-    const { transports, watchers, heldOutside, posting } = outbox
+    const { channels, transports, watchers, heldOutside, posting } = outbox
     const watchOpenIntent = yield* makeWatchOpenIntent
 
     const tellOfExpiry = (intent: Intent) =>
@@ -50,10 +52,17 @@ export const serveOutbox: (
         return journal.decide(intent, (current) => ({ ...current, supersedes: undefined, replaces }))
       })
 
-    const work: Worker<Intent>["work"] = Effect.fnUntraced(function* (lane, [front], isClaimed) {
+    /** The channel has been removed, or has not come to this process yet. A claim that led to no call is taken back. */
+    const waitForChannel = (lane: Lane, { id }: Intent, isClaimed: boolean) => {
+      if (!isClaimed) return lane.rest(limits.maxAgeMs)
+      const unclaim = (intent: Intent, now: number) =>
+        intent._tag === "Sending" ? Transitions.concluded(Transitions.unclaimed(intent), now, false) : undefined
+      return Effect.asVoid(retryWhileUnavailable(outbox.change(id, unclaim)))
+    }
+
+    const workOn = Effect.fnUntraced(function* (lane: Lane, front: Intent, isClaimed: boolean) {
       const transport = transports.get(front.channel)
-      // A command with a newer config has stored it. It waits for a gateway that has its channel.
-      if (transport === undefined) return yield* Effect.as(lane.rest(limits.maxAgeMs), 0)
+      if (transport === undefined) return yield* Effect.as(waitForChannel(lane, front, isClaimed), 0)
       if (isOpen(front)) return yield* Effect.as(retryWhileUnavailable(watchOpenIntent(lane, transport, front)), 0)
 
       const callInFlight = heldOutside.get(front.id)
@@ -67,7 +76,7 @@ export const serveOutbox: (
       const ended = yield* whilePosting(posting, intent, delivery)
       watchers.seen(ended)
       if (isExpiredAnswer(ended)) yield* tellOfExpiry(ended)
-      return 1
+      return isSettled(ended) ? 1 : 0
     })
 
     /** A plain new intent whose call could be made at once is stored as `Sending`. */
@@ -82,10 +91,16 @@ export const serveOutbox: (
       return Transitions.claimed(intent, throttle.book(target, now))
     }
 
+    yield* channels.onOpened((name) => outbox.lanes.recover(`${name}/`))
     yield* outbox.lanes.serve({
-      work,
+      work: (lane, [front], isClaimed) =>
+        channels.using(front.channel, () => lane.signal(), workOn(lane, front, isClaimed)),
       claim,
-      prefixes: [...transports.keys()].map((name) => `${name}/`),
+      prefixes: () => [...transports.keys()].map((name) => `${name}/`),
+      prefixOf: (key) => {
+        const name = key.slice(0, key.indexOf("/"))
+        return transports.has(name) ? `${name}/` : undefined
+      },
       width: 256,
       isHeld: (prefix) => transports.get(prefix.slice(0, -1))?.throttle.isBusy(timers.now()) ?? false,
       // An intent can be sixteen times the size of an inbound message.

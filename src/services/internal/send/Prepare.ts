@@ -13,7 +13,6 @@ import { Limits } from "../../Limits.js"
 import { applyFilters, OutboundFilters } from "../Filters.js"
 import { OpenChannels } from "../OpenChannels.js"
 import { Timers } from "../Timers.js"
-import { Outbox } from "./Outbox.js"
 import { refusal } from "./Outcome.js"
 import { overLimit, scrubbedRelation } from "./Render.js"
 import type { Transport } from "./Transport.js"
@@ -69,9 +68,8 @@ const contentHash = ({ attachments = [], ...message }: OutboundMessage, replaces
 export const hasContent = ({ body, attachments, relation }: OutboundMessage): boolean =>
   body !== undefined || attachments !== undefined || (relation?.kind === "reply" && relation.quote !== undefined)
 
-export const makePreparer: Effect.Effect<Preparer, never, Outbox | OpenChannels | Timers> = Effect.gen(function* () {
-  const { transports } = yield* Outbox
-  const { scrubber } = yield* OpenChannels
+export const makePreparer: Effect.Effect<Preparer, never, OpenChannels | Timers> = Effect.gen(function* () {
+  const { transports, scrubberOf } = yield* OpenChannels
   const timers = yield* Timers
   const limits = yield* Limits
   const filters = yield* OutboundFilters
@@ -85,7 +83,7 @@ export const makePreparer: Effect.Effect<Preparer, never, Outbox | OpenChannels 
     if (filters.length === 0 || !hasContent(message)) return Effect.succeed(message)
     const { channel, accountId, target } = message
     return Effect.matchEffect(applyFilters(timers, filters, OutboundMessage, message, { isPreview }), {
-      onFailure: (error) => refusal("transient", id, `A filter failed: ${scrubber.scrub(describe(error))}`),
+      onFailure: (error) => refusal("transient", id, `A filter failed: ${scrubberOf(channel).scrub(describe(error))}`),
       onSuccess: (filtered) =>
         filtered
           ? Effect.succeed({ ...filtered, channel, accountId, target })
@@ -101,16 +99,13 @@ export const makePreparer: Effect.Effect<Preparer, never, Outbox | OpenChannels 
     const decoded = decode(input)
     if (decoded._tag === "Left") return yield* refusal("invalid_payload", id, firstMistake(decoded.left))
     const transport = transports.get(decoded.right.channel)
-    if (transport === undefined) {
-      const known = [...transports.keys()].join(", ")
-      return yield* refusal("not_found", id, `No channel is named ${decoded.right.channel}. There are: ${known}`)
-    }
+    if (transport === undefined) return yield* refusal("not_found", id, `No channel is named ${decoded.right.channel}`)
     const message = yield* pass(inItsThread(decoded.right), id, options.isPreview ?? false)
     const problem = overLimit(message, limits)
     if (problem) return yield* refusal("invalid_payload", id, problem)
 
     const { channel, accountId, target, origin, silent } = message
-    const relation = scrubbedRelation(message.relation, scrubber.scrub)
+    const relation = scrubbedRelation(message.relation, transport.channel.scrub)
     const address = { channel, accountId, target, relation, origin, silent }
     const open = newIntent({ id, direction: "outbound", ...address }, timers.now(), {
       idempotencyKey: key,

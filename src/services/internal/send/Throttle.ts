@@ -41,7 +41,7 @@ export class Throttle {
   #latest = 0
 
   constructor(
-    private readonly rates: MessageCapabilities["pacing"],
+    private rates: MessageCapabilities["pacing"],
     private readonly nodes: () => number,
     private readonly onRecovered: () => void
   ) {}
@@ -49,6 +49,12 @@ export class Throttle {
   /** The failure that holds the whole account, if one does. */
   get outage(): DeliveryFailure | undefined {
     return this.#outage?.failure
+  }
+
+  /** For a channel whose settings have changed. Other credentials may work, so an outage ends here. */
+  restart(rates: MessageCapabilities["pacing"]): void {
+    this.rates = rates
+    this.#outage = undefined
   }
 
   hold(chat: string, until: number, failure: DeliveryFailure): void {

@@ -1,5 +1,4 @@
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
 import type { RenderedMessageUnit } from "../../../schema/Batch.js"
 import { type Call, callName } from "../../../schema/Call.js"
 import { ChannelError, describe, type StoreError } from "../../../schema/Failure.js"
@@ -11,14 +10,23 @@ import type { MessageReceiptPart, SentPart } from "../../../schema/Receipt.js"
 import type { PreviewHooks, UnitContext } from "../../Adapter.js"
 import type { LimitValues } from "../../Limits.js"
 import type { StateService } from "../../State.js"
-import type { OpenChannel } from "../OpenChannels.js"
-import { keyspace } from "../queue/Keyspace.js"
+import type { OpenChannel } from "../channels/OpenChannel.js"
 import { retryWhileUnavailable } from "../queue/Retries.js"
-import type { Throttle } from "./Throttle.js"
+import { type Hold, storeHold } from "./Holds.js"
+import { Throttle } from "./Throttle.js"
 import { type ReadBlob, unitContext } from "./UnitContext.js"
 
-/** Rate limits that outlast the process. The key is the channel and the chat. */
-const holds = keyspace("hold", Schema.Number)
+export interface TransportServices {
+  readonly state: StateService
+  readonly limits: LimitValues
+  readonly now: () => number
+  /** How many nodes share the account's rates. */
+  readonly nodes: () => number
+  /** Called when an outage of the whole account has ended. */
+  readonly onRecovered: () => void
+}
+
+const hasChanged = () => new ChannelError({ kind: "transient", message: "The channel was changed before the call" })
 
 const unsupported = (what: string) =>
   new ChannelError({ kind: "invalid_payload", message: `This platform cannot ${what}` })
@@ -32,15 +40,40 @@ const requireId = (part: SentPart): Effect.Effect<SentPart, ChannelError> =>
     ? Effect.succeed(part)
     : new ChannelError({ kind: "unknown", message: "The platform's answer has no message id" })
 
-/** The way out to one channel: it makes the calls of a delivery, and lets the channel's throttle learn from them. */
+/** Ties a new intent to the bot that a channel has now. */
+export const boundTo = (channel: OpenChannel, intent: OpenIntent): OpenIntent => {
+  if (intent.accountId !== undefined || intent.storedUnder !== undefined) return intent
+  const accountId = channel.knownAccount()?.id
+  return accountId === undefined ? { ...intent, storedUnder: channel.fingerprint } : { ...intent, accountId }
+}
+
+/**
+ * The way out to one channel: it makes the calls of a delivery, and lets the channel's throttle learn from them. It
+ * lasts through changes of the channel's settings, so whoever holds it sees the present ones in `channel`.
+ */
 export class Transport {
+  readonly throttle: Throttle
+  readonly now: () => number
+  /** No call is made until the channel is added again. */
+  isRemoved = false
+  private readonly state: StateService
+  private readonly limits: LimitValues
+
   constructor(
-    readonly channel: OpenChannel,
-    readonly throttle: Throttle,
-    private readonly state: StateService,
-    private readonly limits: LimitValues,
-    readonly now: () => number
-  ) {}
+    public channel: OpenChannel,
+    { state, limits, now, nodes, onRecovered }: TransportServices
+  ) {
+    this.state = state
+    this.limits = limits
+    this.now = now
+    this.throttle = new Throttle(undefined, nodes, onRecovered)
+  }
+
+  switchTo(channel: OpenChannel): void {
+    this.channel = channel
+    this.isRemoved = false
+    this.throttle.restart(channel.settings.pacing ? channel.adapter.capabilities.pacing : undefined)
+  }
 
   /** Whether the adapter has hooks to run once a message is posted. */
   get hasHooks(): boolean {
@@ -78,17 +111,10 @@ export class Transport {
     }
   }
 
-  /** Ties a new intent to the bot that the channel has now. */
-  bind(intent: OpenIntent): OpenIntent {
-    if (intent.accountId !== undefined || intent.storedUnder !== undefined) return intent
-    const accountId = this.channel.knownAccount()?.id
-    return accountId === undefined ? { ...intent, storedUnder: this.channel.fingerprint } : { ...intent, accountId }
-  }
-
   /** The bot that an intent was stored for, if that is known. */
   intendedAccount({ accountId, storedUnder }: DurableSendIntent): Effect.Effect<string | undefined, StoreError> {
-    const hasChanged = accountId === undefined && storedUnder !== undefined && storedUnder !== this.channel.fingerprint
-    return hasChanged ? retryWhileUnavailable(this.channel.accountUnder(storedUnder)) : Effect.succeed(accountId)
+    const isOlder = accountId === undefined && storedUnder !== undefined && storedUnder !== this.channel.fingerprint
+    return isOlder ? retryWhileUnavailable(this.channel.accountUnder(storedUnder)) : Effect.succeed(accountId)
   }
 
   /** False if the channel now has another bot than the intent's, or may have. */
@@ -102,9 +128,9 @@ export class Transport {
 
   /** Makes one step of a delivery. */
   perform(intent: DurableSendIntent, call: Call, readBlob?: ReadBlob): Effect.Effect<SentPart, ChannelError> {
-    const { send, render, capabilities } = this.channel.adapter
-    const hooks = this.previewHooks(intent)
     return this.#write(intent, call, callName(intent, call), readBlob, (ctx) => {
+      const { send, render, capabilities } = this.channel.adapter
+      const hooks = this.previewHooks(intent)
       if (call.op === "delete") {
         const removal = hooks?.cancel?.(ctx, call.part, reasonToRemove(intent)) ?? send.delete?.(ctx, call.part)
         return removal ? Effect.as(removal, {}) : unsupported("delete messages")
@@ -126,39 +152,51 @@ export class Transport {
     unit: RenderedMessageUnit,
     name: string
   ): Effect.Effect<SentPart, ChannelError> {
-    const update = this.previewHooks(intent)?.update ?? this.channel.adapter.send.edit
-    const call: Call = { op: "edit", unit, part }
-    return this.#write(
-      intent,
-      call,
-      name,
-      undefined,
-      (ctx) => update?.(ctx, part, unit) ?? unsupported("edit messages")
-    )
+    return this.#write(intent, { op: "edit", unit, part }, name, undefined, (ctx) => {
+      const update = this.previewHooks(intent)?.update ?? this.channel.adapter.send.edit
+      return update?.(ctx, part, unit) ?? unsupported("edit messages")
+    })
   }
 
   /** Calls the platform, and lets the throttle learn from the outcome. */
   attempt<A>(target: MessageTarget, call: () => Effect.Effect<A, ChannelError>): Effect.Effect<A, ChannelError> {
-    return Effect.matchEffect(this.channel.call(call), {
-      onSuccess: (value) => Effect.as(this.#observe(target, undefined), value),
-      onFailure: (error) => Effect.zipRight(this.#observe(target, error), error)
+    const { channel } = this
+    // What the platform says of credentials that have been replaced is no news of the present ones.
+    const observe = (error?: ChannelError) =>
+      this.#has(channel) || error?.kind === "rate_limit" ? this.observe(target, error) : Effect.void
+    return Effect.matchEffect(this.#call(channel, call), {
+      onSuccess: (value) => Effect.as(observe(), value),
+      onFailure: (error) => Effect.zipRight(observe(error), error)
     })
   }
 
   /** Makes a call that nothing depends on, such as typing. It can meet a rate limit, but says nothing of whether sends work. */
   attemptOptional(target: MessageTarget, call: () => Effect.Effect<void, ChannelError>): Effect.Effect<void> {
-    return Effect.catchAll(this.channel.call(call), (error) =>
-      error.kind === "rate_limit" ? this.#observe(target, error) : Effect.void
+    return Effect.catchAll(this.#call(this.channel, call), (error) =>
+      error.kind === "rate_limit" ? this.observe(target, error) : Effect.void
     )
   }
 
-  /** Takes up the waits that an earlier process, or another node, was told to keep. */
-  loadHolds(): Effect.Effect<void, StoreError> {
-    const prefix = `${this.channel.name}/`
-    return Effect.map(this.state.scan(holds, prefix, 100_000), (found) => {
-      const failure = { kind: "rate_limit", message: "The platform has told us to wait", at: this.now() } as const
-      for (const [key, until] of found) this.throttle.hold(decodeURIComponent(key.slice(prefix.length)), until, failure)
-    })
+  /** Takes up a wait that an earlier process, or another node, was told to keep. */
+  keep({ chat, until }: Hold): void {
+    this.throttle.hold(chat, until, { kind: "rate_limit", message: "The platform has told us to wait", at: this.now() })
+  }
+
+  /** Learns from a call's outcome. A wait that the platform asks for is stored before anyone acts on it. */
+  observe(target: MessageTarget, error: ChannelError | undefined): Effect.Effect<void> {
+    const { name, condition } = this.channel
+    const hold = this.throttle.observe(target, error, this.now())
+    condition.report("sending", this.throttle.outage)
+    return hold ? Effect.ignore(storeHold(this.state, { ...hold, channel: name })) : Effect.void
+  }
+
+  #has(channel: OpenChannel): boolean {
+    return this.channel === channel && !this.isRemoved
+  }
+
+  /** Makes the call only if the channel is still the one that its caller has checked. */
+  #call<A>(channel: OpenChannel, call: () => Effect.Effect<A, ChannelError>): Effect.Effect<A, ChannelError> {
+    return channel.call(() => (this.#has(channel) ? call() : hasChanged()))
   }
 
   #replyTo({ message }: DurableSendIntent, call: Call): string | undefined {
@@ -175,23 +213,23 @@ export class Transport {
     make: (ctx: UnitContext) => Effect.Effect<SentPart, ChannelError>
   ): Effect.Effect<SentPart, ChannelError> {
     const { target, origin } = intent.message
-    const { encodeOrigin } = this.channel.adapter
+    const { channel } = this
+    const { encodeOrigin } = channel.adapter
     const makeWith = (encodedOrigin?: unknown) =>
       make(unitContext(intent, name, this.#replyTo(intent, call), readBlob ?? this.state.store.blob, encodedOrigin))
-    return this.attempt(target, () =>
+    const write = this.attempt(target, () =>
       origin && encodeOrigin && call.op !== "delete"
         ? Effect.flatMap(Effect.try({ try: () => encodeOrigin(origin), catch: cannotEncode }), makeWith)
         : makeWith()
     )
-  }
-
-  /** A wait that the platform asks for is stored before anyone acts on it. */
-  #observe(target: MessageTarget, error: ChannelError | undefined): Effect.Effect<void> {
-    const hold = this.throttle.observe(target, error, this.now())
-    if (hold === undefined) return Effect.void
-    const key = `${this.channel.name}/${encodeURIComponent(hold.chat)}`
-    return Effect.ignore(
-      this.state.transact((tx) => Effect.sync(() => tx.write(holds, key, hold.until, hold.until - tx.now)))
+    if (intent.accountId !== undefined && intent.accountId === channel.knownAccount()?.id) return write
+    // The channel may have been given another bot since the intent was last checked.
+    const mayWrite = Effect.flatMap(this.intendedAccount(intent), (intended) =>
+      intended === undefined ? Effect.succeed(true) : Effect.map(channel.account, ({ id }) => id === intended)
+    )
+    return Effect.flatMap(
+      Effect.orElseSucceed(mayWrite, () => false),
+      (may) => (may ? write : hasChanged())
     )
   }
 }

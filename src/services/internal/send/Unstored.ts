@@ -1,8 +1,10 @@
 /** Sends that do without the store, and so lie outside their conversation's order. */
+
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { SendFailure } from "../../../schema/Failure.js"
 import { type DurableSendIntent as Intent, isSettled } from "../../../schema/Intent.js"
+import { dropped } from "../../../schema/Transitions.js"
 import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
 import { type Background, makeFork } from "../Background.js"
@@ -66,7 +68,10 @@ export const makeSendUnstored: Effect.Effect<SendUnstored, never, State | Outbox
         watchers.changed(undefined, intent)
         const journal = memoryJournal(watchers, transport, rendered.blobs)
         const delivery = Effect.ensuring(
-          deliver({ transport, journal, maxAgeMs: limits.maxAgeMs }, intent, false),
+          // It is stored nowhere, so it cannot wait for a channel that has been removed.
+          Effect.flatMap(deliver({ transport, journal, maxAgeMs: limits.maxAgeMs }, intent, false), (ended) =>
+            isSettled(ended) ? Effect.succeed(ended) : journal.decide(ended, dropped)
+          ),
           Effect.sync(() => delivering--)
         )
         fork(Effect.ignore(mayBeStored && standingIn < limits.unstoredSends ? standIn(intent, delivery) : delivery))
