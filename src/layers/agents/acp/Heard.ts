@@ -33,8 +33,12 @@ export const isRequest = (heard: Heard): heard is AgentRequest => "response" in 
 /** Tells the agent that no answer will come. It does nothing to output, or to a request that has been answered. */
 export const dismiss = (heard: Heard): void => {
   if (heard.type === "permission")
-    Deferred.unsafeDone(heard.response, Exit.succeed({ outcome: { outcome: "cancelled" } }))
-  if (heard.type === "elicitation") Deferred.unsafeDone(heard.response, Exit.succeed({ action: "cancel" }))
+    Deferred.unsafeDone<Acp.RequestPermissionResponse, never>(
+      heard.response,
+      Exit.succeed({ outcome: { outcome: "cancelled" } })
+    )
+  if (heard.type === "elicitation")
+    Deferred.unsafeDone<Acp.CreateElicitationResponse, never>(heard.response, Exit.succeed({ action: "cancel" }))
 }
 
 /** The words in it, if it is text. */
