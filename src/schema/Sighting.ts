@@ -91,7 +91,9 @@ export const asShown = (value: string): string => {
 /** The sightings that are `wanted` and start at or after `from`, in the order of their starts. */
 const find = (text: string, values: SortedValues, from: number, wanted: (sighting: Sighting) => boolean) => {
   const found: Array<Sighting> = []
-  const seen = (sighting: Sighting) => void (wanted(sighting) && found.push(sighting))
+  const seen = (sighting: Sighting) => {
+    if (wanted(sighting)) found.push(sighting)
+  }
   for (let start = from; start < text.length; start++)
     if (values.mayBeginAt(text, start) || text[start] === "&") follow(text, start, values, seen)
   return found

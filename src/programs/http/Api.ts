@@ -170,7 +170,7 @@ const gateway = HttpApiGroup.make("gateway")
   .add(
     get("events", "/events")
       .addSuccess(HttpApiSchema.Text({ contentType: "text/event-stream" }))
-      .annotateContext(about("Follow receive, task and delivery events"))
+      .annotateContext(about("Follow receive, task, delivery and channel events"))
   )
 
 /**

@@ -32,7 +32,8 @@ export const makeEventStream: Effect.Effect<
       name: "A reader of /api/events",
       onReceive: (event) => publish("receive", event),
       onTaskLifecycle: (event) => (event.type === "text_chunk" ? undefined : publish("task", event)),
-      onDelivery: (event) => publish("delivery", event)
+      onDelivery: (event) => publish("delivery", event),
+      onChannel: (event) => publish("channel", event)
     })
     yield* Effect.forkScoped(Effect.interruptible(Effect.forever(Effect.delay(unread.offer(":\n\n"), "15 seconds"))))
     return Stream.concat(Mailbox.toStream(unread), Stream.make("event: overflow\ndata: {}\n\n"))

@@ -89,11 +89,6 @@ export interface ChannelsService {
   /** @internal */
   readonly current: ReadonlyMap<string, RegisteredChannel>
   /**
-   * The sources that are being followed. While there is one, a channel that is missing may be about to come.
-   * @internal
-   */
-  readonly sources: Set<object>
-  /**
    * Has `opener` open the channels that exist, and follow every change for as long as the scope lasts.
    * @internal
    */
@@ -136,18 +131,26 @@ export const makeRegistry: (
   const open = (opener: ChannelOpener, channel: RegisteredChannel) =>
     defectsAsMistakes(channel.name, channel.secrets)(opener.open(channel))
 
+  /** A source that is polled offers the same wrong settings again and again, and they are reported once. */
+  const mistakes = new Map<string, string>()
   const reject = (name: string) => (error: ConfigError) =>
-    Effect.sync(() => openers.forEach((opener) => opener.rejected(name, error)))
+    Effect.sync(() => {
+      if (mistakes.get(name) !== error.message) openers.forEach((opener) => opener.rejected(name, error))
+      mistakes.set(name, error.message)
+    })
 
   const add = Effect.fnUntraced(function* (name: string, spec: ChannelSpec, isTrusted: boolean) {
     const channel = yield* configure(name, spec, isTrusted)
-    if (isSame(channel, current.get(name))) return
-    const steps = yield* Effect.forEach([...openers], (opener) => open(opener, channel))
-    current.set(name, channel)
-    yield* Effect.all(steps)
+    if (!isSame(channel, current.get(name))) {
+      const steps = yield* Effect.forEach([...openers], (opener) => open(opener, channel))
+      current.set(name, channel)
+      yield* Effect.all(steps)
+    }
+    mistakes.delete(name)
   })
 
   const remove = Effect.fnUntraced(function* (name: string, waiting: RemoveChannelOptions["waiting"]) {
+    mistakes.delete(name)
     if (current.delete(name)) yield* Effect.forEach([...openers], (opener) => opener.close(name))
     const [opener] = openers
     if (opener && waiting === "cancel") yield* opener.cancelWork(name)
@@ -177,7 +180,6 @@ export const makeRegistry: (
   return {
     current,
     attach,
-    sources: new Set<object>(),
     add: (name, spec, { trusted = false } = {}) =>
       lock.run(name, Effect.tapErrorTag(add(name, spec, trusted), "PostriderConfigError", reject(name))),
     remove: (name, { waiting } = {}) => lock.run(name, remove(name, waiting)),

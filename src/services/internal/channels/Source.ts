@@ -23,13 +23,17 @@ export const follow = <E, R>(
 ): Effect.Effect<void, never, R | Scope.Scope> =>
   Effect.gen(function* () {
     /** The channels that came from this source. Any others are left alone. */
-    const applied = new Map<string, ChannelSpec>()
+    const applied = new Map<string, { readonly spec: ChannelSpec; readonly mistake: string | undefined }>()
     const hasBegun = yield* Deferred.make<void>()
 
+    /** Gives what is wrong with the settings, if anything is. A mistake is logged once, however often it comes. */
     const put = (name: string, spec: ChannelSpec) =>
-      retryWhileUnavailable(
-        Effect.catchTag(channels.add(name, spec, options), "PostriderConfigError", ({ message }) =>
-          logScrubbed(`The settings of ${name} are not used. ${message}`)
+      retryWhileUnavailable(channels.add(name, spec, options)).pipe(
+        Effect.as(undefined),
+        Effect.catchTag("PostriderConfigError", ({ message }) =>
+          applied.get(name)?.mistake === message
+            ? Effect.succeed(message)
+            : Effect.as(logScrubbed(`The settings of ${name} are not used. ${message}`), message)
         )
       )
 
@@ -41,8 +45,7 @@ export const follow = <E, R>(
         applied.delete(name)
       }
       for (const [name, spec] of Object.entries(wanted)) {
-        if (applied.get(name) !== spec) yield* put(name, spec)
-        applied.set(name, spec)
+        if (applied.get(name)?.spec !== spec) applied.set(name, { spec, mistake: yield* put(name, spec) })
       }
       yield* Deferred.succeed(hasBegun, undefined)
     })
@@ -52,10 +55,6 @@ export const follow = <E, R>(
       Effect.tapError((cause) => logScrubbed(`The source of channels failed: ${describe(Cause.squash(cause))}`)),
       Effect.retry(afterFailure),
       Effect.ensuring(Deferred.succeed(hasBegun, undefined))
-    )
-    yield* Effect.acquireRelease(
-      Effect.sync(() => channels.sources.add(applied)),
-      () => Effect.sync(() => channels.sources.delete(applied))
     )
     yield* Effect.forkScoped(Effect.interruptible(keepApplying))
     yield* Deferred.await(hasBegun)

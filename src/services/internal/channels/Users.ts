@@ -22,6 +22,6 @@ export class Users {
   }
 
   notify(name: string): void {
-    for (const { onChange } of [...(this.#byChannel.get(name) ?? [])]) onChange()
+    for (const { onChange } of this.#byChannel.get(name) ?? []) onChange()
   }
 }
