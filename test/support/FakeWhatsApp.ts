@@ -16,7 +16,11 @@ interface Body extends Partial<Record<"image" | "video" | "audio" | "document", 
   readonly messaging_product?: string
   readonly to?: string
   readonly recipient?: string
-  readonly type: "text" | "interactive" | "image" | "video" | "audio" | "document"
+  readonly type: "text" | "interactive" | "reaction" | "image" | "video" | "audio" | "document"
+  readonly status?: "read"
+  readonly message_id?: string
+  readonly typing_indicator?: { type: string }
+  readonly reaction?: { message_id: string; emoji: string }
   readonly context?: { message_id: string }
   readonly biz_opaque_callback_data?: string
   readonly text?: { body: string }
@@ -41,6 +45,22 @@ export const graphError = (code: number, message: string, status = 400, error_su
 
 const invalid = (what: string) => graphError(100, `(#100) Invalid parameter: ${what}`)
 
+const office = "application/vnd.openxmlformats-officedocument"
+
+/** The types that can be uploaded, by their largest size in megabytes. */
+const uploads = {
+  0.5: ["image/webp"],
+  5: ["image/jpeg", "image/png"],
+  16: ["audio/aac", "audio/mp4", "audio/mpeg", "audio/amr", "audio/ogg", "video/mp4", "video/3gpp"],
+  100: [
+    "text/plain",
+    ...["pdf", "msword", "vnd.ms-excel", "vnd.ms-powerpoint"].map((type) => `application/${type}`),
+    ...["wordprocessingml.document", "presentationml.presentation", "spreadsheetml.sheet"].map(
+      (type) => `${office}.${type}`
+    )
+  ]
+}
+
 export class FakeWhatsApp extends FakeServer {
   token = "whatsapp-access-token"
   readonly phoneNumberId = "106540352242922"
@@ -58,21 +78,27 @@ export class FakeWhatsApp extends FakeServer {
   readonly openWindows = new Set<string>()
   /** The status webhook of each send, which has been answered once it resolves. */
   readonly reports: Array<Promise<unknown>> = []
+  /** The ids of the apps that are subscribed to the business account. Ours is 7. */
+  subscribedApps = ["7"]
+  /** The bot's mark on each of the person's messages. */
+  readonly marks = new Map<string, "unread" | "read" | "typing">()
+  readonly reactions = new Map<string, string>()
   callWebhook: (call: WebhookCall) => Promise<unknown> = async () => {}
 
   private readonly files = new Map<string, { bytes: Uint8Array; type: string }>()
   private lastId = 1000
 
   /** The person sends a message with these fields. */
-  write(content: object, from: { from: string } | { from_user_id: string } = { from: this.userId }) {
-    const contact = "from" in from ? { wa_id: from.from } : { user_id: from.from_user_id }
-    this.openWindows.add(contact.wa_id ?? contact.user_id)
+  write(content: object, from: { from?: string; from_user_id?: string } = { from: this.userId }) {
+    const contact = { wa_id: from.from, user_id: from.from_user_id }
+    for (const id of Object.values(from)) this.openWindows.add(id)
     const message = {
       ...from,
       id: `wamid.${++this.lastId}`,
       timestamp: String(Math.floor(Date.now() / 1000)),
       ...content
     }
+    this.marks.set(message.id, "unread")
     return this.notify({ contacts: [{ ...contact, profile: { name: "Ann" } }], messages: [message] })
   }
 
@@ -107,27 +133,48 @@ export class FakeWhatsApp extends FakeServer {
     const file = this.files.get(id)
     if (file && version === "files") return { body: file.bytes }
     if (file) return { json: { id, url: `${this.url}/files/${id}`, mime_type: file.type } }
+    if (id === "1" && edge === "subscribed_apps")
+      return { json: { data: this.subscribedApps.map((app) => ({ whatsapp_business_api_data: { id: app } })) } }
     if (id !== this.phoneNumberId) return graphError(100, `Object with ID '${id}' does not exist`, 400, 33)
+    if (request.query.get("fields") === "health_status") {
+      const nodes = Object.entries({ PHONE_NUMBER: id, WABA: "1", BUSINESS: "2", APP: "7" })
+      const entities = nodes.map(([entity_type, id]) => ({ entity_type, id, can_send_message: "AVAILABLE" }))
+      return { json: { id, health_status: { can_send_message: "AVAILABLE", entities } } }
+    }
     if (request.method === "GET") return { json: { id, verified_name: "Bot", display_phone_number: "15550783881" } }
     if (edge === "messages") return this.post(request.json())
     const form = await request.form()
     const upload = form.get("file")
     if (edge !== "media" || form.get("messaging_product") !== "whatsapp" || !(upload instanceof File))
       return invalid("file")
+    const [megabytes] = Object.entries(uploads).find(([, types]) => types.includes(upload.type)) ?? []
+    if (megabytes === undefined) return invalid("file must be a file with one of the following types")
+    if (upload.size > Number(megabytes) * 1e6) return invalid("File Too Large")
     return { json: { id: this.keep(new Uint8Array(await upload.arrayBuffer()), upload.type) } }
   }
 
-  private keep(bytes: Uint8Array, type: string) {
+  keep(bytes: Uint8Array, type: string) {
     this.files.set(String(++this.lastId), { bytes, type })
     return String(this.lastId)
   }
 
   private post(body: Body): FakeReply {
+    if (body.status === "read") {
+      if (!this.marks.has(body.message_id!)) return invalid("message_id")
+      this.marks.set(body.message_id!, body.typing_indicator?.type === "text" ? "typing" : "read")
+      return { json: { success: true } }
+    }
     const { type, interactive, biz_opaque_callback_data } = body
     const to = body.to ?? body.recipient ?? ""
     if (body.messaging_product !== "whatsapp" || body[type] === undefined) return invalid("type")
     if (!(body.to === undefined ? /^[A-Z]{2}\.\w+$/ : /^\+?\d+$/).test(to)) return invalid("to")
     if ((biz_opaque_callback_data ?? "").length > 512) return invalid("biz_opaque_callback_data")
+
+    if (type === "reaction") {
+      const { message_id, emoji } = body.reaction!
+      this.reactions.set(message_id, emoji)
+      return { json: { messaging_product: "whatsapp", messages: [{ id: `wamid.${++this.lastId}` }] } }
+    }
 
     const media = type === "text" || type === "interactive" ? undefined : body[type]
     const upload = this.files.get(media?.id ?? "")

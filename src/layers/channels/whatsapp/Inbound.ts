@@ -1,19 +1,20 @@
-/** From a webhook's batch to messages. */
+/** From a webhook's batch to events. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import {
   asForward,
+  asListed,
   buttonCommand,
-  type ChannelStore,
-  type InboundMessage,
-  type MessageAttachment,
+  type ChannelError,
+  type ChannelHost,
   type MessageReceiveAdapter,
   pressOf,
-  readAs
+  readOrFail
 } from "../../../channel-message.js"
+import { Content, contentOf } from "./Content.js"
+import { reactionKey } from "./Reactions.js"
 
 const text = Schema.optional(Schema.String)
-const flag = Schema.optional(Schema.Boolean)
 const optionalStruct = <Fields extends Schema.Struct.Fields>(fields: Fields) => Schema.optional(Schema.Struct(fields))
 
 const Contact = Schema.Struct({ wa_id: text, user_id: text, profile: optionalStruct({ name: text }) })
@@ -24,13 +25,14 @@ export const Notification = Schema.Struct({
   )
 })
 
-const readValue = readAs(
+const readValue = readOrFail(
   Schema.Struct({
     metadata: Schema.Struct({ phone_number_id: Schema.String }),
     contacts: Schema.optional(Schema.Array(Contact)),
     messages: Schema.optional(Schema.Array(Schema.Unknown)),
     statuses: Schema.optional(Schema.Array(Schema.Unknown))
-  })
+  }),
+  "A change to `messages`"
 )
 
 export interface WhatsAppEvent {
@@ -39,87 +41,88 @@ export interface WhatsAppEvent {
 }
 
 /** One app's webhook hears of all its numbers, so this takes only what is for ours. */
-export const unpack = (
-  { entry }: typeof Notification.Type,
+export const unpack: (
+  notification: typeof Notification.Type,
   phoneNumberId: string
-): { readonly events: ReadonlyArray<WhatsAppEvent>; readonly statuses: ReadonlyArray<unknown> } => {
-  const values = entry
-    .flatMap(({ changes }) => changes)
-    .flatMap(({ field, value }) => (field === "messages" ? (readValue(value) ?? []) : []))
-    .filter(({ metadata }) => metadata.phone_number_id === phoneNumberId)
-  return {
-    events: values.flatMap(({ messages = [], contacts = [] }) => messages.map((message) => ({ message, contacts }))),
-    statuses: values.flatMap(({ statuses = [] }) => statuses)
-  }
-}
+) => Effect.Effect<{ readonly events: ReadonlyArray<WhatsAppEvent>; readonly statuses: ReadonlyArray<unknown> }> =
+  Effect.fnUntraced(function* ({ entry }, phoneNumberId) {
+    const changes = entry.flatMap(({ changes }) => changes).filter(({ field }) => field === "messages")
+    const [errors, all] = yield* Effect.partition(changes, ({ value }) => readValue(value))
+    for (const { message } of errors) yield* Effect.logWarning(`WhatsApp: ${message}`)
+    const values = all.filter(({ metadata }) => metadata.phone_number_id === phoneNumberId)
+    if (values.length < all.length) yield* Effect.logDebug("WhatsApp: passed over an event for another `phoneNumberId`")
+    return {
+      events: values.flatMap(({ messages = [], contacts = [] }) => messages.map((message) => ({ message, contacts }))),
+      statuses: values.flatMap(({ statuses = [] }) => statuses)
+    }
+  })
 
-const media = optionalStruct({
-  id: Schema.String,
-  mime_type: text,
-  caption: text,
-  filename: text,
-  voice: flag
-})
 const choice = optionalStruct({ id: Schema.String })
 
-const Message = Schema.Struct({
-  id: Schema.String,
-  type: Schema.String,
-  timestamp: Schema.NumberFromString,
-  from: text,
-  from_user_id: text,
-  group_id: text,
-  context: optionalStruct({ id: text, forwarded: flag, frequently_forwarded: flag }),
-  text: optionalStruct({ body: Schema.String }),
-  image: media,
-  sticker: media,
-  video: media,
-  audio: media,
-  document: media,
-  location: optionalStruct({ latitude: Schema.Number, longitude: Schema.Number }),
-  button: optionalStruct({ text: Schema.String }),
-  interactive: optionalStruct({ button_reply: choice, list_reply: choice })
+const readMessage = readOrFail(
+  Schema.Struct({
+    ...Content.fields,
+    id: Schema.NonEmptyString,
+    timestamp: Schema.NumberFromString,
+    from: text,
+    from_user_id: text,
+    group_id: text,
+    interactive: optionalStruct({ button_reply: choice, list_reply: choice }),
+    reaction: optionalStruct({ message_id: Schema.String, emoji: text }),
+    edit: optionalStruct({ original_message_id: Schema.String, message: Content }),
+    revoke: optionalStruct({ original_message_id: Schema.String })
+  })
+)
+
+const asksNothing = new Set(["system", "request_welcome"])
+
+const tenYearsMs = 3650 * 86_400_000
+
+/**
+ * For someone with a username, Meta gives the number only at times, and the business-scoped id always. The name that a
+ * person first came under stays their id, and the settings may list either.
+ */
+const namesOf: (
+  host: ChannelHost,
+  number: string | undefined,
+  scopedId: string | undefined
+) => Effect.Effect<ReadonlyArray<string>, ChannelError> = Effect.fnUntraced(function* ({ store }, number, scopedId) {
+  const given = [number, scopedId].flatMap((name) => name || [])
+  if (!scopedId) return given
+  const known = (yield* store.get(`person/${scopedId}`))?.split(" ") ?? []
+  const names = [...new Set([...known, ...given])]
+  if (names.length > known.length) yield* store.set(`person/${scopedId}`, names.join(" "), tenYearsMs)
+  return names
 })
-type Message = typeof Message.Type
-const readMessage = readAs(Message)
 
-const asksNothing = new Set(["reaction", "system", "request_welcome", "edit", "revoke"])
-
-const contentOf = (message: Message): Pick<InboundMessage, "body" | "attachments"> => {
-  const { image = message.sticker, video, audio, document, location } = message
-  const file = image ?? video ?? audio ?? document
-  const kind: MessageAttachment["kind"] = image
-    ? "image"
-    : video
-      ? "video"
-      : audio?.voice
-        ? "voice"
-        : audio
-          ? "audio"
-          : "file"
-  const place = location && `[Location: ${location.latitude}, ${location.longitude}]`
-  const words = message.text?.body ?? file?.caption ?? message.button?.text ?? place
-  return {
-    body: words === undefined ? undefined : { text: words },
-    attachments: file && [{ kind, ref: file.id, name: file.filename, mimeType: file.mime_type?.split(";")[0] }]
-  }
-}
-
-export const normalize = (store: ChannelStore): MessageReceiveAdapter<WhatsAppEvent>["normalize"] =>
+export const normalize = (host: ChannelHost): MessageReceiveAdapter<WhatsAppEvent>["normalize"] =>
   Effect.fnUntraced(function* (event) {
-    const message = readMessage(event.message)
-    const from = message?.from || message?.from_user_id
+    const { store, settings } = host
+    const message = yield* readMessage(event.message)
+    const { id, from, from_user_id, reaction, edit, revoke } = message
     // A group's message must not pass for a direct one.
-    if (!message || !from || message.group_id !== undefined || asksNothing.has(message.type)) return undefined
-    const pressed = message.interactive?.button_reply ?? message.interactive?.list_reply
-    const name = event.contacts.find(({ wa_id, user_id }) => wa_id === from || user_id === from)?.profile?.name
-    const placed = { id: message.id, target: { kind: "direct", id: from }, sender: { id: from, name } } as const
-    if (pressed) return { ...placed, ...pressOf(yield* buttonCommand(store, pressed.id)) }
-    const inbound: InboundMessage = {
-      ...placed,
-      relation: message.context?.id ? { kind: "reply", replyToId: message.context.id } : undefined,
-      timestamp: message.timestamp * 1000,
-      ...contentOf(message)
+    if (message.group_id !== undefined || asksNothing.has(message.type)) return undefined
+    const contact = event.contacts.find((each) => (from ? each.wa_id === from : each.user_id === from_user_id))
+    const [first, ...aliases] = yield* namesOf(host, from, from_user_id ?? contact?.user_id)
+    if (first === undefined) return undefined
+    const target = { kind: "direct", id: first } as const
+    const sender = { id: asListed(settings, first, ...aliases), name: contact?.profile?.name }
+
+    if (revoke) return { _tag: "Deletion", id: revoke.original_message_id, target }
+    if (reaction) {
+      // A removal does not say which emoji it was.
+      const key = reactionKey(first, reaction.message_id)
+      const before = yield* store.get(key)
+      if (reaction.emoji) yield* store.set(key, reaction.emoji)
+      const added = reaction.emoji ? [reaction.emoji] : []
+      const removed = before && before !== reaction.emoji ? [before] : []
+      return { _tag: "Reaction", id: reaction.message_id, eventId: id, target, sender, added, removed }
     }
+    const envelope = { id, target, sender, timestamp: message.timestamp * 1000 }
+    const pressed = message.interactive?.button_reply ?? message.interactive?.list_reply
+    if (pressed) return { ...envelope, ...pressOf(yield* buttonCommand(store, pressed.id)) }
+    if (edit)
+      return { _tag: "Edit", id: edit.original_message_id, eventId: id, target, sender, ...contentOf(edit.message) }
+    const inbound = { ...envelope, ...contentOf(message) }
     return message.context?.forwarded || message.context?.frequently_forwarded ? asForward(inbound) : inbound
   })

@@ -3,34 +3,23 @@ import * as Schema from "effect/Schema"
 import {
   apiPath,
   buttonData,
+  ChannelError,
   type ChannelStore,
   fitLabels,
   type JsonApi,
   type MessageAttachment,
   type MessageSendAdapter,
+  type MessageTarget,
   postsNothing,
   type UnitContext,
   type UnitPayload
 } from "../../../channel-message.js"
+import { routeOf } from "./Media.js"
+import { makeReact } from "./Reactions.js"
 import { lookUp, tagOf } from "./Statuses.js"
 
 const WithId = Schema.Struct({ id: Schema.String })
 const Sent = Schema.Struct({ messages: Schema.NonEmptyArray(WithId) })
-
-const megabyte = 1024 * 1024
-const playable = {
-  image: { types: /^image\/(jpeg|png)$/, maxBytes: 5 * megabyte },
-  video: { types: /^video\/(mp4|3gpp)$/, maxBytes: 16 * megabyte },
-  audio: { types: /^audio\/(aac|amr|mpeg|mp4|ogg)\b/, maxBytes: 16 * megabyte }
-}
-
-/** What WhatsApp would not play goes as a document, and so does a sound with a caption, which a sound cannot have. */
-const mediaType = ({ kind, mimeType, size = 0, url }: MessageAttachment, caption: string) => {
-  const type = kind === "voice" ? "audio" : kind
-  if (type === "file" || (type === "audio" && caption !== "")) return "document"
-  const isPlayable = mimeType === undefined ? url !== undefined : playable[type].types.test(mimeType)
-  return isPlayable && size <= playable[type].maxBytes ? type : "document"
-}
 
 const maxInteractiveLength = 1024
 const maxIdBytes = 200
@@ -40,18 +29,30 @@ const maxTitleLength = 20
 const addressOf = (id: string) => (/^[A-Z]{2}\./.test(id) ? { recipient: id } : { to: id })
 
 export const makeSend = (api: JsonApi, store: ChannelStore, phoneNumberId: string): MessageSendAdapter => {
-  const upload = Effect.fnUntraced(function* (ctx: UnitContext, file: MessageAttachment) {
-    const { name = file.kind, mimeType: type = "application/octet-stream" } = file
+  const post = (target: MessageTarget, content: object) =>
+    api(Sent, {
+      path: apiPath`/${phoneNumberId}/messages`,
+      json: { messaging_product: "whatsapp", recipient_type: "individual", ...addressOf(target.id), ...content }
+    })
+
+  const upload = (file: File) => {
     const body = new FormData()
     body.set("messaging_product", "whatsapp")
-    body.set("type", type)
-    body.set("file", new File([yield* ctx.bytes(file)], name, { type }))
-    return yield* postsNothing(api(WithId, { path: apiPath`/${phoneNumberId}/media`, body, timeoutMs: 120_000 }))
-  })
+    body.set("type", file.type)
+    body.set("file", file)
+    return postsNothing(api(WithId, { path: apiPath`/${phoneNumberId}/media`, body, timeoutMs: 120_000 }))
+  }
 
   const media = Effect.fnUntraced(function* (ctx: UnitContext, file: MessageAttachment, caption: string) {
-    const type = mediaType(file, caption)
-    const source = file.url === undefined ? yield* upload(ctx, file) : { link: file.url }
+    const { name = file.kind, url: link } = file
+    const bytes = link === undefined ? yield* ctx.bytes(file) : undefined
+    const route = routeOf(file, bytes, caption)
+    if (route === undefined) {
+      const message = `WhatsApp takes no file of the type and size of ${name} (${file.mimeType ?? "no type"})`
+      return yield* new ChannelError({ kind: "invalid_payload", message })
+    }
+    const { type, mimeType } = route
+    const source = bytes ? yield* upload(new File([bytes], name, { type: mimeType })) : { link }
     const filename = type === "document" ? file.name : undefined
     return { type, [type]: { ...source, caption: caption || undefined, filename } }
   })
@@ -75,17 +76,14 @@ export const makeSend = (api: JsonApi, store: ChannelStore, phoneNumberId: strin
     send: Effect.fnUntraced(function* (ctx, { payload }) {
       const { message, replyToId } = ctx
       const file = payload.attachments?.[0]
-      const json = {
-        messaging_product: "whatsapp",
-        recipient_type: "individual",
-        ...addressOf(message.target.id),
+      const { messages } = yield* post(message.target, {
         context: replyToId && { message_id: replyToId },
         biz_opaque_callback_data: tagOf(ctx),
         ...(file ? yield* media(ctx, file, payload.text) : yield* words(payload))
-      }
-      const { messages } = yield* api(Sent, { path: apiPath`/${phoneNumberId}/messages`, json })
+      })
       return { platformMessageId: messages[0].id, replyToId }
     }),
+    react: makeReact(post, store),
     reconcileUnknownSend: (ctx) => lookUp(store, ctx)
   }
 }

@@ -26,6 +26,7 @@ import {
 import { refusal } from "./Errors.js"
 import { Notification, normalize, unpack, type WhatsAppEvent } from "./Inbound.js"
 import { makeSend } from "./Outbound.js"
+import { checkSetup } from "./Setup.js"
 import { recordStatus } from "./Statuses.js"
 
 const WhatsAppSettings = Schema.Struct({
@@ -42,9 +43,12 @@ type WhatsAppSettings = typeof WhatsAppSettings.Type
 
 const capabilities: MessageCapabilities = {
   text: { maxLength: 4096 },
-  attachments: { upload: true, remoteUrl: true, maxBytes: 100 * 1024 * 1024, maxCaptionLength: 1024 },
+  attachments: { upload: true, remoteUrl: true, maxBytes: 100_000_000, maxCaptionLength: 1024 },
   threads: { reply: true },
   buttons: true,
+  reactions: true,
+  events: { edit: true, deletion: true, reaction: true },
+  reads: ["quote", "quotedFile", "forward", "location", "contact", "sticker", "linkCard", "unreadable"],
   delivery: { receiptRequired: true },
   // One message in 6 s to each person on average, with bursts allowed.
   pacing: { chat: [{ count: 10, perMs: 60_000 }], account: [{ count: 80, perMs: 1000 }] }
@@ -72,10 +76,19 @@ export const whatsapp: ChannelDefinition<typeof WhatsAppSettings.Encoded> = defi
     testedAgainst: "a strict fake of the Cloud API, checked with whatsapp-api-js"
   },
   config: WhatsAppSettings,
-  make: (settings, { http, store }) => {
+  make: (settings, host) => {
+    const { http, store } = host
     const { phoneNumberId } = settings
     const headers = { authorization: `Bearer ${Redacted.value(settings.token)}` }
     const api = jsonApi(http, { platform: "WhatsApp", baseUrl: settings.apiRoot, headers, refusal })
+    /** A turn that a hook or a schedule began has no message to mark. */
+    const markRead = (message_id: string | undefined, more?: object) =>
+      message_id?.startsWith("wamid.")
+        ? api(Schema.Unknown, {
+            path: apiPath`/${phoneNumberId}/messages`,
+            json: { messaging_product: "whatsapp", status: "read", message_id, ...more }
+          })
+        : Effect.void
     return Effect.succeed(
       defineChannelMessageAdapter<WhatsAppEvent>({
         capabilities,
@@ -83,15 +96,26 @@ export const whatsapp: ChannelDefinition<typeof WhatsAppSettings.Encoded> = defi
           id: number.id,
           name: number.verified_name
         })),
+        checkSetup: checkSetup(api, phoneNumberId),
+        onTaskLifecycle: ({ type, messageId }) =>
+          type === "started" && host.settings.typing ? markRead(messageId) : Effect.void,
+        live: {
+          typing: {
+            lastsMs: 25_000,
+            show: (_, messageId) => markRead(messageId, { typing_indicator: { type: "text" } })
+          }
+        },
         send: makeSend(api, store, phoneNumberId),
         render: { dialect: Dialects.starred },
         receive: {
-          normalize: normalize(store),
+          normalize: normalize(host),
           webhook: {
             verify: (request) => Effect.succeed(isGenuine(settings, request)),
+            explainRefusal: ({ method }) =>
+              `If Meta sent it, \`${method === "GET" ? "verifyToken" : "appSecret"}\` is not the one in the App Dashboard.`,
             handle: Effect.fnUntraced(function* (request, inlet) {
               if (request.method === "GET") return textResponse(request.query.get("hub.challenge") ?? "")
-              const { events, statuses } = unpack(yield* jsonBody(Notification, request), phoneNumberId)
+              const { events, statuses } = yield* unpack(yield* jsonBody(Notification, request), phoneNumberId)
               yield* inlet.deliver(events)
               for (const status of statuses) yield* recordStatus(store, inlet, status)
               return acknowledged

@@ -4,21 +4,23 @@ import { Channels, EchoAgent, MemoryState, Postrider, Receive, Send } from "post
 import type { WebhookRequest } from "postrider/channel-message"
 import { whatsapp } from "postrider/channels/whatsapp"
 import { openAdapter, webhookRequest } from "../../../support/Adapter.js"
+import { doctorOn } from "../../../support/Doctor.js"
 import { until } from "../../../support/FakeServer.js"
 import { FakeWhatsApp, graphError } from "../../../support/FakeWhatsApp.js"
 import { serve } from "../../../support/Serve.js"
 
 const target = { kind: "direct", id: "16505551234" } as const
 
-const open = Effect.gen(function* () {
+const openWith = Effect.fnUntraced(function* (settings = {}) {
   const fake = yield* serve(new FakeWhatsApp())
-  const bot = yield* openAdapter(whatsapp(fake.settings()))
+  const bot = yield* openAdapter(whatsapp({ ...fake.settings(), ...settings }))
   fake.callWebhook = ({ body, headers }) =>
     Effect.runPromise(bot.receive.webhook!.handle(webhookRequest(String(body), headers), bot.inlet))
   const heard = (write: () => Promise<unknown>) =>
     Effect.flatMap(Effect.promise(write), () => Effect.forEach(bot.inlet.events.splice(0), bot.normalize))
   return { ...bot, fake, heard }
 })
+const open = openWith()
 
 it.scopedLive("outside the 24-hour window a sent intent fails and says why, and a retry after it opens stands", () =>
   Effect.gen(function* () {
@@ -93,14 +95,13 @@ it.scoped("someone who hides their number is answered by their id", () =>
   })
 )
 
-it.scoped("another number's messages, a group's and reactions ask nothing", () =>
+it.scoped("another number's messages and a group's ask nothing", () =>
   Effect.gen(function* () {
     const { fake, heard } = yield* open
     const text = { type: "text", text: { body: "hi" } }
     const messages = [{ ...text, id: "wamid.1", from: target.id, timestamp: "1" }]
     expect(yield* heard(() => fake.notify({ messages }, "999"))).toEqual([])
     expect(yield* heard(() => fake.write({ ...text, group_id: "g" }))).toEqual([undefined])
-    expect(yield* heard(() => fake.write({ type: "reaction", reaction: { emoji: "👍" } }))).toEqual([undefined])
   })
 )
 
@@ -112,7 +113,7 @@ it.scoped("four buttons become a list, a long text goes without them, and what c
     yield* send({ target, body: { text: "Pick", buttons } })
     yield* send({ target, body: { text: "long ".repeat(300), buttons } })
     const attachments = [
-      { kind: "image", mimeType: "image/gif", blobId: "gif" },
+      { kind: "image", mimeType: "image/webp", blobId: "webp" },
       { kind: "audio", mimeType: "audio/mpeg", blobId: "mp3", caption: "Listen" }
     ] as const
     yield* send({ target, attachments })
@@ -139,5 +140,67 @@ it.scoped("a forward is a quotation, however often it was passed on", () =>
       const [message] = yield* heard(() => fake.write({ type: "text", text: { body: "/new" }, context }))
       expect([message?.body, message?.forwarded]).toEqual([undefined, [{ text: "/new" }]])
     }
+  })
+)
+
+it.scoped("any text file goes as plain text under its own name, and another type is refused before its upload", () =>
+  Effect.gen(function* () {
+    const { fake, send } = yield* open
+    fake.openWindows.add(target.id)
+    const file = (name, mimeType, blobId) => ({ target, attachments: [{ kind: "file", name, mimeType, blobId }] })
+    yield* send(file("a.csv", "text/csv", "a,b"))
+    yield* send(file("main.ts", "video/mp2t", "let é"))
+    yield* send(file("b.pdf", "application/pdf", "%PDF\0"))
+    expect(fake.messages.map(({ body }) => body.document.filename)).toEqual(["a.csv", "main.ts", "b.pdf"])
+    for (const refused of [file("c.zip", "application/zip", "PK\0"), file("d.png", "image/png", "\0".repeat(5e6 + 1))])
+      expect(yield* Effect.flip(send(refused))).toMatchObject({ kind: "invalid_payload" })
+    expect(fake.requestsTo("/media")).toHaveLength(3)
+  })
+)
+
+it.scoped("a person keeps one id, whether or not Meta gives their number", () =>
+  Effect.gen(function* () {
+    const [both, hidden] = [{ from: target.id, from_user_id: "US.134" }, { from_user_id: "US.134" }]
+    const idsOf = Effect.fnUntraced(function* (settings, ...senders) {
+      const { fake, heard } = yield* openWith(settings)
+      const said = yield* Effect.forEach(senders, (from) =>
+        heard(() => fake.write({ type: "text", text: { body: "hi" } }, from))
+      )
+      return said.map(([{ sender, target }]) => `${sender.id} in ${target.id}`)
+    })
+    expect(yield* idsOf({}, both, hidden)).toEqual(Array(2).fill(`${target.id} in ${target.id}`))
+    expect(yield* idsOf({}, hidden, both)).toEqual(Array(2).fill("US.134 in US.134"))
+    expect((yield* idsOf({ allowedUsers: [target.id] }, hidden, both, hidden))[2]).toBe(`${target.id} in US.134`)
+  })
+)
+
+it.scoped("a turn marks its message as read, and shows typing on it", () =>
+  Effect.gen(function* () {
+    const { adapter, fake, heard } = yield* open
+    const [{ id }] = yield* heard(() => fake.say("hi"))
+    yield* adapter.onTaskLifecycle({ type: "started", messageId: id })
+    expect(fake.marks.get(id)).toBe("read")
+    yield* adapter.live.typing.show(target, id)
+    expect(fake.marks.get(id)).toBe("typing")
+    yield* adapter.live.typing.show(target, "a hook's key")
+  })
+)
+
+it.scoped("taking away one reaction leaves another that has replaced it", () =>
+  Effect.gen(function* () {
+    const { adapter, fake } = yield* open
+    for (const change of [{ emoji: "👀" }, { emoji: "👍" }, { emoji: "👀", remove: true }])
+      yield* adapter.send.react({ target, messageId: "wamid.1", ...change })
+    expect(fake.reactions.get("wamid.1")).toBe("👍")
+  })
+)
+
+it.scopedLive("doctor fails an app that is not subscribed to the business account", () =>
+  Effect.gen(function* () {
+    const fake = yield* serve(new FakeWhatsApp())
+    const findings = Effect.promise(() => doctorOn(whatsapp({ ...fake.settings(), senderPolicy: "open" })))
+    expect(yield* findings).toHaveLength(1)
+    fake.subscribedApps = ["8"]
+    expect((yield* findings)[1]).toMatch(/^failed: .*not subscribed.*\/1\/subscribed_apps/)
   })
 )
