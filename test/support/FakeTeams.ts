@@ -12,6 +12,8 @@ interface Card {
 interface Activity {
   readonly type: string
   readonly text?: string
+  readonly textFormat?: string
+  readonly replyToId?: string
   readonly attachments?: Array<{ contentType: string; contentUrl?: string; content?: Card }>
   readonly entities?: Array<{ type: string; streamId?: string; streamType?: string; streamSequence?: number }>
 }
@@ -20,7 +22,7 @@ export interface TeamsMessage {
   readonly id: string
   readonly conversation: string
   activity: Activity
-  stream?: { sequence: number; state: "open" | "completed" | "expired" }
+  stream?: { sequence: number; state: "open" | "completed" | "expired" | "stopped"; isInformative?: boolean }
 }
 
 export const teamsError = (status: number, code: string, message = code) =>
@@ -28,12 +30,16 @@ export const teamsError = (status: number, code: string, message = code) =>
 
 const shut = (message: string) => teamsError(403, "ContentStreamNotAllowed", message)
 
+const firstId = 1_700_000_000_000
+
 export const appId = "0b1c2d3e-aaaa-bbbb-cccc-000000000001"
 
 export class FakeTeams extends FakeServer {
   password = "teams-client-secret"
   readonly user = { id: "29:ann", name: "Ann", aadObjectId: "7e7e7e7e-0000-0000-0000-000000000007" }
   readonly messages: Array<TeamsMessage> = []
+  /** The bot's reactions, each as a message's id and a name. */
+  readonly reactions = new Set<string>()
   readonly tokens = new Set<string>()
   callWebhook: (call: WebhookCall) => Promise<unknown> = async () => {}
   readonly settings = () => ({
@@ -47,7 +53,7 @@ export class FakeTeams extends FakeServer {
 
   private readonly files = new Map<string, Uint8Array>()
   private bearer: string | undefined
-  private lastId = 1_700_000_000_000
+  private lastId = firstId
 
   /** Conversations are served here alone, so only a stored reference reaches them. */
   get serviceUrl() {
@@ -69,7 +75,7 @@ export class FakeTeams extends FakeServer {
     return {
       type: "message",
       id: String(++this.lastId),
-      timestamp: new Date().toISOString(),
+      timestamp: new Date(Date.now() + this.lastId - firstId).toISOString(),
       channelId: "msteams",
       serviceUrl: this.serviceUrl,
       from: this.user,
@@ -79,7 +85,7 @@ export class FakeTeams extends FakeServer {
     }
   }
 
-  say(conversation: string, text: string, mention = false, image?: Uint8Array) {
+  say(conversation: string, text: string, mention = false, image?: Uint8Array, more = {}) {
     const path = `/emea/v3/attachments/${randomUUID()}/views/original`
     if (image) this.files.set(path, image)
     const html = { contentType: "text/html", content: "<p>The same words, as HTML</p>" }
@@ -89,7 +95,8 @@ export class FakeTeams extends FakeServer {
         entities: mention
           ? [{ type: "mention", text: "<at>Bot</at>", mentioned: { id: `28:${appId}`, name: "Bot" } }]
           : [],
-        attachments: image ? [{ contentType: "image/*", contentUrl: this.url + path }, html] : [html]
+        attachments: image ? [{ contentType: "image/*", contentUrl: this.url + path }, html] : [html],
+        ...more
       })
     )
   }
@@ -105,9 +112,13 @@ export class FakeTeams extends FakeServer {
     return this.callWebhook({ headers, body: JSON.stringify(activity) })
   }
 
-  /** Two minutes pass. */
-  expireStreams() {
-    for (const { stream } of this.messages) if (stream?.state === "open") stream.state = "expired"
+  /** Ten minutes pass, or the reader presses Stop. A stream that had only a status leaves no message. */
+  closeStreams(state: "expired" | "stopped") {
+    for (const { stream } of this.messages) if (stream?.state === "open") stream.state = state
+  }
+
+  get shown() {
+    return this.messages.filter(({ stream }) => !stream?.isInformative || stream.state === "open")
   }
 
   protected override async handle(request: FakeRequest): Promise<FakeReply> {
@@ -126,18 +137,24 @@ export class FakeTeams extends FakeServer {
     }
     if (this.files.has(path)) return { body: this.files.get(path) }
 
+    const [, reactedTo, reaction] =
+      /^\/emea\/v3\/conversations\/[^/]+\/activities\/(\d+)\/reactions\/(\w+)$/.exec(path) ?? []
+    if (reaction) {
+      this.reactions[method === "PUT" ? "add" : "delete"](`${reactedTo} ${reaction}`)
+      return {}
+    }
+
     const [, conversation, id] = /^\/emea\/v3\/conversations\/([^/]+)\/activities(?:\/(\d+))?$/.exec(path) ?? []
     if (conversation === undefined) return teamsError(404, "ConversationNotFound")
     if (request.body.toString().length * 2 > (request.body.includes("base64,") ? 3_000_000 : 100_000)) {
       return teamsError(413, "MessageSizeTooBig")
     }
     if (method === "POST") return this.post(decodeURIComponent(conversation), request.json())
-    const message = this.messages.find(
-      (each) => each.id === id && each.conversation === decodeURIComponent(conversation)
-    )
+    const message = this.shown.find((each) => each.id === id && each.conversation === decodeURIComponent(conversation))
     if (message === undefined) return teamsError(404, "ActivityNotFoundInConversation")
     if (message.stream?.state === "open") return teamsError(400, "BadRequest", "The stream has not been ended")
     if (method === "DELETE") return this.messages.splice(this.messages.indexOf(message), 1) && {}
+    if (message.stream?.state === "stopped") return shut("Content stream was canceled by user.")
     const activity = request.json<Activity>()
     if (activity.text && activity.attachments)
       return teamsError(400, "BadSyntax", "Activity resulted into multiple skype activities")
@@ -165,16 +182,24 @@ export class FakeTeams extends FakeServer {
 
   private post(conversation: string, activity: Activity): FakeReply {
     const info = activity.entities?.find(({ type }) => type === "streaminfo")
+    if (info && !conversation.startsWith("a:") && !activity.replyToId) return shut("Content stream is not allowed")
+    if (info?.streamType === "informative" && Buffer.byteLength(activity.text ?? "") > 1000)
+      return teamsError(400, "BadRequest")
     if (info?.streamId !== undefined) return this.continueStream(info, activity)
     if (info === undefined && activity.type === "typing") return { status: 202 }
     if (!activity.text && !activity.attachments) return teamsError(400, "BadSyntax", "The activity is empty")
     if (info) {
       if (activity.type !== "typing" || info.streamSequence !== 1) return teamsError(400, "BadRequest")
       const isBusy = this.messages.some((each) => each.conversation === conversation && each.stream?.state === "open")
-      if (!conversation.startsWith("a:") || isBusy) return shut("Content stream is not allowed")
+      if (isBusy) return shut("Content stream is not allowed")
     }
     const id = String(++this.lastId)
-    this.messages.push({ id, conversation, activity, stream: info && { sequence: 1, state: "open" } })
+    this.messages.push({
+      id,
+      conversation,
+      activity,
+      stream: info && { sequence: 1, state: "open", isInformative: info.streamType === "informative" }
+    })
     // Text beside an attachment becomes two messages, and neither id comes back.
     return { status: 201, json: activity.text && activity.attachments ? {} : { id } }
   }
@@ -188,15 +213,19 @@ export class FakeTeams extends FakeServer {
       return teamsError(400, "BadRequest")
     }
     if (stream.state === "expired") return shut("Content stream finished due to exceeded streaming time.")
+    if (stream.state === "stopped") return shut("Content stream was canceled by user.")
     if (stream.state === "completed")
       return shut("Content stream is not allowed on an already completed streamed message")
-    if (!activity.text?.startsWith(message.activity.text ?? "")) {
+    const isInformative = info.streamType === "informative"
+    if (isInformative && !stream.isInformative) return { status: 202, json: {} }
+    if (!activity.text) return teamsError(400, "BadRequest")
+    if (!stream.isInformative && !activity.text.startsWith(message.activity.text ?? "")) {
       return shut("Request streamed content should contain the previously streamed content")
     }
     if ((info.streamSequence ?? Infinity) <= stream.sequence)
       return teamsError(202, "ContentStreamSequenceOrderPreConditionFailed")
     message.activity = activity
-    message.stream = { sequence: info.streamSequence ?? 0, state: isFinal ? "completed" : "open" }
+    message.stream = { sequence: info.streamSequence ?? 0, state: isFinal ? "completed" : "open", isInformative }
     return { status: 202, json: {} }
   }
 }

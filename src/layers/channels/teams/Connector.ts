@@ -19,12 +19,20 @@ export interface Connector {
   /** Returns the activity's id, if Teams gives one. */
   readonly post: (target: MessageTarget, activity: object) => Effect.Effect<string | undefined, ChannelError>
   readonly replace: (target: MessageTarget, id: string, activity: object) => Effect.Effect<void, ChannelError>
+  readonly react: (
+    target: MessageTarget,
+    id: string,
+    name: string,
+    remove: boolean
+  ) => Effect.Effect<void, ChannelError>
   readonly remove: (target: MessageTarget, id: string) => Effect.Effect<void, ChannelError>
 }
 
 const Resource = Schema.UndefinedOr(Schema.Struct({ id: Schema.optional(Schema.String) }))
 const readFailure = readAs(
-  Schema.Struct({ error: Schema.Struct({ code: Schema.String, message: Schema.optional(Schema.String) }) })
+  Schema.Struct({
+    error: Schema.Struct({ code: Schema.optional(Schema.String), message: Schema.optional(Schema.String) })
+  })
 )
 
 const refusal: JsonApiOptions["refusal"] = (body, { status }) => {
@@ -33,6 +41,7 @@ const refusal: JsonApiOptions["refusal"] = (body, { status }) => {
   const said = error && [error.code, error.message].filter(Boolean).join(": ")
   if (status === 401)
     return { message: `${said ?? "refused"} (check that \`appId\` and \`tenantId\` are the Azure Bot's)` }
+  if (status === 403 && /cancell?ed by user/i.test(said ?? "")) return { message: said, kind: "cancelled" }
   // 412 is another write to the same conversation getting in first.
   return { message: said, kind: status === 412 ? "transient" : undefined }
 }
@@ -54,13 +63,14 @@ export const makeConnector = (
     method: "POST" | "PUT" | "DELETE",
     target: MessageTarget,
     id: string | undefined,
-    activity?: object
+    activity?: object,
+    below = ""
   ) {
     const [serviceUrl = bot.apiRoot] = (yield* store.get(keyOf(target.id)))?.split(" ") ?? []
     const conversation = target.threadId === undefined ? target.id : `${target.id};messageid=${target.threadId}`
     const path = serviceUrl + apiPath`/v3/conversations/${conversation}/activities` + (id ? apiPath`/${id}` : "")
     const json = activity && { ...activity, id, from: { id: bot.id }, conversation: { id: conversation } }
-    return (yield* api(Resource, { method, path, json }))?.id
+    return (yield* api(Resource, { method, path: path + below, json }))?.id
   })
 
   return {
@@ -72,6 +82,8 @@ export const makeConnector = (
     }),
     post: (target, activity) => call("POST", target, undefined, activity),
     replace: (target, id, activity) => call("PUT", target, id, activity),
+    react: (target, id, name, remove) =>
+      call(remove ? "DELETE" : "PUT", target, id, undefined, apiPath`/reactions/${name}`),
     remove: (target, id) => call("DELETE", target, id)
   }
 }

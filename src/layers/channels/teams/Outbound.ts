@@ -1,7 +1,14 @@
 /** Sending, editing and deleting. Teams splits an activity that has text and a card, and then returns no id. */
 import * as Effect from "effect/Effect"
-import { type MessageSendAdapter, messageIdOf, type UnitContext, type UnitPayload } from "../../../channel-message.js"
+import {
+  ChannelError,
+  type MessageSendAdapter,
+  messageIdOf,
+  type UnitContext,
+  type UnitPayload
+} from "../../../channel-message.js"
 import type { Connector } from "./Connector.js"
+import { reactionName } from "./Emoji.js"
 
 const actionStyles = { primary: "positive", danger: "destructive" }
 
@@ -21,30 +28,42 @@ const cardOf = ({ text, plain = text, buttons = [] }: UnitPayload) => ({
   }
 })
 
+export type TextFormat = "markdown" | "extendedmarkdown"
+
 /** The activity that shows a unit's words, and its buttons if it has any. */
-export const activityOf = (payload: UnitPayload): object =>
+export const activityOf = (payload: UnitPayload, format: TextFormat): object =>
   payload.buttons?.length
     ? { type: "message", attachments: [cardOf(payload)] }
-    : { type: "message", text: payload.text, textFormat: payload.unformatted ? "plain" : "markdown" }
+    : { type: "message", text: payload.text, textFormat: payload.unformatted ? "plain" : format }
 
-const withPicture = Effect.fnUntraced(function* (ctx: UnitContext, payload: UnitPayload) {
+const withPicture = Effect.fnUntraced(function* (ctx: UnitContext, payload: UnitPayload, format: TextFormat) {
   const picture = payload.attachments?.[0]
-  if (picture === undefined) return activityOf(payload)
+  if (picture === undefined) return activityOf(payload, format)
   const { name, mimeType: contentType = "image/png" } = picture
   const contentUrl =
     picture.url ?? `data:${contentType};base64,${Buffer.from(yield* ctx.bytes(picture)).toString("base64")}`
   return { type: "message", attachments: [{ contentType, contentUrl, name }] }
 })
 
-export const makeSend = (connector: Connector): MessageSendAdapter => ({
+export const makeSend = (connector: Connector, format: TextFormat): MessageSendAdapter => ({
   send: Effect.fnUntraced(function* (ctx, { payload }) {
     const { target } = ctx.message
-    const platformMessageId = yield* connector.post(target, yield* withPicture(ctx, payload))
+    const platformMessageId = yield* connector.post(target, yield* withPicture(ctx, payload, format))
     return { platformMessageId, threadId: target.threadId }
   }),
   edit: Effect.fnUntraced(function* (ctx, part, { payload }) {
-    yield* connector.replace(ctx.message.target, yield* messageIdOf(part), yield* withPicture(ctx, payload))
+    yield* connector.replace(ctx.message.target, yield* messageIdOf(part), yield* withPicture(ctx, payload, format))
     return part
   }),
+  react: ({ target, messageId, emoji, remove = false }) => {
+    const name = reactionName(emoji)
+    if (name === undefined)
+      return new ChannelError({ kind: "invalid_payload", message: `No Teams reaction is known for ${emoji}` })
+    return Effect.catchIf(
+      connector.react(target, messageId, name, remove),
+      ({ kind }) => remove && kind === "not_found",
+      () => Effect.void
+    )
+  },
   delete: (ctx, part) => Effect.flatMap(messageIdOf(part), (id) => connector.remove(ctx.message.target, id))
 })

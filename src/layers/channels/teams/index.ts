@@ -9,6 +9,7 @@ import {
   bodyText,
   type ChannelDefinition,
   cachedToken,
+  type Dialect,
   Dialects,
   defineChannel,
   defineChannelMessageAdapter,
@@ -23,9 +24,10 @@ import {
   type WebhookRequest,
   withDefault
 } from "../../../channel-message.js"
+import { Envelope, splitConversation } from "./Activity.js"
 import { bare, makeConnector } from "./Connector.js"
-import { Envelope, splitConversation, translation } from "./Inbound.js"
-import { makeSend } from "./Outbound.js"
+import { translation } from "./Inbound.js"
+import { makeSend, type TextFormat } from "./Outbound.js"
 import { makeStream } from "./Stream.js"
 
 const TeamsSettings = Schema.Struct({
@@ -35,6 +37,8 @@ const TeamsSettings = Schema.Struct({
   appPassword: Secret,
   /** The app's own tenant. A multi-tenant bot leaves it out. */
   tenantId: withDefault(Schema.NonEmptyString, "botframework.com"),
+  /** Shows headings and tables. Microsoft still calls it a preview, and older clients may show the markup. */
+  extendedMarkdown: withDefault(Schema.Boolean, false),
   /** For a conversation that the gateway has not heard from. */
   apiRoot: withDefault(BaseUrl, "https://smba.trafficmanager.net/teams"),
   loginRoot: withDefault(BaseUrl, "https://login.microsoftonline.com"),
@@ -47,7 +51,10 @@ const capabilities: MessageCapabilities = {
   attachments: { upload: true, remoteUrl: true, imagesOnly: true, maxBytes: 1024 * 1024 },
   threads: { reply: false, nativeThread: true },
   buttons: true,
-  live: { edit: true, delete: true, nativeStream: true, progress: true, throttleMs: 1500 },
+  reactions: true,
+  events: { edit: true, deletion: true, reaction: true, botRemoved: true },
+  reads: ["quote", "forward", "linkCard", "unreadable"],
+  live: { edit: true, delete: true, nativeStream: true, stopButton: true, progress: true, throttleMs: 1500 },
   // https://learn.microsoft.com/microsoftteams/platform/bots/how-to/rate-limit
   pacing: {
     chat: [
@@ -60,8 +67,16 @@ const capabilities: MessageCapabilities = {
   }
 }
 
-/** A text message shows neither headings nor tables. */
-const dialect = { ...Dialects.markdown({ hardBreaks: true }), heading: undefined }
+const extended = Dialects.markdown({ hardBreaks: true, tables: true })
+
+const dialects: Record<TextFormat, Dialect> = {
+  markdown: { ...Dialects.markdown({ hardBreaks: true }), heading: undefined },
+  // What lies between two dollar signs would be read as mathematics.
+  extendedmarkdown: {
+    ...extended,
+    escape: (text, lineStart) => extended.escape(text, lineStart).replace(/(?<!\\)\$/g, "\\$")
+  }
+}
 
 const readEnvelope = readAs(Envelope)
 
@@ -87,7 +102,9 @@ export const teams: ChannelDefinition<typeof TeamsSettings.Encoded> = defineChan
     testedAgainst: "a strict fake of the Bot Connector, checked with Microsoft's activity schema"
   },
   config: TeamsSettings,
-  make: Effect.fnUntraced(function* ({ appId, appPassword, tenantId, apiRoot, loginRoot, openIdUrl }, host) {
+  make: Effect.fnUntraced(function* (settings, host) {
+    const { appId, appPassword, tenantId, apiRoot, loginRoot, openIdUrl } = settings
+    const format = settings.extendedMarkdown ? "extendedmarkdown" : "markdown"
     const signIn = oauthGrant(
       host.http,
       {
@@ -117,12 +134,14 @@ export const teams: ChannelDefinition<typeof TeamsSettings.Encoded> = defineChan
       account: Effect.as(token.get, { id }),
       // The connector has no call that is both harmless and open to every bot.
       probe: Effect.asVoid(signIn),
-      send: makeSend(connector),
-      render: { dialect },
+      send: makeSend(connector, format),
+      render: { dialect: dialects[format] },
       receive: {
         ...translation(host, token),
         webhook: {
           verify: (request) => Effect.map(verifyToken(request), (jwt) => jwt !== undefined && vouchesFor(jwt, request)),
+          explainRefusal: () =>
+            "If Teams sent it, `appId` is not the Azure Bot's. Its other channels, such as Web Chat, are always refused.",
           handle: Effect.fnUntraced(function* (request, inlet) {
             const activity = yield* jsonBody(Envelope, request)
             yield* connector.remember(splitConversation(activity.conversation.id).id, activity.serviceUrl)
@@ -132,7 +151,7 @@ export const teams: ChannelDefinition<typeof TeamsSettings.Encoded> = defineChan
         }
       },
       live: {
-        stream: makeStream(connector, host.store),
+        stream: makeStream(connector, host.store, format),
         typing: { lastsMs: 3000, show: (target) => connector.post(target, { type: "typing" }) }
       }
     })

@@ -1,10 +1,12 @@
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { teams } from "postrider/channels/teams"
+import { withTrial } from "../../../../src/programs/testing/conformance/Conformance.js"
 import { mapStore, openAdapter, webhookRequest } from "../../../support/Adapter.js"
 import { appId, FakeTeams } from "../../../support/FakeTeams.js"
 import { serve } from "../../../support/Serve.js"
 import { secondKey } from "../../../support/SigningKeys.js"
+import { teamsFixture } from "./Fixture.js"
 
 const target = { kind: "direct", id: "a:1ann" } as const
 
@@ -80,11 +82,11 @@ it.scopedLive("a stream grows by frames and ends with a final one, which is safe
   })
 )
 
-it.scopedLive("past its two minutes a stream goes on, and ends, as edits of the same message", () =>
+it.scopedLive("past its ten minutes a stream goes on, and ends, as edits of the same message", () =>
   Effect.gen(function* () {
     for (const hasMore of [true, false]) {
       const { fake, finalize, screen, update } = yield* streaming
-      fake.expireStreams()
+      fake.closeStreams("expired")
       if (hasMore) yield* update("One two")
       expect(screen()).toEqual([[hasMore ? "One two" : "One", "expired"]])
       yield* finalize("One two three")
@@ -155,9 +157,98 @@ it.scopedLive("a forward is told from its sender's own words by the message's HT
     for (const own of ["", "Look"]) {
       const attachments = [{ contentType: "text/html", content: `<p>${own}</p>${quote}` }]
       expect(yield* normalize(fake.activity(target.id, { text: `${own}/new\na & b`, attachments }))).toMatchObject({
-        body: { text: own },
+        body: own ? { text: own } : undefined,
         forwarded: [{ text: "/new\na & b" }]
       })
     }
+  })
+)
+
+it.scopedLive("a quote leaves no markup, so a command after it works, and a quote of the bot addresses it", () =>
+  Effect.gen(function* () {
+    const { fake, normalize } = yield* open
+    const quote = (senderId) => ({
+      type: "quotedReply",
+      quotedReply: { messageId: "17", senderId, senderName: "Bo", preview: "Run it?" }
+    })
+    const mention = { type: "mention", text: "<at>Bot</at>", mentioned: { id: `28:${appId}` } }
+    const heard = (text, ...entities) => normalize(fake.activity("19:chat", { text, entities }))
+    expect(yield* heard('<quoted messageId="17"/>\r\n/cancel', quote(`28:${appId}`))).toMatchObject({
+      body: { text: "/cancel" },
+      mentioned: true
+    })
+    expect(yield* heard('<quoted messageId="17"/>\n <at>Bot</at> explain this', quote("29:bo"), mention)).toMatchObject(
+      {
+        body: { text: "explain this" },
+        relation: { replyToId: "17", quote: { text: "Run it?", senderName: "Bo" } }
+      }
+    )
+  })
+)
+
+it.scopedLive("a link that shows only its title gets its address, and one that shows it is left alone", () =>
+  Effect.gen(function* () {
+    const { fake, normalize } = yield* open
+    const content = '<a href="https://a.example/?x=1&amp;y=2">Notes</a> <a href="http://b.example/">b.example</a>'
+    const activity = fake.activity(target.id, {
+      text: "Notes b.example",
+      attachments: [{ contentType: "text/html", content }]
+    })
+    expect((yield* normalize(activity)).body.text).toBe("Notes b.example\nhttps://a.example/?x=1&y=2")
+  })
+)
+
+it.scopedLive("a second stream in one conversation is an ordinary message, which grows by edits", () =>
+  Effect.gen(function* () {
+    const { adapter, context, fake, render } = yield* open
+    const draft = (text) => ({ target, body: { text } })
+    const { begin, finalize } = adapter.live.stream
+    const [[one], [two]] = [yield* render(draft("One")), yield* render(draft("One two"))]
+    yield* begin(context(draft("")), one)
+    yield* finalize(context(draft("")), yield* begin(context(draft("")), one), two)
+    expect(fake.messages).toMatchObject([
+      { stream: { state: "open" } },
+      { activity: { text: "One two" }, stream: undefined }
+    ])
+  })
+)
+
+it.scopedLive("extended Markdown is sent only when it is asked for, and its dollars are no mathematics", () =>
+  Effect.gen(function* () {
+    const { fake, rows, send } = yield* open
+    const draft = { target, body: { text: "# $5 or $6" } }
+    yield* send(draft)
+    yield* (yield* openAdapter(teams({ ...fake.settings(), extendedMarkdown: true }), mapStore(rows))).send(draft)
+    expect(fake.messages.map(({ activity }) => [activity.textFormat, activity.text])).toEqual([
+      ["markdown", "**$5 or $6**"],
+      ["extendedmarkdown", "# \\$5 or \\$6"]
+    ])
+  })
+)
+
+it.concurrent.each(["direct", "room"])("in a %s chat, a tool shows as the stream's status until the text", (name) =>
+  withTrial(teamsFixture, {}, { name, settings: { streaming: "native" } }, async (trial) => {
+    const chat = trial.platform.chats[name]
+    const call = (text) => () => trial.stage.tap.calls.find((each) => each.outcome?.ok && each.text.includes(text))
+    const tool = (title) => ({ type: "tool_call", toolCall: { toolCallId: title, title, status: "in_progress" } })
+    const screens = []
+    const script = (emit) =>
+      Effect.gen(function* () {
+        for (const step of [tool("Read the logs"), tool("Ask the disk"), { type: "text", text: "It is" }]) {
+          yield* emit(step)
+          yield* trial.waitFor("a frame", call(step.text ?? step.toolCall.title))
+          screens.push(yield* Effect.promise(() => trial.platform.visible(chat)))
+        }
+        return " full."
+      })
+    await trial.ask(script, chat)
+    screens.push(await trial.platform.visible(chat))
+    expect(screens.map((shown) => shown.map(({ text, streaming }) => [text, streaming]))).toEqual([
+      [["Read the logs", true]],
+      [["Ask the disk", true]],
+      [["It is", true]],
+      [["It is full.", false]]
+    ])
+    trial.assertNoRefusals()
   })
 )

@@ -1,0 +1,57 @@
+/** The parts of an activity that the adapter reads. */
+import * as Schema from "effect/Schema"
+import type { MessageTarget } from "../../../channel-message.js"
+
+export const text = Schema.optional(Schema.NullOr(Schema.String))
+const list = <A, I>(item: Schema.Schema<A, I>) => Schema.optionalWith(Schema.Array(item), { nullable: true })
+
+export const Party = Schema.Struct({ id: Schema.String, name: text, aadObjectId: text, role: text })
+
+/** What every activity has. */
+export const Envelope = Schema.Struct({
+  channelId: Schema.String,
+  serviceUrl: Schema.String,
+  conversation: Schema.Struct({ id: Schema.String })
+})
+
+const Attachment = Schema.Struct({
+  contentType: Schema.String,
+  contentUrl: text,
+  name: text,
+  content: Schema.optional(Schema.Unknown)
+})
+export type Attachment = typeof Attachment.Type
+
+const reactions = list(Schema.Struct({ type: Schema.String }))
+
+/** An activity that a person has caused. */
+export const Activity = Schema.Struct({
+  type: Schema.Literal("message", "messageUpdate", "messageDelete", "messageReaction", "installationUpdate"),
+  id: Schema.String,
+  serviceUrl: Schema.String,
+  timestamp: text,
+  from: Party,
+  recipient: Party,
+  conversation: Schema.Struct({ id: Schema.String, conversationType: text, name: text }),
+  replyToId: text,
+  action: text,
+  text,
+  value: Schema.optional(Schema.Unknown),
+  entities: list(Schema.Unknown),
+  attachments: list(Attachment),
+  reactionsAdded: reactions,
+  reactionsRemoved: reactions
+})
+export type Activity = typeof Activity.Type
+
+/** In a channel, a conversation's id ends with the post that began its thread. */
+export const splitConversation = (conversationId: string): Pick<MessageTarget, "id" | "threadId"> => {
+  const [id = conversationId, threadId] = conversationId.split(";messageid=")
+  return { id, threadId }
+}
+
+export const targetOf = ({ conversation: { id, conversationType, name } }: Activity): MessageTarget => {
+  const place = splitConversation(id)
+  const kind = conversationType === "personal" ? "direct" : place.threadId === undefined ? "group" : "thread"
+  return { kind, ...place, label: name ?? undefined }
+}
