@@ -13,6 +13,7 @@ export interface Said {
   readonly thread?: string | undefined
   readonly image?: Uint8Array | undefined
   readonly sender?: chat_v1.Schema$User
+  readonly more?: chat_v1.Schema$Message
 }
 
 const statuses: Record<number, string> = {
@@ -53,6 +54,8 @@ export class FakeGoogleChat extends FakeServer {
   isKeyDeleted = false
   readonly user = { name: "users/7", displayName: "Ann", type: "HUMAN" }
   readonly messages: Array<ChatMessage> = []
+  /** What people have written, by name. */
+  readonly heard = new Map<string, ChatMessage>()
   readonly tokens = new Set<string>()
   readonly requestIds = new Map<string, ChatMessage>()
   callWebhook: (call: WebhookCall) => Promise<unknown> = async () => {}
@@ -77,12 +80,12 @@ export class FakeGoogleChat extends FakeServer {
   }
 
   /** Someone writes. Spaces named `spaces/dm…` are direct; in any other, the text comes after a mention. */
-  say({ space, text, thread, image, sender = this.user }: Said, name = `${space}/messages/in.${++this.lastId}`) {
+  say({ space, text, thread, image, sender = this.user, more }: Said, name = `${space}/messages/in.${++this.lastId}`) {
     const isDirect = space.startsWith("spaces/dm")
     const resourceName = `files/${randomUUID()}`
     if (image) this.files.set(`/v1/media/${resourceName}`, image)
     if (thread) this.threads.add(thread)
-    const message: ChatMessage = {
+    const message = {
       name,
       sender,
       createTime: new Date().toISOString(),
@@ -93,8 +96,10 @@ export class FakeGoogleChat extends FakeServer {
       ...(!isDirect && { annotations: [{ type: "USER_MENTION", length: 4, userMention: { user: app } }] }),
       ...(image && {
         attachment: [{ contentName: "dot.png", contentType: "image/png", attachmentDataRef: { resourceName } }]
-      })
-    }
+      }),
+      ...more
+    } as ChatMessage
+    this.heard.set(name, message)
     return this.interact("MESSAGE", "messagePayload", message, sender)
   }
 
@@ -103,6 +108,10 @@ export class FakeGoogleChat extends FakeServer {
     if (this.isAddOn && action!.function !== endpointUrl) throw new Error("An add-on's button must name its address")
     const parameters = Object.fromEntries(action!.parameters!.map(({ key, value }) => [key, value]))
     return this.interact("CARD_CLICKED", "buttonClickedPayload", message, this.user, { parameters })
+  }
+
+  removeApp(space: string) {
+    return this.interact("REMOVED_FROM_SPACE", "removedFromSpacePayload", space, this.user)
   }
 
   protected override async handle(request: FakeRequest): Promise<FakeReply> {
@@ -182,8 +191,9 @@ export class FakeGoogleChat extends FakeServer {
     return { json: message }
   }
 
-  private interact(type: string, payload: string, message: ChatMessage, user: chat_v1.Schema$User, common = {}) {
-    const name = message.name.replace(/\/messages.*/, "")
+  private interact(type: string, payload: string, about: ChatMessage | string, user: chat_v1.Schema$User, common = {}) {
+    const message = typeof about === "string" ? undefined : about
+    const name = (typeof about === "string" ? about : about.name).replace(/\/messages.*/, "")
     const space = name.startsWith("spaces/dm")
       ? { name, spaceType: "DIRECT_MESSAGE", singleUserBotDm: true }
       : { name, spaceType: "SPACE", displayName: "Ops", spaceThreadingState: "THREADED_MESSAGES" }

@@ -1,6 +1,13 @@
 /** Google signs its requests in one of two ways, by the app's "Authentication Audience". */
 import * as Effect from "effect/Effect"
-import { type ChannelError, type HttpService, jwtVerifier, type WebhookRequest } from "../../../channel-message.js"
+import * as Schema from "effect/Schema"
+import {
+  type ChannelError,
+  type HttpService,
+  jwtVerifier,
+  readAs,
+  type WebhookRequest
+} from "../../../channel-message.js"
 import type { GoogleChatSettings } from "./Settings.js"
 
 const platform = "Google"
@@ -35,3 +42,16 @@ export const makeVerify: (
     return claims?.email_verified === true && (claims.email === chat || (!!addOn && claims.email === addOn))
   })
 })
+
+const readClaims = readAs(Schema.parseJson(Schema.Struct({ iss: Schema.String })))
+
+export const addOnAdvice =
+  "A Workspace add-on, which a new Chat app is by default, needs both `projectNumber` and `endpointUrl`."
+
+/** Which setting to look at. The token has not been verified, so it only chooses among our own words. */
+export const explainRefusal = ({ headers }: WebhookRequest): string => {
+  const issuer = readClaims(Buffer.from(headers.authorization?.split(".")[1] ?? "", "base64url").toString())?.iss
+  if (issuer === chat) return "Its token is for a project number. Check `projectNumber`."
+  if (!issuer?.endsWith("accounts.google.com")) return "It had no token from Google."
+  return `Its token is for an address, and \`endpointUrl\` must be exactly the app's HTTP endpoint. ${addOnAdvice}`
+}

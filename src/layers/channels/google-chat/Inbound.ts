@@ -4,6 +4,7 @@ import {
   attachmentKind,
   type InboundEvent,
   type InboundMessage,
+  inWords,
   type MessageActor,
   type MessageAttachment,
   type MessageTarget,
@@ -36,10 +37,16 @@ const Message = Schema.Struct({
   createTime: text,
   text,
   argumentText: text,
+  formattedText: text,
+  attachedGifs: Schema.optional(Schema.Array(Schema.Struct({ uri: text }))),
   thread: optionalStruct({ name: text }),
   threadReply: flag,
   slashCommand: Schema.optional(Schema.Unknown),
-  annotations: Schema.optional(Schema.Array(Schema.Struct({ userMention: optionalStruct({ user: User }) }))),
+  annotations: Schema.optional(
+    Schema.Array(
+      Schema.Struct({ userMention: optionalStruct({ user: User }), richLinkMetadata: optionalStruct({ uri: text }) })
+    )
+  ),
   attachment: Schema.optional(Schema.Array(Attachment)),
   quotedMessageMetadata: optionalStruct({
     name: text,
@@ -67,7 +74,8 @@ export const ChatEvent = Schema.Struct({
     ...actor,
     messagePayload: optionalStruct(place),
     appCommandPayload: optionalStruct(place),
-    buttonClickedPayload: optionalStruct(place)
+    buttonClickedPayload: optionalStruct(place),
+    removedFromSpacePayload: optionalStruct(place)
   })
 })
 export type ChatEvent = typeof ChatEvent.Type
@@ -76,11 +84,11 @@ const actorOf = (user: typeof User.Type | undefined): MessageActor | undefined =
   user?.name === undefined ? undefined : { id: user.name, name: user.displayName, isBot: user.type === "BOT" }
 
 // Every message has a thread, but one at the top of a space is answered at the top, unless the space has no top.
-const targetOf = (space: typeof Space.Type, message: Message): MessageTarget => {
+const targetOf = (space: typeof Space.Type, message?: Message): MessageTarget => {
   // An app can be added to two people's direct message as well, and there others read along.
   if (space.singleUserBotDm) return { kind: "direct", id: space.name }
-  const isThreaded = message.threadReply || space.spaceThreadingState === "GROUPED_MESSAGES"
-  const threadId = isThreaded ? message.thread?.name : undefined
+  const isThreaded = message?.threadReply || space.spaceThreadingState === "GROUPED_MESSAGES"
+  const threadId = isThreaded ? message?.thread?.name : undefined
   return { kind: threadId === undefined ? "group" : "thread", id: space.name, label: space.displayName, threadId }
 }
 
@@ -90,28 +98,39 @@ const fileOf = (attachment: typeof Attachment.Type): ReadonlyArray<MessageAttach
   return attachmentDataRef?.resourceName ? [{ kind, name, mimeType, ref: attachmentDataRef.resourceName }] : []
 }
 
+/** The addresses behind a message's links, chips and Drive files, of which its text shows only the titles. */
+const linksOf = (
+  { formattedText = "", annotations = [] }: Message,
+  files: ReadonlyArray<typeof Attachment.Type>,
+  typed: string
+) => {
+  const marked = Array.from(formattedText.matchAll(/<(https?:[^\s<>|]+)\|/g), ([, url]) => url)
+  const chips = annotations.map(({ richLinkMetadata }) => richLinkMetadata?.uri)
+  const links = [...new Set([...marked, ...chips])].flatMap((url) => (url && !typed.includes(url) ? [url] : []))
+  const known = typed + links.join()
+  const driveFiles = files.flatMap(({ driveDataRef: file }) =>
+    file && !known.includes(file.driveFileId) ? [`https://drive.google.com/open?id=${file.driveFileId}`] : []
+  )
+  return [...links, ...driveFiles]
+}
+
 const contentOf = (message: Message, target: MessageTarget): Partial<InboundMessage> => {
-  const { annotations = [], quotedMessageMetadata: quoted } = message
-  const snapshot = quoted?.quotedMessageSnapshot
-  const attachment = [...(message.attachment ?? []), ...(snapshot?.attachments ?? [])]
+  const { annotations = [], attachment: own = [], attachedGifs = [], quotedMessageMetadata: quoted } = message
+  const { text = "", sender: senderName, attachments: theirs = [] } = quoted?.quotedMessageSnapshot ?? {}
+  const isForward = quoted?.quoteType === "FORWARD"
+  const files = (isForward ? [...own, ...theirs] : own).flatMap(fileOf)
   const isCommand = message.slashCommand !== undefined
   // `argumentText` leaves out the mention of the app, but a slash command's name as well.
   const typed = (target.kind === "direct" || isCommand ? undefined : message.argumentText?.trim()) || message.text
-  const driveLinks = attachment.flatMap(({ driveDataRef: file }) =>
-    file && !typed?.includes(file.driveFileId) ? [`https://drive.google.com/open?id=${file.driveFileId}`] : []
-  )
-  const words = [typed, ...driveLinks].filter(Boolean).join("\n")
-  const quote = { text: snapshot?.text ?? "", senderName: snapshot?.sender }
-  const isForward = quoted?.quoteType === "FORWARD"
+  const gifs = attachedGifs.map(({ uri }) => inWords("GIF", uri))
+  const words = [typed, ...linksOf(message, [...own, ...theirs], typed ?? ""), ...gifs].filter(Boolean).join("\n")
+  const quote = text || theirs.length > 0 ? { text, senderName, attachments: theirs.flatMap(fileOf) } : undefined
   return {
     sender: actorOf(message.sender),
     body: words === "" ? undefined : { text: words },
-    attachments: attachment.length > 0 ? attachment.flatMap(fileOf) : undefined,
-    forwarded: isForward ? [quote] : undefined,
-    relation:
-      quoted && !isForward
-        ? { kind: "reply", replyToId: quoted.name, quote: quote.text ? quote : undefined }
-        : undefined,
+    attachments: files.length > 0 ? files : undefined,
+    forwarded: isForward ? [{ text, senderName }] : undefined,
+    relation: quoted && !isForward ? { kind: "reply", replyToId: quoted.name, quote } : undefined,
     // Google also sends messages that only hold a link which the app previews.
     mentioned: isCommand || annotations.some(({ userMention }) => userMention?.user.type === "BOT"),
     timestamp: Date.parse(message.createTime ?? "") || undefined
@@ -120,6 +139,9 @@ const contentOf = (message: Message, target: MessageTarget): Partial<InboundMess
 
 export const messageOf = (event: ChatEvent): InboundEvent | undefined => {
   const { chat } = event
+  const left = chat?.removedFromSpacePayload?.space ?? (event.type === "REMOVED_FROM_SPACE" ? event.space : undefined)
+  if (left)
+    return { _tag: "BotRemoved", eventId: [left.name, (chat ?? event).eventTime].join(" "), target: targetOf(left) }
   const { message, space } = chat?.messagePayload ?? chat?.appCommandPayload ?? chat?.buttonClickedPayload ?? event
   if (message === undefined || space === undefined) return undefined
   const target = targetOf(space, message)

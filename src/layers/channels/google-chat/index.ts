@@ -20,7 +20,7 @@ import {
   reachingOperators,
   signJwt
 } from "../../../channel-message.js"
-import { makeVerify } from "./Audiences.js"
+import { addOnAdvice, explainRefusal, makeVerify } from "./Audiences.js"
 import { ChatEvent, messageOf } from "./Inbound.js"
 import { findDirectChat, makeSend } from "./Outbound.js"
 import { GoogleChatSettings, keyLinesOf, serviceAccountOf } from "./Settings.js"
@@ -32,6 +32,8 @@ const capabilities: MessageCapabilities = {
   attachments: { upload: false, remoteUrl: true, imagesOnly: true, maxCaptionLength: 4096 },
   threads: { reply: false, nativeThread: true },
   buttons: true,
+  events: { botRemoved: true },
+  reads: ["quote", "quotedFile", "forward", "linkCard"],
   live: { edit: true, delete: true, progress: true, throttleMs: 2000 },
   delivery: { idempotencyKey: true, receiptRequired: true },
   // https://developers.google.com/workspace/chat/limits
@@ -46,7 +48,11 @@ export const googleChat: ChannelDefinition<typeof GoogleChatSettings.Encoded> = 
   type: "google-chat",
   about: {
     title: "Google Chat",
-    example: { credentials: "$GOOGLE_CHAT_CREDENTIALS", projectNumber: "$GOOGLE_CHAT_PROJECT_NUMBER" },
+    example: {
+      credentials: "$GOOGLE_CHAT_CREDENTIALS",
+      projectNumber: "$GOOGLE_CHAT_PROJECT_NUMBER",
+      endpointUrl: "https://bot.example.org/webhooks/google-chat"
+    },
     testedAgainst: "a strict fake of the Chat API, checked with Google's own client and token verifier"
   },
   config: GoogleChatSettings,
@@ -78,6 +84,12 @@ export const googleChat: ChannelDefinition<typeof GoogleChatSettings.Encoded> = 
       account: Effect.as(api(Schema.Object, { method: "GET", path: "/v1/spaces", query: { pageSize: 1 } }), {
         id: account.email
       }),
+      // No call tells whether the app is an add-on.
+      checkSetup: Effect.succeed(
+        settings.projectNumber === undefined || endpointUrl === undefined
+          ? [{ result: "warning", detail: "If the app is an add-on, every message will be refused", mend: addOnAdvice }]
+          : []
+      ),
       send: reachingOperators(host, findDirectChat(api), makeSend(api, endpointUrl ?? "command")),
       render: {
         dialect: defusePings(Dialects.starredWithLinks, host.settings.allowMassMentions ? [] : [/<users\/all/])
@@ -86,6 +98,7 @@ export const googleChat: ChannelDefinition<typeof GoogleChatSettings.Encoded> = 
         normalize: (event) => Effect.sync(() => messageOf(event)),
         webhook: {
           verify: yield* makeVerify(http, settings),
+          explainRefusal,
           handle: (request, inlet) =>
             Effect.flatMap(jsonBody(ChatEvent, request), (event) => Effect.as(inlet.deliver([event]), jsonResponse({})))
         },

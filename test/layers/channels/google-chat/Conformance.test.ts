@@ -11,6 +11,6 @@ describe("Google Chat", () => {
 const asAddOn = await conformance(googleChatFixture(true))
 
 describe("Google Chat, as an add-on", () => {
-  const inbound = asAddOn.filter(({ name }) => /as it was written|forged|pressing/.test(name))
+  const inbound = asAddOn.filter(({ name }) => /as it was written|forged|pressing|removal/.test(name))
   for (const check of inbound) it.concurrent(check.name, check.run)
 })

@@ -1,7 +1,24 @@
 import { googleChat } from "postrider/channels/google-chat"
-import type { ConformanceGateway, ConformancePlatform } from "../../../../src/testing.js"
+import type { ConformanceGateway, ConformancePlatform, SharedContent } from "../../../../src/testing.js"
 import { FakeGoogleChat, googleError } from "../../../support/FakeGoogleChat.js"
 import type { Fault } from "../../../support/FakeServer.js"
+
+const saidFor = (content: SharedContent, fake: FakeGoogleChat) => {
+  if (content.kind === "linkCard")
+    return { text: content.title, more: { formattedText: `<${content.url}|${content.title}>` } }
+  if (content.kind === "forward") {
+    const quotedMessageSnapshot = { text: content.text, sender: "Bo" }
+    return { text: "", more: { quotedMessageMetadata: { quoteType: "FORWARD", quotedMessageSnapshot } } }
+  }
+  if (!("to" in content)) throw new Error(`Google Chat has no ${content.kind}`)
+  const { name, text, attachment: attachments } = fake.heard.get(content.to.id)!
+  const quotedMessageMetadata = {
+    name,
+    quoteType: "REPLY",
+    quotedMessageSnapshot: { text, sender: "Ann", attachments }
+  }
+  return { text: content.text, more: { quotedMessageMetadata } }
+}
 
 export const googleChatFixture =
   (isAddOn = false) =>
@@ -29,6 +46,8 @@ export const googleChatFixture =
           pingsCrowd: pingedAll
         })),
       press: (_, shown, label) => fake.press(fake.messages.find(({ name }) => name === shown.id)!, label),
+      removeBot: (chat) => fake.removeApp(chat.id),
+      share: ({ id: space }, content) => fake.say({ space, ...saidFor(content, fake) }),
       refusals: {
         rate_limit: refuse(googleError(429, "Resource has been exhausted (e.g. check quota).")),
         permission: refuse(googleError(403, "This Chat app is not a member of this space.")),

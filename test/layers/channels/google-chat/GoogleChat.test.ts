@@ -4,6 +4,7 @@ import { Agent, AgentError, Channels, MemoryState, Postrider, Receive, Send } fr
 import { googleChat } from "postrider/channels/google-chat"
 import { makeScrubber } from "../../../../src/services/internal/Scrubber.js"
 import { openAdapter, webhookRequest } from "../../../support/Adapter.js"
+import { doctorOn } from "../../../support/Doctor.js"
 import { eventually } from "../../../support/Eventually.js"
 import {
   addOnEmail,
@@ -161,4 +162,20 @@ it.scopedLive("a forward is a quotation of its author, with its files, and is no
       relation: undefined
     })
   })
+)
+
+it.scopedLive(
+  "the example's settings take an add-on's token, and without its address the operator is told why not",
+  () =>
+    Effect.gen(function* () {
+      const tokenFor = (aud) =>
+        webhookRequest("{}", { authorization: `Bearer ${endpointToken({ aud, email: addOnEmail })}` })
+      const { endpointUrl: address } = googleChat.about.example
+      expect(yield* (yield* open({ endpointUrl: address })).receive.webhook.verify(tokenFor(address))).toBe(true)
+
+      const { fake, receive } = yield* open()
+      expect(yield* receive.webhook.verify(tokenFor(endpointUrl))).toBe(false)
+      expect(receive.webhook.explainRefusal(tokenFor(endpointUrl))).toContain("`endpointUrl` must be")
+      expect((yield* Effect.promise(() => doctorOn(googleChat(fake.settings()))))[1]).toMatch(/^warning: .*add-on/)
+    })
 )
