@@ -10,6 +10,7 @@ import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import type { AcceptorService } from "../../services/internal/receive/Accept.js"
 import { callTwice } from "./Attachments.js"
 import type { Run } from "./Run.js"
+import { storedQuote } from "./StoredQuote.js"
 
 export interface Quoted {
   /** The turn's messages, each reply with its quote if that could be had. */
@@ -35,7 +36,23 @@ export const fetchQuotes: (run: Run, filter: AcceptorService["filter"]) => Effec
     const { channel } = run.transport
     const given = run.records.map(({ message }) => message)
     const fetchQuote = channel.adapter.receive?.((receive) => receive.fetchQuote)
-    if (fetchQuote === undefined) return { messages: given }
+    const completed = (
+      find: (message: ChannelMessage, id: string) => Effect.Effect<MessageQuote | undefined, StoreError>
+    ) =>
+      Effect.forEach(
+        given,
+        (message) =>
+          lacksQuote(message)
+            ? Effect.map(find(message, replyToId(message) ?? ""), (quote) =>
+                quote ? withQuote(message, quote) : message
+              )
+            : Effect.succeed(message),
+        { concurrency: 4 }
+      )
+    if (fetchQuote === undefined)
+      return {
+        messages: yield* completed((reply, id) => retryWhileUnavailable(storedQuote(run.services.state, reply, id)))
+      }
 
     // The host's filters see a fetched quote as they would have seen it had the event carried it.
     const fetch = (message: ChannelMessage, wanted: QuoteRequest) =>
@@ -45,13 +62,7 @@ export const fetchQuotes: (run: Run, filter: AcceptorService["filter"]) => Effec
         ),
         Effect.match({ onSuccess: (filtered) => filtered && quoteOf(filtered), onFailure: () => undefined })
       )
-    const complete = (message: ChannelMessage) =>
-      lacksQuote(message)
-        ? Effect.map(fetch(message, { kind: "reply", id: replyToId(message) ?? "" }), (quote) =>
-            quote ? withQuote(message, quote) : message
-          )
-        : Effect.succeed(message)
-    const messages = yield* Effect.forEach(given, complete, { concurrency: 4 })
+    const messages = yield* completed((reply, id) => fetch(reply, { kind: "reply", id }))
 
     const { message, sessionKey, answerAs } = run.head
     const { threadId } = message.target

@@ -147,9 +147,15 @@ export const events: Checks = ({ adapter, capabilities, inbound }) => [
         adapter.live?.stream?.supports?.({ id: "", channel: "", direction: "outbound", target }) ?? true
       const chat = trial.chats.find(streams) ?? trial.chat
       const text = "Here is the first of it, and more is to come. "
-      await trial.say((emit) => Effect.zipRight(emit({ type: "text", text }), Effect.never), chat)
+      // Some platforms tell of the press only when they refuse the next write, so the agent goes on writing.
+      const pressed = Effect.unsafeMakeLatch()
+      await trial.say((emit) => {
+        const write = emit({ type: "text", text })
+        return Effect.zipRight(Effect.all([write, pressed.await, write]), Effect.never)
+      }, chat)
       await stage.until("a stream to begin", () => stage.tap.calls.find(({ op }) => op === "begin")?.outcome)
       await pressStop(chat)
+      pressed.unsafeOpen()
       await stage.until("the turn to be cancelled", async () => (await trial.copies("Cancelled", chat))[0])
     }
   }
