@@ -29,13 +29,17 @@ export type Services = Send | Receive | Live | ChannelIdentity | Lifecycle | Own
 /** Every service that a host can replace. */
 export type Replaceable = Services | State | Agent | Access | Sessions | Http
 
-// Shutdown goes in reverse: stop listening, let turns finish, and then let their answers out.
+// Shutdown goes in reverse: let turns finish while their approvals are heard, stop listening, and then let their answers out.
 const run = Effect.gen(function* () {
   const graph = yield* Provided
   graph.hasStarted = true
   yield* (yield* Lifecycle).listen(yield* typingListener)
   yield* serveInbox
-  yield* (yield* Receive).listen
+  const receive = yield* Receive
+  yield* receive.listen
+  const ownership = yield* Ownership
+  ownership.setTakesWork(true)
+  yield* Effect.addFinalizer(() => receive.drain)
 })
 
 /** The engine may have been built before the gateway, for a layer of the host's. From here on it uses the gateway's services. */

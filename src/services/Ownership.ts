@@ -5,9 +5,20 @@ import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import { StoreError } from "../schema/Failure.js"
 import { State } from "./State.js"
-import { fenced, type Lease, type StoreService } from "./Store.js"
+import { fenced, type Lease, type StoreService, type Table } from "./Store.js"
 
 type Subscribe = (listener: () => void) => Effect.Effect<void, never, Scope.Scope>
+
+/**
+ * A lane that is in the middle of a turn or a send when its shard moves.
+ * @internal
+ */
+export interface BusyLane {
+  readonly table: Table
+  readonly key: string
+  /** Waits until this process has finished with it. */
+  readonly done: Effect.Effect<void>
+}
 
 export interface OwnershipService {
   /**
@@ -16,10 +27,16 @@ export interface OwnershipService {
    */
   readonly isGuest?: boolean
   /**
-   * The lease under which this process works on a session or a conversation, if it does.
+   * The lease by which a session or a conversation is this process's, if it is. With a `table`, that leaves out a lane
+   * whose last owner is still finishing a turn or a send.
    * @internal
    */
-  readonly lease: (key: string) => Lease | undefined
+  readonly lease: (key: string, table?: Table) => Lease | undefined
+  /**
+   * The lease that fences this process's work. In a cluster it outlasts the leases of the keys that it hands over.
+   * @internal
+   */
+  readonly ownLease: () => Lease | undefined
   /**
    * Other gateways add to this one's lanes, so a lane that looks empty from here may not be.
    * @internal
@@ -31,10 +48,17 @@ export interface OwnershipService {
    */
   readonly pin: (channel: string, singleton: string) => void
   /**
-   * Finishes work under a lease that is about to move to another node. The last one registered runs first.
+   * Says whether this process runs turns. A node is given keys only while it does, or while no other does.
    * @internal
    */
-  readonly onHandOver: (drain: (lease: Lease) => Effect.Effect<void>) => Effect.Effect<void, never, Scope.Scope>
+  readonly setTakesWork: (takesWork: boolean) => void
+  /**
+   * Ends the work under a lease that is about to move to another node, and gives the lanes that this one must keep.
+   * @internal
+   */
+  readonly onHandOver: (
+    stopWork: (lease: Lease) => Effect.Effect<ReadonlyArray<BusyLane>>
+  ) => Effect.Effect<void, never, Scope.Scope>
   /**
    * Calls back when leases have been gained or lost.
    * @internal
@@ -46,12 +70,12 @@ export interface OwnershipService {
    */
   readonly ended: (lease: Lease) => void
   /**
-   * Tells a key's owner that a wake-up is waiting in the store. It may get lost: owners also look by themselves.
+   * Tells whoever works a key's lane that a wake-up is waiting in the store. It may get lost: owners also look by themselves.
    * @internal
    */
-  readonly nudge: (key: string) => void
+  readonly nudge: (key: string, table: Table) => void
   /** @internal */
-  readonly onNudge: Subscribe
+  readonly onNudge: (table: Table, listener: () => void) => Effect.Effect<void, never, Scope.Scope>
   /** Runs an effect in the background, on one node at a time. */
   readonly singleton: (name: string, run: Effect.Effect<void>) => Effect.Effect<void, never, Scope.Scope>
   /**
@@ -71,7 +95,9 @@ export const listenerOf = (channel: string): string => `listen/${channel}`
 
 const guest: OwnershipService = {
   lease: () => undefined,
+  ownLease: () => undefined,
   isShared: false,
+  setTakesWork: () => {},
   pin: () => {},
   onHandOver: () => Effect.void,
   onChange: () => Effect.void,
@@ -101,6 +127,7 @@ const sole: Effect.Effect<OwnershipService, StoreError, State | Scope.Scope> = E
   return {
     ...guest,
     lease: () => lease,
+    ownLease: () => lease,
     ended: () => {
       lease = undefined
       Deferred.unsafeDone(lost, Effect.fail(fenced()))

@@ -64,6 +64,11 @@ export interface ReceiveService extends OperatorActions, QuestionActions {
   readonly health: Effect.Effect<ReadonlyArray<ChannelHealth>>
   /** Polls and holds connections for as long as the scope lasts. `Postrider.layer` runs it. */
   readonly listen: Effect.Effect<void, never, Scope.Scope>
+  /**
+   * Begins no more turns, and waits up to `drainMs` for those that run. Messages are still stored, and approvals and
+   * cancels take effect. `Postrider.layer` runs it at shutdown. Run it sooner to close a server of your own afterwards.
+   */
+  readonly drain: Effect.Effect<void>
 }
 
 const validate = Schema.validateEither(ChannelMessage)
@@ -142,6 +147,7 @@ const make = Effect.gen(function* () {
         }
       ),
     ack: acknowledgements.ack,
+    drain: inbox.lanes.drain,
     linkedFile: (token) => linkedFile(state, token),
     webhook: (name, request) =>
       Effect.suspend(() => {

@@ -1,120 +1,96 @@
-/** Turns the shard locks that `@effect/cluster` gives this node into leases, which are what fences its commits. */
-import type { RunnerStorage } from "@effect/cluster/RunnerStorage"
-import type { ShardId } from "@effect/cluster/ShardId"
-import * as Clock from "effect/Clock"
+/**
+ * The leases of a node. A shard's lease says which lanes the node may open. The node's own lease fences the work in all
+ * of them, and so outlasts a shard that is handed over.
+ */
 import * as Effect from "effect/Effect"
-import type * as Scope from "effect/Scope"
-import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
-import type { Lease, StoreService } from "../../services/Store.js"
+import * as Schema from "effect/Schema"
+import type { StoreError } from "../../schema/Failure.js"
+import { keyspace } from "../../services/internal/queue/Keyspace.js"
+import type { BusyLane } from "../../services/Ownership.js"
+import type { StateService } from "../../services/State.js"
+import type { Lease } from "../../services/Store.js"
+import type { KeptLanes } from "./KeptLanes.js"
 
-interface Holding {
-  lease: Lease | undefined
-  /** The lock has been seen to be ours since the last lease ended. Without that, a new lease would rob its owner. */
-  isConfirmed: boolean
-}
+/** For each shard, the scope of its owner's own lease. An owner that hands the shard over removes it. */
+const holders = keyspace("shard-holder", Schema.String)
+
+/** The start of the scope of each lease that a node takes for itself. */
+export const scopesOf = (node: string): string => `node/${node}/`
 
 export interface HoldingsOptions {
-  readonly leaseMs: number
-  /** How long a renewal may take. */
-  readonly patienceMs: number
-  readonly takeOver: StoreService["takeOver"]
+  readonly name: string
+  readonly state: StateService
+  readonly kept: KeptLanes
+  /** Runs the taking of leases, or fails if this node must take none. */
+  readonly ifAllowed: <A>(take: Effect.Effect<A, StoreError>) => Effect.Effect<A, StoreError>
   readonly changed: () => void
-  /** Finishes what is under way before a shard is given up of our own accord. */
-  readonly handOver: (lease: Lease) => Effect.Effect<void>
+  /** Ends the work under a shard's lease, and gives the lanes that cannot be ended yet. */
+  readonly stopWork: (lease: Lease) => Effect.Effect<ReadonlyArray<BusyLane>>
 }
 
 export interface Holdings {
-  /** What to give `Sharding`: the same storage, watched. */
-  readonly storage: RunnerStorage["Type"]
-  readonly lease: (shard: string) => Lease | undefined
-  readonly ended: (lease: Lease) => void
-  readonly nodes: () => number
+  /** By shard. */
+  readonly leases: ReadonlyMap<string, Lease>
+  readonly ownLease: () => Lease | undefined
+  /** Takes the leases of the shards whose locks `acquire` gives. */
+  readonly take: (acquire: Effect.Effect<ReadonlyArray<string>, StoreError>) => Effect.Effect<void, StoreError>
+  /** Stops working in a shard, and stores what its next owner must know. Its lock can then be released. */
+  readonly handOver: (shard: string) => Effect.Effect<void>
+  /** Stops all work. Whoever takes one shard by force fences off the whole node, so it cannot lose less. */
+  readonly endAll: () => void
 }
 
-export const makeHoldings: (
-  locks: RunnerStorage["Type"],
-  options: HoldingsOptions
-) => Effect.Effect<Holdings, never, Scope.Scope> = Effect.fnUntraced(function* (locks, options) {
-  const held = new Map<string, Holding>()
-  const due = Effect.unsafeMakeLatch()
-  let renewedAt = yield* Clock.currentTimeMillis
-  let nodes = 1
+const atOnce = { concurrency: "unbounded" } as const
 
-  const drop = (shards: ReadonlyArray<ShardId | string>) => {
-    if (shards.filter((shard) => held.delete(shard.toString())).length > 0) options.changed()
+export const makeHoldings = ({ name, state, kept, ifAllowed, changed, stopWork }: HoldingsOptions): Holdings => {
+  const leases = new Map<string, Lease>()
+  let own: Lease | undefined
+  let ownLeases = 0
+
+  const endAll = () => {
+    own = undefined
+    leases.clear()
+    changed()
   }
 
-  const takeLease = ([shard, holding]: readonly [string, Holding]) =>
-    retryWhileUnavailable(
-      Effect.suspend(() =>
-        held.get(shard) === holding
-          ? Effect.map(options.takeOver(shard), (lease) => void (holding.lease = lease))
-          : Effect.void
-      )
+  const take: Holdings["take"] = Effect.fnUntraced(function* (acquire) {
+    const node = own ?? (own = yield* state.store.takeOver(`${scopesOf(name)}${++ownLeases}`))
+    const shards = yield* acquire
+    // If the node has lost everything meanwhile, these locks may be another's by now.
+    if (shards.length === 0 || own !== node) return
+    const taken = yield* ifAllowed(Effect.forEach(shards, state.store.takeOver, { concurrency: 4 }))
+
+    // A holder that has not handed its shard over may still be at work.
+    const before = yield* Effect.forEach(shards, (shard) => state.read(holders, shard), atOnce)
+    for (const holder of new Set(before)) if (holder && holder !== node.scope) yield* state.store.takeOver(holder)
+    const claim = (lease: Lease) =>
+      state.transact((tx) => Effect.sync(() => tx.write(holders, lease.scope, node.scope)), { lease })
+    yield* Effect.forEach(taken, claim, atOnce)
+
+    yield* kept.load
+    if (own !== node) return
+    for (const lease of taken) leases.set(lease.scope, lease)
+    changed()
+  })
+
+  const handOver: Holdings["handOver"] = Effect.fnUntraced(function* (shard) {
+    const [lease, node] = [leases.get(shard), own]
+    if (lease === undefined || node === undefined) return
+    const busy = yield* stopWork(lease)
+    leases.delete(shard)
+    changed()
+    const asKept = ({ table, key }: BusyLane) => ({ table, key, keeper: node.scope, since: lease.epoch })
+    const stored = state.transact(
+      (tx) =>
+        Effect.sync(() => {
+          tx.remove(holders, shard)
+          for (const lane of busy) kept.keep(tx, asKept(lane))
+        }),
+      { lease, waitForStore: true }
     )
-  const takeLeases = Effect.suspend(() => {
-    const lacking = [...held].filter(([, { lease, isConfirmed }]) => isConfirmed && lease === undefined)
-    if (lacking.length === 0) return Effect.void
-    return Effect.ensuring(Effect.forEach(lacking, takeLease, { concurrency: 2 }), Effect.sync(options.changed))
-  })
-  yield* Effect.forkScoped(
-    Effect.interruptible(Effect.forever(Effect.all([due.await, due.close, Effect.ignore(takeLeases)])))
-  )
-
-  const refresh: RunnerStorage["Type"]["refresh"] = Effect.fnUntraced(function* (address, shardIds) {
-    const asked = [...shardIds]
-    const startedAt = yield* Clock.currentTimeMillis
-    const renewal = yield* Effect.exit(Effect.timeout(locks.refresh(address, asked), options.patienceMs))
-    if (renewal._tag === "Failure") {
-      // `Sharding` gives everything up at the first failure. Until the locks can have expired there is no need to,
-      // so a short restart of the database interrupts no turn.
-      if ((yield* Clock.currentTimeMillis) - renewedAt < options.leaseMs) return asked
-      drop([...held.keys()])
-      return yield* Effect.orDie(renewal)
-    }
-    renewedAt = startedAt
-    const kept = new Set(renewal.value.map(String))
-    drop(asked.filter((shard) => !kept.has(shard.toString())))
-    for (const [shard, holding] of held) holding.isConfirmed ||= kept.has(shard)
-    due.unsafeOpen()
-    return renewal.value
+    yield* Effect.catchAll(stored, () => Effect.sync(() => own === node && endAll()))
+    yield* Effect.forEach(busy, (lane) => kept.passOnWhenDone(asKept(lane), lane.done), { discard: true })
   })
 
-  /** What a node leaves behind expires anyway, so an absent server must not hold up its shutdown. */
-  const briefly = <E>(tidy: Effect.Effect<void, E>) =>
-    Effect.asVoid(Effect.timeoutOption(Effect.interruptible(tidy), options.patienceMs))
-
-  const storage: RunnerStorage["Type"] = {
-    ...locks,
-    refresh,
-    unregister: (address) => briefly(locks.unregister(address)),
-    getRunners: Effect.tap(locks.getRunners, (runners) => void (nodes = Math.max(1, runners.length))),
-    acquire: (address, shardIds) =>
-      Effect.tap(locks.acquire(address, shardIds), (gained) => {
-        for (const shard of gained) held.set(shard.toString(), { lease: undefined, isConfirmed: true })
-        due.unsafeOpen()
-      }),
-    release: Effect.fnUntraced(function* (address, shard) {
-      const lease = held.get(shard.toString())?.lease
-      if (lease) yield* options.handOver(lease)
-      drop([shard])
-      yield* locks.release(address, shard)
-    }),
-    releaseAll: (address) =>
-      Effect.suspend(() => {
-        drop([...held.keys()])
-        return briefly(locks.releaseAll(address))
-      })
-  }
-
-  return {
-    storage,
-    lease: (shard) => held.get(shard)?.lease,
-    ended: (lease) => {
-      if (held.get(lease.scope)?.lease !== lease) return
-      held.set(lease.scope, { lease: undefined, isConfirmed: false })
-      options.changed()
-    },
-    nodes: () => nodes
-  }
-})
+  return { leases, ownLease: () => own, take, handOver, endAll }
+}

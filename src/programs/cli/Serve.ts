@@ -6,6 +6,7 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import type { ConfigError, StoreError } from "../../schema/Failure.js"
 import { Ownership } from "../../services/Ownership.js"
+import { Receive } from "../../services/Receive.js"
 import { type LoadedConfig, loadConfig } from "../config/Load.js"
 import { gatewayLayer } from "../gateway/Gateway.js"
 import { stderrLogger } from "../gateway/Logging.js"
@@ -31,6 +32,8 @@ const openConsole = Effect.fnUntraced(function* (loaded: LoadedConfig, token: Re
   const login = process.stdout.isTTY ? yield* newLogin : undefined
   const url = yield* serveHttp(loaded.http, { token, login })
   yield* publishAddress(loaded, url)
+  // The server stays open during the drain, since an approval may come by a webhook or from the console.
+  yield* Effect.addFinalizer(() => Effect.flatMap(Receive, ({ drain }) => drain))
   const link = login && `#login=${Redacted.value(login.code)}  (signs you in once, within ${loginMinutes} minutes)`
   const kept = loaded.http.token ? "http.token in the config" : tokenFile(loaded)
   yield* Console.log(`Console: ${url}/${link ?? ""}\nToken:   see ${kept}`)

@@ -104,13 +104,11 @@ export const workSession: (work: SessionWork, front: Records, isClaimed: boolean
     const wait = isClaimed ? 0 : Math.max(head.nextAttemptAt ?? 0, albumDueAt) - timers.now()
     if (wait > 0) return yield* Effect.as(lane.rest(Math.min(wait, 60_000)), 0)
 
-    const turn = Effect.flatMap(
-      isClaimed ? Effect.succeed(records) : begin(services, lane, transport, records),
-      (running) => {
-        const run = running && new Run(services, lane, transport, running)
-        return run ? Effect.map(runTurn(run), () => run.head.status) : Effect.succeed(undefined)
-      }
-    )
+    const started = isClaimed ? Effect.succeed(records) : lane.restUntil(begin(services, lane, transport, records))
+    const turn = Effect.flatMap(started, (running) => {
+      const run = running && new Run(services, lane, transport, running)
+      return run ? Effect.map(runTurn(run), () => run.head.status) : Effect.succeed(undefined)
+    })
     const isSuspect = wasCutShort && head.attempt === limits.turnAttempts - 1
     const status = yield* isSuspect ? turnLimit.runAlone(turn) : turnLimit.run(turn, isClaimed)
 

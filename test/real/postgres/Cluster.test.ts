@@ -2,21 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { expect, it, onTestFinished } from "vitest"
 import { until } from "../../support/FakeServer.js"
 import { usePostgres } from "../../support/Postgres.js"
-import { fleet } from "./Fleet.js"
+import { fleet, spreadOver } from "./Fleet.js"
 
 const server = usePostgres()
-
-/** Waits until this many nodes hold all of the shards between them. */
-const spreadOver = (url: string, nodes: number) =>
-  until(async () => {
-    await sleep(100)
-    const [held] = await server().sql(
-      url,
-      `SELECT count(*) AS shards, count(DISTINCT address) AS nodes FROM postrider_cluster_locks
-       WHERE acquired_at > (now() AT TIME ZONE 'UTC') - interval '3 seconds'`
-    )
-    return held.shards === "64" && held.nodes === String(nodes)
-  }, 60_000)
 
 it("three nodes under load lose, repeat and reorder nothing, whatever happens to one of them or to the database", async () => {
   const state = await server().database()
@@ -29,7 +17,7 @@ it("three nodes under load lose, repeat and reorder nothing, whatever happens to
   line.chaos = ({ path }) => (path.endsWith("/push") ? { kind: "delay", ms: 100 } : undefined)
   const chats = Array.from({ length: 32 }, (_, index) => (index % 4 === 0 ? discordChat(index) : lineChat(index)))
   const nodes = await Promise.all([start(), start(), start()])
-  await spreadOver(state, 3)
+  await spreadOver(server(), state, 3)
   await until(() => [...discord.sessions.values()].some(({ socket }) => socket?.readyState === 1))
 
   let isLoaded = true
@@ -56,7 +44,7 @@ it("three nodes under load lose, repeat and reorder nothing, whatever happens to
   }
   const moved = async (what: string) => {
     const at = performance.now()
-    await spreadOver(state, 2)
+    await spreadOver(server(), state, 2)
     console.log(`${what}: the others held every shard after ${((performance.now() - at) / 1000).toFixed(1)} s`)
   }
   const losing = (what: string, signal: NodeJS.Signals, index: number) =>
@@ -65,23 +53,25 @@ it("three nodes under load lose, repeat and reorder nothing, whatever happens to
   await survives("No fault", () => {})
   await losing("SIGKILL", "SIGKILL", 0)
   nodes[0] = await start()
-  await spreadOver(state, 3)
+  await spreadOver(server(), state, 3)
 
   await losing("SIGSTOP", "SIGSTOP", 1)
   await survives("SIGCONT", () => nodes[1].child.kill("SIGCONT"))
-  await spreadOver(state, 3)
+  await spreadOver(server(), state, 3)
 
   for (const index of [0, 1, 2]) {
     await survives("SIGTERM", async () => expect((await nodes[index].kill("SIGTERM")).code).toBe(0))
+    const left = "SELECT address FROM postrider_cluster_locks UNION SELECT address FROM postrider_cluster_runners"
+    expect(JSON.stringify(await server().sql(state, left))).not.toContain(`:${nodes[index].child.pid}"`)
     nodes[index] = await start()
-    await spreadOver(state, 3)
+    await spreadOver(server(), state, 3)
   }
 
   await survives("A database restart", async () => {
     await server().crash()
     await server().start()
   })
-  await spreadOver(state, 3)
+  await spreadOver(server(), state, 3)
 
   isLoaded = false
   await Promise.all(load)

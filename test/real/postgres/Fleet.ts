@@ -1,9 +1,11 @@
 /** Gateway processes on one database, with two keyed platforms: LINE calls any node, and Discord has one socket. */
+import { setTimeout as sleep } from "node:timers/promises"
 import { onTestFinished } from "vitest"
 import { deployment } from "../../support/Command.js"
 import { FakeDiscord } from "../../support/FakeDiscord.js"
 import { FakeLine } from "../../support/FakeLine.js"
 import { type FakeRequest, until } from "../../support/FakeServer.js"
+import type { startPostgres } from "../../support/Postgres.js"
 
 /** A LINE in which the bot has been added to every group. */
 class CrowdedLine extends FakeLine {
@@ -12,6 +14,18 @@ class CrowdedLine extends FakeLine {
     return super.handle(request)
   }
 }
+
+/** Waits until this many nodes hold all of the shards between them. */
+export const spreadOver = (server: Awaited<ReturnType<typeof startPostgres>>, url: string, nodes: number) =>
+  until(async () => {
+    await sleep(100)
+    const [held] = await server.sql(
+      url,
+      `SELECT count(*) AS shards, count(DISTINCT address) AS nodes FROM postrider_cluster_locks
+       WHERE acquired_at > (now() AT TIME ZONE 'UTC') - interval '3 seconds'`
+    )
+    return held.shards === "64" && held.nodes === String(nodes)
+  }, 60_000)
 
 const open = { senderPolicy: "open", groupPolicy: "open", dispatchMode: "followup", pacing: false }
 

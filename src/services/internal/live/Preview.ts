@@ -212,7 +212,7 @@ export class Preview {
     waitForStore: boolean
   ): Effect.Effect<boolean, StoreError> {
     this.#mayBeStored = true
-    const lease = this.outbox.ownership.lease(outboxQueue.lane(this.intent))
+    const lease = this.outbox.ownership.ownLease()
     const body = (tx: Transaction) =>
       Effect.map(this.#current(tx), (current) => {
         const next = change(current, tx.now, tx)

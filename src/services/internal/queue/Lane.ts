@@ -6,10 +6,12 @@ import type { Lease } from "../../../schema/Store.js"
 export class Lane {
   /** How often someone other than its worker has changed the lane's records. */
   changes = 0
-  /** It is waiting for a time, so neither shutdown nor recovery waits for it. */
+  /** It is waiting with nothing under way, so it can be stopped without harm. */
   isResting = false
   /** Recovery sets this, to hear when the lane first rests or ends. */
   hasPaused: Effect.Latch | undefined
+  /** Set once its key has moved to another node, to hear when the lane rests or ends. It then begins nothing new. */
+  kept: Effect.Latch | undefined
   #changesWhenRead = 0
   #isSignalled = false
   #resumeWorker: ((effect: Effect.Effect<void>) => void) | undefined
@@ -76,8 +78,18 @@ export class Lane {
     )
   }
 
+  /** The lane counts as resting from now until the effect that this gives is run, as when a turn waits for a place. */
+  restUntil<A, E>(work: Effect.Effect<A, E>): Effect.Effect<A, E> {
+    this.isResting = true
+    return Effect.suspend(() => {
+      this.isResting = false
+      return work
+    })
+  }
+
   markPaused(): void {
     this.hasPaused?.unsafeOpen()
+    this.kept?.unsafeOpen()
     this.anyPaused.unsafeOpen()
   }
 }

@@ -2,12 +2,14 @@
 
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
 import * as FiberId from "effect/FiberId"
 import * as FiberMap from "effect/FiberMap"
+import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import { Limits } from "../../Limits.js"
-import { Ownership } from "../../Ownership.js"
-import type { Lease } from "../../Store.js"
+import { type BusyLane, Ownership } from "../../Ownership.js"
+import type { Lease, Table } from "../../Store.js"
 import { Background, waitAtShutdown } from "../Background.js"
 import { Lane } from "./Lane.js"
 import type { QueueReader, QueueRecord } from "./Queue.js"
@@ -27,12 +29,18 @@ export interface LanePool<A> {
   readonly claim: Worker<A>["claim"]
   /** Stops the lanes whose leases have ended. */
   readonly stopLost: () => void
-  /** Lets the lanes under a lease finish the records that they have begun, and no more. */
-  readonly handOver: (lease: Lease) => Effect.Effect<void>
+  /** False once shutdown has begun. */
+  readonly isServing: () => boolean
+  /** Begins the shutdown, and gives the lanes `drainMs` to finish. Running it again only waits for the first run. */
+  readonly drain: Effect.Effect<void>
 }
 
-/** Closing the scope gives the lanes `drainMs` to finish, and then interrupts them. */
+/** A send usually ends within this time, and may need a connection that moves with its key. */
+const lingerMs = 250
+
+/** Closing the scope interrupts the lanes. */
 export const makeLanePool = <A extends QueueRecord>(
+  table: Table,
   reader: QueueReader<A>,
   worker: Worker<A>
 ): Effect.Effect<LanePool<A>, never, Ownership | Background | Scope.Scope> =>
@@ -41,6 +49,8 @@ export const makeLanePool = <A extends QueueRecord>(
     const background = yield* Background
     const limits = yield* Limits
     const lanes = new Map<string, Lane>()
+    // A key that moves while its lane is being interrupted must wait for that, so this ends after the fibers do.
+    yield* ownership.onHandOver((lease) => Effect.suspend(() => handOver(lease)))
     const fibers = yield* FiberMap.make<Lane>()
     const anyPaused = Effect.unsafeMakeLatch()
     const leaving = new WeakSet<Lease>()
@@ -50,7 +60,7 @@ export const makeLanePool = <A extends QueueRecord>(
 
     const control: LaneControl<A> = {
       read: (lane) => retryWhileUnavailable(reader.lane(lane.key, worker.pageSize)),
-      mayGoOn: (lane) => takesWork() && !leaving.has(lane.lease),
+      mayGoOn: (lane) => takesWork() && lane.kept === undefined,
       close: (lane) => {
         if (lanes.get(lane.key) === lane) lanes.delete(lane.key)
       }
@@ -66,14 +76,18 @@ export const makeLanePool = <A extends QueueRecord>(
       })
 
     const open: LanePool<A>["open"] = (key) => {
-      const lease = phase === "stopped" ? undefined : ownership.lease(key)
-      const lane = lease && new Lane(key, lease, anyPaused)
+      const lease = phase === "stopped" ? undefined : ownership.lease(key, table)
+      const ownLease = lease && !leaving.has(lease) ? ownership.ownLease() : undefined
+      const lane = ownLease && new Lane(key, ownLease, anyPaused)
       if (lane) lanes.set(key, lane)
       return lane
     }
 
     const start: LanePool<A>["start"] = (lane, opening = {}) => {
-      if (phase === "stopped") return control.close(lane)
+      if (phase === "stopped" || lanes.get(lane.key) !== lane) {
+        control.close(lane)
+        return lane.markPaused()
+      }
       const fiber = background.fork(keepWorking(lane, opening))
       FiberMap.unsafeSet(fibers, lane, fiber)
       fiber.addObserver(() => {
@@ -82,19 +96,46 @@ export const makeLanePool = <A extends QueueRecord>(
       })
     }
 
-    const isBusy = (lease?: Lease) =>
-      [...lanes.values()].some((lane) => !lane.isResting && (lease === undefined || lane.lease === lease))
+    const stop = (lane: Lane) => {
+      control.close(lane)
+      Option.getOrUndefined(FiberMap.unsafeGet(fibers, lane))?.unsafeInterruptAsFork(FiberId.none)
+    }
 
-    const drained = Effect.gen(function* () {
-      while (isBusy()) yield* Effect.zipRight(anyPaused.await, anyPaused.close)
+    const isBusy = (lane: Lane) => lanes.get(lane.key) === lane && !lane.isResting
+
+    const keep = (lane: Lane): BusyLane => {
+      const paused = (lane.kept = Effect.unsafeMakeLatch())
+      const done = Effect.gen(function* () {
+        while (isBusy(lane)) yield* Effect.zipRight(paused.await, paused.close)
+        const fiber = FiberMap.unsafeGet(fibers, lane)
+        stop(lane)
+        if (Option.isSome(fiber)) yield* Fiber.await(fiber.value)
+      })
+      return { table, key: lane.key, done }
+    }
+
+    const handOver = Effect.fnUntraced(function* (lease: Lease) {
+      leaving.add(lease)
+      const moving = [...lanes.values()].filter(({ key }) => ownership.lease(key, table) === lease)
+      for (const lane of moving) if (lane.isResting) stop(lane)
+      const kept = moving.filter(isBusy).map(keep)
+      if (!worker.drainsQueue || kept.length === 0) return kept
+      const ended = yield* Effect.timeoutOption(Effect.all(kept.map(({ done }) => done)), lingerMs)
+      return Option.isSome(ended) ? [] : kept
     })
 
-    yield* Effect.addFinalizer(() =>
+    const drained = Effect.gen(function* () {
+      while ([...lanes.values()].some(isBusy)) yield* Effect.zipRight(anyPaused.await, anyPaused.close)
+    })
+
+    const drain = yield* Effect.cached(
       Effect.gen(function* () {
         phase = "draining"
+        ownership.setTakesWork(false)
+        if (!worker.drainsQueue) for (const lane of lanes.values()) if (lane.isResting) stop(lane)
         yield* waitAtShutdown(drained, limits.drainMs)
         phase = "stopped"
-      })
+      }).pipe(Effect.uninterruptible)
     )
 
     return {
@@ -111,15 +152,12 @@ export const makeLanePool = <A extends QueueRecord>(
       },
       claim: (record, now) => (takesWork() ? worker.claim(record, now) : undefined),
       stopLost: () => {
-        for (const [lane, fiber] of fibers) {
-          if (ownership.lease(lane.key)?.epoch === lane.lease.epoch) continue
-          control.close(lane)
-          fiber.unsafeInterruptAsFork(FiberId.none)
+        for (const lane of lanes.values()) {
+          const isOurs = lane.kept !== undefined || ownership.lease(lane.key, table) !== undefined
+          if (!isOurs || lane.lease !== ownership.ownLease()) stop(lane)
         }
       },
-      handOver: Effect.fnUntraced(function* (lease) {
-        leaving.add(lease)
-        for (let waited = 0; waited < limits.drainMs && isBusy(lease); waited += 50) yield* Effect.sleep(50)
-      })
+      isServing: () => phase === "serving",
+      drain
     }
   })

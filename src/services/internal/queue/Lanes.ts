@@ -24,6 +24,8 @@ export interface Lanes<A> {
   readonly active: () => ReadonlyMap<string, Lane>
   /** Works the lanes, starting with what the store already holds. Closing the scope drains them. */
   readonly serve: (worker: Worker<A>) => Effect.Effect<void, never, Background | Scope.Scope>
+  /** Drains them now, while the scope is still open. */
+  readonly drain: Effect.Effect<void>
 }
 
 export const makeLanes = <A extends QueueRecord>(
@@ -54,10 +56,10 @@ export const makeLanes = <A extends QueueRecord>(
 
     const wake: Lanes<A>["wake"] = (tx, key) => {
       // Whoever takes the lease after this commit finds the work by itself. Had it been taken before, the commit fails.
-      if (tx.assume(ownership.lease(key))) return wakeHere(tx, key)
+      if (tx.assume(ownership.lease(key, queue.table))) return wakeHere(tx, key)
       hasOtherWriters ||= tx.joined
       leaveWakeUp(tx, queue.table, key)
-      tx.onSettled(() => (tx.joined ? served?.lookForWakeUps() : ownership.nudge(key)))
+      tx.onSettled(() => (tx.joined ? served?.lookForWakeUps() : ownership.nudge(key, queue.table)))
     }
 
     /** The short way into an idle lane: the record is stored as begun, and its worker starts without reading it. */
@@ -81,7 +83,7 @@ export const makeLanes = <A extends QueueRecord>(
       const key = queue.lane(record)
       const isQueued = queue.stage(record) === "queued"
       if (served && isQueued && !hasOtherWriters && isIdle(key) && !served.defer(key)) {
-        const lane = tx.assume(ownership.lease(key)) ? served.pool.open(key) : undefined
+        const lane = tx.assume(ownership.lease(key, queue.table)) ? served.pool.open(key) : undefined
         if (lane) return putFirst(tx, served, lane, record, previous)
       }
       if (isQueued || (previous && queue.stage(previous) === "queued")) wake(tx, key)
@@ -94,6 +96,7 @@ export const makeLanes = <A extends QueueRecord>(
       isIdle,
       recover: (prefix) => served?.recover(prefix),
       active: () => served?.pool.lanes ?? new Map(),
+      drain: Effect.suspend(() => served?.pool.drain ?? Effect.void),
       serve: (worker) =>
         serveQueue(queue, reader, worker).pipe(
           Effect.provideService(State, state),

@@ -37,12 +37,12 @@ export const serveQueue = <A extends QueueRecord>(
   Effect.gen(function* () {
     const state = yield* State
     const ownership = yield* Ownership
-    const pool = yield* makeLanePool(reader, worker)
+    const pool = yield* makeLanePool(queue.table, reader, worker)
 
     // First, what the store already holds.
     const recovery = yield* makeRecovery(worker, {
       page: (prefix, after, limit) => retryWhileUnavailable(state.store.lanes(queue.table, prefix, after, limit)),
-      wake: pool.wake
+      wake: (key) => (pool.isServing() || pool.lanes.has(key) ? pool.wake(key) : undefined)
     })
     const defer = (key: string) => pool.lanes.size >= manyLanes && recovery.deferIfHeld(key)
     const wake = (key: string) => {
@@ -54,18 +54,25 @@ export const serveQueue = <A extends QueueRecord>(
       const isLeft = pool.lanes.size >= worker.width && !pool.lanes.has(key) && recovery.leaveToPass(key)
       if (!isLeft) wake(key)
     }
-    const lookForWakeUps = yield* runOnDemand(Effect.ignore(takeWakeUps(state, ownership, queue.table, wakeGently)))
+    const leaseOf = (key: string) => {
+      const lane = pool.lanes.get(key)
+      return lane?.kept ? lane.lease : ownership.lease(key, queue.table)
+    }
+    const taker = { leaseOf, wake: wakeGently, ended: ownership.ended }
+    const lookForWakeUps = yield* runOnDemand(Effect.ignore(takeWakeUps(state, queue.table, taker)))
     yield* state.store.watch(lookForWakeUps)
-    yield* ownership.onNudge(lookForWakeUps)
+    yield* ownership.onNudge(queue.table, lookForWakeUps)
 
     // Third, what comes and goes with a lease.
-    yield* ownership.onHandOver(pool.handOver)
     yield* ownership.onChange(() => {
       pool.stopLost()
       recovery.restart()
     })
     recovery.restart()
 
-    const isIdle = (key: string) => !pool.lanes.has(key) && !recovery.isDue(key) && ownership.lease(key) !== undefined
+    // This runs first at shutdown, so that a turn still hears of an approval or a cancel that another process stores.
+    yield* Effect.addFinalizer(() => pool.drain)
+
+    const isIdle = (key: string) => !pool.lanes.has(key) && !recovery.isDue(key) && leaseOf(key) !== undefined
     return { pool, wake, isIdle, defer, lookForWakeUps, recover: recovery.recover }
   })
