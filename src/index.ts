@@ -19,6 +19,7 @@ export type {
   ChannelEvent,
   ChannelHealth,
   ChannelTaskLifecycleEvent,
+  ChatActivityEvent,
   DeliveryEvent,
   PlanStep,
   ReceiveEvent,

@@ -1,13 +1,20 @@
 /** The access rules that a channel's settings describe. */
 import type { ChannelSettings } from "./Config.js"
-import { type ChannelMessage, isRoomish } from "./Message.js"
+import { type ChannelMessage, idsOf, isRoomish } from "./Message.js"
 
 export type Verdict =
   | { readonly kind: "admit" }
   /** Not meant for the agent. With `overhear`, it may be kept as context for the next prompt. */
   | { readonly kind: "ignore"; readonly overhear?: boolean }
-  /** `reason` is recorded for operators. `notice` is said in the chat, at most once a minute. */
-  | { readonly kind: "refuse"; readonly reason: string; readonly notice?: string }
+  | {
+      readonly kind: "refuse"
+      /** It is recorded for operators. */
+      readonly reason: string
+      /** It is said in the chat, at most once a minute. */
+      readonly notice?: string
+      /** It is said in each operator's direct chat, at most once an hour. */
+      readonly operatorNotice?: string
+    }
 
 export const admit: Verdict = { kind: "admit" }
 
@@ -23,7 +30,7 @@ export const roomVerdict = (settings: ChannelSettings, message: ChannelMessage, 
   }
   if (!isRoomish(target)) return admit
   const { groups, groupPolicy } = settings
-  const entry = [target.id, target.parentId, target.spaceId, "*"].find(
+  const entry = [...idsOf(target), target.parentId, target.spaceId, "*"].find(
     (id) => id !== undefined && Object.hasOwn(groups, id)
   )
   if (groupPolicy === "disabled" || (groupPolicy === "allowlist" && entry === undefined)) {

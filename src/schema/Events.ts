@@ -1,5 +1,6 @@
 import type { DeliveryFailure } from "./Failure.js"
 import type { ChannelRuntimeIdentity, ChannelRuntimeMemoryScope } from "./Identity.js"
+import type { ChatEvent } from "./InboundEvent.js"
 import type { MessageRelation, MessageTarget } from "./Message.js"
 
 export interface ToolCallEvent {
@@ -78,6 +79,9 @@ export type ChannelEvent = { readonly channelName: string } & (
   | { readonly type: "failing"; readonly side: ChannelSide; readonly failure: DeliveryFailure }
   | { readonly type: "recovered"; readonly side: ChannelSide }
 )
+
+/** Something other than a message has happened in a chat. Reactions come only from people who are let in. */
+export type ChatActivityEvent = { readonly channelName: string } & ChatEvent
 
 /** Whether a channel is hearing from its platform. */
 export interface ChannelHealth {

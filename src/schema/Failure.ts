@@ -30,6 +30,8 @@ export class ChannelError extends Data.TaggedError("ChannelError")<{
   readonly retryAfterMs?: number | undefined
   /** `account` when the rate limit, or the `transient` outage, is not one chat's alone. */
   readonly scope?: "chat" | "account" | undefined
+  /** The refusal says that the chat goes on under this id. The message is then sent there. */
+  readonly movedTo?: string | undefined
 }> {
   /** By tag, since a third-party adapter may have another copy of this class than the command does. */
   static readonly is = (error: unknown): error is ChannelError => Predicate.isTagged(error, "ChannelError")

@@ -140,10 +140,12 @@ export const isFollowUp = (record: InboxRecord): boolean => record.answerAs?.kin
 /** Whether an operator can still stop it. A command, or a turn that a host runs, goes on to its end. */
 export const isCancellable = (record: InboxRecord): boolean => record.kind === "message" && isUnfinished(record)
 
+export const commandLane = (sessionKey: string): string => `${sessionKey}/~commands`
+
 /** Messages wait in their session. The other kinds have lanes of their own, and so skip that queue. */
 export const inboxLane = (record: InboxRecord): string => {
   if (record.kind === "message") return record.sessionKey
-  if (record.kind === "command") return `${record.sessionKey}/~commands`
+  if (record.kind === "command") return commandLane(record.sessionKey)
   return `${conversationKey(record.channel, record.message.target)}/~${record.kind}/${segment(record.id)}`
 }
 

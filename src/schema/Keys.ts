@@ -1,5 +1,5 @@
 import { hash } from "node:crypto"
-import type { MessageTarget } from "./Message.js"
+import { firstIdOf, type MessageTarget } from "./Message.js"
 
 /** A key has up to five steps, and Postgres indexes about 2,700 bytes. */
 const longestSegment = 400
@@ -11,8 +11,8 @@ export const segment = (text: string): string => {
   return Buffer.byteLength(safe) <= longestSegment ? safe : `%#${hash("sha256", safe, "base64url")}`
 }
 
-/** What a platform's rates and waits apply to. */
-export const chatKey = (channel: string, target: MessageTarget): string => `${channel}/${segment(target.id)}`
+/** A chat, with all of its threads. */
+export const chatKey = (channel: string, target: MessageTarget): string => `${channel}/${segment(firstIdOf(target))}`
 
 /** What messages are ordered within: a chat, or one thread of it. */
 export const conversationKey = (channel: string, target: MessageTarget): string =>
@@ -31,4 +31,4 @@ export const triggerSessionKey = ({ channel, target }: Addressed, name: string):
   `${conversationKey(channel, target)}/~~${name}`
 
 export const isSameConversation = (a: Addressed, b: Addressed): boolean =>
-  a.channel === b.channel && a.target.id === b.target.id && a.target.threadId === b.target.threadId
+  a.channel === b.channel && firstIdOf(a.target) === firstIdOf(b.target) && a.target.threadId === b.target.threadId

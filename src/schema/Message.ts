@@ -12,9 +12,18 @@ export const MessageTarget = Schema.Struct({
   spaceId: text,
   parentId: text,
   threadId: text,
-  nativeChannelId: text
+  nativeChannelId: text,
+  /** The ids that the chat had before it moved, oldest first. The gateway fills this in. */
+  formerIds: Schema.optional(Schema.Array(Schema.String))
 })
 export type MessageTarget = typeof MessageTarget.Type
+
+/** The id that a chat began with. It names the chat in every key, so that a move changes none of them. */
+export const firstIdOf = ({ id, formerIds }: MessageTarget): string => formerIds?.[0] ?? id
+
+/** Every id that a chat has had, the present one first. */
+export const idsOf = ({ id, formerIds }: MessageTarget): ReadonlyArray<string> =>
+  formerIds ? [id, ...formerIds.toReversed()] : [id]
 
 /** Whether people other than the sender may read along. */
 export const isRoomish = (target: MessageTarget): boolean => target.kind !== "direct"

@@ -1,7 +1,7 @@
 /** What a turn asks of people and waits for, and the rules for reading their answers. */
 
 import * as Schema from "effect/Schema"
-import { type ChannelMessage, isRoomish, MessageActor, MessageTarget } from "./Message.js"
+import { type ChannelMessage, idsOf, isRoomish, MessageActor, MessageTarget } from "./Message.js"
 
 /** The kind of answer that is wanted. */
 export const Asks = Schema.Union(
@@ -132,11 +132,28 @@ export const answerIn = (words: string, asks: Asks): QuestionAnswer | undefined 
   return text !== "" && fits(asks, answer) ? answer : undefined
 }
 
+const yesEmoji: ReadonlyArray<string> = ["👍", "✅", "✔", "👌"]
+const noEmoji: ReadonlyArray<string> = ["👎", "❌", "🚫"]
+
+/** An emoji without its skin tone, and without the mark that only asks for colour. */
+const bareEmoji = (emoji: string) => emoji.replace(/\p{Emoji_Modifier}|\ufe0f/gu, "")
+
+/** The command that a reaction to a question stands for. Undefined if the emoji is no answer to it. */
+export const commandForReaction = (reaction: string, { code, asks }: Question): string | undefined => {
+  const emoji = bareEmoji(reaction)
+  const word = yesEmoji.includes(emoji) ? "yes" : noEmoji.includes(emoji) ? "no" : undefined
+  if (asks.kind === "approval") return word && `/${word === "yes" ? "approve" : "deny"} ${code}`
+  if (asks.kind === "text") return undefined
+  const number = emoji === "🔟" ? "10" : /^([1-9])\u20e3$/.exec(emoji)?.[1]
+  const chosen = chosenIn(number ?? word ?? emoji, asks.options.map(bareEmoji))
+  return chosen?._tag === "Chosen" ? `/answer ${code} #${chosen.indexes[0] + 1}` : undefined
+}
+
 export type SettleResult = "settled" | "already_answered" | "expired" | "unknown"
 
 /** The ids by which a question may name a message's chat. An operator who had never written was addressed by their own. */
 export const chatIdsOf = ({ target, sender }: ChannelMessage): ReadonlyArray<string> =>
-  sender && !isRoomish(target) && sender.id !== target.id ? [target.id, sender.id] : [target.id]
+  sender && !isRoomish(target) && sender.id !== target.id ? [target.id, sender.id] : idsOf(target)
 
 /** The messages that show a question in this message's chat. */
 export const postsIn = (message: ChannelMessage, { posts }: Question): Question["posts"] =>

@@ -18,6 +18,7 @@ import {
   type PendingIntent,
   type SendingIntent
 } from "./Intent.js"
+import type { MessageTarget } from "./Message.js"
 import { type MessageReceipt, receiptOf, type SentPart } from "./Receipt.js"
 
 const historyLength = 20
@@ -105,6 +106,17 @@ export const replacedByNotice = (intent: IntentToDeliver, notice: UnitPayload, n
   ...atNextCall(intent),
   call: { firstAttemptAt: now, notice }
 })
+
+/**
+ * The chat has moved, and what is still to be posted goes to `to`. The ids of the old chat's messages may name other
+ * messages there, so the intent forgets them all: its preview, its posted parts, and the message that it answers.
+ */
+export const readdressed = (intent: IntentToDeliver, to: MessageTarget): PendingIntent => {
+  const { message } = intent
+  const relation = message.relation?.kind === "reply" ? ({ kind: "reply" } as const) : message.relation
+  const forgotten = { liveState: undefined, partialReceipt: undefined, reused: undefined, removed: undefined }
+  return { ...pending(intent), ...forgotten, attempt: 0, message: { ...message, target: to, relation } }
+}
 
 /** The call is given up, and the intent goes on without it. */
 export const skipped = (intent: IntentToDeliver, call: Call): PendingIntent => {

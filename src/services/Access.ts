@@ -3,14 +3,18 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { approverVerdict, isListed, roomVerdict, type Verdict } from "../schema/Admission.js"
 import type { ChannelSettings } from "../schema/Config.js"
-import { type ChannelMessage, isRoomish } from "../schema/Message.js"
+import { oneLine } from "../schema/Identity.js"
+import { type ChannelMessage, isRoomish, type MessageActor } from "../schema/Message.js"
 import { ours } from "./internal/Ours.js"
 import { pairingOf } from "./internal/receive/Pairing.js"
 import { Limits, sharedLimits } from "./Limits.js"
 import { State } from "./State.js"
 
-export type AccessRequest = { readonly message: ChannelMessage; readonly settings: ChannelSettings } & (
-  | { readonly kind: "message" }
+export type AccessRequest = {
+  readonly message: ChannelMessage
+  readonly settings: ChannelSettings
+} /** With `isRecheck` nobody has written, so a stranger is given no pairing code. */ & (
+  | { readonly kind: "message"; readonly isRecheck?: boolean }
   | { readonly kind: "command"; readonly command: string }
   /**
    * Whether the sender may approve what `requesterId` has asked for. They have been let in already. It also decides who
@@ -22,6 +26,23 @@ export type AccessRequest = { readonly message: ChannelMessage; readonly setting
 export interface AccessService {
   /** If this fails or takes ten seconds, the message is stored and asked about again. It is neither admitted nor dropped. */
   readonly admit: (request: AccessRequest) => Effect.Effect<Verdict, unknown>
+}
+
+type Refused = Extract<Verdict, { readonly kind: "refuse" }> & { readonly notice: string }
+
+const askedToPair = ({ id, name }: MessageActor, code: string): Refused => ({
+  kind: "refuse",
+  reason: "the sender is not paired",
+  notice: `I don't know you yet. Your pairing code is ${code}. Ask my operator to run: postrider pairing approve ${code}`,
+  // The name is the stranger's own choice, so it stays inside quotation marks.
+  operatorNotice: `${JSON.stringify(oneLine(name ?? "Someone").slice(0, 40))} (id ${id}) asks to be let in. To allow that, run: postrider pairing approve ${code}`
+})
+
+const noRoomToPair: Refused = {
+  kind: "refuse",
+  reason: "too many pairing requests are open",
+  notice: "I don't know you yet, and too many others are waiting to be let in. Please try again in an hour.",
+  operatorNotice: "Too many pairing requests are open, so newcomers are being turned away. See: postrider pairing list"
 }
 
 const fromSettings = Effect.gen(function* () {
@@ -43,15 +64,11 @@ const fromSettings = Effect.gen(function* () {
         reason: "not an approver",
         notice: "I don't know you, so you cannot decide this."
       } satisfies Verdict
-    if (!pairs || sender.isBot) return { kind: "refuse", reason: "the sender is not in allowedUsers" } satisfies Verdict
-    const code = yield* oneAtATime(pairing.request(channel, sender, limits.pairingRequests))
-    if (code === undefined) return { kind: "refuse", reason: "too many pairing requests are open" } satisfies Verdict
-    const notice = `I don't know you yet. Your pairing code is ${code}. Ask my operator to run: postrider pairing approve ${code}`
-    return {
-      kind: "refuse",
-      reason: "the sender is not paired",
-      ...(isRoomish(message.target) ? {} : { notice })
-    } satisfies Verdict
+    const wantsCode = pairs && !sender.isBot && !(request.kind === "message" && request.isRecheck)
+    if (!wantsCode) return { kind: "refuse", reason: "the sender is not in allowedUsers" } satisfies Verdict
+    const code = yield* oneAtATime(pairing.request(message, sender, limits.pairingRequests))
+    const { notice, ...verdict } = code === undefined ? noRoomToPair : askedToPair(sender, code)
+    return isRoomish(message.target) ? verdict : { ...verdict, notice }
   })
 
   const admit: AccessService["admit"] = (request) => {

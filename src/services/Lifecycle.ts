@@ -5,7 +5,13 @@ import * as Option from "effect/Option"
 import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
-import type { ChannelEvent, ChannelTaskLifecycleEvent, DeliveryEvent, ReceiveEvent } from "../schema/Events.js"
+import type {
+  ChannelEvent,
+  ChannelTaskLifecycleEvent,
+  ChatActivityEvent,
+  DeliveryEvent,
+  ReceiveEvent
+} from "../schema/Events.js"
 import { messages, sends, turns } from "./internal/ChannelMetrics.js"
 import { startListenerFiber } from "./internal/ListenerFiber.js"
 import { sharedLimits } from "./Limits.js"
@@ -17,7 +23,8 @@ export interface Listener<
   TaskNeeds = never,
   DeliveryNeeds = TaskNeeds,
   ReceiveNeeds = TaskNeeds,
-  ChannelNeeds = TaskNeeds
+  ChannelNeeds = TaskNeeds,
+  ChatNeeds = TaskNeeds
 > {
   /** For the log, when it fails or falls behind. */
   readonly name?: string
@@ -27,6 +34,7 @@ export interface Listener<
   readonly onDelivery?: Handler<DeliveryEvent, DeliveryNeeds>
   readonly onReceive?: Handler<ReceiveEvent, ReceiveNeeds>
   readonly onChannel?: Handler<ChannelEvent, ChannelNeeds>
+  readonly onChatActivity?: Handler<ChatActivityEvent, ChatNeeds>
 }
 
 export interface LifecycleService {
@@ -38,10 +46,12 @@ export interface LifecycleService {
   readonly receive: (event: ReceiveEvent) => void
   /** @internal */
   readonly channel: (event: ChannelEvent) => void
+  /** @internal */
+  readonly chatActivity: (event: ChatActivityEvent) => void
   /** Adds a listener for as long as the scope lasts. */
-  readonly listen: <R1 = never, R2 = never, R3 = never, R4 = never>(
-    listener: Listener<R1, R2, R3, R4>
-  ) => Effect.Effect<void, never, R1 | R2 | R3 | R4 | Scope.Scope>
+  readonly listen: <R1 = never, R2 = never, R3 = never, R4 = never, R5 = never>(
+    listener: Listener<R1, R2, R3, R4, R5>
+  ) => Effect.Effect<void, never, R1 | R2 | R3 | R4 | R5 | Scope.Scope>
 }
 
 interface Subscriber {
@@ -49,6 +59,7 @@ interface Subscriber {
   readonly onDelivery: (event: DeliveryEvent) => void
   readonly onReceive: (event: ReceiveEvent) => void
   readonly onChannel: (event: ChannelEvent) => void
+  readonly onChatActivity: (event: ChatActivityEvent) => void
 }
 
 const make = (): LifecycleService => {
@@ -60,15 +71,16 @@ const make = (): LifecycleService => {
     subscribers.get(channel)?.forEach(call)
   }
 
-  const listen = <R1, R2, R3, R4>(listener: Listener<R1, R2, R3, R4>) =>
+  const listen = <R1, R2, R3, R4, R5>(listener: Listener<R1, R2, R3, R4, R5>) =>
     Effect.gen(function* () {
-      const offer = yield* startListenerFiber<R1 | R2 | R3 | R4>(listener.name ?? "A lifecycle listener")
+      const offer = yield* startListenerFiber<R1 | R2 | R3 | R4 | R5>(listener.name ?? "A lifecycle listener")
       const subscriber: Subscriber = {
         onTask: (event) =>
           listener.onTaskLifecycle && offer(() => listener.onTaskLifecycle?.(event), event.type === "text_chunk"),
         onDelivery: (event) => listener.onDelivery && offer(() => listener.onDelivery?.(event), false),
         onReceive: (event) => listener.onReceive && offer(() => listener.onReceive?.(event), false),
-        onChannel: (event) => listener.onChannel && offer(() => listener.onChannel?.(event), false)
+        onChannel: (event) => listener.onChannel && offer(() => listener.onChannel?.(event), false),
+        onChatActivity: (event) => listener.onChatActivity && offer(() => listener.onChatActivity?.(event), false)
       }
       const { channel } = listener
       const group = subscribers.get(channel) ?? new Set()
@@ -95,7 +107,8 @@ const make = (): LifecycleService => {
       messages.update(event.channelName, event.type, 1)
       tell(event.channelName, ({ onReceive }) => onReceive(event))
     },
-    channel: (event) => tell(event.channelName, ({ onChannel }) => onChannel(event))
+    channel: (event) => tell(event.channelName, ({ onChannel }) => onChannel(event)),
+    chatActivity: (event) => tell(event.channelName, ({ onChatActivity }) => onChatActivity(event))
   }
 }
 
@@ -108,7 +121,7 @@ const streamOf = <Event>(toListener: (handler: Handler<Event>) => Listener): Str
     })
   )
 
-/** Events about turns, deliveries and channels. They are ordered, and not durable. */
+/** Events about turns, deliveries, chats and channels. They are ordered, and not durable. */
 export class Lifecycle extends Context.Tag("postrider/Lifecycle")<Lifecycle, LifecycleService>() {
   /** Shares the one that is already provided, so that listeners add up however their layers are combined. */
   static readonly layer: Layer.Layer<Lifecycle> = Layer.effect(
@@ -117,9 +130,9 @@ export class Lifecycle extends Context.Tag("postrider/Lifecycle")<Lifecycle, Lif
   )
 
   /** A listener, or an effect that makes one. Its handlers may need services. Provided to `Postrider.layer`, it is in place before recovery begins. */
-  static readonly listener = <E = never, R = never, R1 = never, R2 = never, R3 = never, R4 = never>(
-    listener: Listener<R1, R2, R3, R4> | Effect.Effect<Listener<R1, R2, R3, R4>, E, R>
-  ): Layer.Layer<Lifecycle, E, Exclude<R | R1 | R2 | R3 | R4, Scope.Scope>> =>
+  static readonly listener = <E = never, R = never, R1 = never, R2 = never, R3 = never, R4 = never, R5 = never>(
+    listener: Listener<R1, R2, R3, R4, R5> | Effect.Effect<Listener<R1, R2, R3, R4, R5>, E, R>
+  ): Layer.Layer<Lifecycle, E, Exclude<R | R1 | R2 | R3 | R4 | R5, Scope.Scope>> =>
     Layer.flatMap(Lifecycle.layer, (context) =>
       Layer.scopedContext(
         Effect.flatMap(Effect.isEffect(listener) ? listener : Effect.succeed(listener), (made) =>

@@ -44,6 +44,8 @@ export const defaultLimits = {
   callTimeoutMs: 3 * minute,
   /** How long an approval or any other question stays open. */
   approvalTimeoutMs: 5 * minute,
+  /** How long after an answer in a thread its asker is heard there without a mention. */
+  threadFollowUpMs: 10 * minute,
   /** How long a cancelled agent has to stop, before its session is retired. */
   cancelGraceMs: 5 * second,
   /** How long shutdown waits for work under way. */

@@ -17,8 +17,9 @@ import { addInboundFilter, type InboundFilter } from "./internal/Filters.js"
 import { type OpenChannel, OpenChannels } from "./internal/OpenChannels.js"
 import { isOurs, ours } from "./internal/Ours.js"
 import { makeQuestionActions, type QuestionActions } from "./internal/questions/QuestionActions.js"
-import { Acceptor, type AcceptResult, CurrentArrival, type IncomingMessage } from "./internal/receive/Accept.js"
+import { Acceptor, type AcceptResult, type IncomingMessage } from "./internal/receive/Accept.js"
 import { makeAcknowledgements } from "./internal/receive/Acknowledgements.js"
+import { CurrentArrival } from "./internal/receive/Arrival.js"
 import { Inbox } from "./internal/receive/Inbox.js"
 import type { InletServices } from "./internal/receive/Inlet.js"
 import { type Listening, makeListening } from "./internal/receive/Listening.js"
@@ -117,7 +118,8 @@ const make = Effect.gen(function* () {
     const accepted = Effect.suspend(() => receive.accept(message))
     return timeout(Effect.provideService(accepted, CurrentArrival, arrival), wrapperDeadlineMs, wrapperHangs)
   }
-  const inlets = { accept: fromPlatform, state, outbox, acknowledgements, hostCommands: acceptor.hostCommands }
+  const { hearChatEvent, hostCommands } = acceptor
+  const inlets = { accept: fromPlatform, hearChatEvent, state, outbox, acknowledgements, hostCommands }
   const listenings = new WeakMap<OpenChannel, Listening>()
   const listeningOf = (channel: OpenChannel) => {
     const listening = listenings.get(channel) ?? makeListening(inlets, channel, now)

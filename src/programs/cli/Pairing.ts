@@ -1,10 +1,13 @@
 import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
 import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
 import { type Pairing, pairingOf } from "../../services/internal/receive/Pairing.js"
+import { Ownership } from "../../services/Ownership.js"
+import { Receive } from "../../services/Receive.js"
 import { State } from "../../services/State.js"
 import { CommandFailed } from "./ExitCodes.js"
-import { config, json, withStore } from "./Options.js"
+import { config, json, withGuest, withStore } from "./Options.js"
 import { print, table } from "./Output.js"
 
 const withPairing = <A, E>(
@@ -42,15 +45,15 @@ const list = Command.make("list", { config, json }, (options) =>
 const scoped = (name: string) => Args.between(Args.text({ name: `[channel] ${name}` }), 1, 2)
 
 const approve = Command.make("approve", { config, json, words: scoped("code") }, (options) =>
-  withPairing(
+  withGuest(
     options,
-    Effect.fnUntraced(function* (pairing) {
+    Effect.gen(function* () {
       const code = options.words.at(-1) ?? ""
-      const entry = yield* pairing.approve(code)
+      const entry = yield* (yield* Receive).approvePairing(code)
       if (entry === undefined)
         return yield* new CommandFailed({ message: `No open request has the code ${code}. A code lasts an hour.` })
       yield* print(options.json, entry, ({ userId, channel }) => `Approved ${userId} on ${channel}.`)
-    })
+    }).pipe(Effect.provide(Layer.provide(Receive.layer, Ownership.layerGuest)))
   )
 ).pipe(Command.withDescription("Let in the user who was given a code."))
 

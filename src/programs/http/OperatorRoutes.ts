@@ -73,11 +73,11 @@ const inbox = HttpApiBuilder.group(GatewayApi, "inbox", (routes) =>
 )
 
 const pairing = HttpApiBuilder.group(GatewayApi, "pairing", (routes) =>
-  Effect.map(Effect.map(State, pairingOf), ({ list, approve, revoke }) =>
+  Effect.zipWith(Effect.map(State, pairingOf), Receive, ({ list, revoke }, { approvePairing }) =>
     routes
       .handle("list", () => Effect.map(orUnavailable(list), (items) => ({ items })))
       .handle("approve", ({ payload: { code } }) =>
-        found(approve(code), `No open request has the code ${code}. A code lasts an hour.`)
+        found(approvePairing(code), `No open request has the code ${code}. A code lasts an hour.`)
       )
       .handle("revoke", ({ payload: { channel, userId } }) =>
         Effect.asVoid(found(revoke(channel, userId), `${userId} is not paired on ${channel}`))

@@ -73,6 +73,7 @@ export const startLife = <E = never>(
         task: (event) => isAlive && lifecycle.task(event),
         delivery: (event) => isAlive && lifecycle.delivery(event),
         receive: (event) => isAlive && lifecycle.receive(event),
+        chatActivity: (event) => isAlive && lifecycle.chatActivity(event),
         channel: (event) => isAlive && lifecycle.channel(event)
       })
     )

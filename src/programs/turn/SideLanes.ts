@@ -102,7 +102,8 @@ export const makeSideLanes: (services: RunServices) => Effect.Effect<SideLanes, 
     const unscreened: SideWork = Effect.fnUntraced(function* (lane, channel, record) {
       const wait = record.updatedAt + Math.min(60_000, 1000 * 2 ** record.attempt) - timers.now()
       if (wait > 0) return yield* lane.rest(Math.min(wait, 60_000))
-      if (record.attempt === 0) yield* Effect.logError(`The message ${record.id} is waiting: ${record.reason}`)
+      if (record.attempt === 0 && record.reason)
+        yield* Effect.logError(`The message ${record.id} is waiting: ${record.reason}`)
       const decision = yield* retryWhileUnavailable(screen(channel, record.message, {}))
       yield* change(lane, record, (tx, compose) => {
         if (decision._tag === "Undecided") {

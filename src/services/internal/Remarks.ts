@@ -9,6 +9,8 @@ import type { Transaction } from "./queue/Transaction.js"
 
 const Remark = Schema.Struct({
   id: Schema.String,
+  /** The platform's id for a person's message, by which an edit or a deletion finds it. */
+  messageId: Schema.optional(Schema.String),
   /** Absent when the gateway itself posted it. */
   speaker: Schema.optional(Schema.String),
   text: Schema.String,
@@ -21,6 +23,8 @@ const remarks = keyspace("recent", Schema.Array(Remark), { ttlMs: days(7) })
 const seenUpTo = keyspace("seen", Schema.Number, { ttlMs: days(8) })
 
 const longestRemark = 2000
+
+const shortened = (text: string) => (text.length > longestRemark ? `${text.slice(0, longestRemark)}…` : text)
 
 /** How many of the gateway's own posts are kept. */
 export const postsKept = 5
@@ -35,12 +39,41 @@ export const remember = (
   Effect.map(tx.read(remarks, conversation), (known = []) => {
     if (known.some(({ id }) => id === remark.id)) return
     const at = Math.max(tx.now, (known.at(-1)?.at ?? 0) + 1)
-    const text = remark.text.length > longestRemark ? `${remark.text.slice(0, longestRemark)}…` : remark.text
     const isAlike = ({ speaker }: Remark) => (speaker === undefined) === (remark.speaker === undefined)
     let surplus = known.filter(isAlike).length + 1 - limit
     const kept = known.filter((each) => !isAlike(each) || surplus-- <= 0)
-    tx.write(remarks, conversation, [...kept, { id: remark.id, speaker: remark.speaker, text, at }])
+    tx.write(remarks, conversation, [...kept, { ...remark, text: shortened(remark.text), at }])
   })
+
+/** Gives the remark of one message new text, if the message's speaker has written that. */
+export const reviseRemark = (
+  tx: Transaction,
+  conversation: string,
+  { messageId, speaker, text }: Omit<Remark, "at" | "id">
+): Effect.Effect<void, StoreError> =>
+  Effect.map(tx.read(remarks, conversation), (known = []) => {
+    const old = known.find((each) => each.messageId === messageId && each.speaker === speaker)
+    if (old) tx.write(remarks, conversation, known.with(known.indexOf(old), { ...old, text: shortened(text) }))
+  })
+
+/** Forgets the remark of a deleted message. A deletion need not name its thread, so those of the chat are looked through. */
+export const forgetRemark: (
+  tx: Transaction,
+  state: StateService,
+  where: { readonly chat: string; readonly conversation: string },
+  messageId: string
+) => Effect.Effect<void, StoreError> = Effect.fnUntraced(function* (tx, state, { chat, conversation }, messageId) {
+  const isIt = (remark: Remark) => remark.messageId === messageId
+  const threads = conversation === chat ? yield* state.scan(remarks, `${chat}/`, 200) : []
+  const [key] = threads.find(([, known]) => known.some(isIt)) ?? [conversation]
+  const known = (yield* tx.read(remarks, key)) ?? []
+  if (known.some(isIt))
+    tx.write(
+      remarks,
+      key,
+      known.filter((remark) => !isIt(remark))
+    )
+})
 
 /** The remarks that a session has not been shown. */
 export const unseenRemarks = (

@@ -15,6 +15,31 @@ describe("senders", () => {
     expect(JSON.stringify(yield* qa.records)).not.toContain("private")
   })
 
+  scenario(
+    "the operators hear of a request once, and the newcomer of its approval or of a full list",
+    { settings: { senderPolicy: "pairing", operators: ["boss"] }, limits: { pairingRequests: 1 } },
+    function* (qa) {
+      const direct = (id, text) => from(id, text, { target: { kind: "direct", id: `with-${id}` } })
+      yield* qa.say(direct("ann", "hi"), direct("ann", "hello?"), direct("bob", "hi"), direct("eve", "hi"))
+      const [{ code }] = yield* pairingOf(yield* State).list
+      expect(yield* qa.visible("boss")).toEqual([
+        `"ann" (id ann) asks to be let in. To allow that, run: postrider pairing approve ${code}`,
+        expect.stringContaining("Too many pairing requests")
+      ])
+      expect(yield* qa.visible("with-bob")).toEqual([expect.stringContaining("too many others are waiting")])
+      yield* (yield* Receive).approvePairing(code)
+      yield* qa.settle
+      expect((yield* qa.visible("with-ann")).slice(1)).toEqual([expect.stringMatching(/^You have been let in\./)])
+      expect(qa.logs.join()).not.toContain("ERROR")
+    }
+  )
+
+  scenario("each person in a room is told of a refusal, up to five", { limits: { messageLength: 3 } }, function* (qa) {
+    yield* qa.say(...["a", "a", "b", "c", "d", "e", "f"].map((who) => inRoom(who, "too long")))
+    const told = (yield* qa.records).filter(({ intentId }) => intentId).map(({ message }) => message.sender.id)
+    expect([told, (yield* qa.visible()).length]).toEqual([["a", "b", "c", "d", "e"], 5])
+  })
+
   const pairing = { settings: { senderPolicy: "pairing" }, limits: { pairingRequests: 2 } }
   scenario("a stranger gets one code, and is in from its approval to its revocation", pairing, function* (qa) {
     const operator = pairingOf(yield* State)
@@ -33,13 +58,13 @@ describe("senders", () => {
   scenario("no code shows in a room, and requests are bounded and expire", pairing, function* (qa) {
     const operator = pairingOf(yield* State)
     yield* qa.say(inRoom("a", "hi"), inRoom("b", "hi"), from("c", "hi"))
-    expect(yield* qa.visible()).toEqual([])
+    expect(yield* qa.visible("room")).toEqual([])
     expect((yield* qa.records)[2].reason).toBe("too many pairing requests are open")
     const [{ code }] = yield* operator.list
     yield* qa.advance("61 minutes")
     expect(yield* operator.approve(code)).toBeUndefined()
     yield* qa.inject(from("c", "hi"))
-    expect(yield* qa.visible()).toEqual([expect.stringContaining("pairing code")])
+    expect((yield* qa.visible()).at(-1)).toContain("pairing code")
   })
 })
 

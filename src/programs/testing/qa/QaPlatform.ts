@@ -51,6 +51,7 @@ export interface QaFault {
   readonly delayMs?: number
   readonly retryAfterMs?: number
   readonly scope?: "chat" | "account"
+  readonly movedTo?: string
 }
 
 /** One of the bot's messages. */
@@ -169,14 +170,15 @@ export class QaPlatform {
       const now = clock.unsafeCurrentTimeMillis()
       if (fault === undefined) return apply(now)
 
-      const { kind, lands, delayMs, retryAfterMs, scope } = fault
+      const { kind, lands, delayMs, retryAfterMs, scope, movedTo } = fault
       const wait = delayMs ? Effect.sleep(delayMs) : Effect.void
       if (kind === undefined) return Effect.zipLeft(apply(now), wait)
       const failure = new ChannelError({
         kind,
         message: `The QA platform failed this ${op} as ${kind}`,
         retryAfterMs,
-        scope
+        scope,
+        movedTo
       })
       const landing = Effect.ignore(Effect.flatMap(clock.currentTimeMillis, apply))
       const effect =

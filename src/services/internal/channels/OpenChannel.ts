@@ -56,7 +56,8 @@ export const openChannel: (
       const message = scrubber.scrub(describe(error)).slice(0, 1000)
       if (!ChannelError.is(error))
         return new ChannelError({ kind: adapter.send.classifyError?.(error) ?? "unknown", message })
-      return new ChannelError({ kind: error.kind, message, retryAfterMs: error.retryAfterMs, scope: error.scope })
+      const { kind, retryAfterMs, scope, movedTo } = error
+      return new ChannelError({ kind, message, retryAfterMs, scope, movedTo })
     }
     const call: OpenChannel["call"] = (effect) =>
       Effect.catchAllCause(timers.timeout(Effect.suspend(effect), limits.callTimeoutMs, tooLate), classify)

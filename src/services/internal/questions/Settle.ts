@@ -1,5 +1,6 @@
 /** Ends a question, once, whoever ends it: a person in a chat, an operator in the console, or its own turn. */
 import * as Effect from "effect/Effect"
+import { declinedPrefix } from "../../../schema/Edits.js"
 import type { StoreError } from "../../../schema/Failure.js"
 import { answerId, type InboxRecord, isUnfinished, newRecord } from "../../../schema/Inbox.js"
 import { newIntent } from "../../../schema/Intent.js"
@@ -83,7 +84,7 @@ export const makeSettle: Effect.Effect<Settle, never, State | Inbox | Outbox> = 
     const verb = question.asks.kind === "approval" ? "denied" : "skipped"
     const message: ChannelMessage = {
       id,
-      eventId: `declined:${question.code}:${question.askedAt}`,
+      eventId: `${declinedPrefix}${question.code}:${question.askedAt}`,
       direction: "inbound",
       channel,
       accountId,

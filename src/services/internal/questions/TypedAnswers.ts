@@ -64,8 +64,9 @@ export const readAsAnswer = (
   message: ChannelMessage,
   isSessionIdle: boolean
 ): Effect.Effect<Reading, StoreError> => {
-  const { body, sender, attachments, forwarded } = message
-  const isOnlyWords = body !== undefined && !sender?.isBot && !attachments?.length && !forwarded?.length
+  const { body, sender, attachments, forwarded, edited } = message
+  // An edit corrects something that was said before the question was asked.
+  const isOnlyWords = body !== undefined && !edited && !sender?.isBot && !attachments?.length && !forwarded?.length
   const text = isOnlyWords ? afterMention(body.text, message.mentioned) : ""
   const mayAnswer = text !== "" && (!isSessionIdle || yesOrNo(text) !== undefined)
   return mayAnswer ? readAgainstQuestions(answering, channel, message, text) : Effect.succeed(justAMessage)

@@ -3,13 +3,10 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { type ConfigError, describe, StoreError } from "../../../schema/Failure.js"
+import { type ConfigError, StoreError } from "../../../schema/Failure.js"
 import { type InboxRecord, inboxId, newRecord, type RecordOptions } from "../../../schema/Inbox.js"
-import { ChannelMessage, isRoomish } from "../../../schema/Message.js"
-import { shouldDropOpenClawEcho } from "../../../schema/Origin.js"
-import { mended, withoutContent } from "../../../schema/Sanitize.js"
+import { type ChannelMessage, isRoomish } from "../../../schema/Message.js"
 import { Access } from "../../Access.js"
-import type { MessagePreflightResult } from "../../Adapter.js"
 import { ChannelIdentity } from "../../ChannelIdentity.js"
 import type { Channels } from "../../Channels.js"
 import { type ChatCommand, Commands, sharedCommands } from "../../Commands.js"
@@ -20,17 +17,18 @@ import { State } from "../../State.js"
 import { noteOperatorsChat } from "../Approvers.js"
 import { sharedOr } from "../Composition.js"
 import { type Engine, engineLayer } from "../Engine.js"
-import { applyFilters, InboundFilters } from "../Filters.js"
+import { InboundFilters } from "../Filters.js"
 import type { OpenChannel } from "../OpenChannels.js"
 import { scrubAll } from "../Scrubber.js"
 import { type Composer, makeComposer } from "../send/Composer.js"
-import { storedOrigin } from "../send/Origins.js"
-import { Outbox } from "../send/Outbox.js"
 import { inSpan } from "../Telemetry.js"
-import { Timers } from "../Timers.js"
+import { makeAddress, noteAddressed } from "./Addressing.js"
+import { type Arrival, fromElsewhere } from "./Arrival.js"
+import { type HearChatEvent, makeHearChatEvent } from "./ChatEvents.js"
+import { makeGates } from "./Gates.js"
 import { Inbox } from "./Inbox.js"
 import { type CarryOut, makeCarryOut, notAddressed } from "./Recording.js"
-import { type Decision, dependsOnEarlier, makeScreen, type Refusal, type Screen } from "./Screening.js"
+import { type Decision, dependsOnEarlier, makeScreen, type Screen } from "./Screening.js"
 
 /** A message from anywhere. It goes through the same gates as one from a platform. */
 export type IncomingMessage = Omit<ChannelMessage, "direction">
@@ -42,27 +40,6 @@ export interface AcceptResult {
   /** Why it was refused. */
   readonly reason?: string | undefined
 }
-
-/**
- * What the inlet knows about a platform's message, beyond the message itself.
- * @internal
- */
-export interface Arrival {
-  /** The adapter's own check. */
-  readonly preflight: Effect.Effect<MessagePreflightResult, StoreError> | undefined
-  /** Waits until the messages that came before it in its chat have been stored. */
-  readonly afterEarlier: Effect.Effect<void, StoreError>
-}
-
-const fromElsewhere: Arrival = { preflight: undefined, afterEarlier: Effect.void }
-
-/**
- * An arrival passes through whatever the host has wrapped around `Receive.accept` by travelling in the context.
- * @internal
- */
-export class CurrentArrival extends Context.Reference<CurrentArrival>()("postrider/CurrentArrival", {
-  defaultValue: (): Arrival => fromElsewhere
-}) {}
 
 /**
  * A message that has passed the gates, as it is to be stored, and what is to become of it.
@@ -95,6 +72,7 @@ export interface AcceptorService {
   /** The two halves of `accept`, with which the inbox's worker tries a message again if `Access` or `Sessions` failed. */
   readonly screen: Screen
   readonly carryOut: CarryOut
+  readonly hearChatEvent: HearChatEvent
   /** Composes through the `Send` that the host sees. */
   readonly composer: Composer
   readonly hostCommands: ReadonlyArray<ChatCommand>
@@ -104,60 +82,15 @@ export interface AcceptorService {
 
 const hosted: RecordOptions = { kind: "hosted" }
 
-const filterFailed: Refusal = {
-  reason: "a filter failed",
-  notice: "I could not take that message. Please send it again."
-}
-
 const make = Effect.gen(function* () {
   const state = yield* State
   const inbox = yield* Inbox
-  const outbox = yield* Outbox
-  const timers = yield* Timers
   const lifecycle = yield* Lifecycle
-  const filters = yield* InboundFilters
+  const { echoIn, filter } = yield* makeGates
+  const address = yield* makeAddress
   const composer = yield* makeComposer(yield* Send)
   const screen = yield* makeScreen
   const carryOut = yield* makeCarryOut
-
-  /** Why a message is only an echo of this gateway or another, if it is. */
-  const echoIn = (channel: OpenChannel, message: ChannelMessage): Effect.Effect<string | undefined, StoreError> => {
-    const { sender, target } = message
-    if (sender?.isSelf || (sender && sender.id === message.accountId)) return Effect.succeed("it is our own message")
-    if (!sender?.isBot || !isRoomish(target)) return Effect.succeed(undefined)
-    const isPosting = () => [...outbox.posting].some((intent) => intent.message.target.id === target.id)
-    const origin =
-      message.origin === undefined && channel.settings.allowBots
-        ? storedOrigin(state, channel.type, message, isPosting)
-        : Effect.succeed(message.origin)
-    return Effect.map(origin, (origin) =>
-      shouldDropOpenClawEcho({ origin, isBotAuthor: true, isRoomish: true })
-        ? "it is a gateway's failure notice"
-        : undefined
-    )
-  }
-
-  /** If a filter refuses the message or fails, none of what it says goes any further. */
-  const filter = (
-    channel: OpenChannel,
-    given: ChannelMessage
-  ): Effect.Effect<{ message: ChannelMessage; refusal?: Refusal }> => {
-    if (filters.length === 0) return Effect.succeed({ message: given })
-    const { id, eventId, accountId, target } = given
-    return Effect.matchEffect(applyFilters(timers, filters, ChannelMessage, given, undefined), {
-      onSuccess: (filtered) =>
-        Effect.succeed(
-          filtered
-            ? { message: mended({ ...filtered, id, eventId, channel: channel.name, accountId, target }) }
-            : { message: withoutContent(given), refusal: { reason: "a filter refused it" } }
-        ),
-      onFailure: (error) =>
-        Effect.as(Effect.logError(`A filter failed on ${inboxId(given)}: ${channel.scrub(describe(error))}`), {
-          message: withoutContent(given),
-          refusal: filterFailed
-        })
-    })
-  }
 
   const announce = ({ id, channel, message, status, reason }: InboxRecord) =>
     lifecycle.receive({
@@ -182,6 +115,7 @@ const make = Effect.gen(function* () {
         tx.onCommit(() => announce(record))
         inbox.put(tx, record)
         noteOperatorsChat(tx, channel, message)
+        noteAddressed(tx, record)
         const result: AcceptResult =
           record.status === "refused" ? { status: "refused", id, reason: record.reason } : { status: "recorded", id }
         return result
@@ -207,9 +141,10 @@ const make = Effect.gen(function* () {
     const refusal =
       filtered.refusal ?? (check?.kind === "refuse" ? { reason: check.notice, notice: check.notice } : undefined)
     // People paste tokens into chats. Any string in a message may hold one, the adapter's own data included.
-    const message = scrubAll(filtered.message, channel.scrub)
+    const scrubbed = scrubAll(filtered.message, channel.scrub)
 
-    if (dependsOnEarlier(message)) yield* arrival.afterEarlier
+    if (dependsOnEarlier(scrubbed)) yield* arrival.afterEarlier
+    const message = isRoomish(scrubbed.target) ? yield* address(channel, scrubbed) : scrubbed
     const decision = yield* screen(channel, message, options, refusal)
     // Only the host can run its own turn again, so it must not take this for a refusal.
     if (decision._tag === "Undecided" && options.kind === "hosted")
@@ -240,6 +175,7 @@ const make = Effect.gen(function* () {
   return {
     screen,
     carryOut,
+    hearChatEvent: yield* makeHearChatEvent,
     composer,
     hostCommands: yield* Commands,
     filter: (channel, given) =>

@@ -1,13 +1,15 @@
-/** Where an adapter hands over what its platform sends: each event becomes a message, and goes to `Receive.accept`. */
+/** Where an adapter hands over what its platform sends: each message goes to `Receive.accept`, in order with the other events. */
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Schema from "effect/Schema"
 import type { ReceiveAckPolicy } from "../../../schema/Capabilities.js"
 import { ChannelError, StoreError } from "../../../schema/Failure.js"
-import { isUtterance, messageOf } from "../../../schema/InboundEvent.js"
+import { ChatEvent, type InboundEvent, isUtterance, messageOf, type Utterance } from "../../../schema/InboundEvent.js"
 import { inboxId } from "../../../schema/Inbox.js"
 import { segment } from "../../../schema/Keys.js"
 import { ChannelMessage } from "../../../schema/Message.js"
+import type { MessageOrigin } from "../../../schema/Origin.js"
 import { lackOfId, mended } from "../../../schema/Sanitize.js"
 import * as Transitions from "../../../schema/Transitions.js"
 import type { Account, Inlet, MessageEventClass, MessageOriginAdapter, MessageReceiveAdapter } from "../../Adapter.js"
@@ -17,8 +19,10 @@ import { asChannelError } from "../ChannelHost.js"
 import type { OpenChannel } from "../OpenChannels.js"
 import { keyspace } from "../queue/Keyspace.js"
 import type { OutboxService } from "../send/Outbox.js"
-import type { AcceptResult, Arrival } from "./Accept.js"
+import type { AcceptResult } from "./Accept.js"
 import type { Acknowledgements } from "./Acknowledgements.js"
+import type { Arrival } from "./Arrival.js"
+import type { HearChatEvent } from "./ChatEvents.js"
 import { outline } from "./Outline.js"
 
 export interface InletServices {
@@ -28,6 +32,7 @@ export interface InletServices {
     message: ChannelMessage,
     arrival: Arrival
   ) => Effect.Effect<AcceptResult, StoreError>
+  readonly hearChatEvent: HearChatEvent
   readonly state: StateService
   readonly outbox: OutboxService
   readonly acknowledgements: Acknowledgements
@@ -51,6 +56,8 @@ interface Translated {
   readonly preflight: Arrival["preflight"]
 }
 
+type Incoming = Translated | ChatEvent
+
 /** By account, so that another bot under the same name starts afresh. */
 const cursors = keyspace("cursor", Schema.String)
 
@@ -59,13 +66,17 @@ const afterRecord: ReceiveAckPolicy = { kind: "after-record" }
 const buttonHasExpired: Arrival["preflight"] = Effect.succeed({ kind: "refuse", notice: "That button has expired." })
 
 const isMessage = Schema.is(ChannelMessage)
+const isChatEvent = Schema.is(ChatEvent)
+
+const invalid = (what: string) =>
+  new ChannelError({ kind: "invalid_payload", message: `normalize returned no valid ${what}` })
 
 /** The platform may answer next time, so the event must come again. */
 export const mayPass = ({ kind }: ChannelError): boolean =>
   kind === "transient" || kind === "rate_limit" || kind === "auth" || kind === "unknown"
 
 export const makeInlet = <Raw>(
-  { accept, state, outbox, acknowledgements }: InletServices,
+  { accept, hearChatEvent, state, outbox, acknowledgements }: InletServices,
   { channel, receive, origin, account, alive }: Source<Raw>
 ): Inlet<Raw> => {
   const cursorKey = `${channel.name}/${segment(account.id)}`
@@ -93,49 +104,68 @@ export const makeInlet = <Raw>(
     return checked && Effect.mapError(checked, ({ message }) => new StoreError({ reason: "unavailable", message }))
   }
 
-  const translate = (raw: Raw): Effect.Effect<Translated | undefined, ChannelError> =>
+  const asMessage = (
+    said: Utterance,
+    decodedOrigin?: MessageOrigin
+  ): Effect.Effect<Translated | undefined, ChannelError> => {
+    const inbound = messageOf(said)
+    const own = { channel: channel.name, accountId: account.id, direction: "inbound" } as const
+    const given = { ...own, ...inbound, origin: decodedOrigin ?? inbound.origin }
+    // What is stored must be readable again, whatever an adapter lets through.
+    if (!isMessage(given) || lackOfId(given)) return invalid("message")
+    const message = mended(given)
+    const isPress = said._tag === "Press"
+    const event = receive.classify?.(message) ?? { kind: isPress ? "action" : "message" }
+    if (event.kind === "ignore") return Effect.succeed(undefined)
+    const policy = receive.ackPolicy?.(message, event) ?? afterRecord
+    const preflight = isPress && message.body === undefined ? buttonHasExpired : preflightOf(message, event)
+    return Effect.succeed({ message, policy, preflight })
+  }
+
+  const translate = (raw: Raw): Effect.Effect<Incoming | undefined, ChannelError> =>
     Effect.flatMap(
       Effect.suspend(() => receive.normalize(raw, account)),
-      (happened) => {
-        if (happened === undefined || !isUtterance(happened) || happened._tag === "Edit")
-          return Effect.succeed(undefined)
-        const inbound = messageOf(happened)
-        const own = { channel: channel.name, accountId: account.id, direction: "inbound" } as const
-        const given = { ...own, ...inbound, origin: origin?.decode?.(raw) ?? inbound.origin }
-        // What is stored must be readable again, whatever an adapter lets through.
-        if (!isMessage(given) || lackOfId(given))
-          return new ChannelError({ kind: "invalid_payload", message: "normalize returned no valid message" })
-        const message = mended(given)
-        const isPress = happened._tag === "Press"
-        const event = receive.classify?.(message) ?? { kind: isPress ? "action" : "message" }
-        if (event.kind === "ignore") return Effect.succeed(undefined)
-        const policy = receive.ackPolicy?.(message, event) ?? afterRecord
-        const preflight = isPress && message.body === undefined ? buttonHasExpired : preflightOf(message, event)
-        return Effect.succeed({ message, policy, preflight })
+      (happened: InboundEvent | undefined): Effect.Effect<Incoming | undefined, ChannelError> => {
+        if (happened === undefined) return Effect.succeed(undefined)
+        if (isUtterance(happened)) return asMessage(happened, origin?.decode?.(raw))
+        return isChatEvent(happened) ? Effect.succeed(happened) : invalid("event")
       }
     )
+
+  /** It gives an effect that waits until the platform may be told, which for these events is at once. */
+  const hear = Effect.fnUntraced(function* (event: ChatEvent) {
+    const press = yield* hearChatEvent(channel, account, event)
+    const pressed = press && (yield* Effect.orElseSucceed(asMessage(press), () => undefined))
+    if (pressed) yield* accept(channel, pressed.message, { preflight: pressed.preflight, afterEarlier: Effect.void })
+    return Effect.void
+  })
+
+  const record = ({ message, policy, preflight }: Translated, afterEarlier: Arrival["afterEarlier"]) => {
+    const accepted = accept(channel, message, { preflight, afterEarlier })
+    // A host's `Receive` may return without having waited, and the next message must still come after them all.
+    const inOrder = afterEarlier === Effect.void ? accepted : Effect.zipLeft(accepted, afterEarlier)
+    return acknowledgements.acceptUnder(policy, inboxId(message), inOrder)
+  }
 
   /**
    * The messages are screened side by side, so that a slow rule for one holds up no other chat. Within a chat each is
    * stored only after the one before it, and so within the whole channel if that has a single session.
    */
-  const acceptAll = Effect.fnUntraced(function* (events: ReadonlyArray<Translated>) {
+  const acceptAll = Effect.fnUntraced(function* (events: ReadonlyArray<Incoming>) {
     const lastInChat = new Map<string, Fiber.RuntimeFiber<unknown, StoreError>>()
     const fibers = []
-    for (const { message, policy, preflight } of events) {
-      const chat = channel.settings.sessionScope === "single" ? "" : message.target.id
+    for (const event of events) {
+      const { target } = "message" in event ? event.message : event
+      const chat = channel.settings.sessionScope === "single" ? "" : target.id
       const before = lastInChat.get(chat)
       const afterEarlier = before ? Effect.asVoid(Effect.flatten(Fiber.await(before))) : Effect.void
-      const accepted = accept(channel, message, { preflight, afterEarlier })
-      // A host's `Receive` may return without having waited, and the next message must still come after them all.
-      const recorded = acknowledgements.acceptUnder(
-        policy,
-        inboxId(message),
-        before ? Effect.zipLeft(accepted, afterEarlier) : accepted
+      const fiber = yield* Effect.fork(
+        "message" in event ? record(event, afterEarlier) : Effect.zipRight(afterEarlier, hear(event))
       )
-      const fiber = yield* Effect.fork(recorded)
       lastInChat.set(chat, fiber)
       fibers.push(fiber)
+      // How the next messages are screened can depend on such an event, even in another chat.
+      if (!("message" in event) && Exit.isFailure(yield* Fiber.await(fiber))) break
     }
     // All of them end before any failure is passed on, so that a redelivery does not race with this delivery.
     const exits = []
@@ -147,20 +177,21 @@ export const makeInlet = <Raw>(
   }, Effect.scoped)
 
   /** The cursor is an acknowledgement too, so it is stored after all that it covers. */
-  const store = Effect.fnUntraced(function* (events: ReadonlyArray<Translated>, cursor: string | undefined) {
+  const store = Effect.fnUntraced(function* (events: ReadonlyArray<Incoming>, cursor: string | undefined) {
     yield* acceptAll(events)
     if (cursor !== undefined) yield* state.transact((tx) => Effect.sync(() => tx.write(cursors, cursorKey, cursor)))
   })
 
   const deliver: Inlet<Raw>["deliver"] = Effect.fnUntraced(function* (raws, cursor) {
-    const events: Array<Translated> = []
+    const events: Array<Incoming> = []
     for (const raw of raws) {
       const event = yield* orSkip(translate(raw), undefined)
       if (event) events.push(event)
       else yield* Effect.logDebug(`${channel.name} passed over an event: ${channel.scrub(outline(raw))}`)
     }
     const stored = store(events, cursor === storedCursor ? undefined : cursor)
-    const isImmediate = events.length > 0 && events.every(({ policy }) => policy.kind === "immediate")
+    const isImmediate =
+      events.length > 0 && events.every((event) => "policy" in event && event.policy.kind === "immediate")
     yield* isImmediate ? acknowledgements.storeLater(stored) : asChannelError(stored)
     storedCursor = cursor ?? storedCursor
     yield* alive

@@ -4,10 +4,13 @@ import { hash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { AgentError } from "../../../schema/Failure.js"
-import { addressOf, answerId, type InboxRecord } from "../../../schema/Inbox.js"
+import { addressOf, answerId, type InboxRecord, isFromPerson } from "../../../schema/Inbox.js"
 import { newIntent } from "../../../schema/Intent.js"
 import { conversationKey } from "../../../schema/Keys.js"
 import { type GatewayFailureCode, gatewayFailureOrigin } from "../../../schema/Origin.js"
+import type { StateService } from "../../State.js"
+import { operatorsChats } from "../Approvers.js"
+import type { OpenChannel } from "../OpenChannels.js"
 import { keyspace, minutes } from "../queue/Keyspace.js"
 import type { Transaction } from "../queue/Transaction.js"
 import type { ComposeNotice, Saying } from "../send/Composer.js"
@@ -55,7 +58,16 @@ export const agentFailures: Readonly<Record<AgentError["reason"], Notice>> = {
   )
 }
 
-const recentNotices = keyspace("notice", Schema.Null, { ttlMs: minutes(1) })
+/** By conversation and notice: who has been told it within the last minute. */
+const recentNotices = keyspace("notified", Schema.Array(Schema.String), { ttlMs: minutes(1) })
+
+/** How many people in one conversation are told the same thing in a minute, so that a flood gets no flood in return. */
+const mostTold = 5
+
+const recentOperatorNotices = keyspace("operators-notified", Schema.Null, { ttlMs: minutes(60) })
+
+/** The key is stored, and the text has not passed the host's filters yet. */
+const digestOf = (text: string) => hash("sha256", text, "base64url")
 
 /** A notice in answer to a record. */
 export const composeNoticeFor = (
@@ -68,19 +80,18 @@ export const composeNoticeFor = (
   return compose({ ...address, body: { text, format: "plain" }, origin }, answerId(record))
 }
 
-/** The same, unless its conversation has had that notice within a minute. */
+/** The same, unless its sender has had that notice here within a minute. Hooks, schedules and bots count as one sender. */
 export const noticeFor = (
   tx: Transaction,
   compose: ComposeNotice,
   record: InboxRecord,
   notice: Notice
 ): Saying<Rendered | undefined> => {
-  // The key is stored, and the text has not passed the host's filters yet.
-  const digest = hash("sha256", notice.text.slice(0, 80), "base64url")
-  const key = `${conversationKey(record.channel, record.message.target)} ${digest}`
-  return Effect.flatMap(tx.read(recentNotices, key), (said) => {
-    if (said !== undefined) return Effect.succeed(undefined)
-    tx.write(recentNotices, key, null)
+  const key = `${conversationKey(record.channel, record.message.target)} ${digestOf(notice.text.slice(0, 80))}`
+  const who = (isFromPerson(record) && record.message.sender?.id) || ""
+  return Effect.flatMap(tx.read(recentNotices, key), (told = []) => {
+    if (told.includes(who) || told.length >= mostTold) return Effect.succeed(undefined)
+    tx.write(recentNotices, key, [...told, who])
     return composeNoticeFor(compose, record, notice)
   })
 }
@@ -93,3 +104,26 @@ export const postFor = (
   rendered: Rendered | undefined
 ): string | undefined =>
   rendered && outbox.add(tx, rendered, newIntent(rendered.message, tx.now, { turnId: record.id })).id
+
+/** Says something about a record in each operator's direct chat, unless they have been told it within an hour. */
+export const tellOperators: (
+  using: {
+    readonly tx: Transaction
+    readonly compose: ComposeNotice
+    readonly channel: OpenChannel
+    readonly state: StateService
+    readonly outbox: OutboxService
+  },
+  record: InboxRecord,
+  text: string
+) => Saying<void> = Effect.fnUntraced(function* ({ tx, compose, channel, state, outbox }, record, text) {
+  const key = `${channel.name} ${digestOf(text)}`
+  if (channel.settings.operators.length === 0 || (yield* tx.read(recentOperatorNotices, key)) !== undefined) return
+  tx.write(recentOperatorNotices, key, null)
+  for (const [index, target] of (yield* operatorsChats(state, channel)).entries()) {
+    // With this reason it is not shown to the agent as a remark, which would let a stranger's name into a prompt.
+    const address = { ...addressOf(record, { kind: "system", reason: "approval" }), target }
+    const body = { text, format: "plain" } as const
+    postFor(tx, outbox, record, yield* compose({ ...address, body }, `${record.id}/operator${index}`))
+  }
+})

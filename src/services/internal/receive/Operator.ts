@@ -1,16 +1,22 @@
 /** What an operator can do to a stored message. */
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../../../schema/Failure.js"
-import { finished, isCancellable, requeued } from "../../../schema/Inbox.js"
+import { finished, isCancellable, newRecord, requeued } from "../../../schema/Inbox.js"
 import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
 import { Inbox } from "./Inbox.js"
+import { type PairingEntry, pairingOf } from "./Pairing.js"
 
 export interface OperatorActions {
   /** Runs a failed or cancelled message again. False if there is none. */
   readonly retry: (id: string) => Effect.Effect<boolean, StoreError>
   /** Withdraws a waiting message, or stops the turn that has taken it, as `/cancel` does. False if it is too late. */
   readonly cancel: (id: string) => Effect.Effect<boolean, StoreError>
+  /**
+   * Lets in the stranger who has this pairing code, and has the gateway tell them so. Undefined if nobody has it.
+   * @internal
+   */
+  readonly approvePairing: (code: string) => Effect.Effect<PairingEntry | undefined, StoreError>
 }
 
 /** @internal */
@@ -19,6 +25,9 @@ export const makeOperatorActions: Effect.Effect<OperatorActions, never, State | 
   const inbox = yield* Inbox
   const limits = yield* Limits
   return {
+    // It is stored unscreened, since this process may have no channels and so cannot write the welcome itself.
+    approvePairing: (code) =>
+      pairingOf(state).approve(code, (tx, start) => inbox.put(tx, newRecord(start, tx.now, { kind: "unscreened" }))),
     retry: (id) =>
       state.transact((tx) =>
         Effect.map(state.inbox.get(id), (record) => {

@@ -4,9 +4,10 @@ import * as Schema from "effect/Schema"
 import type { StoreError } from "../../../schema/Failure.js"
 import { oneLine } from "../../../schema/Identity.js"
 import { segment } from "../../../schema/Keys.js"
-import type { MessageActor } from "../../../schema/Message.js"
+import { type ChannelMessage, isRoomish, type MessageActor, MessageTarget } from "../../../schema/Message.js"
 import type { StateService } from "../../State.js"
 import { keyspace, minutes } from "../queue/Keyspace.js"
+import type { Transaction } from "../queue/Transaction.js"
 
 export const PairingEntry = Schema.Struct({
   channel: Schema.String,
@@ -21,6 +22,18 @@ export type PairingEntry = typeof PairingEntry.Type
 const requests = keyspace("pairing", PairingEntry, { ttlMs: minutes(60) })
 const approved = keyspace("paired", PairingEntry)
 
+/** Where a stranger was given their code, and so where they are welcomed. */
+const directChats = keyspace(
+  "pairing-chat",
+  Schema.Struct({ id: Schema.String, accountId: Schema.optional(Schema.String), target: MessageTarget }),
+  { ttlMs: minutes(60) }
+)
+
+const welcomePrefix = "paired:"
+
+/** Whether this is the `/start` that the gateway gives on behalf of someone who has just been approved. */
+export const isWelcome = ({ eventId }: ChannelMessage): boolean => eventId?.startsWith(welcomePrefix) === true
+
 const keyOf = (channel: string, userId: string) => `${channel}/${segment(userId)}`
 
 /** A code that is easy to read out: it has no 0, O, 1 or I. */
@@ -31,14 +44,17 @@ export interface Pairing {
   readonly isPaired: (channel: string, userId: string) => Effect.Effect<boolean, StoreError>
   /** The stranger's code, the same for an hour. Undefined if the channel has `limit` requests already. */
   readonly request: (
-    channel: string,
+    message: ChannelMessage,
     sender: MessageActor,
     limit: number
   ) => Effect.Effect<string | undefined, StoreError>
   /** Open requests, then approved users. */
   readonly list: Effect.Effect<ReadonlyArray<PairingEntry>, StoreError>
-  /** Undefined if no open request has this code. */
-  readonly approve: (code: string) => Effect.Effect<PairingEntry | undefined, StoreError>
+  /** Undefined if no open request has this code. `welcome` gets a `/start` from the newcomer, if they wrote directly. */
+  readonly approve: (
+    code: string,
+    welcome?: (tx: Transaction, start: ChannelMessage) => void
+  ) => Effect.Effect<PairingEntry | undefined, StoreError>
   /** Ends a user's access, or their request. False if they had neither. */
   readonly revoke: (channel: string, userId: string) => Effect.Effect<boolean, StoreError>
 }
@@ -47,12 +63,16 @@ export interface Pairing {
 export const pairingOf = (state: StateService): Pairing => ({
   isPaired: (channel, userId) =>
     Effect.map(state.read(approved, keyOf(channel, userId)), (entry) => entry !== undefined),
-  request: (channel, sender, limit) =>
+  request: ({ id, channel, accountId, target }, sender, limit) =>
     state.transact(
       Effect.fnUntraced(function* (tx) {
         const known = yield* tx.read(requests, keyOf(channel, sender.id))
+        if (!known && (yield* state.scan(requests, `${channel}/`, limit)).length >= limit) return undefined
+        // An adapter's question about an invitation has no message, and no chat yet.
+        const isNewChat =
+          !isRoomish(target) && id !== "" && !(known && (yield* tx.read(directChats, keyOf(channel, sender.id))))
+        if (isNewChat) tx.write(directChats, keyOf(channel, sender.id), { id, accountId, target })
         if (known) return known.code
-        if ((yield* state.scan(requests, `${channel}/`, limit)).length >= limit) return undefined
         const code = shortCode(8)
         const name = sender.name && oneLine(sender.name).slice(0, 100)
         tx.write(requests, keyOf(channel, sender.id), {
@@ -70,7 +90,7 @@ export const pairingOf = (state: StateService): Pairing => ({
     Effect.forEach([requests, approved], (space) => state.scan(space, "", 100_000)),
     (found) => found.flat().map(([, entry]) => entry)
   ),
-  approve: (code) =>
+  approve: (code, welcome) =>
     state.transact(
       Effect.fnUntraced(function* (tx) {
         const found = (yield* state.scan(requests, "", 100_000)).find(
@@ -80,6 +100,12 @@ export const pairingOf = (state: StateService): Pairing => ({
         const entry: PairingEntry = { ...found[1], status: "approved", at: tx.now }
         tx.remove(requests, found[0])
         tx.write(approved, found[0], entry)
+        const chat = yield* tx.read(directChats, found[0])
+        if (chat) {
+          const { channel, userId: id, name } = entry
+          const start = { channel, direction: "inbound", sender: { id, name }, body: { text: "/start" } } as const
+          welcome?.(tx, { ...chat, ...start, eventId: `${welcomePrefix}${entry.code}:${tx.now}` })
+        }
         return entry
       })
     ),

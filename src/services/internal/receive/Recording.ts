@@ -1,5 +1,6 @@
 /** Carries out the decision about an inbound message, inside the transaction that stores it. */
 import * as Effect from "effect/Effect"
+import { isWaiting, withEdit } from "../../../schema/Edits.js"
 import { textWithForwards } from "../../../schema/Forward.js"
 import { addressOf, answerId, finished, type InboxRecord, inboxLane, postponed } from "../../../schema/Inbox.js"
 import { conversationKey } from "../../../schema/Keys.js"
@@ -8,13 +9,14 @@ import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
 import type { OpenChannel } from "../OpenChannels.js"
 import type { Transaction } from "../queue/Transaction.js"
-import { remember } from "../Remarks.js"
+import { remember, reviseRemark } from "../Remarks.js"
 import type { ComposeNotice, Saying } from "../send/Composer.js"
 import { Outbox } from "../send/Outbox.js"
 import { countBotTurn } from "./BotExchange.js"
+import { withdrawn } from "./Edits.js"
 import { Inbox } from "./Inbox.js"
 import type { RunCommand } from "./Invocation.js"
-import { noticeFor, postFor } from "./Notices.js"
+import { noticeFor, postFor, tellOperators } from "./Notices.js"
 import type { Decision, Refusal } from "./Screening.js"
 
 export interface Recording {
@@ -47,10 +49,12 @@ export const makeCarryOut: Effect.Effect<CarryOut, never, State | Inbox | Outbox
 
   /** What was said is not kept: only who, where and why. */
   const refuse = Effect.fnUntraced(function* (
-    { tx, compose }: Recording,
+    recording: Recording,
     record: InboxRecord,
-    { reason, notice }: Refusal
+    { reason, notice, operatorNotice }: Refusal
   ) {
+    const { tx, compose } = recording
+    if (operatorNotice) yield* tellOperators({ ...recording, state, outbox }, record, operatorNotice)
     const said =
       notice && !record.message.sender?.isBot ? yield* noticeFor(tx, compose, record, { text: notice }) : undefined
     const intentId = postFor(tx, outbox, record, said)
@@ -85,14 +89,39 @@ export const makeCarryOut: Effect.Effect<CarryOut, never, State | Inbox | Outbox
   const overhear = ({ tx, channel }: Recording, { id, message }: InboxRecord) => {
     const remark = {
       id,
+      messageId: message.id,
       speaker: message.sender?.name ?? message.sender?.id ?? "someone",
       text: textWithForwards(message)
     }
     const conversation = conversationKey(channel.name, message.target)
+    if (message.edited) return reviseRemark(tx, conversation, remark)
     return remark.text ? remember(tx, conversation, remark, channel.settings.groupHistoryLimit || 1) : Effect.void
   }
 
-  return (recording, record, decision) => {
+  /** An edit takes the place of a message that still waits. Otherwise it is a correction, if the agent has heard the first. */
+  const edit = Effect.fnUntraced(function* (
+    recording: Recording,
+    record: InboxRecord,
+    { versions, asNew }: Extract<Decision, { readonly _tag: "Edit" }>
+  ) {
+    const { tx } = recording
+    const [waiting] = (yield* Effect.forEach(versions.filter(isWaiting), ({ id }) => state.inbox.get(id))).filter(
+      (stored) => stored !== undefined && isWaiting(stored)
+    )
+    if (waiting && asNew._tag === "Turn") {
+      inbox.put(tx, { ...waiting, message: withEdit(waiting.message, record.message) }, waiting)
+      // The edit's own record is only there so that a redelivery finds it.
+      const message = withoutContent(record.message)
+      return finished({ ...record, message, kind: "command", sessionKey: asNew.sessionKey }, { status: "silent" })
+    }
+    if (waiting) inbox.put(tx, withdrawn(waiting, "edited"), waiting)
+    // A silent command is a typed answer to one of the agent's questions.
+    const wasHeard = versions.some(({ kind, status }) => kind === "message" || status === "silent")
+    const message = wasHeard ? record.message : { ...record.message, edited: undefined }
+    return yield* carryOut(recording, { ...record, message }, asNew)
+  })
+
+  const carryOut: CarryOut = (recording, record, decision) => {
     switch (decision._tag) {
       case "Ignore":
         return Effect.as(decision.overhear ? overhear(recording, record) : Effect.void, undefined)
@@ -114,6 +143,9 @@ export const makeCarryOut: Effect.Effect<CarryOut, never, State | Inbox | Outbox
       }
       case "Turn":
         return queueTurn(recording, { ...record, sessionKey: decision.sessionKey })
+      case "Edit":
+        return edit(recording, record, decision)
     }
   }
+  return carryOut
 })

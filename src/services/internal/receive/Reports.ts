@@ -15,6 +15,7 @@ import { days } from "../queue/Keyspace.js"
 import { agentCommands, sessionStatus, storedSessions } from "../StoredSessions.js"
 import { usageSince } from "../StoredUsage.js"
 import type { BuiltInCommand, Invocation } from "./Invocation.js"
+import { isWelcome } from "./Pairing.js"
 
 const help = {
   cancel: "/cancel (/stop): stop the answer that is being written",
@@ -108,9 +109,10 @@ export const makeReports: Effect.Effect<
     return Effect.succeed(`I am ${identity.displayName}.\nMemory namespace: ${memoryScope.namespace}`)
   }
 
-  const start = ({ channel }: Invocation) => {
+  const start = ({ channel, message }: Invocation) => {
     const { displayName } = identities.of(channel.name).identity
-    return Effect.succeed(`Hello, I am ${displayName}. Write to me, and I will answer. /help lists my commands.`)
+    const greeting = isWelcome(message) ? "You have been let in." : "Hello,"
+    return Effect.succeed(`${greeting} I am ${displayName}. Write to me, and I will answer. /help lists my commands.`)
   }
 
   // A report is made inside the commit, so that it shows what the messages before it have done.

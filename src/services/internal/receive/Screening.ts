@@ -1,11 +1,10 @@
 /** Decides what is to become of an inbound message. This asks the host's rules, so it comes before the transaction. */
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
 import { builtInNamed, type ParsedCommand, parseCommand, sessionCommandNamed } from "../../../schema/Command.js"
 import type { ChannelSettings } from "../../../schema/Config.js"
+import { isNews } from "../../../schema/Edits.js"
 import { describe, type StoreError } from "../../../schema/Failure.js"
-import type { RecordOptions } from "../../../schema/Inbox.js"
-import { conversationKey } from "../../../schema/Keys.js"
+import type { InboxRecord, RecordOptions } from "../../../schema/Inbox.js"
 import { type ChannelMessage, isRoomish } from "../../../schema/Message.js"
 import { nothingToRead } from "../../../schema/Unreadable.js"
 import { Access, type AccessRequest } from "../../Access.js"
@@ -19,18 +18,19 @@ import type { OpenChannel } from "../OpenChannels.js"
 import { isOurs } from "../Ours.js"
 import { makeAnswering } from "../questions/Answering.js"
 import { readAsAnswer, type TakeAnswer } from "../questions/TypedAnswers.js"
-import { keyspace, minutes } from "../queue/Keyspace.js"
 import type { Outbox } from "../send/Outbox.js"
 import { Timers } from "../Timers.js"
 import { isExchanging } from "./BotExchange.js"
 import { makeBuiltInCommands } from "./BuiltInCommands.js"
+import { versionsOf } from "./Edits.js"
 import { Inbox } from "./Inbox.js"
 import { onlyReply, type RunCommand } from "./Invocation.js"
 
-/** `reason` is recorded for operators, and `notice` is said in the chat. */
+/** `reason` is recorded, `notice` is said in the chat, and `operatorNotice` in the operators' own chats. */
 export interface Refusal {
   readonly reason: string
   readonly notice?: string | undefined
+  readonly operatorNotice?: string | undefined
 }
 
 export type Decision =
@@ -46,6 +46,8 @@ export type Decision =
   /** It answers a question that a turn waits for. If another message has done so first, it becomes a turn. */
   | { readonly _tag: "Answer"; readonly sessionKey: string; readonly take: TakeAnswer }
   | { readonly _tag: "Turn"; readonly sessionKey: string }
+  /** It changes the message that `versions` hold. `asNew` is what would become of it had it been sent like this. */
+  | { readonly _tag: "Edit"; readonly versions: ReadonlyArray<InboxRecord>; readonly asNew: Decision }
 
 /** `refusal` is for a message that is known to be unusable. Its sender is told so only if they are allowed in. */
 export type Screen = (
@@ -55,15 +57,11 @@ export type Screen = (
   refusal?: Refusal
 ) => Effect.Effect<Decision, StoreError>
 
-/** Only one photo of an album has the caption, and so the mention. */
-const mentionedAlbums = keyspace("album", Schema.Null, { ttlMs: minutes(5) })
-
-const isAlbumInRoom = ({ albumId, target }: ChannelMessage) => albumId !== undefined && isRoomish(target)
-
 const isBareStop = ({ body }: ChannelMessage) => /^(@\S+\s+)?stop[.!]?$/i.test(body?.text.slice(0, 200).trim() ?? "")
 
 /** Whether the decision about a message reads what the messages just before it have stored. */
-export const dependsOnEarlier = (message: ChannelMessage): boolean => isAlbumInRoom(message) || isBareStop(message)
+export const dependsOnEarlier = (message: ChannelMessage): boolean =>
+  message.edited === true || (isRoomish(message.target) && !message.mentioned) || isBareStop(message)
 
 const because = (notice: string): Refusal => ({ reason: notice, notice })
 
@@ -98,18 +96,6 @@ export const makeScreen: Effect.Effect<
   const builtIns = yield* makeBuiltInCommands
   const isHosts = (name: string) => hostCommands.some((command) => command.name === name)
 
-  const withAlbumMention = (message: ChannelMessage) => {
-    const key = `${conversationKey(message.channel, message.target)} ${message.albumId}`
-    if (message.mentioned)
-      return Effect.as(
-        state.transact((tx) => Effect.sync(() => tx.write(mentionedAlbums, key, null))),
-        message
-      )
-    return Effect.map(state.read(mentionedAlbums, key), (known) =>
-      known === undefined ? message : { ...message, mentioned: true }
-    )
-  }
-
   /** While bots answer each other, a person's plain "stop" is a command too. */
   const commandIn = (
     message: ChannelMessage,
@@ -135,9 +121,30 @@ export const makeScreen: Effect.Effect<
   const askRules = (request: AccessRequest) =>
     isOurs(access.admit) && isOurs(sessions.keyOf) ? rules(request) : askHost(timers, () => rules(request))
 
-  return Effect.fnUntraced(function* (channel, given, options, refusal): Effect.fn.Return<Decision, StoreError> {
+  /** What becomes of a message whose sender is let in, and that is within the limits. */
+  const dispatch = Effect.fnUntraced(function* (
+    channel: OpenChannel,
+    message: ChannelMessage,
+    sessionKey: string,
+    command: ParsedCommand | undefined
+  ): Effect.fn.Return<Decision, StoreError> {
+    const empty = emptiness(message)
+    if (empty) return { _tag: "Refuse", sessionKey, ...empty }
+    if (command === undefined) {
+      const reading = yield* readAsAnswer(answering, channel, message, inbox.lanes.isIdle(sessionKey))
+      if (reading._tag === "Unclear") return { _tag: "BuiltInCommand", sessionKey, run: onlyReply(reading.hint) }
+      return reading._tag === "Answer" ? { ...reading, sessionKey } : { _tag: "Turn", sessionKey }
+    }
+
+    if (isHosts(command.name)) return { _tag: "HostCommand", sessionKey }
+    const builtIn = builtInNamed(command.name)
+    if (builtIn === undefined) return { _tag: "Turn", sessionKey }
+    const run = yield* builtIns[builtIn]({ channel, message, sessionKey, args: command.args })
+    return { _tag: "BuiltInCommand", sessionKey, run }
+  })
+
+  return Effect.fnUntraced(function* (channel, message, options, refusal): Effect.fn.Return<Decision, StoreError> {
     const { settings } = channel
-    const message = isAlbumInRoom(given) ? yield* withAlbumMention(given) : given
     // The gateway's own side has asked for this turn, so it needs no permission and is never a command.
     if (options.answerAs) {
       const sessionKey = options.sessionKey ?? ""
@@ -156,20 +163,12 @@ export const makeScreen: Effect.Effect<
     const { verdict, sessionKey } = asked.right
     if (verdict.kind === "ignore") return { _tag: "Ignore", overhear: verdict.overhear === true }
     const problem = verdict.kind === "refuse" ? verdict : (refusal ?? overLimit(message, limits))
-    if (problem) return { _tag: "Refuse", sessionKey, reason: problem.reason, notice: problem.notice }
+    if (problem) return { ...problem, _tag: "Refuse", sessionKey }
     if (options.kind === "hosted") return { _tag: "Turn", sessionKey }
-    const empty = emptiness(message)
-    if (empty) return { _tag: "Refuse", sessionKey, ...empty }
-    if (command === undefined) {
-      const reading = yield* readAsAnswer(answering, channel, message, inbox.lanes.isIdle(sessionKey))
-      if (reading._tag === "Unclear") return { _tag: "BuiltInCommand", sessionKey, run: onlyReply(reading.hint) }
-      return reading._tag === "Answer" ? { ...reading, sessionKey } : { _tag: "Turn", sessionKey }
-    }
+    if (!message.edited) return yield* dispatch(channel, message, sessionKey, command)
 
-    if (isHosts(command.name)) return { _tag: "HostCommand", sessionKey }
-    const builtIn = builtInNamed(command.name)
-    if (builtIn === undefined) return { _tag: "Turn", sessionKey }
-    const run = yield* builtIns[builtIn]({ channel, message, sessionKey, args: command.args })
-    return { _tag: "BuiltInCommand", sessionKey, run }
+    const versions = yield* versionsOf(state, message, sessionKey)
+    if (!isNews(message, versions, timers.now())) return { _tag: "Ignore", overhear: false }
+    return { _tag: "Edit", versions, asNew: yield* dispatch(channel, message, sessionKey, command) }
   })
 })

@@ -54,8 +54,12 @@ const recordFailure = Effect.fnUntraced(function* (
   const jitter = yield* Random.next
   const rules = transport.rules(intent, call)
   const isFinal = afterFailure(intent, call, error, rules, transport.now(), jitter)._tag === "Failed"
-  const notice = isFinal ? yield* noticeFor(transport, intent, call, error.message) : undefined
+  // An edit belongs to a message in the old chat, and cannot follow a move.
+  const mayMove = isFinal && call.op === "send" && intent.replaces === undefined
+  const successor = mayMove ? yield* transport.successor(intent.message.target, error) : undefined
+  const notice = isFinal && !successor ? yield* noticeFor(transport, intent, call, error.message) : undefined
   return yield* journal.record(intent, (current, now) => {
+    if (successor) return Transitions.readdressed(current, successor)
     const next = afterFailure(current, call, error, rules, now, jitter)
     if (notice && next._tag === "Failed")
       return { ...Transitions.replacedByNotice(current, notice, now), history: next.history }

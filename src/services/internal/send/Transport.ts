@@ -10,6 +10,7 @@ import type { MessageReceiptPart, SentPart } from "../../../schema/Receipt.js"
 import type { PreviewHooks, UnitContext } from "../../Adapter.js"
 import type { LimitValues } from "../../Limits.js"
 import type { StateService } from "../../State.js"
+import { noteMove, successorOf } from "../ChatMoves.js"
 import type { OpenChannel } from "../channels/OpenChannel.js"
 import { retryWhileUnavailable } from "../queue/Retries.js"
 import { type Hold, storeHold } from "./Holds.js"
@@ -124,6 +125,15 @@ export class Transport {
       this.channel.account,
       (intended, { id }) => (intended ?? id) === id
     ).pipe(Effect.orElseSucceed(() => false))
+  }
+
+  /** Where a chat that has refused a message has gone, if this refusal or an earlier event has told of a move. */
+  successor(target: MessageTarget, { movedTo }: ChannelError): Effect.Effect<MessageTarget | undefined> {
+    const { name } = this.channel
+    const found = this.state.transact((tx) =>
+      Effect.flatMap(movedTo ? noteMove(tx, name, target, movedTo) : Effect.void, () => successorOf(tx, name, target))
+    )
+    return Effect.orElseSucceed(found, () => undefined)
   }
 
   /** Makes one step of a delivery. */

@@ -20,7 +20,7 @@ export interface ApiRequest extends Omit<HttpRequest, "method" | "url"> {
 }
 
 /** A platform's own account of a failure. What it leaves out is taken from the HTTP status and headers. */
-export type ApiRefusal = Partial<Pick<ChannelError, "kind" | "message" | "retryAfterMs" | "scope">>
+export type ApiRefusal = Partial<Pick<ChannelError, "kind" | "message" | "retryAfterMs" | "scope" | "movedTo">>
 
 export interface JsonApiOptions {
   /** The platform's name, for error messages. */
@@ -78,7 +78,8 @@ export const jsonApi = (http: HttpService, options: JsonApiOptions): JsonApi => 
         kind: refusal.kind ?? kindOfStatus(status),
         message: `${platform} answered ${status}${said ? `: ${said}` : ""}`,
         retryAfterMs: refusal.retryAfterMs ?? retryAfterOf(response),
-        scope: refusal.scope
+        scope: refusal.scope,
+        movedTo: refusal.movedTo
       })
     }
     return Either.match(ParseResult.decodeUnknownEither(result)(body), {
