@@ -93,6 +93,8 @@ export interface MessageCapabilities {
     readonly silent?: boolean
     /** Sends travel over the connection that `listen` holds, so in a cluster one node makes them all. */
     readonly overConnection?: boolean
+    /** Sends and `listen` share something that is costly to load, such as keys, so in a cluster one node makes them all. */
+    readonly onOneNode?: boolean
   }
   /** The platform's published rates. `room` applies to every chat but a direct one, on top of `chat`. */
   readonly pacing?: {

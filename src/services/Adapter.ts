@@ -267,13 +267,25 @@ export interface ChannelMessageAdapter {
     | undefined
 }
 
-/** Text that an adapter keeps across restarts. Every entry expires, after 30 days unless it says otherwise. */
+/** Text that an adapter keeps across restarts. An entry expires after its `ttlMs`: 30 days if absent, never if `Infinity`. */
 export interface ChannelStore {
   readonly get: (key: string) => Effect.Effect<string | undefined, ChannelError>
   readonly set: (key: string, value: string, ttlMs?: number) => Effect.Effect<void, ChannelError>
   readonly remove: (key: string) => Effect.Effect<void, ChannelError>
-  /** Up to 1,000 entries whose keys start with `prefix`, in key order. */
-  readonly list: (prefix: string) => Effect.Effect<ReadonlyArray<readonly [key: string, value: string]>, ChannelError>
+  /** The entries whose keys start with `prefix`, in key order, up to `limit` or else 1,000. */
+  readonly list: (
+    prefix: string,
+    limit?: number
+  ) => Effect.Effect<ReadonlyArray<readonly [key: string, value: string]>, ChannelError>
+  /**
+   * Makes all of the `changes` in one commit, or none: undefined removes an entry. It also moves the entry `version.key`
+   * on, and gives false if that no longer has the value `version.from`, because another process has written first.
+   */
+  readonly setAll: (
+    changes: ReadonlyMap<string, string | undefined>,
+    version: { readonly key: string; readonly from: string | undefined; readonly to: string },
+    ttlMs?: number
+  ) => Effect.Effect<boolean, ChannelError>
 }
 
 /** What the gateway lends to an adapter. */

@@ -11,7 +11,16 @@ export const mapStore = (entries = new Map<string, string>()): Sdk.ChannelStore 
   set: (key, value) => Effect.sync(() => void entries.set(key, value)),
   remove: (key) => Effect.sync(() => void entries.delete(key)),
   list: (prefix) =>
-    Effect.sync(() => [...entries].filter(([key]) => key.startsWith(prefix)).sort(([a], [b]) => (a < b ? -1 : 1)))
+    Effect.sync(() => [...entries].filter(([key]) => key.startsWith(prefix)).sort(([a], [b]) => (a < b ? -1 : 1))),
+  setAll: (changes, { key, from, to }) =>
+    Effect.sync(() => {
+      if (entries.get(key) !== from) return false
+      for (const [name, value] of [...changes, [key, to] as const]) {
+        if (value === undefined) entries.delete(name)
+        else entries.set(name, value)
+      }
+      return true
+    })
 })
 
 /** An inlet that keeps what it is given. `beats` counts the signs of life. */

@@ -35,9 +35,23 @@ const channelStore = (state: StateService, space: Keyspace<string>, channel: str
     set: (key, value, ttlMs) =>
       asChannelError(state.transact((tx) => Effect.sync(() => tx.write(space, at(key), value, ttlMs)))),
     remove: (key) => asChannelError(state.transact((tx) => Effect.sync(() => tx.remove(space, at(key))))),
-    list: (prefix) =>
-      Effect.map(asChannelError(state.scan(space, at(prefix))), (found) =>
+    list: (prefix, limit) =>
+      Effect.map(asChannelError(state.scan(space, at(prefix), limit)), (found) =>
         found.map(([key, value]) => [key.slice(channel.length + 1), value] as const)
+      ),
+    setAll: (changes, version, ttlMs) =>
+      asChannelError(
+        state.transact((tx) =>
+          Effect.map(tx.read(space, at(version.key)), (stored) => {
+            if (stored !== version.from) return false
+            for (const [key, value] of changes) {
+              if (value === undefined) tx.remove(space, at(key))
+              else tx.write(space, at(key), value, ttlMs)
+            }
+            tx.write(space, at(version.key), version.to, ttlMs)
+            return true
+          })
+        )
       )
   }
 }

@@ -111,7 +111,8 @@ const make = Effect.gen(function* () {
       const transport = earlier?.transport ?? makeTransport(channel)
       transport.switchTo(channel)
       for (const hold of holds) transport.keep(hold)
-      if (channel.adapter.capabilities.delivery?.overConnection) ownership.pin(name, listenerOf(name))
+      const { delivery } = channel.adapter.capabilities
+      if (delivery?.overConnection || delivery?.onOneNode) ownership.pin(name, listenerOf(name))
       const forgetSecrets = secrets.addChannel(name, channel.secrets, scrubber, isTrusted)
       earlier?.forgetSecrets()
       entries.set(name, { registered, transport, closeAdapter, forgetSecrets })

@@ -100,7 +100,7 @@ export class Transaction {
       secret: space.secret,
       key,
       value: JSON.stringify(value),
-      expiresAt: ttlMs === undefined ? undefined : Math.ceil(this.now + ttlMs),
+      expiresAt: ttlMs === undefined || ttlMs === Number.POSITIVE_INFINITY ? undefined : Math.ceil(this.now + ttlMs),
       revision: this.#entryRows?.has(name) ? (this.#entryRows.get(name)?.revision ?? 0) + 1 : undefined
     })
   }
