@@ -15,9 +15,11 @@ import { FakeServer, until } from "../support/FakeServer.js"
 import { FakeTeams } from "../support/FakeTeams.js"
 import { FakeTelegram } from "../support/FakeTelegram.js"
 import { FakeZaloWeb } from "../support/FakeZaloWeb.js"
+import { matrixUser } from "../support/MatrixUser.js"
 import { usePostgres } from "../support/Postgres.js"
 import { signIn, useProxies } from "../support/Proxies.js"
 import { served } from "../support/Served.js"
+import { startSynapse } from "../support/Synapse.js"
 
 const postgres = usePostgres()
 const proxies = useProxies()
@@ -104,6 +106,16 @@ it("Nostr and Zalo Personal sign in with their optional packages", async () => {
   const { stdout } = await recorded({ channels }).run(["doctor"])
   expect(stdout).toMatch(/^ok +channel nostr/m)
   expect(stdout).toMatch(/^ok +channel zalo/m)
+})
+
+it("Matrix makes its keys with its optional package", async () => {
+  const synapse = await startSynapse()
+  onTestFinished(synapse.stop)
+  const bot = await matrixUser(synapse.url, "bot")
+  await served(recorded({ channels: { m: { type: "matrix", homeserver: synapse.url, accessToken: bot.token } } }))
+  await until(
+    async () => (await bot.call("POST", "/keys/query", { device_keys: { [bot.id]: [] } })).master_keys[bot.id]
+  )
 })
 
 it("a state is copied into Postgres, and served by a cluster", async () => {

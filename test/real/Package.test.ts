@@ -8,7 +8,10 @@ import { startModel } from "../../examples/assistant/LoopbackModel.js"
 import { builtInChannels } from "../../src/layers/channels/Registry.js"
 import { until } from "../support/FakeServer.js"
 import { FakeTelegram } from "../support/FakeTelegram.js"
+import { withEncryption } from "../support/MatrixClient.js"
+import { matrixUser } from "../support/MatrixUser.js"
 import { hostCompilerOptions, installOutside, launch, manifest, run } from "../support/Outside.js"
+import { startSynapse } from "../support/Synapse.js"
 
 const node = process.execPath
 const tsc = [node, resolve("node_modules/typescript/bin/tsc"), "--pretty", "false", "--project"]
@@ -128,6 +131,44 @@ describe("installed alone", () => {
       []
     )
   })
+})
+
+it("Matrix says which package encrypted rooms need, and uses them once that is installed", async () => {
+  const synapse = await startSynapse()
+  onTestFinished(synapse.stop)
+  const bot = await matrixUser(synapse.url, "bot")
+  const person = await withEncryption(await matrixUser(synapse.url, "person"))
+  onTestFinished(person.stop)
+  const room = await person.createRoom(bot)
+  const settings = { homeserver: synapse.url, accessToken: bot.token, allowedUsers: [person.id] }
+  const wasm = "@matrix-org/matrix-sdk-crypto-wasm"
+
+  host.write("matrix.json", JSON.stringify({ state: "matrix.db", channels: { m: { type: "matrix", ...settings } } }))
+  const command = (...args: Array<string>) =>
+    run(host.dir, [postrider, ...args, "--config", "matrix.json"], { env: { HOME: host.dir } })
+  expect(await command("doctor")).toMatchObject({ code: 0, output: expect.stringContaining(`npm install "${wasm}`) })
+  expect((await command("send", "m", room, "A secret", "--wait", "3s")).output).toContain(`npm install "${wasm}`)
+  expect(await person.reads(room, bot.id)).toEqual([])
+
+  await host.add(wasm)
+  host.write(
+    "matrix.js",
+    `import { Effect, Layer } from "effect"
+    import { Agent, Channels, MemoryState, Postrider, Send } from "postrider"
+    import { matrix } from "postrider/channels/matrix"
+    const channels = Channels.layer({ m: matrix(${JSON.stringify(settings)}) })
+    const agent = Agent.fromEffect(({ text }) => Effect.succeed("You said: " + text))
+    const hello = Send.send({ channel: "m", target: { kind: "direct", id: "${room}" }, body: { text: "Hello" } })
+    const gateway = Layer.provide(Postrider.layer, [channels, agent, MemoryState.layer])
+    Effect.runFork(Effect.provide(Effect.zipRight(hello, Effect.never), gateway))`
+  )
+  const main = serve([node, "matrix.js"])
+  const read = async () => (await person.reads(room, bot.id)).map(({ content }) => content.body)
+  const patiently = { timeout: 60_000, interval: 200 }
+  await expect.poll(read, patiently).toEqual(["Hello"])
+  await person.say(room, "hi")
+  await expect.poll(read, patiently).toEqual(["Hello", "You said: hi"])
+  expect(main.output).toBe("")
 })
 
 it.each(["README.md", "docs/embedding.md"])("the install line of %s resolves", async (page) => {

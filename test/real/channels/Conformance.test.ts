@@ -3,12 +3,18 @@ import { afterAll, describe, it } from "vitest"
 import { startInspircd, startNgircd } from "../../support/IrcServers.js"
 import { startSynapse } from "../../support/Synapse.js"
 import { ircFixture } from "./IrcFixture.js"
-import { matrixFixture, meteredMessages } from "./MatrixFixture.js"
+import { encryptedMatrixFixture, matrixFixture, meteredMessages } from "./MatrixFixture.js"
 
 describe("Matrix on Synapse", async () => {
   const { url, stop } = await startSynapse(meteredMessages)
   afterAll(stop)
   for (const check of await conformance(matrixFixture(url))) it.concurrent(check.name, check.run)
+})
+
+describe("Matrix on Synapse, encrypted", async () => {
+  const { url, stop } = await startSynapse(meteredMessages)
+  afterAll(stop)
+  for (const check of await conformance(encryptedMatrixFixture(url))) it.concurrent(check.name, check.run)
 })
 
 describe("IRC on InspIRCd, over TLS", async () => {

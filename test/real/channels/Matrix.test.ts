@@ -89,18 +89,11 @@ describe("Matrix on Synapse", () => {
     }
   )
 
-  scenario(
-    "says once that it cannot read an encrypted room, and sends nothing else there",
-    usual,
-    async (trial, { person }) => {
-      const content = { algorithm: "m.megolm.v1.aes-sha2", ciphertext: "AwgAEnAC", session_id: "s" }
-      await person.call("PUT", `/rooms/${trial.chat.id}/state/m.room.encryption`, { algorithm: content.algorithm })
-      for (const _ of [1, 2]) await person.send(trial.chat.id, content, "m.room.encrypted")
-      await trial.ask()
-      await expect(trial.send("A report")).rejects.toMatchObject({ _tag: "permission" })
-      expect(await bodies(trial)).toEqual([expect.stringContaining("cannot read encrypted messages")])
-    }
-  )
+  scenario("removes each of several messages in one room", usual, async (trial) => {
+    for (const receipt of [await trial.send("One"), await trial.send("Two")])
+      await trial.stage.finish("a delete", trial.stage.core.delete(receipt))
+    expect(await bodies(trial)).toEqual([])
+  })
 
   scenario(
     "shows an answer once though it crashed behind it and came back as another device",
@@ -151,12 +144,6 @@ describe("Matrix on Synapse", () => {
       }
     )
   }
-
-  scenario("fits the fullest edit into one event", usual, async (trial) => {
-    const quotes = '"'.repeat(11_900)
-    await trial.edit(await trial.send("Short"), `**a** ${quotes}`)
-    expect(await bodies(trial)).toEqual([`a ${quotes}`])
-  })
 
   scenario(
     "pings the room if the operator allows it",

@@ -1,17 +1,28 @@
-import { afterAll, expect, it, onTestFailed } from "vitest"
+import { afterAll, expect, it, onTestFailed, onTestFinished } from "vitest"
 import { deployment } from "../../support/Command.js"
+import { withEncryption } from "../../support/MatrixClient.js"
 import { matrixUser } from "../../support/MatrixUser.js"
 import { startSynapse } from "../../support/Synapse.js"
 
-const patiently = { timeout: 100_000, interval: 10 }
+const patiently = { timeout: 100_000, interval: 25 }
 const { url, stop } = await startSynapse()
 afterAll(stop)
 
-it("ten SIGKILLs under load leave every Matrix answer visible exactly once", async () => {
-  const [bot, person] = await Promise.all([matrixUser(url, "bot"), matrixUser(url, "person")])
+// In an encrypted room, `reads` fails on whatever is in the clear, is from an unsigned device, or cannot be decrypted.
+it.each([
+  ["plain", 8],
+  ["encrypted", 3]
+])("ten SIGKILLs under load leave every answer in %s rooms readable exactly once", async (kind, length) => {
+  const [bot, user] = await Promise.all([matrixUser(url, "bot"), matrixUser(url, "person")])
+  const client = kind === "encrypted" ? await withEncryption(user) : undefined
+  onTestFinished(() => client?.stop())
+  const person = client ?? user
   const rooms = await Promise.all(
-    Array.from({ length: 8 }, async () => ({ id: await person.createRoom(), asked: new Array<string>() }))
+    Array.from({ length }, async () => ({ id: await person.createRoom(), asked: new Array<string>() }))
   )
+  // Both sides need a new key for every other message, so that kills also land amid the exchange of keys.
+  const rotating = { algorithm: "m.megolm.v1.aes-sha2", rotation_period_msgs: 2 }
+  for (const { id } of client ? rooms : []) await person.call("PUT", `/rooms/${id}/state/m.room.encryption`, rotating)
   type Room = (typeof rooms)[number]
   const answers = async ({ id }: Room) => (await person.reads(id, bot.id)).map(({ content }) => content.body)
   const ask = ({ id, asked }: Room) => person.say(id, asked[asked.push(`question ${asked.length}`) - 1]!)
@@ -55,4 +66,8 @@ it("ten SIGKILLs under load leave every Matrix answer visible exactly once", asy
     expect(await answers(room)).toEqual(room.asked)
   }
   expect(killsAmidWork).toBeGreaterThan(0)
+  if (client) {
+    const sent = (await user.history(rooms[0]!.id)).filter(({ sender }) => sender === bot.id)
+    expect(new Set(sent.map(({ content }) => content.session_id)).size).toBeGreaterThan(10)
+  }
 })

@@ -1,5 +1,13 @@
+import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { type ApiRefusal, type HttpService, type JsonApi, jsonApi, readAs } from "../../../channel-message.js"
+import {
+  type ApiRefusal,
+  type ChannelError,
+  type HttpService,
+  type JsonApi,
+  jsonApi,
+  readAs
+} from "../../../channel-message.js"
 
 const readError = readAs(
   Schema.Struct({
@@ -32,3 +40,23 @@ export const matrixApi = (http: HttpService, homeserver: string, headers: Readon
       return { message, retryAfterMs: error.retry_after_ms, ...refusals[error.errcode] }
     }
   })
+
+/** Gives `fallback`, with a warning, if the homeserver refuses. One room's refusal must not stop every other room. */
+export const unlessRefused = <A, B>(
+  call: Effect.Effect<A, ChannelError>,
+  what: string,
+  fallback: B
+): Effect.Effect<A | B, ChannelError> =>
+  Effect.catchIf(
+    call,
+    ({ kind }) => kind === "permission" || kind === "not_found" || kind === "invalid_payload",
+    (error) => Effect.as(Effect.logWarning(`Could not ${what}. ${error.message}`), fallback)
+  )
+
+/** Undefined if the homeserver itself says that there is no such thing. A proxy's 404 does not say that. */
+export const ifFound = <A>(call: Effect.Effect<A, ChannelError>): Effect.Effect<A | undefined, ChannelError> =>
+  Effect.catchIf(
+    call,
+    ({ kind, message }) => kind === "not_found" && message.includes("M_NOT_FOUND"),
+    () => Effect.succeed(undefined)
+  )

@@ -8,34 +8,40 @@ import {
   apiPath,
   BaseUrl,
   type ChannelDefinition,
-  ChannelError,
   type ChannelHost,
-  type ChannelMessage,
   Dialects,
   decodeOrigin,
   defineChannel,
   defineChannelMessageAdapter,
   download,
   encodeOrigin,
-  type MessagePreflightResult,
   remembered,
   Secret,
   TimeSpan,
   withDefault
 } from "../../../channel-message.js"
 import { matrixApi } from "./Api.js"
+import { makeEncryption } from "./crypto/Encryption.js"
+import { reportUnreadable } from "./crypto/Notices.js"
+import { RecoveryKey } from "./crypto/SecretStorage.js"
+import { checkEncryption } from "./crypto/Setup.js"
 import { originField } from "./Events.js"
-import { encrypted, type Heard, normalize } from "./Inbound.js"
+import { makeDownload } from "./Files.js"
+import { normalize, quoteOf } from "./Inbound.js"
 import { makeSender } from "./Outbound.js"
-import { listen } from "./Sync.js"
+import { makePostTo } from "./Post.js"
+import { makeRooms } from "./Rooms.js"
+import { listen, type Received } from "./Sync.js"
 
 const Config = Schema.Struct({
   homeserver: BaseUrl,
   accessToken: Secret,
   /** Other bots, by user id. */
   bots: withDefault(Schema.Array(Schema.String), []),
-  /** Lets a message that is no reply go into an encrypted room, where it is not encrypted. */
-  postInEncryptedRooms: withDefault(Schema.Boolean, false),
+  /** Lets the bot sign its device, if another client has already given the account an identity. */
+  recoveryKey: Schema.optional(RecoveryKey),
+  /** How long an encrypted message waits for its key before its sender is told. */
+  keyWait: withDefault(TimeSpan, Duration.minutes(1)),
   /** With previews on, clients have their homeserver fetch addresses that the agent writes. */
   linkPreviews: withDefault(Schema.Boolean, false),
   /** Each edit counts as a message, and Synapse's default allows a burst of ten and then one in five seconds. */
@@ -44,7 +50,7 @@ const Config = Schema.Struct({
 
 const hour = 3_600_000
 const typingMs = 8000
-const WhoAmI = Schema.Struct({ user_id: Schema.String })
+const WhoAmI = Schema.Struct({ user_id: Schema.String, device_id: Schema.optional(Schema.String) })
 
 /** Since when this channel has had this token. If that cannot be read, no transaction id is relied on. */
 const firstUseOf = (token: string, { secrets }: ChannelHost): Effect.Effect<number> =>
@@ -56,42 +62,48 @@ const firstUseOf = (token: string, { secrets }: ChannelHost): Effect.Effect<numb
     return since
   }).pipe(Effect.orElseSucceed(() => Number.POSITIVE_INFINITY))
 
-/** Tells each sender once an hour, since in a busy room every message would get the same reply. */
-const refuseEncrypted = ({ store }: ChannelHost, message: ChannelMessage) =>
-  Effect.gen(function* () {
-    const key = `encrypted:${message.target.id}:${message.sender?.id}`
-    const toldAbout = yield* store.get(key)
-    if (toldAbout === undefined) yield* store.set(key, message.id, hour)
-    const notice = "I cannot read encrypted messages. Please write to me in a room that is not encrypted."
-    const result: MessagePreflightResult =
-      (toldAbout ?? message.id) === message.id ? { kind: "refuse", notice } : { kind: "drop" }
-    return result
-  })
-
-/** Matrix, over the client-server API. It does not read or write encrypted messages. */
+/** Matrix, over the client-server API. Encrypted rooms need the package `@matrix-org/matrix-sdk-crypto-wasm`. */
 export const matrix: ChannelDefinition<typeof Config.Encoded> = defineChannel({
   type: "matrix",
   about: {
     title: "Matrix",
     example: { homeserver: "https://matrix.example.org", accessToken: "$MATRIX_ACCESS_TOKEN" },
-    testedAgainst: "a real Synapse"
+    testedAgainst: "a real Synapse, with matrix-js-sdk as the other party in encrypted rooms"
   },
   config: Config,
   make: Effect.fnUntraced(function* (
-    { linkPreviews, homeserver, accessToken, bots, postInEncryptedRooms, editInterval },
+    { linkPreviews, homeserver, accessToken, bots, recoveryKey, keyWait, editInterval },
     host
   ) {
     const headers = { authorization: `Bearer ${Redacted.value(accessToken)}` }
     const api = matrixApi(host.http, homeserver, headers)
     const me = remembered(api(WhoAmI, { method: "GET", path: "/client/v3/account/whoami" }))
     const self = Effect.map(me.known, ({ user_id }) => user_id)
+    const login = Effect.map(me.known, ({ user_id, device_id }) => ({ userId: user_id, deviceId: device_id }))
+    const signer = { api, secrets: host.secrets, recoveryKey }
+    const encryption = yield* makeEncryption(signer, login)
+    const rooms = makeRooms(api, host, encryption)
 
-    return defineChannelMessageAdapter<Heard>({
+    return defineChannelMessageAdapter<Received>({
       capabilities: {
-        // An event holds 64 KiB, in which the text stands twice and is escaped as JSON.
-        text: { maxLength: 12_000, unit: "byte" },
+        // An event holds 64 KiB, in which the text stands twice, is escaped as JSON, and grows by a third if encrypted.
+        text: { maxLength: 11_000, unit: "byte" },
         attachments: { upload: true, remoteUrl: false, voice: true, maxCaptionLength: 4000 },
         threads: { reply: true, nativeThread: true },
+        buttons: true,
+        reactions: true,
+        events: { edit: true, deletion: true, reaction: true, chatMoved: true, botRemoved: true },
+        reads: [
+          "quote",
+          "quotedFile",
+          "threadRoot",
+          "forward",
+          "location",
+          "poll",
+          "sticker",
+          "linkCard",
+          "unreadable"
+        ],
         live: { edit: true, delete: true, progress: true, throttleMs: Duration.toMillis(editInterval) },
         // Synapse keeps a transaction id for a day, but a server need not, and looking in the room is as exact.
         delivery: {
@@ -99,15 +111,17 @@ export const matrix: ChannelDefinition<typeof Config.Encoded> = defineChannel({
           idempotencyWindowMs: hour / 2,
           retryAfter: true,
           receiptRequired: true,
-          silent: true
+          silent: true,
+          onOneNode: true
         }
       },
       account: Effect.map(me.fresh, ({ user_id: id }) => ({ id, name: id })),
+      checkSetup: Effect.flatMap(login, (me) => checkEncryption(signer, me)),
       render: { dialect: Dialects.html },
       send: makeSender({
         api,
         self,
-        postInEncryptedRooms,
+        postTo: makePostTo(api, rooms, encryption),
         linkPreviews,
         mayPingRoom: host.settings.allowMassMentions,
         tokenSince: yield* firstUseOf(Redacted.value(accessToken), host)
@@ -121,19 +135,24 @@ export const matrix: ChannelDefinition<typeof Config.Encoded> = defineChannel({
           })
         }
       },
-      origin: { encode: encodeOrigin, decode: ({ event }) => decodeOrigin(event.content[originField]) },
+      origin: {
+        encode: encodeOrigin,
+        decode: (raw) => ("event" in raw ? decodeOrigin(raw.event.content[originField]) : undefined)
+      },
       receive: {
-        listen: (inlet) => listen(api, host, inlet),
-        normalize: (heard, account) => Effect.sync(() => normalize(heard, account.id, bots)),
-        preflight: (message) =>
-          message.raw === encrypted ? refuseEncrypted(host, message) : Effect.succeed({ kind: "continue" }),
-        download: ({ ref = "" }, maxBytes) => {
-          const [, server, id] = /^mxc:\/\/([^/]+)\/([\w-]+)$/.exec(ref) ?? []
-          if (!server || !id)
-            return new ChannelError({ kind: "invalid_payload", message: "The file has no mxc address" })
-          const url = homeserver + apiPath`/_matrix/client/v1/media/download/${server}/${id}`
-          return download(host.http, { url, headers, maxBytes })
-        }
+        listen: (inlet) => listen({ api, host, rooms, encryption, keyWaitMs: Duration.toMillis(keyWait) }, inlet),
+        normalize: (raw, account) =>
+          Effect.sync(() => ("change" in raw ? raw.change : normalize(raw, account.id, bots))),
+        preflight: (message) => reportUnreadable(host.store, message),
+        fetchQuote: Effect.fnUntraced(function* ({ target }, { id }) {
+          const event = yield* rooms.event(target.id, id)
+          return event && quoteOf(target.id, event, yield* rooms.get(target.id))
+        }),
+        download: makeDownload(
+          (path, maxBytes) => download(host.http, { url: homeserver + path, headers, maxBytes }),
+          rooms,
+          encryption
+        )
       }
     })
   })

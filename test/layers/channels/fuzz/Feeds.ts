@@ -74,7 +74,13 @@ const matrix: Platform = {
       "m.relates_to": { rel_type: "m.thread", event_id: "$t", "m.in_reply_to": { event_id: "$q" } }
     }),
     image: timeline({ msgtype: "m.image", body: "a.png", url: "mxc://a/b", info: { mimetype: "image/png", size: 3 } }),
-    encrypted: timeline({ ciphertext: "x" }, "m.room.encrypted")
+    gallery: timeline({ body: "hi", itemtypes: [{ itemtype: "m.image", body: "a.png", file: { url: "mxc://a/b" } }] }),
+    link: timeline({ body: "hi", formatted_body: `<a href="${url}">hi</a><span data-mx-spoiler>so</span>` }),
+    location: timeline({ msgtype: "m.location", body: "Home", geo_uri: "geo:1.5,2.5" }),
+    poll: timeline(
+      { "m.poll": { question: { "m.text": [{ body: "hi" }] }, answers: [{ body: "so" }] } },
+      "m.poll.start"
+    )
   }
 }
 

@@ -1,10 +1,10 @@
 import { describe, expect, it } from "@effect/vitest"
-import { Effect, Schema } from "effect"
+import { Effect, Fiber, Schema } from "effect"
 import { matrix } from "postrider/channels/matrix"
 import { RoomEvent } from "../../../../src/layers/channels/matrix/Events.js"
 import { normalize } from "../../../../src/layers/channels/matrix/Inbound.js"
-import { openAdapter } from "../../../support/Adapter.js"
-import { type FakeReply, type FakeRequest, FakeServer } from "../../../support/FakeServer.js"
+import { mapStore, openAdapter } from "../../../support/Adapter.js"
+import { type FakeReply, type FakeRequest, FakeServer, until } from "../../../support/FakeServer.js"
 
 const self = "@bot:x.org"
 const event = (id: string, content: object, more: object = {}) => ({
@@ -17,32 +17,84 @@ const event = (id: string, content: object, more: object = {}) => ({
 })
 const draft = { target: { kind: "group", id: "!r:x.org" }, body: { text: "hello" } } as const
 
+const notFound = { status: 404, json: { errcode: "M_NOT_FOUND" } }
+
 /** For what a real homeserver will not do on request. The rest is tested on Synapse, in test/real. */
-const bot = (handle: (request: FakeRequest) => FakeReply, postInEncryptedRooms = true, settings = {}) =>
+const bot = (handle: (request: FakeRequest) => FakeReply, settings = {}, store = mapStore()) =>
   Effect.gen(function* () {
-    const fake = new FakeServer((request) =>
-      request.path.endsWith("whoami") ? { json: { user_id: self } } : handle(request)
-    )
+    // This token has no device, so the bot cannot encrypt.
+    const fake = new FakeServer((request) => {
+      if (request.path.endsWith("whoami")) return { json: { user_id: self } }
+      const isPlain = request.path.endsWith("m.room.encryption") && !request.path.includes("secret")
+      return isPlain ? notFound : handle(request)
+    })
     yield* Effect.acquireRelease(
       Effect.promise(() => fake.start()),
       () => Effect.promise(() => fake.stop())
     )
     return {
       fake,
-      ...(yield* openAdapter(
-        matrix({ homeserver: fake.url, accessToken: "syt_token", postInEncryptedRooms, ...settings })
-      ))
+      ...(yield* openAdapter(matrix({ homeserver: fake.url, accessToken: "syt_token", ...settings }), store))
     }
   })
 
 describe("Matrix messages", () => {
   const members = { [self]: { display_name: "Helper" } }
-  const heard = (content: object) =>
+  const read = Schema.decodeUnknownSync(RoomEvent)
+  const heard = (content: object, more = {}, subject?: object) =>
     normalize(
-      { roomId: "!r", event: Schema.decodeUnknownSync(RoomEvent)(event("$1", content)), members, isDirect: false },
+      {
+        roomId: "!r",
+        event: read(event("$1", content, more)),
+        subject: subject && read(subject),
+        members,
+        isDirect: false
+      },
       self,
       []
     )
+
+  it("finds a command behind the link that Element X writes for a mention", () => {
+    const body = `[${self}](https://matrix.to/#/${self}) /status`
+    expect(heard({ body, "m.mentions": { user_ids: [self] } })?.body?.text).toBe("/status")
+  })
+
+  it("passes on what only the HTML has, and names what it cannot pass on", () => {
+    const formatted_body =
+      '<a href="https://matrix.to/#/@bob:x.org">Bob</a>, see <a href="https://x.org/?a=1&amp;b=2">this</a> <span data-mx-spoiler>he dies</span>'
+    const { text } = heard({ body: "Bob, see this [Spoiler]", formatted_body }).body
+    expect(text).toMatch(/this.*https:\/\/x\.org\/\?a=1&b=2.*he dies/s)
+    expect(text).not.toContain("matrix.to")
+    expect(heard({ msgtype: "m.emote", body: "waves" }).body.text).toMatch(/Action.*waves/)
+    expect(heard({ msgtype: "org.example.new", body: "Its fallback" }).body.text).toBe("Its fallback")
+    expect(heard({ msgtype: "m.image" }).unreadable).toEqual(["a file"])
+    expect(heard({}, { type: "m.call.invite", content: { call_id: "1" } }).unreadable).toEqual(["a call"])
+  })
+
+  it("reads each file of a gallery, and its caption", () => {
+    const itemtypes = ["m.image", "m.video"].map((itemtype) => ({ itemtype, body: "a", url: `mxc://x/${itemtype}` }))
+    expect(heard({ msgtype: "dm.filament.gallery", body: "Look", itemtypes })).toMatchObject({
+      body: { text: "Look" },
+      attachments: [{ kind: "image" }, { kind: "video" }]
+    })
+  })
+
+  it("takes an edit from the message's author alone, and nothing that has been redacted", () => {
+    const edit = { "m.new_content": { body: "new" }, "m.relates_to": { rel_type: "m.replace", event_id: "$0" } }
+    const redacted = { content: {}, unsigned: { redacted_because: {} } }
+    expect(heard(edit, {}, event("$0", {}))).toMatchObject({ _tag: "Edit", id: "$0", body: { text: "new" } })
+    expect(heard(edit, { sender: "@bob:x.org" }, event("$0", {}))).toBeUndefined()
+    expect(heard(edit, {}, event("$0", {}, redacted))).toBeUndefined()
+    expect(heard({}, redacted)).toBeUndefined()
+  })
+
+  it("takes a number for a press only on the bot's own message", () => {
+    const tap = { "m.relates_to": { rel_type: "m.annotation", event_id: "$0", key: "2\u20E3" } }
+    const on = (sender: string) =>
+      heard(tap, { type: "m.reaction" }, event("$0", { "org.postrider.buttons": ["/deny", "/approve"] }, { sender }))
+    expect(on(self)).toMatchObject({ _tag: "Press", command: "/approve" })
+    expect(on("@bob:x.org")).toMatchObject({ _tag: "Reaction" })
+  })
 
   it("takes what a client marks as forwarded for a quotation", () => {
     for (const mark of ["m.forwarded", "com.famedly.app.forwarded", "org.matrix.msc4553.forwarded"]) {
@@ -79,8 +131,7 @@ describe("Matrix messages", () => {
     })
   })
 
-  it("ignores an edit, takes a notice for a bot's, and reads past fields of the wrong shape", () => {
-    expect(heard({ "m.relates_to": { rel_type: "m.replace", event_id: "$0" } })).toBeUndefined()
+  it("takes a notice for a bot's, and reads past fields of the wrong shape", () => {
     expect(heard({ msgtype: "m.notice" })?.sender?.isBot).toBe(true)
     expect(heard({ "m.relates_to": 5, info: [], "m.mentions": { user_ids: "all" }, url: null })?.body?.text).toBe("$1")
   })
@@ -107,11 +158,38 @@ describe("Matrix calls", () => {
     })
   )
 
-  it.scopedLive("posts in an encrypted room only if it is told that it may", () =>
+  it.scopedLive("posts nothing to a room that is encrypted, was encrypted, or may be, if it cannot encrypt", () =>
     Effect.gen(function* () {
-      const answer = () => ({ json: { algorithm: "m.megolm.v1.aes-sha2", event_id: "$1" } })
-      expect(yield* Effect.flip((yield* bot(answer, false)).send(draft))).toMatchObject({ kind: "permission" })
-      expect(yield* (yield* bot(answer, true)).send(draft)).toMatchObject([{ platformMessageId: "$1" }])
+      let state: FakeReply = { status: 404, body: "A proxy's page" }
+      const { send, fake } = yield* bot(() => state)
+      const refusal = Effect.flip(send({ ...draft, target: { kind: "group", id: "!secret" } }))
+      yield* refusal
+      for (state of [{ json: { algorithm: "m.megolm.v1.aes-sha2" } }, notFound])
+        expect(yield* refusal).toMatchObject({ kind: "permission", message: expect.stringContaining("is encrypted") })
+      expect(fake.requestsTo("/send/")).toEqual([])
+    })
+  )
+
+  it.scopedLive("tries a refused join again, after a restart too, and goes on listening meanwhile", () =>
+    Effect.gen(function* () {
+      const invited = { type: "m.room.member", sender: "@ann:x.org", state_key: self, content: {} }
+      const first = { next_batch: "a", rooms: { invite: { "!far": { invite_state: { events: [invited] } } } } }
+      const stored = new Map<string, string>()
+      let refusals = 2
+      const { listen, fake, inlet } = yield* bot(
+        ({ path, query }) => {
+          if (path.endsWith("sync")) return { json: query.has("since") ? { next_batch: "b" } : first }
+          return refusals-- > 0 ? { status: 403, json: { errcode: "M_FORBIDDEN" } } : { json: {} }
+        },
+        {},
+        mapStore(stored)
+      )
+      const running = yield* Effect.fork(listen)
+      yield* Effect.promise(() => until(() => refusals < 2 && inlet.beats > 1))
+      yield* Fiber.interrupt(running)
+      yield* Effect.fork(listen)
+      yield* Effect.promise(() => until(() => stored.size === 0))
+      expect(fake.requestsTo("/join/")).toHaveLength(3)
     })
   )
 
@@ -184,7 +262,7 @@ for (const linkPreviews of [undefined, true])
     () =>
       Effect.gen(function* () {
         const posted = () => ({ json: { event_id: "$1" } })
-        const { fake, adapter, context, render, send } = yield* bot(posted, true, { linkPreviews })
+        const { fake, adapter, context, render, send } = yield* bot(posted, { linkPreviews })
         const [part] = yield* send(draft)
         yield* adapter.send.edit!(context(draft), part!, (yield* render(draft))[0]!)
         const [post, edit] = fake.requestsTo("/send/").map((request) => request.json())
