@@ -14,7 +14,7 @@ import {
   type UnitContext
 } from "../../../channel-message.js"
 import { digestOf, type Echoes } from "./Echoes.js"
-import { bareText, history, recentChats } from "./Rows.js"
+import { bareText, chatsCalled, history } from "./Rows.js"
 import type { Rpc } from "./Rpc.js"
 
 const Sent = Schema.Struct({ ok: Schema.Literal(true), guid: Schema.optional(Schema.String) })
@@ -65,11 +65,9 @@ export const makeSender = (
   // Messages may yet act on a send that has left no row, so finding none proves nothing.
   reconcileUnknownSend: Effect.fnUntraced(function* ({ message, firstAttemptAt, previousParts }, { payload }) {
     const rpc = yield* start
-    const { id } = message.target
     const [file] = payload.attachments ?? []
     const query = { start: new Date(firstAttemptAt).toISOString(), limit: 200, attachments: true }
-    for (const chat of yield* recentChats(rpc, 200)) {
-      if (chat.guid !== id && chat.identifier.toLowerCase() !== id.toLowerCase()) continue
+    for (const chat of yield* chatsCalled(rpc, message.target.id)) {
       for (const { guid, is_from_me, text, attachments = [] } of yield* history(rpc, { chat_id: chat.id, ...query })) {
         const isSame = file
           ? attachments[0]?.transfer_name === fileName(file)

@@ -5,8 +5,9 @@ import type { ChannelError } from "../../../channel-message.js"
 import type { Rpc } from "./Rpc.js"
 
 const text = Schema.optional(Schema.String)
+const flag = Schema.optional(Schema.Boolean)
 
-/** One message. `id` is its row number. */
+/** One message or tapback. `id` is its row number. */
 export const Row = Schema.Struct({
   id: Schema.Number,
   guid: Schema.String,
@@ -21,11 +22,26 @@ export const Row = Schema.Struct({
   created_at: Schema.String,
   thread_originator_guid: text,
   reply_to_text: text,
+  reply_to_sender: text,
+  /** The iMessage app that drew it, such as a game or a link's preview. */
+  balloon_bundle_id: text,
+  poll: Schema.optional(
+    Schema.Struct({
+      kind: Schema.String,
+      question: text,
+      options: Schema.optional(Schema.Array(Schema.Struct({ text: Schema.String })))
+    })
+  ),
+  reacted_to_guid: text,
+  reaction_emoji: text,
+  is_reaction_add: flag,
   attachments: Schema.optional(
     Schema.Array(
       Schema.Struct({
         transfer_name: Schema.String,
         mime_type: Schema.String,
+        uti: text,
+        is_sticker: flag,
         total_bytes: Schema.Number,
         original_path: Schema.String
       })
@@ -39,6 +55,12 @@ const Chat = Schema.Struct({ id: Schema.Number, guid: Schema.String, identifier:
 /** The chats with the latest messages, newest first. */
 export const recentChats = (rpc: Rpc, limit: number): Effect.Effect<ReadonlyArray<typeof Chat.Type>, ChannelError> =>
   Effect.map(rpc.call(Schema.Struct({ chats: Schema.Array(Chat) }), "chats.list", { limit }), ({ chats }) => chats)
+
+/** The recent chats that go by a guid, an e-mail address or a phone number. */
+export const chatsCalled = (rpc: Rpc, id: string): Effect.Effect<ReadonlyArray<typeof Chat.Type>, ChannelError> =>
+  Effect.map(recentChats(rpc, 200), (chats) =>
+    chats.filter(({ guid, identifier }) => guid === id || identifier.toLowerCase() === id.toLowerCase())
+  )
 
 /** A chat's latest messages, newest first. */
 export const history = (

@@ -5,6 +5,7 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Mailbox from "effect/Mailbox"
+import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import {
@@ -16,7 +17,10 @@ import {
   readAs
 } from "../../../channel-message.js"
 
-const RpcError = Schema.Struct({ code: Schema.Number, message: Schema.String, data: Schema.optional(Schema.String) })
+const RpcError = Schema.Struct({ code: Schema.Number, message: Schema.String, data: Schema.Unknown })
+
+/** An error's data is a text or this object, whose `disposition` says how far a send had come. */
+const readErrorData = readAs(Schema.Struct({ detail: Schema.String, disposition: Schema.optional(Schema.String) }))
 
 const Frame = Schema.Struct({
   id: Schema.NullishOr(Schema.String),
@@ -42,10 +46,21 @@ const wordings: ReadonlyArray<readonly [RegExp, DeliveryFailureKind, advice?: st
   [/-1728|Can.t get chat id/, "not_found"]
 ]
 
-const refusalOf = ({ code, message, data = message }: typeof RpcError.Type): ChannelError => {
-  const otherwise = code === -32_603 ? "unknown" : "invalid_payload"
-  const [, kind = otherwise, advice = data.slice(0, 400)] = wordings.find(([words]) => words.test(data)) ?? []
-  return new ChannelError({ kind, message: `imsg: ${advice}` })
+const codes: Readonly<Record<number, DeliveryFailureKind>> = {
+  [-32_000]: "transient",
+  // The Messages database cannot be opened.
+  [-32_002]: "auth",
+  [-32_600]: "invalid_payload",
+  [-32_601]: "invalid_payload",
+  [-32_602]: "invalid_payload"
+}
+
+const refusalOf = ({ code, message, data }: typeof RpcError.Type): ChannelError => {
+  const { detail = Predicate.isString(data) ? data : message, disposition } = readErrorData(data) ?? {}
+  const [, named, advice = detail.slice(0, 400)] = wordings.find(([words]) => words.test(detail)) ?? []
+  const kind = named ?? codes[code] ?? (disposition === "not_started" ? "transient" : "unknown")
+  // Where imsg says that the message may have gone, no wording proves otherwise.
+  return new ChannelError({ kind: code === -32_001 ? "unknown" : kind, message: `imsg: ${advice}` })
 }
 
 /** Messages can take half a minute to start, and imsg then waits for the row that it writes. */

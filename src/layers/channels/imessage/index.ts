@@ -9,10 +9,11 @@ import {
   withDefault
 } from "../../../channel-message.js"
 import { echoesIn } from "./Echoes.js"
-import { listen, makeNormalizer, readAttachment } from "./Inbound.js"
+import { findQuote, makeNormalizer, readAttachment } from "./Inbound.js"
 import { makeSender } from "./Outbound.js"
-import { type Row, recentChats } from "./Rows.js"
+import { recentChats } from "./Rows.js"
 import { startRpc } from "./Rpc.js"
+import { listen } from "./Watch.js"
 
 const Config = Schema.Struct({
   /** The e-mail address or phone number that Messages is signed in with. */
@@ -43,11 +44,13 @@ export const imessage: ChannelDefinition<typeof Config.Encoded> = defineChannel(
       const self = { addresses: [address, ...config.aliases.map(withPlus)], name: config.name ?? address }
       const start = startRpc(config.command, config.args)
       const echoes = echoesIn(store)
-      return defineChannelMessageAdapter<Row>({
+      return defineChannelMessageAdapter<unknown>({
         capabilities: {
           // Apple publishes neither a length nor a rate. These are cautious.
           text: { maxLength: 4000 },
           attachments: { upload: true, remoteUrl: false, maxBytes: 100_000_000 },
+          events: { reaction: true },
+          reads: ["quote", "quotedFile", "transcript", "poll", "sticker", "unreadable"],
           delivery: { settleMs: 15_000 },
           pacing: { account: [{ count: 5, perMs: 5000 }] }
         },
@@ -58,7 +61,9 @@ export const imessage: ChannelDefinition<typeof Config.Encoded> = defineChannel(
         receive: {
           listen: (inlet) => Effect.flatMap(start, (rpc) => listen(rpc, inlet)),
           normalize: makeNormalizer(self, settings, echoes),
-          download: readAttachment
+          download: readAttachment,
+          fetchQuote: ({ target }, { id }) =>
+            Effect.scoped(Effect.flatMap(start, (rpc) => findQuote(rpc, target.id, id)))
         }
       })
     })

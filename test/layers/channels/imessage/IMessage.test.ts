@@ -4,7 +4,7 @@ import { imessage } from "postrider/channels/imessage"
 import { receiptOf } from "../../../../src/schema/Receipt.js"
 import { mapStore, openAdapter } from "../../../support/Adapter.js"
 import { eventually } from "../../../support/Eventually.js"
-import { ann, chatGuids, FakeImsg, internal } from "../../../support/FakeImsg.js"
+import { ann, chatGuids, databaseUnavailable, FakeImsg, internal, sendFailure } from "../../../support/FakeImsg.js"
 
 const to = (id: string, text: string) => ({ target: { kind: "direct", id }, body: { text } }) as const
 
@@ -94,6 +94,52 @@ describe.concurrent("iMessage", () => {
         expect(inlet.events).toMatchObject([{ text: "new" }])
         expect(yield* inlet.cursor).toBe("2")
       }
+    })
+  )
+
+  it.scopedLive("goes on through a gap that is longer than imsg's buffer", () =>
+    Effect.gen(function* () {
+      const { say, inlet, listen } = yield* open()
+      const texts = Array.from({ length: 600 }, (_, index) => String(index))
+      for (const text of ["answered", ...texts]) say(chatGuids.direct, text)
+      yield* inlet.deliver([], "1")
+      yield* Effect.forkScoped(listen)
+      yield* eventually(() => inlet.events.length >= texts.length)
+      expect(inlet.events).toMatchObject(texts.map((text) => ({ text })))
+    })
+  )
+
+  it.scopedLive("reads the errors that have an object for their data", () =>
+    Effect.gen(function* () {
+      const { fake, send } = yield* open()
+      for (const [failure, kind, words] of [
+        [databaseUnavailable("Verify the path and grant Full Disk Access"), "auth", "Privacy & Security"],
+        [databaseUnavailable("The configured Messages database does not exist."), "auth", "does not exist"],
+        [sendFailure("may_have_completed", -1728), "unknown", "-1728"]
+      ] as const) {
+        fake.failure = failure
+        expect(yield* Effect.flip(send(to(ann, "hi")))).toMatchObject({ kind, message: expect.stringContaining(words) })
+      }
+    })
+  )
+
+  it.scopedLive("keeps a transcript apart from typed words, and leaves out the pictures of a link's preview", () =>
+    Effect.gen(function* () {
+      const { fake, normalize } = yield* open()
+      const row = (text: string, name: string) => ({
+        ...fake.rowOf(chatGuids.group, "", { name, bytes: Buffer.of(1) }),
+        text
+      })
+      const rows = [
+        row("Postie, call Ben", "Audio Message.caf"),
+        row("\ufffchear this", "take.caf"),
+        row("https://example.com", "a.pluginPayloadAttachment")
+      ]
+      expect(yield* Effect.forEach(rows, normalize)).toMatchObject([
+        { body: { text: "" }, mentioned: true, attachments: [{ kind: "voice", transcript: "Postie, call Ben" }] },
+        { body: { text: "hear this" }, attachments: [{ transcript: undefined }] },
+        { body: { text: "https://example.com" }, attachments: [] }
+      ])
     })
   )
 
