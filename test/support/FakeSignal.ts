@@ -18,6 +18,11 @@ interface Params {
   quoteTimestamp?: number
   quoteAuthor?: string
   targetTimestamp?: number
+  targetAuthor?: string
+  emoji?: string
+  remove?: boolean
+  packId?: string
+  stickerId?: number
 }
 
 const failure = (code: number, message: string, response?: object) => ({
@@ -29,15 +34,17 @@ export class FakeSignal extends FakeServer {
   /** What a send to each uuid comes to, where that is not success. */
   readonly troubles = new Map<string, { type: string; retryAfterSeconds?: number }>()
   sent: Array<Params & { chat: string; timestamp: number; files: Array<{ name?: string; bytes: Buffer }> }> = []
-  private readonly files = new Map<string, Uint8Array>()
+  /** The bot's one reaction on each message, by the message's time and author. */
+  readonly reactions = new Map<string, string>()
+  readonly files = new Map<string, Uint8Array>()
   private readonly waiting: Array<object> = []
   readonly listeners = new Set<ServerResponse>()
   private clock = Date.now()
 
   /** Signal keeps a message while no client is attached. Once it is handed over, it is gone. */
-  emit(envelope: object) {
+  emit(envelope: object, exception?: { type: string; message: string }) {
     const from = { source: ann.number, sourceNumber: ann.number, sourceUuid: ann.uuid, sourceName: "Ann" }
-    this.waiting.push({ account: this.account, envelope: { ...from, sourceDevice: 1, ...envelope } })
+    this.waiting.push({ account: this.account, exception, envelope: { ...from, sourceDevice: 1, ...envelope } })
     this.flush()
   }
 
@@ -54,6 +61,14 @@ export class FakeSignal extends FakeServer {
       }
     ]
     this.emit({ timestamp, dataMessage: { timestamp, message, expiresInSeconds: 0, attachments, ...more } })
+    return timestamp
+  }
+
+  /** An edit has a time of its own, and names the version that it replaces. */
+  edit(targetSentTimestamp: number, message: string, more: object = {}) {
+    const timestamp = ++this.clock
+    this.emit({ timestamp, editMessage: { targetSentTimestamp, dataMessage: { timestamp, message, ...more } } })
+    return timestamp
   }
 
   private flush() {
@@ -85,13 +100,19 @@ export class FakeSignal extends FakeServer {
     if (method === "listDevices") return { result: [{ id: 1, name: null }] }
     if (method === "listContacts")
       return { result: [bot, ann].filter(({ number }) => params.recipient?.includes(number)) }
-    if (method === "getAttachment") {
-      const file = this.files.get(params.id!)
+    if (method === "listIdentities") {
+      const isChanged = (uuid: string) => this.troubles.get(uuid)?.type === "IDENTITY_FAILURE"
+      const trustIn = (uuid: string) => (isChanged(uuid) ? "UNTRUSTED" : "TRUSTED_UNVERIFIED")
+      return { result: [ann, ben].map((person) => ({ ...person, trustLevel: trustIn(person.uuid) })) }
+    }
+    if (method === "getAttachment" || method === "getSticker") {
+      const file = this.files.get(method === "getSticker" ? `${params.packId}/${params.stickerId}` : params.id!)
       return file
         ? { result: { data: Buffer.from(file).toString("base64") } }
         : failure(-1, "Could not find attachment")
     }
-    if (!["send", "sendTyping", "remoteDelete"].includes(method)) return failure(-32_601, "Method not implemented")
+    if (!["send", "sendTyping", "remoteDelete", "sendReaction"].includes(method))
+      return failure(-32_601, "Method not implemented")
     const [to] = params.recipient ?? []
     if (params.groupId && params.groupId !== groupId) return failure(-1, `Group not found: ${params.groupId}`)
     const people = params.groupId ? [ann, ben] : [ann, ben].filter(({ uuid, number }) => to === uuid || to === number)
@@ -117,6 +138,12 @@ export class FakeSignal extends FakeServer {
       )
     }
     if (method === "remoteDelete") this.sent = this.sent.filter(({ timestamp }) => timestamp !== params.targetTimestamp)
+    if (method === "sendReaction") {
+      const { emoji, targetAuthor, targetTimestamp, remove } = params
+      if (!emoji || !targetAuthor || !targetTimestamp) return failure(-32_603, "NullPointerException")
+      if (remove) this.reactions.delete(`${targetTimestamp}:${targetAuthor}`)
+      else this.reactions.set(`${targetTimestamp}:${targetAuthor}`, emoji)
+    }
     if (method === "send") {
       this.sent.push({
         ...params,

@@ -25,6 +25,10 @@ export const SendResult = Schema.Struct({
 })
 export type SendResult = typeof SendResult.Type
 
+/** What an operator does about someone whose key has changed, as it does when they reinstall Signal. */
+export const trustAdvice = (person: string): string =>
+  `Compare it with them, stop the daemon, and run: signal-cli trust ${person} --verified-safety-number NUMBER`
+
 type Refusal = Pick<ChannelError, "kind" | "message" | "retryAfterMs" | "scope">
 
 /** Worst first: one recipient who may have the message outweighs any number who do not. */

@@ -1,150 +1,106 @@
+/** From what the daemon has received to events, and from their attachments to bytes. */
 import * as Effect from "effect/Effect"
-import * as Queue from "effect/Queue"
 import * as Schema from "effect/Schema"
 import {
-  type Account,
   asListed,
-  attachmentKind,
-  type ChannelError,
-  type ChannelSettings,
-  type HttpService,
-  type InboundMessage,
-  type Inlet,
-  type MessageAttachment,
-  makeBacklog,
-  parseJson,
-  readAs,
-  readServerEvents
+  ChannelError,
+  type ChannelHost,
+  type MessageReceiveAdapter,
+  type MessageTarget,
+  postsNothing,
+  readOrFail
 } from "../../../channel-message.js"
+import { contentOf, DataMessage, nullable, quoteOf } from "./Content.js"
+import { type Daemon, trustAdvice } from "./Daemon.js"
 
-const nullable = Schema.NullishOr(Schema.String)
-
-const DataMessage = Schema.Struct({
-  timestamp: Schema.Number,
-  message: nullable,
-  groupInfo: Schema.optional(Schema.Struct({ groupId: Schema.String, groupName: nullable })),
-  quote: Schema.optional(Schema.Struct({ id: Schema.Number, authorUuid: nullable, text: nullable })),
-  mentions: Schema.optional(
-    Schema.Array(Schema.Struct({ uuid: nullable, number: nullable, start: Schema.Number, length: Schema.Number }))
-  ),
-  attachments: Schema.optional(
-    Schema.Array(
+/** Receipts, typing, stories, calls and the account's own traffic have neither kind of message. */
+const readEvent = readOrFail(
+  Schema.Struct({
+    exception: Schema.optional(Schema.Struct({ type: Schema.String })),
+    envelope: Schema.optional(
       Schema.Struct({
-        id: nullable,
-        contentType: nullable,
-        filename: nullable,
-        caption: nullable,
-        size: Schema.NullishOr(Schema.Number)
+        sourceUuid: nullable,
+        sourceNumber: nullable,
+        sourceName: nullable,
+        dataMessage: Schema.optional(DataMessage),
+        editMessage: Schema.optional(Schema.Struct({ targetSentTimestamp: Schema.Number, dataMessage: DataMessage }))
       })
     )
-  )
-})
-type DataMessage = typeof DataMessage.Type
+  })
+)
 
-const Envelope = Schema.Struct({
-  sourceUuid: Schema.String,
-  sourceNumber: nullable,
-  sourceName: nullable,
-  dataMessage: DataMessage
-})
+const undecrypted = (type: string, from: string | null | undefined) =>
+  type === "UntrustedIdentityException" && from
+    ? `Signal: a message from ${from} is held back, because their safety number has changed. ${trustAdvice(from)}`
+    : `Signal: signal-cli could not read a message from ${from ?? "someone"} (${type})`
 
-/** A message from someone else. Receipts, typing, edits and the account's own traffic have other shapes. */
-export type Envelope = typeof Envelope.Type
+export const normalize = ({ store, settings }: ChannelHost): MessageReceiveAdapter<unknown>["normalize"] =>
+  Effect.fnUntraced(function* (raw, { id: self }) {
+    const { exception, envelope } = yield* readEvent(raw)
+    const { sourceUuid, sourceNumber, sourceName, editMessage } = envelope ?? {}
+    if (exception) yield* Effect.logWarning(undecrypted(exception.type, sourceNumber ?? sourceUuid))
+    const data = editMessage?.dataMessage ?? envelope?.dataMessage
+    if (!data || !sourceUuid) return undefined
 
-const readEvent = readAs(Schema.Struct({ envelope: Envelope }))
+    /** Signal names a message by its time and its author, and each edit gives it a further name. Ours go by their time. */
+    const idOf = (time: number, author: string) =>
+      author === self
+        ? Effect.succeed(`${time}`)
+        : Effect.map(store.get(`edit/${time}:${author}`), (original) => original ?? `${time}:${author}`)
 
-/** The message that an event's data holds, if any. */
-export const envelopesIn = (data: string): ReadonlyArray<Envelope> => {
-  const event = readEvent(parseJson(data))
-  return event ? [event.envelope] : []
-}
-
-/** signal-cli has put such a file's content into the message's text. */
-const longText = "text/x-signal-plain"
-
-const filesOf = ({ attachments = [] }: DataMessage): ReadonlyArray<MessageAttachment> =>
-  attachments
-    .filter(({ contentType }) => contentType !== longText)
-    .map(({ id, contentType, filename, caption, size }) => ({
-      kind: attachmentKind(contentType ?? undefined),
-      ref: id ?? undefined,
-      mimeType: contentType ?? undefined,
-      name: filename ?? undefined,
-      caption: caption ?? undefined,
-      size: size ?? undefined
-    }))
-
-/** A mention stands in the text as one placeholder. The bot's own is taken out, and others are spelled. */
-const textOf = ({ message, mentions = [] }: DataMessage, self: string): string => {
-  if (!message || mentions.length === 0) return message ?? ""
-  let text = ""
-  let at = 0
-  for (const { uuid, number, start, length } of mentions.toSorted((a, b) => a.start - b.start)) {
-    // The sender's client chooses the ranges, so they may overlap or lie outside the text.
-    if (start < at || length < 0 || start + length > message.length) continue
-    text += message.slice(at, start) + (uuid === self ? "" : `@${number ?? uuid ?? "someone"}`)
-    at = start + length
-  }
-  return (text + message.slice(at)).trim()
-}
-
-/** Signal names a message by its time and its author. The bot's own go by their time alone. */
-export const normalize = (
-  { sourceUuid, sourceNumber, sourceName, dataMessage }: Envelope,
-  { id: self }: Account,
-  settings: ChannelSettings
-): InboundMessage | undefined => {
-  const { timestamp, groupInfo, quote, mentions = [] } = dataMessage
-  const attachments = filesOf(dataMessage)
-  if (!dataMessage.message && attachments.length === 0) return undefined
-  const quotesBot = quote?.authorUuid === self
-  return {
-    id: `${timestamp}:${sourceUuid}`,
-    timestamp,
-    target: groupInfo
+    const { timestamp, groupInfo, quote, mentions = [], reaction, remoteDelete, adminDelete } = data
+    const eventId = `${timestamp}:${sourceUuid}`
+    const target: MessageTarget = groupInfo
       ? { kind: "group", id: groupInfo.groupId, label: groupInfo.groupName ?? undefined }
-      : { kind: "direct", id: sourceUuid },
-    sender: {
+      : { kind: "direct", id: sourceUuid }
+    const sender = {
       id: asListed(settings, sourceUuid, sourceNumber ?? sourceUuid),
       name: sourceName || undefined,
       isSelf: sourceUuid === self
-    },
-    body: { text: textOf(dataMessage, self) },
-    attachments,
-    mentioned: quotesBot || mentions.some(({ uuid }) => uuid === self),
-    relation: quote && {
-      kind: "reply",
-      replyToId: quotesBot ? `${quote.id}` : quote.authorUuid ? `${quote.id}:${quote.authorUuid}` : undefined,
-      quote: { text: quote.text ?? "" }
     }
-  }
-}
+    if (remoteDelete) return { _tag: "Deletion", id: yield* idOf(remoteDelete.timestamp, sourceUuid), target }
+    if (adminDelete?.targetAuthorUuid)
+      return {
+        _tag: "Deletion",
+        id: yield* idOf(adminDelete.targetSentTimestamp, adminDelete.targetAuthorUuid),
+        target
+      }
+    if (reaction?.targetAuthorUuid) {
+      const id = yield* idOf(reaction.targetSentTimestamp, reaction.targetAuthorUuid)
+      const change = reaction.isRemove ? { removed: [reaction.emoji] } : { added: [reaction.emoji] }
+      return { _tag: "Reaction", id, eventId, target, sender, ...change }
+    }
 
-/** The daemon sends a keep-alive every 15 s. */
-const longestSilenceMs = 50_000
-
-/**
- * The daemon has acknowledged a message to Signal before we see it, and never repeats one. So what the store refuses
- * is kept for the next connection, and hanging up meanwhile leaves newer messages with Signal.
- */
-export const makeListener = (
-  http: HttpService,
-  url: string,
-  probe: Effect.Effect<unknown, ChannelError>
-): ((inlet: Inlet<Envelope>) => Effect.Effect<void, ChannelError>) => {
-  const backlog = makeBacklog<Envelope>()
-  return Effect.fnUntraced(function* (inlet) {
-    const store = backlog.before(inlet).deliver([])
-    const storeLeftovers = Effect.suspend(() => (backlog.isEmpty() ? Effect.void : store))
-    yield* storeLeftovers
-    // The stream says nothing until its first keep-alive.
-    yield* Effect.zipRight(probe, inlet.alive)
-    const news = yield* Queue.sliding<void>(1)
-    const reading = readServerEvents(http, { url, timeoutMs: longestSilenceMs }, (events) => {
-      backlog.add(events.flatMap(({ data }) => envelopesIn(data)))
-      return news.offer()
-    })
-    const storing = Effect.forever(Effect.zipRight(news.take, store))
-    yield* Effect.ensuring(Effect.raceFirst(reading, storing), Effect.ignore(storeLeftovers))
+    const content = contentOf(data, self)
+    if (content === undefined) return undefined
+    const replyToId = quote?.authorUuid ? yield* idOf(quote.id, quote.authorUuid) : undefined
+    const message = {
+      ...content,
+      target,
+      sender,
+      mentioned: quote?.authorUuid === self || mentions.some(({ uuid }) => uuid === self),
+      relation: quote && { kind: "reply" as const, replyToId, quote: quoteOf(quote, self) }
+    }
+    if (!editMessage) return { ...message, id: eventId, timestamp }
+    const id = yield* idOf(editMessage.targetSentTimestamp, sourceUuid)
+    yield* store.set(`edit/${eventId}`, id)
+    return { ...message, _tag: "Edit", id, eventId, timestamp: Number.parseInt(id, 10) }
   })
-}
+
+const Bytes = Schema.Struct({ data: Schema.String })
+
+export const makeDownload = (daemon: Daemon): NonNullable<MessageReceiveAdapter<unknown>["download"]> =>
+  Effect.fnUntraced(function* ({ ref = "" }, maxBytes) {
+    const limits = { maxBytes: Math.ceil(maxBytes / 3) * 4 + 1024 }
+    const [, packId, stickerId] = /^sticker\/([\da-f]+)\/(\d+)$/.exec(ref) ?? []
+    const { data } = yield* packId
+      ? // signal-cli fetches a new pack in the background, so a sticker that it lacks may be there on the next try.
+        Effect.mapError(
+          daemon(Bytes, "getSticker", { packId, stickerId: Number(stickerId) }, limits),
+          ({ message }) => new ChannelError({ kind: "transient", message })
+        )
+      : postsNothing(daemon(Bytes, "getAttachment", { id: ref }, limits))
+    const bytes = Buffer.from(data, "base64")
+    if (bytes.length <= maxBytes) return bytes
+    return yield* new ChannelError({ kind: "invalid_payload", message: `The file is over ${maxBytes} bytes` })
+  })

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import {
+  ChannelError,
   type MessageAttachment,
   type MessageSendAdapter,
   type MessageTarget,
@@ -23,10 +24,16 @@ const textStyleOf = (payload: UnitPayload) =>
     style === "link" ? [] : `${start}:${length}:${styles[style]}`
   )
 
+/** The time and the author in a message's id. The bot's own have no author. */
+const partsOf = (id: string, account: string) => {
+  const [, time, author = account] = /^(\d+)(?::(.+))?$/.exec(id) ?? []
+  return time ? { time: Number(time), author } : undefined
+}
+
 const quoteOf = ({ replyToId = "", message: { relation } }: UnitContext, account: string) => {
-  const [, time, quoteAuthor = account] = /^(\d+)(?::(.+))?$/.exec(replyToId) ?? []
+  const quoted = partsOf(replyToId, account)
   const quoteMessage = relation?.kind === "reply" ? relation.quote?.text : undefined
-  return time && { quoteTimestamp: Number(time), quoteAuthor, quoteMessage }
+  return quoted && { quoteTimestamp: quoted.time, quoteAuthor: quoted.author, quoteMessage }
 }
 
 /** Anything but a data URI would be read as a path on the daemon's machine. */
@@ -37,7 +44,7 @@ const dataUri = (ctx: UnitContext, file: MessageAttachment) =>
     return `data:${type}${name};base64,${Buffer.from(bytes).toString("base64")}`
   })
 
-/** Sends and deletes as the number `account`. */
+/** Sends, reacts and deletes as the number `account`. */
 export const makeSend = (daemon: Daemon, account: string): MessageSendAdapter => ({
   send: Effect.fnUntraced(function* (ctx, { kind, payload }) {
     const params = {
@@ -57,6 +64,17 @@ export const makeSend = (daemon: Daemon, account: string): MessageSendAdapter =>
     yield* Effect.logWarning(`Signal: ${ctx.intentId} missed ${missed.length} of ${results.length} members`)
     return { platformMessageId: `${timestamp}`, raw: { missed } }
   }),
+  react: ({ target, messageId, emoji, remove = false }) => {
+    const { time: targetTimestamp, author: targetAuthor } = partsOf(messageId, account) ?? {}
+    if (!targetAuthor) return new ChannelError({ kind: "invalid_payload", message: "That is no Signal message's id" })
+    return daemon(Schema.Unknown, "sendReaction", {
+      ...addressOf(target),
+      emoji,
+      targetAuthor,
+      targetTimestamp,
+      remove
+    })
+  },
   delete: ({ message }, part) =>
     daemon(Schema.Unknown, "remoteDelete", {
       ...addressOf(message.target),

@@ -8,11 +8,13 @@ import {
   defineChannel,
   defineChannelMessageAdapter,
   PlatformId,
-  postsNothing,
+  type SetupFinding,
   withDefault
 } from "../../../channel-message.js"
-import { daemonAt } from "./Daemon.js"
-import { type Envelope, makeListener, normalize } from "./Inbound.js"
+import { nullable } from "./Content.js"
+import { type Daemon, daemonAt, trustAdvice } from "./Daemon.js"
+import { makeDownload, normalize } from "./Inbound.js"
+import { makeListener } from "./Listener.js"
 import { addressOf, makeSend } from "./Outbound.js"
 
 const Config = Schema.Struct({
@@ -25,7 +27,19 @@ const Config = Schema.Struct({
   apiRoot: withDefault(BaseUrl, "http://127.0.0.1:8080")
 })
 
-const Contacts = Schema.Array(Schema.Struct({ uuid: Schema.NullishOr(Schema.String) }))
+const Contacts = Schema.Array(Schema.Struct({ uuid: nullable }))
+
+const Identities = Schema.Array(Schema.Struct({ number: nullable, uuid: nullable, trustLevel: Schema.String }))
+
+const findUntrusted = (daemon: Daemon) =>
+  Effect.map(daemon(Identities, "listIdentities"), (identities) =>
+    identities.flatMap(({ number, uuid, trustLevel }): Array<SetupFinding> => {
+      const person = number ?? uuid
+      if (trustLevel !== "UNTRUSTED" || !person) return []
+      const detail = `The safety number of ${person} has changed, so their messages are held back`
+      return [{ result: "warning", detail, mend: trustAdvice(person) }]
+    })
+  )
 
 /** Signal, through signal-cli's daemon. A message cannot be looked up or sent under a key. */
 export const signal: ChannelDefinition<typeof Config.Encoded> = defineChannel({
@@ -36,20 +50,24 @@ export const signal: ChannelDefinition<typeof Config.Encoded> = defineChannel({
     testedAgainst: "a fake of signal-cli's daemon, written from its source"
   },
   config: Config,
-  make: (config, { http, settings }) =>
+  make: (config, host) =>
     Effect.sync(() => {
+      const { http } = host
       const account = config.account.replace(/^\+?/, "+")
       const daemon = daemonAt(http, config.apiRoot, account)
       const probe = daemon(Schema.Unknown, "listDevices")
       const events = `${config.apiRoot}/api/v1/events?account=${encodeURIComponent(account)}`
 
-      return defineChannelMessageAdapter<Envelope>({
+      return defineChannelMessageAdapter<unknown>({
         capabilities: {
           // Longer text travels as a file, which the reader has to open.
           text: { maxLength: 2000, unit: "byte" },
           // The daemon's JSON reader takes strings of up to 20 million characters.
           attachments: { upload: true, remoteUrl: false, voice: true, maxBytes: 14_000_000, maxCaptionLength: 2000 },
           threads: { reply: true, quote: true },
+          reactions: true,
+          events: { edit: true, deletion: true, reaction: true },
+          reads: ["quote", "quotedFile", "contact", "poll", "sticker", "unreadable"],
           // Clients drop a message's eleventh edit without a word, and that could be the answer.
           live: { edit: false, delete: true },
           delivery: { retryAfter: true, receiptRequired: true },
@@ -63,6 +81,7 @@ export const signal: ChannelDefinition<typeof Config.Encoded> = defineChannel({
               : new ChannelError({ kind: "auth", message: `signal-cli does not know ${account}. Register or link it` })
         ),
         probe,
+        checkSetup: findUntrusted(daemon),
         render: { dialect: Dialects.ranges },
         send: makeSend(daemon, account),
         live: {
@@ -70,16 +89,8 @@ export const signal: ChannelDefinition<typeof Config.Encoded> = defineChannel({
         },
         receive: {
           listen: makeListener(http, events, probe),
-          normalize: (envelope, self) => Effect.sync(() => normalize(envelope, self, settings)),
-          download: Effect.fnUntraced(function* ({ ref }, maxBytes) {
-            const limits = { maxBytes: Math.ceil(maxBytes / 3) * 4 + 1024 }
-            const { data } = yield* postsNothing(
-              daemon(Schema.Struct({ data: Schema.String }), "getAttachment", { id: ref }, limits)
-            )
-            const bytes = Buffer.from(data, "base64")
-            if (bytes.length <= maxBytes) return bytes
-            return yield* new ChannelError({ kind: "invalid_payload", message: `The file is over ${maxBytes} bytes` })
-          })
+          normalize: normalize(host),
+          download: makeDownload(daemon)
         }
       })
     })

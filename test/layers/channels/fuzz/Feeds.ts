@@ -2,7 +2,6 @@
 import { Schema } from "effect"
 import { Row } from "../../../../src/layers/channels/imessage/Rows.js"
 import { HistoryPage, Members } from "../../../../src/layers/channels/matrix/Events.js"
-import { envelopesIn } from "../../../../src/layers/channels/signal/Inbound.js"
 import { postIn } from "../../../../src/layers/channels/tlon/Posts.js"
 import { readMessage } from "../../../../src/layers/channels/wechat/Inbound.js"
 import { readJson } from "./Mutants.js"
@@ -16,7 +15,7 @@ const envelope = (more: object) => ({
   envelope: { sourceUuid: "u", sourceNumber: "+1555", sourceName: "Ada", dataMessage: { timestamp: at, ...more } }
 })
 const signal: Platform = {
-  read: envelopesIn,
+  read: (json) => [JSON.parse(json)],
   payloads: {
     group: envelope({
       message: "\ufffc ask \ufffc now",
@@ -27,6 +26,7 @@ const signal: Platform = {
       ]
     }),
     reply: envelope({ message: "hi", quote: { id: at - 1, authorUuid: "b", text: "so" } }),
+    card: envelope({ contacts: [{ name: { given: "Bo" }, phone: [{ value: "+1556" }], address: [{ city: "Oslo" }] }] }),
     file: envelope({ attachments: [{ id: "f", contentType: "image/png", filename: "a.png", size: 3 }] })
   }
 }

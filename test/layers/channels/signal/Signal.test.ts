@@ -1,5 +1,5 @@
 import { describe, expect, it } from "@effect/vitest"
-import { Effect } from "effect"
+import { Effect, Logger } from "effect"
 import { ChannelError } from "postrider/channel-message"
 import { signal } from "postrider/channels/signal"
 import { openAdapter } from "../../../support/Adapter.js"
@@ -75,14 +75,47 @@ describe.concurrent("Signal", () => {
       const groupInfo = { groupId }
       fake.emit({ typingMessage: { action: "STARTED" } })
       fake.emit({ ...bot, sourceUuid: bot.uuid, syncMessage: { sentMessage: { message: "ours" } } })
-      fake.say(null, { reaction: { emoji: "👍" } })
+      fake.say(null, { isExpirationUpdate: true })
       fake.say("ask \ufffc", { groupInfo, mentions: [{ ...ben, start: 4, length: 1 }] })
       fake.say("why?", { groupInfo, quote: { id: 7, authorUuid: bot.uuid, text: "because" } })
-      expect(yield* heard(3)).toMatchObject([
+      expect(yield* heard(5)).toMatchObject([
+        undefined,
+        undefined,
         undefined,
         { body: { text: `ask @${ben.number}` }, mentioned: false },
         { mentioned: true, relation: { replyToId: "7", quote: { text: "because" } } }
       ])
+    })
+  )
+
+  it.scopedLive("knows a message by its first time, whichever of its versions an event names", () =>
+    Effect.gen(function* () {
+      const { fake, heard } = yield* open()
+      const first = fake.say("Monday")
+      const timestamp = fake.edit(fake.edit(first, "Tuesday"), "Friday")
+      fake.say(null, { remoteDelete: { timestamp } })
+      const id = `${first}:${ann.uuid}`
+      expect(yield* heard(4)).toMatchObject([
+        { id },
+        { _tag: "Edit", id },
+        { _tag: "Edit", id, timestamp: first, body: { text: "Friday" } },
+        { _tag: "Deletion", id }
+      ])
+    })
+  )
+
+  it.scopedLive("names someone whose safety number has changed, in the log and to doctor", () =>
+    Effect.gen(function* () {
+      const { fake, heard, adapter } = yield* open()
+      expect(yield* adapter.checkSetup!).toEqual([])
+      fake.troubles.set(ann.uuid, { type: "IDENTITY_FAILURE" })
+      fake.emit({}, { type: "UntrustedIdentityException", message: "Untrusted identity" })
+      const lines: Array<string> = []
+      const logger = Logger.make(({ message }) => lines.push(String(message)))
+      yield* Effect.provide(heard(1), Logger.replace(Logger.defaultLogger, logger))
+      const advice = expect.stringContaining(`signal-cli trust ${ann.number}`)
+      expect(lines).toEqual([advice])
+      expect(yield* adapter.checkSetup!).toMatchObject([{ result: "warning", mend: advice }])
     })
   )
 
