@@ -51,6 +51,20 @@ const { metafile } = await build({
 })
 refuseLazyCommonJs(metafile)
 
+// The keeper is a process of its own, for the command and the library alike. It must load nothing from node_modules.
+const keeper = await build({
+  entryPoints: { keeper: "src/layers/agents/acp/keeper/Keeper.ts" },
+  outdir: "dist",
+  bundle: true,
+  metafile: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  logLevel: "warning"
+})
+const borrowed = Object.keys(keeper.metafile.inputs).find((path) => path.includes("node_modules"))
+if (borrowed) throw new Error(`The keeper must use only Node's own modules, and loads ${borrowed}`)
+
 // As a dependency, @effect/opentelemetry would make everyone install eight peers that its exporter never imports.
 await build({
   entryPoints: ["src/layers/tracing/Otlp.ts"],

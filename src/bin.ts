@@ -29,7 +29,7 @@ const scheduler = Scheduler.make(
 const keepAlive = setInterval(() => {}, 2 ** 30)
 const fiber = Runtime.runFork(runtime)(main(process.argv, VERSION), { scheduler })
 
-// The first signal drains. A second one ends the process at once, which loses nothing either.
+// The first signal hands over or drains. A second one ends the process at once, which loses nothing either.
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => fiber.unsafeInterruptAsFork(FiberId.none))
 
 fiber.addObserver((exit) => {

@@ -93,13 +93,15 @@ export { Access, type AccessRequest, type AccessService } from "./services/Acces
 export {
   Agent,
   type AgentService,
-  type PromiseTurn,
+  type Attaching,
+  type KeptTurns,
   type Prompt,
   type PromptAttachment,
   type PromptParts,
   type SessionRef,
   type SessionRequest
 } from "./services/Agent.js"
+export { Agents } from "./services/Agents.js"
 export { ChannelIdentity, type ChannelIdentityService } from "./services/ChannelIdentity.js"
 export {
   type AddChannelOptions,
@@ -121,6 +123,7 @@ export { Lifecycle, type LifecycleService, type Listener } from "./services/Life
 export type { LimitValues } from "./services/Limits.js"
 export { Live, type LiveService } from "./services/Live.js"
 export { Ownership, type OwnershipService } from "./services/Ownership.js"
+export type { PromiseTurn } from "./services/PromiseTurn.js"
 export { Receive, type ReceiveService, type Trigger } from "./services/Receive.js"
 export { Send, type SendService } from "./services/Send.js"
 export { Sessions, type SessionsService } from "./services/Sessions.js"
@@ -132,6 +135,7 @@ export {
   type Emit,
   type PermissionRequest,
   type QuestionRequest,
+  type StepOptions,
   Turn,
   type TurnService
 } from "./services/Turn.js"

@@ -4,6 +4,7 @@ import { typingListener } from "../layers/listeners/Typing.js"
 import type { ConfigError, StoreError } from "../schema/Failure.js"
 import { Access } from "../services/Access.js"
 import type { Agent } from "../services/Agent.js"
+import { sharedAgents } from "../services/Agents.js"
 import { ChannelIdentity } from "../services/ChannelIdentity.js"
 import { Channels } from "../services/Channels.js"
 import { sharedCommands } from "../services/Commands.js"
@@ -61,7 +62,7 @@ export const layerCore: Layer.Layer<never, ConfigError | StoreError, Replaceable
   Layer.provide(Acceptor.layer),
   Layer.provide(engineOnThisFoundation),
   Layer.provide(shareServices),
-  Layer.provide(Layer.mergeAll(sharedLimits, sharedSecrets, sharedCommands)),
+  Layer.provide(Layer.mergeAll(sharedLimits, sharedSecrets, sharedCommands, sharedAgents)),
   Layer.provideMerge(Provided.layer)
 )
 

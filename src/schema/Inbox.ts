@@ -1,5 +1,6 @@
 import * as Schema from "effect/Schema"
 import type { Exclusive } from "./Exclusive.js"
+import { Journal } from "./Journal.js"
 import { conversationKey, segment } from "./Keys.js"
 import { ChannelMessage, isRoomish, MessageRelation, type OutboundMessage } from "./Message.js"
 import { TraceContext } from "./Trace.js"
@@ -25,8 +26,9 @@ const common = {
   /** The first record of the turn that took this message. */
   turnId: Schema.optional(Schema.String),
   startedAt: Schema.optional(Schema.Number),
-  /** The turn began a tool call or posted a block, so it must not run again. */
+  /** The turn has begun a tool call that could change something, so it must not simply run again. */
   acted: Schema.optional(Schema.Boolean),
+  journal: Schema.optional(Journal),
   /** An operator's retries. */
   retries: Schema.optional(Schema.Number),
   /** What the turn has used, if its agent says. The first record of a turn has it. */
@@ -124,6 +126,7 @@ export const newRecord = (message: ChannelMessage, now: number, options: RecordO
   turnId: undefined,
   startedAt: undefined,
   trace: undefined,
+  journal: undefined,
   nextAttemptAt: undefined,
   reason: undefined,
   intentId: undefined
@@ -159,6 +162,15 @@ export const begun = (record: InboxRecord, turnId: string, now: number): Running
   startedAt: now
 })
 
+export const withJournal = <Record extends InboxRecord>(record: Record, change: Journal): Record => ({
+  ...record,
+  journal: { ...record.journal, ...change }
+})
+
+/** Stored before a turn is taken up where it was, for the same reason. It is still the same attempt. */
+export const takenUp = (record: InboxRecord): InboxRecord =>
+  withJournal(record, { restarts: (record.journal?.restarts ?? 0) + 1 })
+
 /** Puts a record back in its queue after a try that failed. */
 export const postponed = (record: InboxRecord, reason: string, nextAttemptAt?: number): InboxRecord => ({
   ...record,
@@ -171,6 +183,7 @@ export const postponed = (record: InboxRecord, reason: string, nextAttemptAt?: n
 export const finished = (record: InboxRecord, outcome: InboxOutcome): InboxRecord => ({
   ...record,
   ...noState,
+  journal: undefined,
   ...outcome
 })
 

@@ -79,6 +79,9 @@ export const IntentStatus = Schema.Literal(
 )
 export type IntentStatus = typeof IntentStatus.Type
 
+export const TextSource = Schema.Struct({ length: Schema.Number, digest: Schema.String })
+export type TextSource = typeof TextSource.Type
+
 const common = {
   id: Schema.String,
   idempotencyKey: Schema.String,
@@ -115,6 +118,8 @@ const common = {
   /** While it is open: if its holder dies, `message` is rendered in this way and sent. Without this it is cancelled. */
   ifAbandoned: Schema.optional(Schema.Struct({ atomicity: Schema.optional(BatchAtomicity) })),
   turnId: Schema.optional(Schema.String),
+  /** For a block of an answer: the text as it was written, before any filter. A rerun leaves that text out. */
+  source: Schema.optional(TextSource),
   /** Tells a repeat of a caller's key from other content under it. */
   contentHash: Schema.optional(Schema.String),
   trace: Schema.optional(TraceContext),

@@ -1,28 +1,16 @@
 import { randomUUID } from "node:crypto"
-import type { NonEmptyReadonlyArray } from "effect/Array"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
-import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import { AgentError, describe } from "../schema/Failure.js"
 import type { ChannelRuntimeIdentity, ChannelRuntimeMemoryScope } from "../schema/Identity.js"
-import type { DurableSendIntent } from "../schema/Intent.js"
 import type { MessageActor, MessageAttachment, MessageTarget } from "../schema/Message.js"
-import type { QuestionOutcome } from "../schema/Question.js"
-import type { MessageReceipt } from "../schema/Receipt.js"
 import type { PastSession, SessionInfo } from "../schema/SessionInfo.js"
 import { captureServices } from "./internal/HostCode.js"
-import { Send, type SendService } from "./Send.js"
-import {
-  type AgentEvent,
-  type Emit,
-  type PermissionRequest,
-  type QuestionRequest,
-  Turn,
-  type TurnService
-} from "./Turn.js"
+import { makePromiseTurn, type PromiseTurn } from "./PromiseTurn.js"
+import { Send } from "./Send.js"
+import { type AgentEvent, type Emit, Turn } from "./Turn.js"
 
 /** A file that came with a message. Its name is safe to use in a path. */
 export interface PromptAttachment {
@@ -88,6 +76,28 @@ export interface SessionRef {
   readonly sessionId: string
 }
 
+/** What a gateway that starts lends to an agent whose turns outlive gateways. */
+export interface Attaching {
+  /** Stores that a turn began a tool call while no gateway ran, so that it is not simply run again. */
+  readonly noteActed: (turnId: string) => Effect.Effect<void>
+  /** As in a `SessionRequest`, for a session that the last gateway opened. */
+  readonly requestFollowUp: (sessionKey: string) => Effect.Effect<void>
+}
+
+/** For an agent that works on while no gateway runs. It keeps all that a turn has said, until that turn is released. */
+export interface KeptTurns {
+  /** Finds what the last gateway has left, and gives the ids of the turns that it holds. */
+  readonly attach: (gateway: Attaching) => Effect.Effect<ReadonlyArray<string>>
+  /** Whether a turn can be taken up. */
+  readonly has: (turnId: string) => boolean
+  /** Emits the turn again from its start, asks its questions again, and goes on as `prompt` would have. */
+  readonly takeUp: AgentService["prompt"]
+  /** The turn's end is stored. If the agent is still at work on it, that is to stop. */
+  readonly release: (turnId: string) => Effect.Effect<void>
+  /** The gateway is stopping. From now on, interrupting a turn leaves it running. */
+  readonly handOver: () => void
+}
+
 export interface AgentService {
   /** Called before every prompt. It returns `resume` if that session can go on, and a new id if not. */
   readonly open: (request: SessionRequest) => Effect.Effect<string, AgentError>
@@ -98,6 +108,7 @@ export interface AgentService {
   readonly prompt: (prompt: Prompt, emit: Emit) => Effect.Effect<void, AgentError, Send | Turn>
   /** Runs a turn that `requestFollowUp` has asked for. Its prompt has no text. */
   readonly followUp?: AgentService["prompt"]
+  readonly kept?: KeptTurns | undefined
   /** The session is no longer in use. Only `/resume` can bring it back. */
   readonly close?: (session: SessionRef) => Effect.Effect<void>
   /** How an open session stands, for `/model`, `/mode`, `/status` and `/help`. */
@@ -110,37 +121,6 @@ export interface AgentService {
 
 const toAgentError = (error: unknown): AgentError =>
   error instanceof AgentError ? error : new AgentError({ reason: "failed", message: describe(error) })
-
-/** `Turn` and `Send`, for an agent that is an async function. A failure rejects the promise with that same error. */
-export interface PromiseTurn {
-  readonly emit: (event: AgentEvent) => Promise<void>
-  /** Asks in the chat, and waits. No answer in time is `denied`. */
-  readonly requestPermission: (request: Omit<PermissionRequest, "type">) => Promise<"approved" | "denied">
-  /** Asks for one of some options. Undefined if the question is skipped, or is not answered in time. */
-  readonly choose: <const A extends string>(title: string, options: NonEmptyReadonlyArray<A>) => Promise<A | undefined>
-  readonly askText: (title: string) => Promise<string | undefined>
-  readonly ask: (request: QuestionRequest) => Promise<QuestionOutcome>
-  readonly addToCommit: (...args: Parameters<TurnService["addToCommit"]>) => Promise<void>
-  readonly send: (...args: Parameters<SendService["send"]>) => Promise<MessageReceipt>
-  readonly enqueue: (...args: Parameters<SendService["enqueue"]>) => Promise<DurableSendIntent>
-}
-
-/** Its calls run on fibers of the turn's own, so they are in its trace and stop with it. */
-const makePromiseTurn = Effect.gen(function* () {
-  const turn = yield* Turn
-  const send = yield* Send
-  const run = yield* FiberSet.makeRuntimePromise<Turn>()
-  return {
-    emit: (event) => run(turn.emit(event)),
-    requestPermission: (request) => run(turn.emit({ ...request, type: "permission" })),
-    choose: (title, options) => run(Effect.map(Turn.choose(title, options), Option.getOrUndefined)),
-    askText: (title) => run(Effect.map(Turn.askText(title), Option.getOrUndefined)),
-    ask: (request) => run(turn.ask(request)),
-    addToCommit: (statement) => run(turn.addToCommit(statement)),
-    send: (message, options) => run(send.send(message, options)),
-    enqueue: (message, options) => run(send.enqueue(message, options))
-  } satisfies PromiseTurn
-})
 
 /** Whatever answers: a model, a coding agent, a function. */
 export class Agent extends Context.Tag("postrider/Agent")<Agent, AgentService>() {

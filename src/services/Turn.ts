@@ -30,6 +30,8 @@ export type AgentEvent =
 
 export interface PermissionRequest {
   readonly type: "permission"
+  /** Tells it from another that reads the same. A rerun gets an earlier run's answer only if all of this is equal. */
+  readonly id?: string | undefined
   readonly title: string
   readonly detail?: string | undefined
   /** One word for a kind of tool, such as `edit`. With it, people can approve all of that kind for the session. */
@@ -45,6 +47,8 @@ export interface Emit {
 
 /** A question for the person whose message the turn answers. With no options, it asks for text. */
 export interface QuestionRequest {
+  /** As for a `PermissionRequest`. */
+  readonly id?: string | undefined
   /** Markdown, as is `detail`. */
   readonly title: string
   readonly detail?: string | undefined
@@ -55,6 +59,13 @@ export interface QuestionRequest {
   readonly allowText?: boolean | undefined
 }
 
+export interface StepOptions<A, I> {
+  /** Running it twice does no harm, so after a crash in the middle of it, it runs again and nobody is asked. */
+  readonly idempotent?: boolean | undefined
+  /** For a result that is not plain JSON. */
+  readonly schema?: Schema.Schema<A, I> | undefined
+}
+
 export interface TurnService {
   /** The same on every rerun, so it can key the agent's own side effects. */
   readonly id: string
@@ -63,6 +74,15 @@ export interface TurnService {
   readonly emit: Emit
   /** Asks in the chat, and waits for the outcome. `Turn.choose` and `Turn.askText` cover the usual cases. */
   readonly ask: (request: QuestionRequest) => Effect.Effect<QuestionOutcome>
+  /**
+   * Runs a side effect and stores its result. A rerun of the turn gets that result, and does not run the step again.
+   * A name may be used several times, and is then told apart by its order.
+   */
+  readonly step: <A, I, E, R>(
+    name: string,
+    effect: Effect.Effect<A, E, R>,
+    options?: StepOptions<A, I>
+  ) => Effect.Effect<A, E, R>
   /**
    * Adds a statement to the commit that stores the answer, so that either both are stored or neither is. It does not
    * run if the turn fails or is cancelled. The state must be on the host's own `SqlClient`.
@@ -105,6 +125,13 @@ export class Turn extends Context.Tag("postrider/Turn")<Turn, TurnService>() {
 
   /** Asks for text. If a `schema` refuses the answer, the person is told why and asked again, twice at most. */
   static readonly askText: typeof askText = askText
+
+  /** Runs a side effect that a rerun of the turn will not repeat. */
+  static readonly step = <A, I, E, R>(
+    name: string,
+    effect: Effect.Effect<A, E, R>,
+    options?: StepOptions<A, I>
+  ): Effect.Effect<A, E, R | Turn> => Effect.flatMap(Turn, (turn) => turn.step(name, effect, options))
 
   static readonly addToCommit = (
     ...args: Parameters<TurnService["addToCommit"]>

@@ -1,10 +1,11 @@
 /** Runs the built command as an operator would, in a folder of its own. */
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
+import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join, resolve } from "node:path"
 import { onTestFinished } from "vitest"
+import { askKeeper } from "../../src/layers/agents/acp/keeper/Client.js"
 import { until } from "./FakeServer.js"
 
 export const bin = resolve(process.env.POSTRIDER_BIN ?? "dist/bin/postrider.js")
@@ -18,6 +19,8 @@ export const deployment = (config?: object, env: Record<string, string> = {}, on
   if (config) configure(config)
   onEnd(async () => {
     await Promise.all([...running].map((kill) => kill()))
+    const keepers = readdirSync(dir, { recursive: true, encoding: "utf8" }).filter((path) => /\/keeper-\w+$/.test(path))
+    await Promise.all(keepers.map((path) => askKeeper(join(dir, path), "stop")))
     rmSync(dir, { recursive: true, force: true })
   })
 

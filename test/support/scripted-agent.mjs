@@ -2,7 +2,7 @@
 // the wire format, without its SDK. Its argument is JSON: { capabilities, sessions: <folder that keeps them>, ... }.
 import { spawn } from "node:child_process"
 import { randomUUID } from "node:crypto"
-import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs"
+import { appendFileSync, existsSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { createInterface } from "node:readline"
 
@@ -61,6 +61,7 @@ const play = async ({ sessionId, prompt }, steps) => {
     if (step.content) content(sessionId, step.content)
     if (step.update) update(sessionId, step.update)
     if (step.callTool) say(sessionId, await callTool(session, step.callTool))
+    if (step.append) appendFileSync(step.append, `${step.line ?? process.pid}\n`)
     if (step.junk) process.stdout.write(step.junk)
     if (step.after) setTimeout(() => say(sessionId, step.after), 10)
     if (step.later) setTimeout(() => play({ sessionId, prompt }, step.later), 400)

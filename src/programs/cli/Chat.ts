@@ -26,7 +26,8 @@ const chatOn = (loaded: LoadedConfig, path: string) => {
   const alone: LoadedConfig = {
     ...loaded,
     channels,
-    channelAgents: {},
+    agents: {},
+    keepersIn: undefined,
     schedules: {},
     messageTool: { ...loaded.messageTool, destinations: {} },
     cluster: false,

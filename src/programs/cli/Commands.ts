@@ -21,6 +21,7 @@ import { send } from "./Send.js"
 import * as Serve from "./Serve.js"
 import { state } from "./StateCopy.js"
 import { status } from "./Status.js"
+import { stop } from "./Stop.js"
 import { usage } from "./Usage.js"
 
 const verbose = flag("verbose", "Log every message, turn and send, and not only trouble.")
@@ -32,7 +33,21 @@ const serve = Command.withDescription(
 
 export const postrider = Command.make("postrider").pipe(
   Command.withDescription("Puts AI agents into chat platforms and does not lose their answers."),
-  Command.withSubcommands([serve, init, doctor, chat, send, status, outbox, inbox, questions, usage, pairing, state])
+  Command.withSubcommands([
+    serve,
+    init,
+    doctor,
+    chat,
+    send,
+    stop,
+    status,
+    outbox,
+    inbox,
+    questions,
+    usage,
+    pairing,
+    state
+  ])
 )
 
 /** For these a signal is the usual way to end. Any other command that it stops has not done its work. */

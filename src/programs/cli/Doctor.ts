@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as MemoryState from "../../layers/state/MemoryState.js"
 import { oneLine } from "../../schema/Identity.js"
+import { agentOfChannel } from "../../services/Agents.js"
 import { makeScrubber } from "../../services/internal/Scrubber.js"
 import type { LoadedConfig } from "../config/Load.js"
 import { stateLayer } from "../gateway/Storage.js"
@@ -34,8 +35,11 @@ const examine = Effect.fnUntraced(function* (loaded: LoadedConfig, prompt: boole
   else yield* tell([ok("config", loaded.file)])
   yield* step("the store", checkStore(loaded))
   yield* step("the agent", checkAgent("agent", loaded.agent, { prompt }))
-  for (const [name, own] of Object.entries(loaded.channelAgents))
-    yield* step(`the agent of ${name}`, checkAgent(`agent of ${name}`, own, { prompt }))
+  for (const [name, own] of Object.entries(loaded.agents)) {
+    const channel = channels.find(([channel]) => agentOfChannel(channel) === name)?.[0]
+    const label = channel === undefined ? `agent ${name}` : `agent of ${channel}`
+    yield* step(`the ${label}`, checkAgent(label, own, { prompt }))
+  }
   // Some platforms keep a login in the store. A store that fails must not hide the state of the others.
   yield* Effect.provide(
     Effect.forEach(channels, ([name, spec]) => step(name, checkChannel(name, spec)), { concurrency: 8 }),

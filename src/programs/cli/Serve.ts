@@ -9,6 +9,7 @@ import { Ownership } from "../../services/Ownership.js"
 import { Receive } from "../../services/Receive.js"
 import { type LoadedConfig, loadConfig } from "../config/Load.js"
 import { gatewayLayer } from "../gateway/Gateway.js"
+import { stopKeptAgents } from "../gateway/Keepers.js"
 import { stderrLogger } from "../gateway/Logging.js"
 import { gatewayToken, publishAddress, tokenFile } from "../http/GatewayFiles.js"
 import { serveHttp } from "../http/Server.js"
@@ -45,10 +46,15 @@ export const serve: (options: ServeOptions) => Effect.Effect<never, ConfigError 
     const written = yield* loadConfig({ file: options.config, agentCommand: options.agent })
     const token = yield* gatewayToken(written)
     const loaded = withConsole(written, token)
-    return yield* openConsole(loaded, token).pipe(
+    let wasInterrupted = false
+    // Only the gateway that has the store may stop its agents, so this listens once it has started.
+    const watchCtrlC = Effect.sync(() => process.once("SIGINT", () => (wasInterrupted = true)))
+    return yield* watchCtrlC.pipe(
+      Effect.zipRight(openConsole(loaded, token)),
       Effect.zipRight(Effect.flatMap(Ownership, ({ lost }) => lost)),
       Effect.scoped,
       Effect.provide(gatewayLayer(loaded, options.verbose ? "info" : "none")),
+      Effect.ensuring(Effect.when(stopKeptAgents(loaded.state), () => wasInterrupted)),
       Effect.provide(stderrLogger(loaded.secrets))
     )
   }

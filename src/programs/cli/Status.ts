@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { State } from "../../services/State.js"
 import type { Count, Stage } from "../../services/Store.js"
 import type { LoadedConfig } from "../config/Load.js"
+import { type KeptAgent, keptAgents } from "../gateway/Keepers.js"
 import { stateLayer } from "../gateway/Storage.js"
 import { runningGateway } from "../http/GatewayFiles.js"
 import { type ChannelStatus, Status } from "../http/Views.js"
@@ -54,10 +55,15 @@ const report = Effect.fnUntraced(function* (loaded: LoadedConfig) {
     gateway.problem && `The health of the gateway is not known: ${gateway.problem}.`,
     failing.length > 0 && `Not working: ${failing.join(", ")}. For the cause and its mending: postrider doctor`
   ].find(Boolean)
-  return { ok: !trouble, trouble: trouble || undefined, gateway, channels }
+  return { ok: !trouble, trouble: trouble || undefined, gateway, agents: yield* keptAgents(loaded.state), channels }
 })
 
-const forPeople = ({ gateway, channels }: Effect.Effect.Success<ReturnType<typeof report>>): string => {
+const agentLine = ({ agent, agentPid, turns, stopsAt }: KeptAgent) => {
+  const alone = stopsAt && `kept until ${localTime(stopsAt)} for the next gateway`
+  return `Agent "${agent}": ${[`pid ${agentPid}`, `${turns} ${turns === 1 ? "turn" : "turns"}`, alone].filter(Boolean).join(", ")}`
+}
+
+const forPeople = ({ gateway, agents, channels }: Effect.Effect.Success<ReturnType<typeof report>>): string => {
   const { running, url, pid, startedAt } = gateway
   const about = [
     running ? "running" : "stopped",
@@ -73,7 +79,7 @@ const forPeople = ({ gateway, channels }: Effect.Effect.Success<ReturnType<typeo
   ])
   const head = ["CHANNEL", "HEALTH", "IN WAITING", "IN FAILED", "OUT WAITING", "OUT FAILED", "PARKED", "PROBLEM"]
   const counts = rows.length === 0 ? "Nothing is waiting or has failed." : table(head, rows)
-  return `Gateway: ${about.filter(Boolean).join(", ")}\n\n${counts}`
+  return [`Gateway: ${about.filter(Boolean).join(", ")}`, ...agents.map(agentLine), "", counts].join("\n")
 }
 
 export const status = Command.make("status", { config, json }, (options) =>

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs"
-import { isAbsolute } from "node:path"
-import * as Effect from "effect/Effect"
+import { isAbsolute, join } from "node:path"
+import * as Duration from "effect/Duration"
 import * as Layer from "effect/Layer"
 import * as Record from "effect/Record"
-import type * as Scope from "effect/Scope"
 import * as AcpAgent from "../../layers/agents/acp/AcpAgent.js"
-import type { ProcessOptions } from "../../layers/agents/acp/Process.js"
+import type { ProcessOptions } from "../../layers/agents/acp/Launch.js"
 import * as EchoAgent from "../../layers/agents/EchoAgent.js"
-import { Agent, type AgentService } from "../../services/Agent.js"
+import type { Agent } from "../../services/Agent.js"
+import { Agents } from "../../services/Agents.js"
 import type { AgentSettings, McpServerSettings } from "./ConfigFile.js"
 import { expandHome, resolvePath } from "./Conform.js"
 
@@ -19,8 +19,10 @@ export type AgentConfig =
 /** The part of a loaded config that says who answers. */
 export interface AgentsConfig {
   readonly agent: AgentConfig
-  /** The channels that have an agent of their own. */
-  readonly channelAgents: Readonly<Record<string, AgentConfig>>
+  /** The others, by name. */
+  readonly agents: Readonly<Record<string, AgentConfig>>
+  /** Where keepers have their folders. Without it, an agent ends with its gateway. */
+  readonly keepersIn: string | undefined
   /** The config and the state, which no agent may send. */
   readonly protectedPaths: ReadonlyArray<string>
 }
@@ -65,7 +67,7 @@ export const resolveAgent = (settings: AgentSettings, folder: string, workspace:
     : { ...agent, ...resolveProgram(settings, folder), cwd }
 }
 
-type GatewayOptions = Pick<AcpAgent.AcpOptions, "mcpServers" | "watchTools" | "protectedPaths">
+type GatewayOptions = Pick<AcpAgent.AcpOptions, "mcpServers" | "watchTools" | "toolServer" | "protectedPaths">
 
 const pairs = (values: Readonly<Record<string, string>>) =>
   Object.entries(values).map(([name, value]) => ({ name, value }))
@@ -83,28 +85,27 @@ export const acpOptions = (
   return { ...agent, ...options, mcpServers: (session) => [...(options.mcpServers?.(session) ?? []), ...own] }
 }
 
-const makeAgent = (agent: AgentConfig, options: GatewayOptions): Effect.Effect<AgentService, never, Scope.Scope> =>
-  agent.type === "echo" ? Effect.succeed(EchoAgent.make(agent)) : AcpAgent.make(acpOptions(agent, options))
+/** The name under which the default agent is kept and shown. */
+export const defaultAgent = "default"
 
-/** One `Agent` that hands each channel to its own agent, or else to the config's. */
+const keepOptions = (folder: string, { keepFor, mcpServers }: Extract<AgentConfig, { type: "acp" }>) =>
+  keepFor && Duration.isZero(keepFor) ? undefined : { folder, keepFor, settings: mcpServers }
+
+const oneAgent = (
+  config: AgentsConfig,
+  options: GatewayOptions,
+  name: string,
+  agent: AgentConfig
+): Layer.Layer<Agent> => {
+  if (agent.type === "echo") return EchoAgent.layer(agent)
+  const protectedPaths = [...config.protectedPaths, ...(options.protectedPaths ?? [])]
+  const keep = config.keepersIn === undefined ? undefined : keepOptions(join(config.keepersIn, name), agent)
+  return AcpAgent.layer({ ...acpOptions(agent, { ...options, protectedPaths }), keep })
+}
+
+/** The config's default agent, and its others under their names. */
 export const agentLayer = (config: AgentsConfig, options: GatewayOptions = {}): Layer.Layer<Agent> =>
-  Layer.scoped(
-    Agent,
-    Effect.gen(function* () {
-      const protectedPaths = [...config.protectedPaths, ...(options.protectedPaths ?? [])]
-      const make = (agent: AgentConfig) => makeAgent(agent, { ...options, protectedPaths })
-      const shared = yield* make(config.agent)
-      const own = new Map(Object.entries(yield* Effect.all(Record.map(config.channelAgents, make))))
-      if (own.size === 0) return shared
-      const agentOf = (channel: string) => own.get(channel) ?? shared
-      return {
-        open: (request) => agentOf(request.channel).open(request),
-        prompt: (prompt, emit) => agentOf(prompt.channel).prompt(prompt, emit),
-        followUp: (prompt, emit) => agentOf(prompt.channel).followUp?.(prompt, emit) ?? Effect.void,
-        close: (session) => agentOf(session.channel).close?.(session) ?? Effect.void,
-        describe: (session) => agentOf(session.channel).describe?.(session) ?? Effect.succeed(undefined),
-        hasCommand: (session, name) => agentOf(session.channel).hasCommand?.(session, name) ?? Effect.succeed(false),
-        listSessions: (channel) => agentOf(channel).listSessions?.(channel) ?? Effect.succeed([])
-      }
-    })
+  Object.entries(config.agents).reduce(
+    (layer, [name, agent]) => Layer.merge(layer, Agents.layer(name, oneAgent(config, options, name, agent))),
+    oneAgent(config, options, defaultAgent, config.agent)
   )

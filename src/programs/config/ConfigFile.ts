@@ -45,7 +45,8 @@ const AcpSettings = Schema.Struct({
   cwd: Schema.optional(FilePath),
   model: Schema.optional(Text),
   mode: Schema.optional(Text),
-  mcpServers: Schema.optional(McpServers)
+  mcpServers: Schema.optional(McpServers),
+  keepFor: Schema.optional(TimeSpan)
 })
 
 /** The `agent` of the config, or of one channel. */

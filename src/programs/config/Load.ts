@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs"
 import { readFile } from "node:fs/promises"
 import { dirname, join } from "node:path"
+import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
@@ -12,15 +13,16 @@ import { ChannelSettings } from "../../schema/Config.js"
 import { strayDestinations } from "../../schema/Destination.js"
 import { ConfigError, describe } from "../../schema/Failure.js"
 import { decodeSettings } from "../../schema/Settings.js"
+import { agentOfChannel } from "../../services/Agents.js"
 import type { ChannelSpec } from "../../services/Channels.js"
 import type { LimitValues } from "../../services/Limits.js"
-import { type AgentsConfig, resolveAgent } from "./Agents.js"
+import { type AgentConfig, type AgentsConfig, resolveAgent } from "./Agents.js"
 import { loadChannelType } from "./ChannelTypes.js"
 import { ChannelEntry, ConfigFile, limitsOf } from "./ConfigFile.js"
 import { conform, resolvePath } from "./Conform.js"
 import { parseConfigText } from "./Document.js"
 import { agentSecrets, postgresSecrets } from "./Secrets.js"
-import { defaultWorkspace, type StateConfig, stateStem } from "./StateFiles.js"
+import { agentsFolder, defaultWorkspace, type StateConfig, stateStem } from "./StateFiles.js"
 import { type Environment, expandVariables } from "./Variables.js"
 
 /** A config that has been checked. Pass it to `agentLayer`, and its parts to `Channels.layer` and `Limits.layer`. */
@@ -120,12 +122,21 @@ export const loadConfig = (options: LoadOptions = {}): Effect.Effect<LoadedConfi
       agentCommand === undefined
         ? resolveAgent(settings.agent, folder, workspace)
         : resolveAgent({ type: "acp", command: agentCommand, args: [], env: {}, cwd: typedIn }, cwd, workspace)
-    const channelAgents = Object.fromEntries(
-      channels.flatMap(({ name, agent }) => (agent ? [[name, resolveAgent(agent, folder, workspace)]] : []))
+    const agents = Object.fromEntries(
+      channels.flatMap(({ name, agent }) =>
+        agent ? [[agentOfChannel(name), resolveAgent(agent, folder, workspace)]] : []
+      )
     )
+    // A node cannot hand a process to another machine, and Windows has no process groups to end an agent by.
+    const noKeeper = settings.cluster !== false ? "in a cluster" : process.platform === "win32" && "on Windows"
+    const wantsKeeper = (each: AgentConfig) => each.type === "acp" && each.keepFor && !Duration.isZero(each.keepFor)
+    if (noKeeper && [agent, ...Object.values(agents)].some(wantsKeeper))
+      return yield* new ConfigError({
+        message: `keepFor: an agent cannot outlive its gateway ${noKeeper}; leave this out`
+      })
     const secrets = new Set([
       ...channels.flatMap((channel) => channel.secrets),
-      ...agentSecrets([agent, ...Object.values(channelAgents)], uses),
+      ...agentSecrets([agent, ...Object.values(agents)], uses),
       ...(settings.http.token ? [Redacted.value(settings.http.token)] : []),
       ...(state.type === "postgres" ? postgresSecrets(settings.state) : [])
     ])
@@ -134,7 +145,8 @@ export const loadConfig = (options: LoadOptions = {}): Effect.Effect<LoadedConfi
       file,
       state,
       agent,
-      channelAgents,
+      agents,
+      keepersIn: noKeeper ? undefined : agentsFolder(state),
       limits: limitsOf(settings.limits),
       channels: Object.fromEntries(channels.map(({ name, spec }) => [name, spec])),
       secrets: [...secrets],

@@ -15,5 +15,8 @@ export const stateStem = (state: StateConfig): string => {
   return join(homedir(), ".postrider", `postgres-${name}`)
 }
 
+/** It has a folder for the keepers of each agent. */
+export const agentsFolder = (state: StateConfig): string => `${stateStem(state)}.agents`
+
 /** Where an agent works if it is given no `cwd`. It is not the config's folder, since people keep secrets there. */
 export const defaultWorkspace = (state: StateConfig): string => join(dirname(stateStem(state)), "workspace")

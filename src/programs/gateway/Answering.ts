@@ -15,8 +15,8 @@ import * as MessageTool from "../senders/MessageTool.js"
 export const answeringLayer = (
   config: LoadedConfig
 ): Layer.Layer<Agent, ConfigError | StoreError, State | Channels> => {
-  const { agent, channelAgents, messageTool } = config
-  const speaksAcp = [agent, ...Object.values(channelAgents)].some(({ type }) => type === "acp")
+  const { agent, agents, messageTool } = config
+  const speaksAcp = [agent, ...Object.values(agents)].some(({ type }) => type === "acp")
   if (!speaksAcp || !messageTool.enabled) return agentLayer(config)
   const tool = MessageTool.make({ destinations: Record.map(messageTool.destinations, destinationOf) })
   return Layer.provide(Layer.unwrapScoped(Effect.map(tool, (options) => agentLayer(config, options))), Send.layer)

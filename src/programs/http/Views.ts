@@ -70,7 +70,7 @@ export type TimelineStep = typeof TimelineStep.Type
 /** One message's way: the question's record, the answer's intent, and the steps of both. */
 export const Story = Schema.Struct({
   summary: Summary,
-  record: Schema.optional(InboxRecordV1),
+  record: Schema.optional(InboxRecordV1.omit("journal")),
   intent: Schema.optional(DurableSendIntentV1),
   timeline: Schema.Array(TimelineStep)
 }).annotations({ identifier: "Story" })

@@ -6,6 +6,7 @@ import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
 import { readAgentFile } from "../../layers/agents/AgentFile.js"
 import type { AcpOptions } from "../../layers/agents/acp/AcpAgent.js"
+import { callerOf, newKey, tokenFor } from "../../layers/agents/acp/CallerTokens.js"
 import type { WatchedTurn } from "../../layers/agents/acp/Listen.js"
 import type { Destination } from "../../schema/Destination.js"
 import { ConfigError, describe } from "../../schema/Failure.js"
@@ -13,8 +14,7 @@ import { withoutParentSpan } from "../../services/internal/Telemetry.js"
 import { Send } from "../../services/Send.js"
 import { outcomeOf } from "./Broadcast.js"
 import { CallRefused, makeCallers } from "./tool/Callers.js"
-import { makeCallerTokens } from "./tool/CallerTokens.js"
-import type { Endpoint, ToolInput } from "./tool/McpEndpoint.js"
+import type { CallOrigin, Endpoint, ToolInput } from "./tool/McpEndpoint.js"
 
 export interface MessageToolOptions {
   /** Other chats that the agent may post in, by the names that it is offered. There are none by default. */
@@ -29,7 +29,8 @@ const maxWait = "15 seconds"
 const post = Effect.fnUntraced(function* (
   { prompt, rules }: WatchedTurn,
   options: MessageToolOptions,
-  input: ToolInput
+  input: ToolInput,
+  callId: string | undefined
 ) {
   const { text, files = [], to } = input
   const destination = to === undefined ? prompt : options.destinations?.[to]
@@ -42,13 +43,16 @@ const post = Effect.fnUntraced(function* (
       ({ message }) => new CallRefused({ message: `Nothing was sent, because of ${file}: ${message}` })
     )
   )
-  const { id } = yield* Send.enqueue({
-    channel: destination.channel,
-    target: destination.target,
-    body: text ? { text } : undefined,
-    attachments,
-    relation: { kind: to === undefined ? "system" : "broadcast", reason: "message_tool" }
-  })
+  const { id } = yield* Send.enqueue(
+    {
+      channel: destination.channel,
+      target: destination.target,
+      body: text ? { text } : undefined,
+      attachments,
+      relation: { kind: to === undefined ? "system" : "broadcast", reason: "message_tool" }
+    },
+    { idempotencyKey: callId && `${prompt.turnId}/tool/${callId}` }
+  )
   const outcome = yield* outcomeOf(id, { maxWait })
   if (outcome.status === "sent") return "Sent."
   if (outcome.status === "queued") return "Queued. It will be delivered, so do not send it again."
@@ -65,7 +69,7 @@ const listen = (listener: RequestListener) =>
       try: async (server) => {
         await once(server.listen(0, "127.0.0.1"), "listening")
         const address = server.address()
-        return Predicate.isString(address) ? undefined : address?.port
+        return Predicate.isString(address) ? 0 : (address?.port ?? 0)
       },
       catch: (error) => new ConfigError({ message: `messageTool: cannot listen on 127.0.0.1: ${describe(error)}` })
     })
@@ -77,14 +81,14 @@ const listen = (listener: RequestListener) =>
  */
 export const make: (
   options?: MessageToolOptions
-) => Effect.Effect<Pick<AcpOptions, "mcpServers" | "watchTools">, ConfigError, Send | Scope.Scope> = Effect.fnUntraced(
-  function* (options = {}) {
+) => Effect.Effect<Pick<AcpOptions, "mcpServers" | "watchTools" | "toolServer">, ConfigError, Send | Scope.Scope> =
+  Effect.fnUntraced(function* (options = {}) {
     const callers = makeCallers(name)
     const run = yield* withoutParentSpan(FiberSet.makeRuntimePromise<Send>())
-    const call = (callerId: string, input: ToolInput) =>
+    const call = ({ callerId, callId }: CallOrigin, input: ToolInput) =>
       run(
         Effect.match(
-          Effect.flatMap(callers.identify(callerId, input), (turn) => post(turn, options, input)),
+          Effect.flatMap(callers.identify(callerId, input), (turn) => post(turn, options, input, callId)),
           {
             onSuccess: (text) => ({ text, isError: false }),
             onFailure: ({ message }) => ({ text: message, isError: true })
@@ -93,20 +97,22 @@ export const make: (
       )
     const tool = { name, call, destinations: Object.keys(options.destinations ?? {}) }
 
-    const tokens = makeCallerTokens()
+    const key = newKey()
     let endpoint: Promise<Endpoint> | undefined
     const port = yield* listen((request, response) => {
-      const callerId = tokens.callerOf(request.headers.authorization ?? "")
+      const callerId = callerOf(key, request.headers.authorization ?? "")
       if (callerId === undefined) return void response.writeHead(401).end()
       endpoint ??= import("./tool/McpEndpoint.js").then(({ makeEndpoint }) => makeEndpoint(tool))
       endpoint.then((serve) => serve(callerId, request, response)).catch(() => response.destroy())
     })
-    const url = `http://127.0.0.1:${port}/mcp`
+    const toolServer = { port, key }
     return {
+      toolServer,
       watchTools: callers.watch,
-      mcpServers: ({ caller }) => [
-        { type: "http", name: "postrider", url, headers: [{ name: "Authorization", value: tokens.issue(caller.id) }] }
-      ]
+      mcpServers: ({ caller }) => {
+        const { port, key } = caller.toolServer ?? toolServer
+        const headers = [{ name: "Authorization", value: tokenFor(key, caller.id) }]
+        return [{ type: "http", name: "postrider", url: `http://127.0.0.1:${port}/mcp`, headers }]
+      }
     }
-  }
-)
+  })

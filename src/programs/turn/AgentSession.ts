@@ -48,7 +48,7 @@ export const keepSession = (
 
 /** Has the agent say how its session stands. That is stored with the run's next commit. */
 export const describeSession = (
-  { services: { agent }, head, accounts }: Run,
+  { agent, head, accounts }: Run,
   sessionId: string
 ): Effect.Effect<SessionInfo | undefined> =>
   agent.describe
@@ -74,11 +74,10 @@ export const currentSession = ({
 
 /** Asks the agent to open a session, with everything that it may need later. */
 export const askToOpen = (
-  { services, head }: Run,
+  { services, agent, head }: Run,
   resume: string | undefined,
   chosen: Pick<SessionRequest, "model" | "mode" | "justChosen">
 ): Effect.Effect<string, AgentError> => {
-  const { agent } = services
   const requestFollowUp = agent.followUp && makeRequestFollowUp(services, head)
   return agent.open({ sessionKey: head.sessionKey, channel: head.channel, resume, requestFollowUp, ...chosen })
 }
@@ -121,8 +120,8 @@ const titleOf = ({ message }: InboxRecord) =>
 /** Opens the agent's session, and stores it if it is new. Undefined if the turn was cancelled meanwhile. */
 export const openSession: (run: Run) => Effect.Effect<OpenedSession | undefined, AgentError | StoreError> =
   Effect.fnUntraced(function* (run) {
-    const { agent, timers } = run.services
-    const { head } = run
+    const { timers } = run.services
+    const { agent, head } = run
     const before = yield* currentSession(run)
     if (before?.retired && agent.close) yield* agent.close({ channel: before.channel, sessionId: before.retired })
     const { sessionId, chosen } = yield* openAsChosen(run, before)

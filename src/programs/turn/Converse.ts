@@ -36,10 +36,11 @@ const earlierExchanges = Effect.fnUntraced(function* ({ services: { state }, hea
 })
 
 /** The remarks that the session has not been shown. They count as shown once the turn is answered. */
-const takeRemarks = (run: Run) => {
+const takeRemarks = (run: Run, until = Number.POSITIVE_INFINITY) => {
   const { channel, sessionKey, message } = run.head
   const conversation = conversationKey(channel, message.target)
-  return Effect.map(retryWhileUnavailable(unseenRemarks(run.services.state, conversation, sessionKey)), (remarks) => {
+  return Effect.map(retryWhileUnavailable(unseenRemarks(run.services.state, conversation, sessionKey)), (unseen) => {
+    const remarks = unseen.filter(({ at }) => at <= until)
     if (remarks.length > 0) run.onAnswered.push((tx) => markSeen(tx, conversation, sessionKey, remarks))
     // A post may come twice, and say only the second time that it mentions the bot.
     return remarks.filter((remark) => !run.records.some(({ id }) => id === remark.id))
@@ -77,12 +78,14 @@ const say = (run: Run, text: string) =>
 
 const nothingBeside = { preamble: undefined, earlier: [], remarks: [] }
 
-/** A turn that the agent has asked for goes on in the session as it is. After `/clear` there is none, and nothing is said. */
-const followUp = Effect.fnUntraced(function* (run: Run) {
+/** Listens to work that the agent has begun already. After `/clear` there is no session, and nothing is said. */
+const listenOn = Effect.fnUntraced(function* (run: Run) {
   const { sessionId } =
     (yield* retryWhileUnavailable(run.services.state.read(storedSessions, run.head.sessionKey))) ?? {}
   if (sessionId === undefined) return
   run.sessionId = sessionId
+  // The last gateway's prompt had these.
+  if (!isFollowUp(run.head)) yield* takeRemarks(run, run.head.startedAt)
   run.events.publish({ type: "started" })
   yield* withAnswer(run, (message) => promptAndListen(run, { sessionId, ...nothingBeside }, message))
 })
@@ -100,12 +103,13 @@ const runAgentCommand = Effect.fnUntraced(function* (run: Run, sessionId: string
 /** This is all that the agent's fiber does. */
 export const converse: (run: Run) => Effect.Effect<void, AgentError | SendFailure | StoreError> = Effect.fnUntraced(
   function* (run) {
-    const { agent, identities } = run.services
+    const { agent } = run
+    const { identities } = run.services
     const { id: turnId, channel, message, answerAs } = run.head
     yield* FiberRef.update(FiberRef.currentLogAnnotations, (known) =>
       HashMap.set(HashMap.set(known, "channel", channel), "turnId", turnId)
     )
-    if (isFollowUp(run.head)) return yield* followUp(run)
+    if (run.beginning === "take_up" || isFollowUp(run.head)) return yield* listenOn(run)
     const ours = sessionCommandIn(run.head)
     if (ours) return yield* Effect.flatMap(sessionCommands[ours.name](run, ours.args), (text) => say(run, text))
 

@@ -8,6 +8,7 @@ import type { CancelReason } from "../../schema/Events.js"
 import { type AgentError, describe, StoreError } from "../../schema/Failure.js"
 import { finished, type InboxRecord, isFromPerson, postponed } from "../../schema/Inbox.js"
 import { type DurableSendIntent, isSettled } from "../../schema/Intent.js"
+import { mayHaveActed, withoutDoubts } from "../../schema/Journal.js"
 import { outboxQueue } from "../../services/internal/queue/Queue.js"
 import { isFenced, retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import { isCommitted, type Transaction } from "../../services/internal/queue/Transaction.js"
@@ -20,7 +21,7 @@ import {
 } from "../../services/internal/receive/Notices.js"
 import { updateSession, withoutAgentSession } from "../../services/internal/StoredSessions.js"
 import type { Watchers } from "../../services/internal/send/Watchers.js"
-import { withdrawQuestions } from "./Ask.js"
+import { withdrawLeftQuestions } from "./Ask.js"
 import type { RecordChange, Run, RunEnd } from "./Run.js"
 import type { TurnEvents } from "./TurnEvents.js"
 
@@ -96,22 +97,27 @@ const cancel = Effect.fnUntraced(function* (run: Run, reason: CancelReason, noti
   run.events.publish({ type: "cancelled", reason })
 })
 
-/** After a fault that may pass, puts the turn back to be run again, if that is safe. Its preview stays for the rerun. */
-const tryAgainLater = Effect.fnUntraced(function* (run: Run, reason: string) {
-  const { outbox, limits } = run.services
-  const { id, attempt, acted } = run.head
-  if (acted) return yield* fail(run, reason, notices.interrupted)
-  if (attempt >= limits.turnAttempts) return yield* fail(run, reason, notices.setAside)
+/** Puts the turn back in its queue. Its preview stays for the rerun. */
+const putBack = (run: Run, change: RecordChange) => {
   run.answer.stop()
-  const isStored = yield* run.commit((tx) => {
+  return run.commit((tx) => {
     // If the rerun is cancelled before it begins, only the preview's own lane is left to remove it.
-    outbox.lanes.wake(tx, outboxQueue.lane(run.answer.preview.intent))
-    const dueAt = tx.now + 1000 * 2 ** (attempt - 1)
-    return Effect.succeed((record) => (record.acted ? record : postponed(record, reason, dueAt)))
+    run.services.outbox.lanes.wake(tx, outboxQueue.lane(run.answer.preview.intent))
+    return Effect.succeed(change)
   })
+}
+
+/** After a fault that may pass, has the turn run again, if that is safe. */
+const tryAgainLater = Effect.fnUntraced(function* (run: Run, reason: string) {
+  const { timers, limits } = run.services
+  const { id, attempt } = run.head
+  if (mayHaveActed(run.head)) return yield* fail(run, reason, notices.interrupted)
+  if (attempt >= limits.turnAttempts) return yield* fail(run, reason, notices.setAside)
+  const dueAt = timers.now() + 1000 * 2 ** (attempt - 1)
+  const isStored = yield* putBack(run, (record) => (mayHaveActed(record) ? record : postponed(record, reason, dueAt)))
   if (!isStored) return yield* acceptCancel(run)
   // A block can be committed just as the agent fails, and then the turn must not run again.
-  if (run.head.acted) return yield* fail(run, reason, notices.interrupted)
+  if (run.isRunning) return yield* fail(run, reason, notices.interrupted)
   yield* Effect.logError(`The turn ${id} failed, and will be tried again: ${reason}`)
   run.events.publish({ type: "failed", error: reason })
 })
@@ -159,7 +165,16 @@ const storeAnswer = Effect.fnUntraced(function* (run: Run) {
   if (current) outbox.watchers.seen(current)
 })
 
-export const storeEnd = (run: Run, end: RunEnd): Ending => {
+const goOn = (run: Run): Ending =>
+  Effect.flatMap(
+    putBack(run, (record) => ({
+      ...postponed(record, "It was interrupted, and is to go on"),
+      ...withoutDoubts(record)
+    })),
+    (isStored) => (isStored ? Effect.void : acceptCancel(run))
+  )
+
+const storeOutcome = (run: Run, end: RunEnd): Ending => {
   if (!run.isRunning) return acceptCancel(run)
   switch (end._tag) {
     case "AgentStopped":
@@ -175,10 +190,22 @@ export const storeEnd = (run: Run, end: RunEnd): Ending => {
       return cancel(run, "cancel_command", notices.stopped)
     case "Cancelled":
       return acceptCancel(run)
+    case "Continued":
+      return goOn(run)
+    case "Abandoned":
+      return setAside(run, end.wasAsked)
     case "Interrupted":
       return Effect.void
   }
 }
+
+export const storeEnd = (run: Run, end: RunEnd): Ending =>
+  run.followsAnother
+    ? Effect.zipRight(
+        withdrawLeftQuestions(run),
+        Effect.suspend(() => storeOutcome(run, end))
+      )
+    : storeOutcome(run, end)
 
 /** An agent that is cancelled tells what it has used only as it stops, when its turn's outcome is stored already. */
 export const storeLateAccounts = ({ accounts, head, lane, services: { state, inbox } }: Run): Ending =>
@@ -191,15 +218,14 @@ export const storeLateAccounts = ({ accounts, head, lane, services: { state, inb
     { lease: lane.lease, waitForStore: true }
   )
 
-/** Ends a turn that a crash cut short, and that must not run again. */
-export const setAside: (run: Run) => Ending = Effect.fnUntraced(function* (run) {
-  const { id, acted, attempt } = run.head
-  const reason = acted ? "The turn was interrupted after it had acted" : `The process ended in each of ${attempt} runs`
-  yield* withdrawQuestions(run)
-  const isStored = yield* storeNoAnswer(run, {
-    status: "failed",
-    reason,
-    notice: acted ? notices.interrupted : notices.setAside
-  })
+/** Ends a turn that was cut short, and that is not to go on. Someone who was asked about that needs no notice. */
+const setAside: (run: Run, wasAsked: boolean) => Ending = Effect.fnUntraced(function* (run, wasAsked) {
+  const { id, attempt } = run.head
+  const hasActed = mayHaveActed(run.head)
+  const reason = hasActed
+    ? "The turn was interrupted after it had acted"
+    : `The process ended in each of ${attempt} runs`
+  const notice = wasAsked ? undefined : hasActed ? notices.interrupted : notices.setAside
+  const isStored = yield* storeNoAnswer(run, { status: "failed", reason, notice })
   yield* isStored ? Effect.logWarning(`The turn ${id} is not run again: ${reason}`) : removePreview(run)
 })

@@ -1,9 +1,11 @@
 /** Works the inbox: each session's messages become turns, one at a time. */
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import type { ConfigError } from "../../schema/Failure.js"
 import { begun, type InboxRecord } from "../../schema/Inbox.js"
 import type { Access } from "../../services/Access.js"
 import { Agent } from "../../services/Agent.js"
+import { Agents, agentOfChannel } from "../../services/Agents.js"
 import { ChannelIdentity } from "../../services/ChannelIdentity.js"
 import { makeApprovalRefusal } from "../../services/internal/Approvers.js"
 import type { Engine } from "../../services/internal/Engine.js"
@@ -21,6 +23,7 @@ import { Live } from "../../services/Live.js"
 import { Send } from "../../services/Send.js"
 import { State } from "../../services/State.js"
 import { makeWithContent } from "./Content.js"
+import { makeLasting } from "./Lasting.js"
 import type { RunServices } from "./Run.js"
 import { workSession } from "./Session.js"
 import { makeSideLanes } from "./SideLanes.js"
@@ -30,11 +33,13 @@ import { makeTurnLimit } from "./TurnLimit.js"
 type Needs = Engine | Inbox | Acceptor | Agent | Send | Live | ChannelIdentity | Access
 
 /** Starts with what an earlier process left, and goes on for as long as the scope lasts. */
-export const serveInbox: Effect.Effect<void, never, Needs | Scope.Scope> = Effect.gen(function* () {
+export const serveInbox: Effect.Effect<void, ConfigError, Needs | Scope.Scope> = Effect.gen(function* () {
   const inbox = yield* Inbox
   const outbox = yield* Outbox
   const limits = yield* Limits
   const send = yield* Send
+  const agent = yield* Agent
+  const named = yield* Agents
   const composer = yield* makeComposer(send)
   const services: RunServices = {
     inbox,
@@ -44,7 +49,7 @@ export const serveInbox: Effect.Effect<void, never, Needs | Scope.Scope> = Effec
     composer,
     state: yield* State,
     timers: yield* Timers,
-    agent: yield* Agent,
+    agentOf: ({ channel }) => named.get(agentOfChannel(channel)) ?? agent,
     live: yield* Live,
     identities: yield* ChannelIdentity,
     newAnswer: yield* makeAnswers(composer),
@@ -54,6 +59,7 @@ export const serveInbox: Effect.Effect<void, never, Needs | Scope.Scope> = Effec
     approvalRefusal: yield* makeApprovalRefusal
   }
   const turnLimit = yield* makeTurnLimit(limits.concurrentTurns)
+  const lasting = yield* makeLasting(services, [agent, ...named.values()])
   const sideLanes = yield* makeSideLanes(services)
 
   const readmit = yield* makeReadmit
@@ -66,7 +72,7 @@ export const serveInbox: Effect.Effect<void, never, Needs | Scope.Scope> = Effec
     const { channel } = transport
     const outdated = isClaimed ? [] : front.filter((record) => needsReadmission(record, channel))
     if (outdated.length > 0) return Effect.as(readmit(lane, channel, outdated), 0)
-    if (head.kind === "message") return workSession({ services, turnLimit, lane, transport }, front, isClaimed)
+    if (head.kind === "message") return workSession({ services, turnLimit, lasting, lane, transport }, front, isClaimed)
     return Effect.as(sideLanes[head.kind](lane, channel, head), 0)
   }
 
@@ -92,4 +98,6 @@ export const serveInbox: Effect.Effect<void, never, Needs | Scope.Scope> = Effec
     pageSize: 64,
     drainsQueue: false
   })
+  // This runs before the lanes are drained, which then have only the other turns to wait for.
+  yield* Effect.addFinalizer(() => lasting.handOver)
 })

@@ -3,12 +3,15 @@ import * as Effect from "effect/Effect"
 import type { ToolCallEvent } from "../../schema/Events.js"
 import { type SendFailure, type Sent, StoreError } from "../../schema/Failure.js"
 import type { Asks } from "../../schema/Question.js"
+import { isActing } from "../../schema/ToolKind.js"
 import type { LiveMessage } from "../../services/internal/live/Open.js"
 import { isFenced } from "../../services/internal/queue/Retries.js"
 import { notices } from "../../services/internal/receive/Notices.js"
 import type { AgentEvent, PermissionRequest, QuestionRequest, TurnService } from "../../services/Turn.js"
 import { ask } from "./Ask.js"
+import { CurrentStep, type Step } from "./Keys.js"
 import type { Run } from "./Run.js"
+import { makeStep } from "./Steps.js"
 
 export interface Output {
   readonly turn: TurnService
@@ -17,6 +20,15 @@ export interface Output {
   /** The agent has finished. */
   readonly finish: Sent<unknown>
 }
+
+const notInStep = () =>
+  new StoreError({ reason: "unsafe", message: "addToCommit cannot be used inside a step, which a rerun would skip." })
+
+/** Changes the step that the caller is in, and each step around that. */
+const noteInSteps = (change: (step: Step) => void) =>
+  Effect.map(CurrentStep, (innermost) => {
+    for (let step = innermost; step; step = step.parent) change(step)
+  })
 
 const noSharedDatabase = () =>
   new StoreError({
@@ -38,6 +50,8 @@ export const makeOutput = (run: Run, message: LiveMessage): Output => {
   const hasBegun = Effect.unsafeMakeLatch()
   /** The ending of the text so far that no event has carried yet, since it could be the start of a secret. */
   let heldText = ""
+  /** Most agents have no steps, so this is made for the first. */
+  let step: TurnService["step"] | undefined
 
   const publishText = (text: string) => {
     const [chunk, held] = run.transport.channel.scrubPiece(heldText + text)
@@ -46,11 +60,14 @@ export const makeOutput = (run: Run, message: LiveMessage): Output => {
   }
 
   /** Ends the run as failed, and stops the agent where it stands. */
+  const refuse = (reason: string, notice = notices.failed) => {
+    run.end({ _tag: "Failed", reason: run.transport.channel.scrub(reason), notice })
+    return Effect.interrupt
+  }
+
   const giveUp = (error: SendFailure | StoreError) => {
     if (isFenced(error)) return Effect.die(error)
-    const notice = error._tag === "invalid_payload" ? notices.tooLarge : notices.failed
-    run.end({ _tag: "Failed", reason: run.transport.channel.scrub(error.message), notice })
-    return Effect.interrupt
+    return refuse(error.message, error._tag === "invalid_payload" ? notices.tooLarge : notices.failed)
   }
 
   /** A turn's own commits never join a transaction that the agent has open, since that one may be rolled back. */
@@ -58,7 +75,8 @@ export const makeOutput = (run: Run, message: LiveMessage): Output => {
     Effect.catchAll(hostDatabase ? hostDatabase.outsideTransaction(effect) : effect, giveUp)
 
   const reportTool = Effect.fnUntraced(function* (call: ToolCallEvent) {
-    const isRunning = run.head.acted || (yield* inOwnCommits(run.markActed()))
+    const isNews = !run.head.acted && isActing(call) && (yield* CurrentStep) === undefined
+    const isRunning = !isNews || (yield* inOwnCommits(run.update((record) => ({ ...record, acted: true }))))
     // The turn was cancelled first, so the tool must not run.
     if (!isRunning || run.isOver) return yield* Effect.interrupt
     yield* message.tool(call)
@@ -69,11 +87,17 @@ export const makeOutput = (run: Run, message: LiveMessage): Output => {
     switch (event.type) {
       case "text":
         return Effect.matchEffect(message.append(event.text), {
-          onSuccess: () => Effect.sync(() => publishText(event.text)),
+          onSuccess: () => {
+            publishText(event.text)
+            return step ? noteInSteps((step) => (step.said += event.text)) : Effect.void
+          },
           onFailure: giveUp
         })
       case "media":
-        return Effect.catchAll(message.attach(event.attachment), giveUp)
+        return Effect.zipRight(
+          Effect.catchAll(message.attach(event.attachment), giveUp),
+          noteInSteps((step) => (step.hasAttached = true))
+        )
       case "meta":
         run.answer.content.model = event.model ?? run.answer.content.model
         run.answer.content.replyToId = event.replyToId ?? run.answer.content.replyToId
@@ -111,12 +135,20 @@ export const makeOutput = (run: Run, message: LiveMessage): Output => {
     })
 
   const addToCommit: TurnService["addToCommit"] = (statement) =>
-    Effect.suspend(() => {
+    Effect.flatMap(CurrentStep, (inside) => {
       if (hostDatabase === undefined) return noSharedDatabase()
+      if (inside) return notInStep()
       const [text, parameters] = statement.compile()
       run.onAnswered.push((tx) => tx.add({ op: "statement", text, parameters }))
       return Effect.void
     })
+
+  const runStep: TurnService["step"] = (name, effect, options) =>
+    (step ??= makeStep(run, { inOwnCommits, refuse, say: (text) => emit({ type: "text", text }) }))(
+      name,
+      effect,
+      options
+    )
 
   const {
     id,
@@ -124,7 +156,7 @@ export const makeOutput = (run: Run, message: LiveMessage): Output => {
     message: { accountId, target }
   } = run.head
   return {
-    turn: { id, address: { channel, accountId, target }, emit, ask: askQuestion, addToCommit },
+    turn: { id, address: { channel, accountId, target }, emit, ask: askQuestion, step: runStep, addToCommit },
     hasBegun,
     finish: Effect.suspend(() => {
       hasBegun.unsafeOpen()

@@ -2,9 +2,10 @@
 
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import { identity } from "effect/Function"
 import { ChannelError, type StoreError } from "../../schema/Failure.js"
 import { oneLine } from "../../schema/Identity.js"
-import { addressOf, answerId } from "../../schema/Inbox.js"
+import { addressOf, answerId, withJournal } from "../../schema/Inbox.js"
 import type { OutboundMessage } from "../../schema/Message.js"
 import type { Asks, Question } from "../../schema/Question.js"
 import { writeQuestion } from "../../services/internal/questions/StoredQuestions.js"
@@ -13,10 +14,11 @@ import { shortCode } from "../../services/internal/receive/Pairing.js"
 import { overLimit, type Rendered } from "../../services/internal/send/Render.js"
 import { showingsOf } from "./Audience.js"
 import { questionShown, shortened } from "./QuestionText.js"
-import type { Run } from "./Run.js"
+import type { RecordChange, Run } from "./Run.js"
 
 /** A question as the agent has put it. */
 export interface AgentQuestion {
+  readonly id?: string | undefined
   readonly title: string
   readonly detail?: string | undefined
   readonly asks: Asks
@@ -67,7 +69,8 @@ const composePosts = Effect.fnUntraced(function* (run: Run, text: string, asks: 
 export const sayWhyNot = (
   run: Run,
   { code, asks, title }: Pick<Question, "code" | "asks" | "title">,
-  why: string
+  why: string,
+  change: RecordChange = identity
 ): Effect.Effect<unknown, StoreError> => {
   const { head } = run
   const text = `${asks.kind === "approval" ? "Denied" : "Skipped"}, since ${why}: ${title}`
@@ -75,47 +78,54 @@ export const sayWhyNot = (
     ...addressOf(head, { kind: "system", reason: "approval" }),
     body: { text, format: "plain" }
   }
-  return run.act((tx, compose) =>
-    Effect.map(compose(notice, `${answerId(head)}/${code}`), (rendered) =>
+  return run.commit((tx, compose) =>
+    Effect.map(compose(notice, `${answerId(head)}/${code}`), (rendered) => {
       postFor(tx, run.services.outbox, head, rendered)
-    )
+      return change
+    })
   )
 }
 
-/** Stores the question and its messages in one commit. Undefined if it could not be asked. */
-export const postQuestion: (run: Run, request: AgentQuestion) => Effect.Effect<Question | undefined, StoreError> =
-  Effect.fnUntraced(function* (run, request) {
-    const { outbox, timers, limits } = run.services
-    const { head } = run
-    const code = shortCode(6)
-    const whole = run.transport.channel.scrub([request.title, request.detail].filter(Boolean).join("\n\n"))
-    const title = shortened(oneLine((yield* filtered(run, request.title)) ?? ""), 500)
-    const asks = yield* filteredAsks(run, request.asks)
-    const posts = yield* Effect.catchTag(composePosts(run, whole, asks, code), "CannotShow", ({ why }) =>
-      Effect.as(sayWhyNot(run, { code, asks, title }, `it ${why} in this chat`), undefined)
-    )
-    if (posts === undefined) return undefined
+/** Stores the question and its messages in one commit, and its code under `key`. Undefined if it could not be asked. */
+export const postQuestion: (
+  run: Run,
+  request: AgentQuestion,
+  key: string
+) => Effect.Effect<Question | undefined, StoreError> = Effect.fnUntraced(function* (run, request, key) {
+  const { outbox, timers, limits } = run.services
+  const { head } = run
+  const code = shortCode(6)
+  const noted: RecordChange = (record) =>
+    withJournal(record, { questions: { ...record.journal?.questions, [key]: code } })
+  const whole = run.transport.channel.scrub([request.title, request.detail].filter(Boolean).join("\n\n"))
+  const title = shortened(oneLine((yield* filtered(run, request.title)) ?? ""), 500)
+  const asks = yield* filteredAsks(run, request.asks)
+  const posts = yield* Effect.catchTag(composePosts(run, whole, asks, code), "CannotShow", ({ why }) =>
+    Effect.as(sayWhyNot(run, { code, asks, title }, `it ${why} in this chat`, noted), undefined)
+  )
+  if (posts === undefined) return undefined
 
-    const question: Question = {
-      code,
-      channel: head.channel,
-      target: head.message.target,
-      sessionKey: head.sessionKey,
-      turnId: head.id,
-      answerId: answerId(head),
-      asker: head.message.sender,
-      title,
-      text: yield* filtered(run, whole),
-      asks,
-      posts: posts.map(({ intentId, target, prompt, isNotice }) => ({ intentId, target, prompt, isNotice })),
-      askedAt: timers.now(),
-      expiresAt: timers.now() + limits.approvalTimeoutMs
-    }
-    const isStored = yield* run.act((tx) =>
-      Effect.sync(() => {
-        writeQuestion(tx, question)
-        for (const { rendered } of posts) postFor(tx, outbox, head, rendered)
-      })
-    )
-    return isStored ? question : undefined
-  })
+  const question: Question = {
+    code,
+    channel: head.channel,
+    target: head.message.target,
+    sessionKey: head.sessionKey,
+    turnId: head.id,
+    answerId: answerId(head),
+    asker: head.message.sender,
+    title,
+    text: yield* filtered(run, whole),
+    asks,
+    posts: posts.map(({ intentId, target, prompt, isNotice }) => ({ intentId, target, prompt, isNotice })),
+    askedAt: timers.now(),
+    expiresAt: timers.now() + limits.approvalTimeoutMs
+  }
+  const isStored = yield* run.commit((tx) =>
+    Effect.sync(() => {
+      writeQuestion(tx, question)
+      for (const { rendered } of posts) postFor(tx, outbox, head, rendered)
+      return noted
+    })
+  )
+  return isStored ? question : undefined
+})

@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import type { AgentError } from "../../schema/Failure.js"
 import { isFollowUp } from "../../schema/Inbox.js"
 import { isRoomish } from "../../schema/Message.js"
-import type { Prompt } from "../../services/Agent.js"
+import type { AgentService, Prompt } from "../../services/Agent.js"
 import { scrubAll } from "../../services/internal/Scrubber.js"
 import { Send } from "../../services/Send.js"
 import { Turn, type TurnService } from "../../services/Turn.js"
@@ -20,6 +20,11 @@ export interface Sources extends Pick<PromptSources, "preamble" | "earlier" | "r
   readonly command?: string
 }
 
+const agentsPart = ({ agent, beginning, head }: Run): AgentService["prompt"] | undefined => {
+  if (beginning === "take_up") return agent.kept?.takeUp
+  return isFollowUp(head) ? agent.followUp?.bind(agent) : agent.prompt.bind(agent)
+}
+
 /** The agent has `Send` and `Turn` in its context. */
 export const promptAgent = (
   run: Run,
@@ -27,7 +32,7 @@ export const promptAgent = (
   sources: Sources,
   { messages, root, files, unread }: Content
 ): Effect.Effect<void, AgentError> => {
-  const { agent, send, identities } = run.services
+  const { send, identities } = run.services
   const { channel } = run.transport
   const { id: turnId, sessionKey, attempt, answerAs, message } = run.head
   const { target, sender } = message
@@ -59,6 +64,6 @@ export const promptAgent = (
   if (!run.isOver) run.state = { _tag: "Prompted" }
   // A message that came while the prompt was put together can steer the turn from now on.
   if (channel.settings.dispatchMode === "steer" && run.lane.isStale) run.lane.markChanged()
-  const prompted = isFollowUp(run.head) ? agent.followUp?.(prompt, turn.emit) : agent.prompt(prompt, turn.emit)
+  const prompted = agentsPart(run)?.(prompt, turn.emit)
   return Effect.provide(prompted ?? Effect.void, Context.add(Context.make(Send, send), Turn, turn))
 }

@@ -2,8 +2,9 @@ import * as Effect from "effect/Effect"
 import type * as Exit from "effect/Exit"
 import type * as Scope from "effect/Scope"
 import type { StoreError } from "../../schema/Failure.js"
-import { addressOf, answerId, finished, type InboxRecord } from "../../schema/Inbox.js"
+import { addressOf, answerId, finished, type InboxRecord, withJournal } from "../../schema/Inbox.js"
 import { newIntent } from "../../schema/Intent.js"
+import type { Beginning } from "../../schema/Journal.js"
 import type { Usage } from "../../schema/Usage.js"
 import type { AgentService } from "../../services/Agent.js"
 import type { ChannelIdentityService } from "../../services/ChannelIdentity.js"
@@ -25,6 +26,7 @@ import type { SendService } from "../../services/Send.js"
 import type { StateService } from "../../services/State.js"
 import { Accounts } from "./Accounts.js"
 import type { WithContent } from "./Content.js"
+import { Keys } from "./Keys.js"
 import type { BeginEvents, TurnEvents } from "./TurnEvents.js"
 
 export interface RunServices {
@@ -34,7 +36,7 @@ export interface RunServices {
   readonly composer: Composer
   readonly timers: TimersService
   readonly limits: LimitValues
-  readonly agent: AgentService
+  readonly agentOf: (record: InboxRecord) => AgentService
   readonly send: SendService
   readonly live: LiveService
   readonly identities: ChannelIdentityService
@@ -60,6 +62,9 @@ export type RunEnd =
   | { readonly _tag: "Stopped" }
   /** A command or an operator has already stored the turn as cancelled. */
   | { readonly _tag: "Cancelled" }
+  /** The person wants a turn that was interrupted to go on, or does not. */
+  | { readonly _tag: "Continued" }
+  | { readonly _tag: "Abandoned"; readonly wasAsked: boolean }
   /** The gateway is shutting down, or has lost the session's lease. Nothing is stored, and the turn is recovered later. */
   | { readonly _tag: "Interrupted" }
 
@@ -73,7 +78,9 @@ export type RunState =
 /** One run of one turn. A turn has several runs if a crash or a defect cuts one short. */
 export class Run {
   state: RunState = { _tag: "Preparing" }
+  readonly agent: AgentService
   readonly answer: Answer
+  readonly begunAt: number
   /** The agent's session, once it is open. */
   sessionId: string | undefined
   /** What joins the commit that stores a finished answer. */
@@ -82,23 +89,38 @@ export class Run {
   /** One latch for each question that waits. They open whenever someone else has changed the session. */
   #watchers: ReadonlyArray<Effect.Latch> = []
   #events: TurnEvents | undefined
+  #keys: Keys | undefined
 
   constructor(
     readonly services: RunServices,
     readonly lane: Lane,
     readonly transport: Transport,
-    public records: Records
+    public records: Records,
+    readonly beginning: Beginning
   ) {
     const [head] = records
     this.accounts = new Accounts(transport.channel)
     const message = { id: answerId(head), direction: "outbound", ...addressOf(head) } as const
-    const open = newIntent(message, services.timers.now(), { turnId: head.id })
+    this.agent = services.agentOf(head)
+    this.begunAt = services.timers.now()
     this.answer = services.newAnswer({
       transport,
-      open,
-      commitBlock: (body) => this.act(body),
+      open: newIntent(message, this.begunAt, { turnId: head.id }),
+      commitBlock: (body, isUnderWay) =>
+        this.commit((tx) =>
+          Effect.as(body(tx), (record) => (isUnderWay ? withJournal(record, { isUnderWay }) : record))
+        ),
       onStop: () => this.end({ _tag: "Stopped" })
     })
+  }
+
+  /** Whether an earlier run of the turn may have left a preview, blocks or questions. */
+  get followsAnother(): boolean {
+    return this.beginning !== "prompt" || this.head.attempt > 1
+  }
+
+  get keys(): Keys {
+    return (this.#keys ??= new Keys())
   }
 
   get head(): InboxRecord {
@@ -171,14 +193,9 @@ export class Run {
     )
   }
 
-  /** Commits something that cannot be taken back, after which the turn is never run again. */
-  act(body: (tx: Transaction, compose: ComposeNotice) => Saying<unknown>): Effect.Effect<boolean, StoreError> {
-    return this.commit((tx, compose) => Effect.as(body(tx, compose), (record) => ({ ...record, acted: true })))
-  }
-
-  /** Sees to it that the turn is stored as one that has acted. False if it is no longer running. */
-  markActed(): Effect.Effect<boolean, StoreError> {
-    return this.head.acted ? Effect.succeed(this.isRunning) : this.act(() => Effect.void)
+  /** Commits nothing but a change to the turn's records. */
+  update(change: RecordChange): Effect.Effect<boolean, StoreError> {
+    return this.commit(() => Effect.succeed(change))
   }
 
   /** Reads the turn's records again, after someone else has changed the session. */

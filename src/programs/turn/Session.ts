@@ -4,14 +4,17 @@ import * as Effect from "effect/Effect"
 import { parseAgentCommand } from "../../schema/Command.js"
 import type { ChannelSettings } from "../../schema/Config.js"
 import type { StoreError } from "../../schema/Failure.js"
-import { begun, type InboxRecord } from "../../schema/Inbox.js"
+import { begun, type InboxRecord, isFromPerson, takenUp } from "../../schema/Inbox.js"
+import { afterRestart, type Beginning } from "../../schema/Journal.js"
 import { conversationKey } from "../../schema/Keys.js"
+import { storedBlocks } from "../../services/internal/live/Replay.js"
 import type { Lane } from "../../services/internal/queue/Lane.js"
 import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import { needsReadmission } from "../../services/internal/receive/Readmission.js"
 import type { Transport } from "../../services/internal/send/Transport.js"
 import { inSpan } from "../../services/internal/Telemetry.js"
-import { setAside } from "./Ending.js"
+import { storeEnd } from "./Ending.js"
+import type { Lasting } from "./Lasting.js"
 import { type Records, Run, type RunServices } from "./Run.js"
 import { supervise } from "./Supervise.js"
 import type { TurnLimit } from "./TurnLimit.js"
@@ -41,62 +44,85 @@ const nextTurn = ([head, ...rest]: Records, mode: ChannelSettings["dispatchMode"
   return [head, ...(end === -1 ? rest : rest.slice(0, end))]
 }
 
-/** Counts the attempt. Undefined if a command has changed a record since it was read, or the channel has changed. */
-const begin = ({ state, inbox }: RunServices, lane: Lane, transport: Transport, records: Records) =>
+/** Counts the attempt, or the restart. Undefined if a record or the channel has changed since it was read. */
+const begin = (
+  { state, inbox }: RunServices,
+  lane: Lane,
+  transport: Transport,
+  records: Records,
+  beginning: Beginning
+) =>
   state.transact(
     Effect.fnUntraced(function* (tx): Effect.fn.Return<Records | undefined, StoreError> {
       if (transport.isRemoved || records.some((record) => needsReadmission(record, transport.channel))) return undefined
       for (const record of records)
         if ((yield* tx.latest(state.inbox, record.id, record))?.revision !== record.revision) return undefined
       const [head, ...rest] = records
-      const put = (record: InboxRecord) => inbox.update(tx, begun(record, head.id, tx.now), record)
+      const put = (record: InboxRecord) =>
+        inbox.update(tx, beginning === "prompt" ? begun(record, head.id, tx.now) : takenUp(record), record)
       return [put(head), ...rest.map(put)]
     }),
     { lease: lane.lease, waitForStore: true }
   )
 
-/** Finds the preview that an earlier run has left. */
-const takeUpPreview = ({ services, answer: { preview } }: Run) =>
-  Effect.map(retryWhileUnavailable(services.state.outbox.get(preview.intent.id)), (stored) => preview.takeUp(stored))
+/** Finds the preview and the blocks that an earlier run has left. */
+const takeUpAnswer = Effect.fnUntraced(function* ({ services: { state }, answer }: Run) {
+  const { id } = answer.preview.intent
+  answer.preview.takeUp(yield* retryWhileUnavailable(state.outbox.get(id)))
+  answer.follow(yield* retryWhileUnavailable(storedBlocks(state, id)))
+})
 
 const runTurn = (run: Run) => {
   const { id, channel, message, attempt, trace } = run.head
-  return inSpan("turn", attempt > 1 ? Effect.zipRight(takeUpPreview(run), supervise(run)) : supervise(run), () => ({
-    channel,
-    chatId: message.target.id,
-    parent: trace,
-    attributes: { "postrider.turn_id": id, "postrider.attempt": attempt },
-    outcomeOf: () => {
-      const { status } = run.head
-      const outcome =
-        status === "answered" || status === "silent" ? "completed" : status === "cancelled" ? status : "failed"
-      return { outcome, isError: outcome === "failed" }
-    }
-  }))
+  return inSpan(
+    "turn",
+    run.followsAnother ? Effect.zipRight(takeUpAnswer(run), supervise(run)) : supervise(run),
+    () => ({
+      channel,
+      chatId: message.target.id,
+      parent: trace,
+      attributes: { "postrider.turn_id": id, "postrider.attempt": attempt },
+      outcomeOf: () => {
+        const { status } = run.head
+        const outcome =
+          status === "answered" || status === "silent" ? "completed" : status === "cancelled" ? status : "failed"
+        return { outcome, isError: outcome === "failed" }
+      }
+    })
+  )
 }
 
 export interface SessionWork {
   readonly services: RunServices
   readonly turnLimit: TurnLimit
+  readonly lasting: Lasting
   readonly lane: Lane
   readonly transport: Transport
 }
 
 /** Runs the turn at the front of a session. Returns how many records it has finished with, or 0 to have the lane read again. */
 export const workSession: (work: SessionWork, front: Records, isClaimed: boolean) => Effect.Effect<number, StoreError> =
-  Effect.fnUntraced(function* ({ services, turnLimit, lane, transport }, front, isClaimed) {
+  Effect.fnUntraced(function* ({ services, turnLimit, lasting, lane, transport }, front, isClaimed) {
     const { limits, timers } = services
     const { dispatchMode } = transport.channel.settings
     const records = nextTurn(front, dispatchMode, limits.attachments)
     const [head] = records
 
+    const agent = services.agentOf(head)
+    if (lasting.hasLeft(agent)) return yield* Effect.as(lane.rest(60_000), 0)
+
     // A record that is found running was left so by a process that ended.
     const wasCutShort = !isClaimed && head.status === "running"
-    if (wasCutShort && (head.acted || head.attempt >= limits.turnAttempts)) {
-      const run = new Run(services, lane, transport, records)
-      yield* takeUpPreview(run)
-      yield* setAside(run)
-      return 0
+    const beginning = wasCutShort
+      ? afterRestart(
+          { ...head, isKept: agent.kept?.has(head.id) === true, canAsk: isFromPerson(head) },
+          limits.turnAttempts
+        )
+      : "prompt"
+    if (beginning === "set_aside") {
+      const run = new Run(services, lane, transport, records, "ask")
+      yield* takeUpAnswer(run)
+      return yield* Effect.as(storeEnd(run, { _tag: "Abandoned", wasAsked: false }), 0)
     }
 
     const last = records.at(-1) ?? head
@@ -104,12 +130,14 @@ export const workSession: (work: SessionWork, front: Records, isClaimed: boolean
     const wait = isClaimed ? 0 : Math.max(head.nextAttemptAt ?? 0, albumDueAt) - timers.now()
     if (wait > 0) return yield* Effect.as(lane.rest(Math.min(wait, 60_000)), 0)
 
-    const started = isClaimed ? Effect.succeed(records) : lane.restUntil(begin(services, lane, transport, records))
+    const started = isClaimed
+      ? Effect.succeed(records)
+      : lane.restUntil(begin(services, lane, transport, records, beginning))
     const turn = Effect.flatMap(started, (running) => {
-      const run = running && new Run(services, lane, transport, running)
-      return run ? Effect.map(runTurn(run), () => run.head.status) : Effect.succeed(undefined)
+      const run = running && new Run(services, lane, transport, running, beginning)
+      return run ? Effect.map(lasting.around(run, runTurn(run)), () => run.head.status) : Effect.succeed(undefined)
     })
-    const isSuspect = wasCutShort && head.attempt === limits.turnAttempts - 1
+    const isSuspect = wasCutShort && beginning === "prompt" && head.attempt === limits.turnAttempts - 1
     const status = yield* isSuspect ? turnLimit.runAlone(turn) : turnLimit.run(turn, isClaimed)
 
     const wereAtFront = records.every((record, index) => record === front[index])

@@ -35,13 +35,13 @@ const isSameWord = (a: string, b: string) => a.toLowerCase() === b.toLowerCase()
 
 const choose = (setting: "model" | "mode"): SessionCommand =>
   Effect.fnUntraced(function* (run, wanted) {
-    const { agent, approvalRefusal } = run.services
+    const { approvalRefusal } = run.services
     const { message } = run.head
     const none = `This agent offers no choice of ${setting}.`
     // A mode decides what the agent does without asking.
     if (setting === "mode" && wanted && (yield* approvalRefusal(run.transport.channel, message, message.sender?.id)))
       return "Only someone who may approve can change the mode."
-    const opened = agent.describe && (yield* openSession(run))
+    const opened = run.agent.describe && (yield* openSession(run))
     const offer = opened && (yield* describeSession(run, opened.sessionId))?.[setting]
     if (opened === undefined || offer === undefined) return none
 
@@ -69,7 +69,7 @@ const sessionLine = (session: PastSession) => {
 }
 
 /** The agent's own list has everybody's sessions, so only an operator sees it, in a session that is theirs alone. */
-const knownSessions = Effect.fnUntraced(function* ({ services: { state, agent }, transport, head }: Run) {
+const knownSessions = Effect.fnUntraced(function* ({ services: { state }, agent, transport, head }: Run) {
   const { name, settings } = transport.channel
   const { sender, target } = head.message
   const isPrivate = !isRoomish(target) && settings.sessionScope !== "single"
@@ -94,7 +94,7 @@ const resume: SessionCommand = Effect.fnUntraced(function* (run, code) {
 
   const sessionId = yield* askToOpen(run, wanted.sessionId, {})
   if (sessionId !== wanted.sessionId) {
-    yield* run.services.agent.close?.({ channel: head.channel, sessionId }) ?? Effect.void
+    yield* run.agent.close?.({ channel: head.channel, sessionId }) ?? Effect.void
     return "The agent cannot resume that session."
   }
   yield* run.commit((tx) =>

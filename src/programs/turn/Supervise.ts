@@ -6,23 +6,42 @@ import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import { sessionCommandIn } from "../../schema/Command.js"
 import type { StoreError } from "../../schema/Failure.js"
-import { isFollowUp, isFromPerson } from "../../schema/Inbox.js"
+import { type InboxRecord, isFollowUp, isFromPerson } from "../../schema/Inbox.js"
 import { stopFiber } from "../../services/internal/Background.js"
 import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import { converse } from "./Converse.js"
 import { retireSession, storeEnd, storeLateAccounts } from "./Ending.js"
+import { askWhetherToGoOn } from "./GoOn.js"
 import type { Run } from "./Run.js"
 
 /**
- * Whether a person has written since the turn began, in a session where that steers it. The agent gets the prompt
- * first, or the new message would go on from words that it never heard.
+ * The time after which a person's message takes over from the run, if one does. The agent gets the prompt first, or the
+ * new message would go on from words that it never heard. Whoever is asked whether to go on may write of something else.
  */
-const isSteered = ({ transport, lane, records, services, state }: Run) =>
-  state._tag === "Prompted" && transport.channel.settings.dispatchMode === "steer" && !isFollowUp(records[0])
-    ? Effect.map(retryWhileUnavailable(services.state.inbox.lane(lane.key, records.length + 16)), (front) =>
-        front.some((record) => record.status === "pending" && isFromPerson(record) && !sessionCommandIn(record))
-      )
-    : Effect.succeed(false)
+const steeredAfter = ({ transport, head, state, beginning, begunAt }: Run): number | undefined => {
+  if (beginning === "ask") return begunAt
+  return state._tag === "Prompted" && transport.channel.settings.dispatchMode === "steer" && !isFollowUp(head)
+    ? -1
+    : undefined
+}
+
+const isSteered = (run: Run) => {
+  const after = steeredAfter(run)
+  if (after === undefined) return Effect.succeed(false)
+  const takesOver = (record: InboxRecord) =>
+    record.status === "pending" &&
+    (record.message.timestamp ?? record.createdAt) > after &&
+    isFromPerson(record) &&
+    !sessionCommandIn(record)
+  const front = run.services.state.inbox.lane(run.lane.key, run.records.length + 16)
+  return Effect.map(retryWhileUnavailable(front), (records) => records.some(takesOver))
+}
+
+/** A turn that is taken up keeps its deadline, but has the time to hand in an answer that was finished meanwhile. */
+const timeLeft = ({ transport, head, beginning, begunAt }: Run): number => {
+  const allowed = Duration.toMillis(transport.channel.settings.turnTimeout)
+  return beginning === "take_up" ? Math.max((head.startedAt ?? begunAt) + allowed - begunAt, 2000) : allowed
+}
 
 /** Waits until the run is over. Meanwhile it looks at each change to the session, which may be what ends it. */
 const awaitEnd = Effect.fnUntraced(function* (run: Run) {
@@ -59,26 +78,30 @@ const leave = (run: Run, agent: Fiber.RuntimeFiber<unknown>) =>
     run.answer.stop()
     if (run.isRunning && run.sessionId !== undefined)
       run.events.publish({ type: "failed", error: "The gateway stopped during the turn" })
-    return stopFiber(agent, run.services.limits.cancelGraceMs)
+    return Effect.asVoid(stopFiber(agent, run.services.limits.cancelGraceMs))
   })
 
 export const supervise = (run: Run): Effect.Effect<void, StoreError> =>
   Effect.uninterruptibleMask((restore) =>
     Effect.gen(function* () {
       // With `Effect.exit` the fiber does not fail, so Effect does not log an error that has yet to be scrubbed.
-      const agent = yield* Effect.forkDaemon(Effect.exit(Effect.interruptible(converse(run))))
+      const agent = yield* Effect.forkDaemon(
+        Effect.exit(Effect.interruptible(run.beginning === "ask" ? askWhetherToGoOn(run) : converse(run)))
+      )
       agent.addObserver((exit) => run.end({ _tag: "AgentStopped", exit: Exit.flatten(exit) }))
-      const timeoutMs = Duration.toMillis(run.transport.channel.settings.turnTimeout)
-      const cancelTimer = run.services.timers.after(timeoutMs, () => run.end({ _tag: "TimedOut" }))
+      const cancelTimer = run.services.timers.after(timeLeft(run), () => run.end({ _tag: "TimedOut" }))
 
       // The outcome is stored first, and only then is an agent that is still at work interrupted.
-      const ending = Effect.flatMap(awaitEnd(run), (end) =>
-        end._tag === "AgentStopped" ? storeEnd(run, end) : Effect.zipRight(storeEnd(run, end), stopAgent(run, agent))
-      )
+      const ending = Effect.flatMap(awaitEnd(run), (end): Effect.Effect<unknown, StoreError> => {
+        if (end._tag === "Interrupted") return leave(run, agent)
+        return end._tag === "AgentStopped"
+          ? storeEnd(run, end)
+          : Effect.zipRight(storeEnd(run, end), stopAgent(run, agent))
+      })
       const exit = yield* Effect.exit(restore(ending))
       cancelTimer()
       if (Exit.isFailure(exit)) yield* leave(run, agent)
       yield* exit
-      if (run.accounts.hasNews) yield* restore(storeLateAccounts(run))
+      if (run.accounts.hasNews && !run.isInterrupted) yield* restore(storeLateAccounts(run))
     })
   )

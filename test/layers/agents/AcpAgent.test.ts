@@ -48,7 +48,7 @@ describe("an ACP agent", () => {
       const { run, events } = yield* turn([thought, "Look", "ing.", { update: tool }, finish, finish, "Done."])
       expect(yield* run).toBe("Looking.\n\nDone.")
       const call = { toolCallId: "t", title: "Run ls", kind: "execute" }
-      expect(events.slice(2, -1)).toEqual([
+      expect(events.slice(-3, -1)).toEqual([
         { type: "tool_call", toolCall: { ...call, status: "pending" } },
         { type: "tool_call", toolCall: { ...call, status: "completed" } }
       ])

@@ -26,7 +26,7 @@ it.scoped("one follow-up is asked for, which has all that the agent says and ask
     const { agent, id, requests } = yield* speaking(["Time ", "is up.", ask, { later: [", done."] }])
     const turn = turnOf(agent, id, "", { answer: Effect.succeed("approved") })
     expect(yield* turn.followUp).toBe("Time is up.\n\nyes, done.")
-    expect(turn.events).toContainEqual({ type: "permission", title: "Deploy" })
+    expect(turn.events).toContainEqual(expect.objectContaining({ type: "permission", title: "Deploy" }))
     expect(yield* requests.size).toBe(0)
   })
 )

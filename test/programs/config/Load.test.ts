@@ -3,10 +3,11 @@ import { homedir } from "node:os"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { expect, it } from "@effect/vitest"
-import { Duration, Effect } from "effect"
+import { Duration, Effect, Layer } from "effect"
 import { agentLayer } from "../../../src/programs/config/Agents.js"
 import { loadConfig } from "../../../src/programs/config/Load.js"
 import { Agent } from "../../../src/services/Agent.js"
+import { Agents, sharedAgents } from "../../../src/services/Agents.js"
 import { Channels } from "../../../src/services/Channels.js"
 import { defaultLimits } from "../../../src/services/Limits.js"
 import { openSession, reportOf, scratchFolder, scriptedAgent, turnOf } from "../../support/AgentTurns.js"
@@ -95,7 +96,7 @@ it.scoped("an agent works in the config's folder only when told to", () =>
     const config = yield* load(`state: data/s.db\nagent: ${acp}\n${ops("token: t", `agent: ${acp}`)}`)
     const { folder, file } = config
     const workspace = { cwd: join(folder, "data/workspace") }
-    expect([config.agent, config.channelAgents.ops]).toMatchObject([workspace, workspace])
+    expect([config.agent, config.agents["channels.ops"]]).toMatchObject([workspace, workspace])
     const startedIn = (cwd: string) => Effect.map(loadConfig({ file, cwd, agentCommand: "a" }), ({ agent }) => agent)
     expect(yield* startedIn(folder)).toMatchObject(workspace)
     expect(yield* startedIn(join(folder, "site"))).toMatchObject({ cwd: join(folder, "site") })
@@ -203,14 +204,12 @@ it.scoped("a channel's own agent answers there, and cannot send the config", () 
     const config = yield* load(
       ops("token: t", `agent: ${JSON.stringify({ type: "acp", ...scriptedAgent(), cwd: "." })}`)
     )
-    const ask = (channel: string) =>
-      Effect.flatMap(Agent, (agent) =>
-        Effect.flatMap(
-          openSession(agent, undefined, channel),
-          (id) => turnOf(agent, id, ["MEDIA: postrider.yaml"], { channel }).run
-        )
-      )
-    expect(yield* Effect.provide(Effect.all([ask("ops"), ask("other")]), agentLayer(config))).toEqual([
+    const ask = (agent) => Effect.flatMap(openSession(agent), (id) => turnOf(agent, id, ["MEDIA: postrider.yaml"]).run)
+    const askBoth = Effect.flatMap(Effect.all([Agents, Agent]), ([named, usual]) =>
+      Effect.forEach([named.get("channels.ops"), usual], ask)
+    )
+    const agents = Layer.provideMerge(agentLayer({ ...config, keepersIn: undefined }), sharedAgents)
+    expect(yield* Effect.provide(askBoth, agents)).toEqual([
       "(A file was not sent: it belongs to the gateway.)",
       '["MEDIA: postrider.yaml"]'
     ])

@@ -25,7 +25,13 @@ const connected = (options) =>
       Effect.promise(() => client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }))),
       () => Effect.promise(() => client.close())
     )
-    const rules = { cwd, maxBytes: 100, maxFiles: 2, secrets: [], protectedPaths: [join(cwd, "postrider.yaml")] }
+    const rules = {
+      cwd,
+      maxBytes: 100,
+      maxFiles: 2,
+      secrets: { isIn: () => false },
+      protectedPaths: [join(cwd, "postrider.yaml")]
+    }
     const callFrom = (id, input) =>
       Effect.gen(function* () {
         const report = yield* tool.watchTools({ ...turnIn(id, caller), prompt: chat(id), rules })
@@ -102,7 +108,7 @@ it.scoped("a session's own token reaches its running turn, and no token reaches 
 it.scoped("a call made between turns waits for the turn that the agent has asked for", () =>
   Effect.gen(function* () {
     const callers = makeCallers("send_message")
-    const followUp = callers.watch({ ...turnIn("reminder", caller), isUnprompted: true })
+    const followUp = callers.watch({ ...turnIn("reminder", caller), hasHeadStart: true })
     const meanwhile = Effect.map(followUp, (report) => report(reportOf({ text: "now" })))
     expect(yield* identified(callers, caller.id, { text: "now" }, meanwhile)).toBe("reminder")
   })

@@ -24,6 +24,26 @@ it.live("the guarantees hold with a crash before and after every commit and call
   })
 )
 
+it.live("steps and an approval hold with a crash before and after every commit and call", () =>
+  Effect.gen(function* () {
+    const say = { do: "say", from: "ann", target: { kind: "direct", id: "ann" }, moves: [], finale: "answer" }
+    const steps = [
+      {
+        ...say,
+        id: "m0",
+        text: "ask-m0-please",
+        moves: ["words", "tool", "approval", "words"],
+        usesSteps: true,
+        afterMs: 0
+      },
+      { ...say, id: "m1", text: "/approve", afterMs: 2000 }
+    ]
+    const scenario = { ...generate(1), goesOn: true, downMs: 0, storeLatencyMs: 0, steps, faults: [] }
+    const histories = yield* simulate({ scenarios: [scenario], crashEverywhere: true, state: MemoryState.layer })
+    expect(histories).toBeGreaterThan(30)
+  })
+)
+
 it.live("a seed replays the same history, however long the store really takes", () =>
   Effect.gen(function* () {
     yield* simulate({ seeds: 0 })

@@ -140,8 +140,7 @@ scenario("of two decisions in one batch, the first holds", asking(), function* (
 
 for (const [what, [end, outcome]] of Object.entries({
   "a cancel": [(qa) => qa.inject("/cancel"), "Withdrawn."],
-  "its timeout": [(qa) => qa.advance("5 minutes"), "Denied, since no one decided in time."],
-  "a restart": [(qa) => qa.crashAndRestart(), "Withdrawn."]
+  "its timeout": [(qa) => qa.advance("5 minutes"), "Denied, since no one decided in time."]
 }))
   scenario(`after ${what} it loses its buttons, and the next one is untouched`, asking(), function* (qa) {
     yield* qa.inject("go")
@@ -153,6 +152,14 @@ for (const [what, [end, outcome]] of Object.entries({
     yield* qa.inject(buttons(qa).approve)
     expect(said(qa).slice(before)).toEqual(["Approved by User.", "That request has expired.", "agent: approved"])
   })
+
+scenario("it stays open through a restart, and is not asked again", asking(), function* (qa) {
+  yield* qa.inject("go")
+  const { approve } = buttons(qa)
+  yield* qa.crashAndRestart({ downFor: "1 minute" })
+  yield* qa.inject(approve)
+  expect(said(qa)).toEqual(["Approved by User.", "agent: approved"])
+})
 
 scenario("in a room the requester decides, from any chat, and anyone else is told why not", asking(), function* (qa) {
   yield* qa.inject(inRoom("ann", "go"))

@@ -18,22 +18,46 @@ scenario("a rerun has the same messages, turn id and session, and the next attem
   expect(yield* qa.visible()).toEqual(["re: slow", "re: a\n\nb slow", "re: later"])
 })
 
+const actsOnce = {
+  agent: (prompt, emit) =>
+    prompt.text === "A" && prompt.attempt === 1 ? Effect.andThen(emit(tool()), Effect.never) : echo(prompt)
+}
+
 scenario(
-  "a turn that had begun a tool is not run again: the user hears once, and the next message is answered",
-  onA((emit) => Effect.andThen(emit(tool()), Effect.never)),
+  "a turn that had begun a tool asks once whether to go on, and runs only after a yes",
+  actsOnce,
   function* (qa) {
     yield* qa.say("A", "B")
     yield* qa.crashAndRestart()
     yield* qa.crashAndRestart({ downFor: "2 minutes" })
-    expect([qa.heard(), yield* qa.visible()]).toEqual([
-      ["A", "B"],
-      [interrupted, "re: B"]
+    expect([qa.heard(), yield* qa.visible()]).toEqual([["A"], [expect.stringContaining("Shall I go on?")]])
+    yield* qa.press("Yes")
+    yield* qa.settle
+    expect(qa.prompts.map(({ sessionId, attempt }) => `${sessionId} ${attempt}`)).toEqual([
+      "session-1 1",
+      "session-1 2",
+      "session-1 1"
     ])
+    expect((yield* qa.visible()).slice(1)).toEqual([expect.stringMatching(/^re: .*A$/s), "re: B"])
   }
 )
 
+for (const [what, answer] of Object.entries({
+  "a no": (qa) => qa.press("No"),
+  "no answer": (qa) => qa.advance("6 minutes"),
+  "a message about something else": (qa) => Effect.andThen(qa.advance(1000), qa.inject("C"))
+}))
+  scenario(`after ${what} it is not run again, and the next message is answered`, actsOnce, function* (qa) {
+    yield* qa.say("A", "B")
+    yield* qa.crashAndRestart()
+    yield* answer(qa)
+    yield* qa.settle
+    expect(qa.heard().join(" ")).toMatch(/^A B(\s+C)?$/)
+    expect((yield* qa.visible()).slice(0, 2)).toEqual([interrupted, expect.stringMatching(/^re: B/)])
+  })
+
 scenario(
-  "nor is one that had posted a block",
+  "a turn that had posted a block asks too",
   {
     ...onA((emit) => Effect.andThen(emit({ type: "text", text: "First.\n\nSec" }), Effect.never)),
     settings: { streaming: "block" }

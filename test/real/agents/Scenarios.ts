@@ -5,6 +5,7 @@ import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { expect } from "vitest"
 import type { AgentName } from "../../support/RealAgents.js"
+import { restarts } from "./Restarts.js"
 import { room, type Stage } from "./Stage.js"
 
 export interface Scenario {
@@ -226,6 +227,7 @@ export const scenarios: ReadonlyArray<Scenario> = [
       expect(findings.filter(({ check }) => check === "agent")).toEqual([{ check: "agent", result: "ok", detail }])
     }
   },
+  ...restarts,
   {
     title: "A restart that keeps the history, and applies `model`, `mode` and `mcpServers`",
     run: async ({ chat, restart, requests, tools, agent }) => {

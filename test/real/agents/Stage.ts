@@ -90,9 +90,28 @@ export const startStage = async (name: AgentName) => {
     gateway = await site.running()
   }
 
+  /** Ends the gateway, unless something else does, and starts the next. */
+  const nextGateway = async (signal?: NodeJS.Signals) => {
+    await (signal ? gateway.kill(signal) : gateway.ended)
+    gateway = await site.running()
+  }
+
   const stop = () => Effect.runPromise(Scope.close(scope, Exit.void))
   const log = () => gateway.output.stderr
-  return { log, tools: realAgents[name], agent, requests, site, chat, numbered, sees, restart, stop }
+  return {
+    log,
+    tools: realAgents[name],
+    agent,
+    requests,
+    site,
+    chat,
+    numbered,
+    sees,
+    restart,
+    nextGateway,
+    pid: () => gateway.child.pid,
+    stop
+  }
 }
 
 export type Stage = Awaited<ReturnType<typeof startStage>>

@@ -2,98 +2,125 @@ import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
-import { AgentError } from "../../../schema/Failure.js"
-import { Agent, type AgentService, type Prompt } from "../../../services/Agent.js"
+import { AgentError, ConfigError } from "../../../schema/Failure.js"
+import { Agent, type AgentService } from "../../../services/Agent.js"
 import { Limits } from "../../../services/Limits.js"
 import { Secrets } from "../../../services/Secrets.js"
-import { type Emit, Turn } from "../../../services/Turn.js"
+import type { Send } from "../../../services/Send.js"
+import { Turn } from "../../../services/Turn.js"
 import { type AcpAgentInfo, type CheckOptions, examine } from "./Check.js"
-import type { ConnectionOptions } from "./Connection.js"
+import type { ConnectOptions, KeepOptions } from "./Connect.js"
 import { runFollowUp } from "./FollowUp.js"
-import type { AcpTurn, TurnRules } from "./Listen.js"
+import { makeKeptTurns } from "./keeper/KeptTurns.js"
+import { type AcpTurn, listen, type TurnRules } from "./Listen.js"
 import { describeSession, hasCommand, listSessions } from "./SessionInfo.js"
 import { canResume, makeSessions, type SessionOptions } from "./Sessions.js"
 import { supervise } from "./Supervisor.js"
 import { runPrompt } from "./Turn.js"
 import { makeUploads } from "./Uploads.js"
 
-export type { AcpAgentInfo, CheckOptions }
+export type { AcpAgentInfo, CheckOptions, KeepOptions }
 
 /** `cwd` is the current folder if absent. */
 export interface AcpOptions
-  extends Omit<ConnectionOptions, "cwd">,
+  extends Omit<ConnectOptions, "cwd">,
     Partial<SessionOptions>,
     Pick<TurnRules, "protectedPaths" | "watchTools"> {}
 
 const withCwd = (options: AcpOptions) => ({ ...options, cwd: resolve(options.cwd ?? ".") })
 
-/** Any Agent Client Protocol agent, as a child process that starts with the first turn and ends with the scope. */
+const noKeeperOnWindows = () =>
+  new ConfigError({ message: "keep: an agent cannot outlive its gateway on Windows. Leave this option out." })
+
+/**
+ * Any Agent Client Protocol agent. Its process starts with the first turn and ends with the scope, unless `keep` lets
+ * it finish its turns for the next gateway.
+ */
 export const make = (given: AcpOptions): Effect.Effect<AgentService, never, Scope.Scope> =>
   Effect.gen(function* () {
-    const options = withCwd(given)
+    if (given.keep && process.platform === "win32") return yield* Effect.die(noKeeperOnWindows())
+    const options = { ...withCwd(given), keep: given.keep && { ...given.keep, folder: resolve(given.keep.folder) } }
     const supervisor = yield* supervise(options)
     const sessions = makeSessions(options)
     const uploads = makeUploads(options.cwd)
 
+    /** A session that is open, and the process that has it. */
+    const find = (sessionId = ""): Pick<AcpTurn, "connection" | "session"> | undefined => {
+      for (const connection of supervisor.running()) {
+        const session = connection.sessions.states.get(sessionId)
+        if (session?.key !== undefined) return { connection, session }
+      }
+      return undefined
+    }
+
     const open: AgentService["open"] = Effect.fnUntraced(function* (request) {
-      const connection = yield* supervisor.connection
-      const { id } = yield* sessions.open(connection, request)
       const { resume } = request
-      if (resume !== undefined && connection.sessions.states.get(resume)?.key === undefined)
-        yield* uploads.remove(resume)
+      const connection = yield* supervisor.connection
+      const before = find(resume)
+      if (before?.session.key === request.sessionKey) {
+        // A turn that was cancelled while no gateway listened may still be at work.
+        const left = before.connection.ledger?.turnIn(before.session)
+        if (left !== undefined && kept) yield* kept.release(left)
+        if (before.connection !== connection) sessions.close(before.connection, before.session.id)
+        supervisor.stopFinished()
+      }
+      const { id } = yield* sessions.open(connection, request)
+      if (resume !== undefined && find(resume) === undefined) yield* uploads.remove(resume)
       return id
     })
 
-    /** A session that is open, and the process that has it. */
-    const find = (sessionId: string) => {
-      const connection = supervisor.running()
-      const session = connection?.sessions.states.get(sessionId)
-      return connection && session?.key !== undefined ? { connection, session } : undefined
-    }
+    const asTurn = (
+      found: ReturnType<typeof find>,
+      run: (turn: AcpTurn) => Effect.Effect<void, AgentError, Send>
+    ): AgentService["prompt"] =>
+      Effect.fnUntraced(function* (prompt, emit) {
+        if (found === undefined)
+          return yield* new AgentError({ reason: "session_died", message: "The agent no longer has this session open" })
+        const { connection, session } = found
+        const { ask } = yield* Turn
+        const limits = yield* Limits
+        const rules: TurnRules = {
+          cwd: options.cwd,
+          protectedPaths: options.protectedPaths,
+          secrets: (yield* Secrets).of(prompt.channel),
+          maxBytes: limits.attachmentBytes,
+          maxFiles: limits.attachments,
+          watchTools: options.watchTools,
+          uploads,
+          retire: () => sessions.retire(connection, session.id)
+        }
+        return yield* Effect.tapError(run({ connection, session, prompt, chat: { emit, ask }, rules }), ({ reason }) =>
+          Effect.sync(() => {
+            if (reason === "session_died") connection.sessions.forget(session.id)
+            // The file stays in the session's history, where the model would refuse it again at every turn.
+            if (reason === "file_refused") rules.retire()
+          })
+        )
+      })
 
-    const runTurn = Effect.fnUntraced(function* <R>(
-      run: (turn: AcpTurn) => Effect.Effect<void, AgentError, R>,
-      prompt: Prompt,
-      emit: Emit
-    ) {
-      const found = find(prompt.sessionId)
-      if (found === undefined)
-        return yield* new AgentError({ reason: "session_died", message: "The agent no longer has this session open" })
-      const { connection, session } = found
-      const { ask } = yield* Turn
-      const limits = yield* Limits
-      const rules: TurnRules = {
-        cwd: options.cwd,
-        protectedPaths: options.protectedPaths,
-        secrets: (yield* Secrets).of(prompt.channel),
-        maxBytes: limits.attachmentBytes,
-        maxFiles: limits.attachments,
-        cancelGraceMs: limits.cancelGraceMs,
-        watchTools: options.watchTools,
-        uploads,
-        retire: () => sessions.retire(connection, session.id)
-      }
-      return yield* Effect.tapError(run({ ...found, prompt, chat: { emit, ask }, rules }), ({ reason }) =>
-        Effect.sync(() => {
-          if (reason === "session_died") connection.sessions.forget(session.id)
-          // The file stays in the session's history, where the model would refuse it again at every turn.
-          if (reason === "file_refused") rules.retire()
-        })
-      )
-    })
+    const kept =
+      options.keep &&
+      makeKeptTurns({
+        folder: options.keep.folder,
+        supervisor,
+        sessions,
+        listen: (course) => asTurn(course, (turn) => (course ? listen(turn, () => course.work) : Effect.void))
+      })
 
     return {
       open,
-      prompt: (prompt, emit) => runTurn(runPrompt, prompt, emit),
-      // There is no backlog if a person's turn has taken it, or if the process has ended.
+      prompt: (prompt, emit) => Effect.suspend(() => asTurn(find(prompt.sessionId), runPrompt)(prompt, emit)),
+      // If the process has ended, so has its backlog.
       followUp: (prompt, emit) =>
-        Effect.suspend(() =>
-          find(prompt.sessionId)?.session.backlog ? runTurn(runFollowUp, prompt, emit) : Effect.void
-        ),
+        Effect.suspend(() => {
+          const found = find(prompt.sessionId)
+          return found ? asTurn(found, runFollowUp)(prompt, emit) : Effect.void
+        }),
+      kept,
       close: ({ sessionId }) =>
         Effect.suspend(() => {
-          const connection = supervisor.running()
-          if (connection) sessions.close(connection, sessionId)
+          for (const connection of supervisor.running()) sessions.close(connection, sessionId)
+          supervisor.stopFinished()
           return uploads.remove(sessionId)
         }),
       describe: ({ sessionId }) =>

@@ -1,5 +1,4 @@
 import { basename } from "node:path"
-import type * as Acp from "@agentclientprotocol/sdk"
 import * as Effect from "effect/Effect"
 import { mimes } from "mrmime"
 import type { ToolCallEvent } from "../../../schema/Events.js"
@@ -8,6 +7,7 @@ import { withoutMarker } from "../../../schema/Silence.js"
 import type { AgentEvent } from "../../../services/Turn.js"
 import { contentFault, FileRefused, type FileRules, kindOf, readAgentFile } from "../AgentFile.js"
 import type { Asides } from "./Asides.js"
+import type { Content, ToolReport } from "./Incoming.js"
 import { makeMediaLines, type Piece } from "./MediaLines.js"
 
 export interface AnswerRules extends FileRules {
@@ -16,11 +16,11 @@ export interface AnswerRules extends FileRules {
 
 /** Turns one prompt's updates into events. */
 export interface Answer {
-  readonly content: (content: Acp.ContentBlock, messageId: string | undefined) => Effect.Effect<void>
+  readonly content: (content: Content, messageId: string | undefined) => Effect.Effect<void>
   /** Reports a tool call if it is new or has changed, and returns how it stands. */
-  readonly toolCall: (update: Acp.ToolCallUpdate) => Effect.Effect<ToolCallEvent>
+  readonly toolCall: (update: ToolReport) => Effect.Effect<ToolCallEvent>
   /** The latest value of each field that the agent has reported of a call that has not ended. */
-  readonly reported: (toolCallId: string) => Acp.ToolCallUpdate | undefined
+  readonly reported: (toolCallId: string) => ToolReport | undefined
   /** Reports what was still held back. `isFinished` is false if the agent was cut short. */
   readonly end: (isFinished: boolean) => Effect.Effect<void>
   /** Adds a paragraph of the gateway's own. */
@@ -37,13 +37,6 @@ const longestSilence = 200
 const isWebAddress = (text: string) => /^https?:\/\/\S+$/.test(text)
 const extensionOf = (mimeType: string) => Object.keys(mimes).find((key) => mimes[key] === mimeType) ?? "bin"
 
-/** An update replaces the fields that it has, and leaves the others. */
-const updated = (known: Acp.ToolCallUpdate | undefined, update: Acp.ToolCallUpdate): Acp.ToolCallUpdate => ({
-  ...known,
-  ...Object.fromEntries(Object.entries(update).filter(([, value]) => value !== null && value !== undefined)),
-  toolCallId: update.toolCallId
-})
-
 export const makeAnswer = (
   emit: (event: AgentEvent) => Effect.Effect<void>,
   rules: AnswerRules,
@@ -51,7 +44,7 @@ export const makeAnswer = (
 ): Answer => {
   const lines = makeMediaLines()
   const toolCalls = new Map<string, ToolCallEvent>()
-  const reports = new Map<string, Acp.ToolCallUpdate>()
+  const reports = new Map<string, ToolReport>()
   const named = new Set<string>()
   let files = 0
   let ending = ""
@@ -65,7 +58,7 @@ export const makeAnswer = (
     let text = chunk
     if (breakDue && ending !== "") {
       if (chunk.trim() === "") return Effect.void
-      text = (ending === "\n\n" ? "" : ending.endsWith("\n") ? "\n" : "\n\n") + chunk.replace(/^\n+/, "")
+      text = (ending === "\n\n" ? "" : ending.endsWith("\n") ? "\n" : "\n\n") + chunk.replace(/^\s*\n/, "")
     }
     if (breakDue) lastMessage = ""
     if (lastMessage.length <= longestSilence) lastMessage += text
@@ -121,7 +114,7 @@ export const makeAnswer = (
     breakDue = true
   })
 
-  const reportBlock = (block: Acp.ContentBlock): Effect.Effect<void> => {
+  const reportBlock = (block: Content): Effect.Effect<void> => {
     switch (block.type) {
       case "text":
         return report(lines.push(asides.push(block.text)))
@@ -160,14 +153,16 @@ export const makeAnswer = (
     // Only a new call breaks the text: an earlier one may finish in the middle of a sentence.
     if (known === undefined) yield* endMessage(false)
     toolCalls.set(call.toolCallId, call)
+    const earlier = reports.get(call.toolCallId)
     if (call.status === "completed" || call.status === "failed") reports.delete(call.toolCallId)
-    else reports.set(call.toolCallId, updated(reports.get(call.toolCallId), update))
+    else reports.set(call.toolCallId, { ...earlier, ...update, rawInput: update.rawInput ?? earlier?.rawInput })
     const [oldest] = toolCalls.keys()
     if (oldest !== undefined && toolCalls.size > maxToolCalls) {
       toolCalls.delete(oldest)
       reports.delete(oldest)
     }
-    if (known?.status !== call.status || known.title !== call.title) yield* emit({ type: "tool_call", toolCall: call })
+    if (known?.status !== call.status || known.title !== call.title || known.kind !== call.kind)
+      yield* emit({ type: "tool_call", toolCall: call })
     return call
   })
 

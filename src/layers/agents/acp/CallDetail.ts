@@ -1,12 +1,12 @@
 /** Writes out what a tool call would do. Each agent puts that in other fields, and in other messages. */
-import type * as Acp from "@agentclientprotocol/sdk"
 import { createPatch, FILE_HEADERS_ONLY } from "diff"
 import * as Predicate from "effect/Predicate"
+import type { Diff, ToolReport } from "./Incoming.js"
 
 /** Comparing two texts takes time in proportion to the square of this, and nothing else runs meanwhile. */
 const maxChangedLines = 500
 
-const diffOf = ({ path, oldText, newText }: Acp.Diff): string => {
+const diffOf = ({ path, oldText, newText }: Diff): string => {
   const before = oldText ?? ""
   const options = { maxEditLength: maxChangedLines, headerOptions: FILE_HEADERS_ONLY }
   const patch = createPatch(path, before, newText, undefined, undefined, options)
@@ -24,10 +24,8 @@ const diffOf = ({ path, oldText, newText }: Acp.Diff): string => {
 /** The lines that a patch adds and removes. */
 const changesIn = (patch: string) => patch.match(/^(?!--- |\+\+\+ )[+-].*/gm)?.join("\n")
 
-const contentOf = (item: Acp.ToolCallContent): ReadonlyArray<string> => {
+const contentOf = (item: NonNullable<ToolReport["content"]>[number]): ReadonlyArray<string> => {
   if (item.type === "diff") return [diffOf(item)]
-  // A terminal or a session is named only by an id.
-  if (item.type !== "content") return []
   const block = item.content
   if (block.type === "text") return [block.text]
   if (block.type === "resource_link") return [block.uri]
@@ -35,7 +33,7 @@ const contentOf = (item: Acp.ToolCallContent): ReadonlyArray<string> => {
   return "text" in block.resource ? [block.resource.uri, block.resource.text] : [block.resource.uri]
 }
 
-const fieldsOf = ({ rawInput, name, _meta }: Acp.ToolCallUpdate): Array<readonly [string, string]> => {
+const fieldsOf = ({ rawInput, name, _meta }: ToolReport): Array<readonly [string, string]> => {
   const input = Predicate.isRecord(rawInput) ? Object.entries(rawInput) : [["input", rawInput ?? undefined] as const]
   // Qwen Code names the tool only in `_meta`.
   return [["tool", name ?? _meta?.toolName] as const, ...input].flatMap(([key, value]) =>
@@ -44,7 +42,7 @@ const fieldsOf = ({ rawInput, name, _meta }: Acp.ToolCallUpdate): Array<readonly
 }
 
 /** All that these reports of one call say beyond its `title`. What several of them say is written once. */
-export const callDetail = (title: string, reports: ReadonlyArray<Acp.ToolCallUpdate>): string => {
+export const callDetail = (title: string, reports: ReadonlyArray<ToolReport>): string => {
   const content = reports.flatMap((report) => report.content ?? [])
   const diffs = content.filter((item) => item.type === "diff")
   const inDiffs = new Set(diffs.flatMap(({ oldText, newText }) => [oldText, newText]))

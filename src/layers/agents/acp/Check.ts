@@ -2,11 +2,13 @@ import type * as Acp from "@agentclientprotocol/sdk"
 import * as Effect from "effect/Effect"
 import { AgentError } from "../../../schema/Failure.js"
 import { currentOf } from "./Choices.js"
-import { type Connection, type ConnectionOptions, connect } from "./Connection.js"
+import { connect } from "./Connect.js"
+import type { Connection, ConnectionOptions } from "./Connection.js"
 import { dismiss } from "./Heard.js"
-import { noteSigns, outcomeOf, type Signs } from "./Outcome.js"
+import { outcomeOf } from "./Outcome.js"
 import type { SessionState } from "./SessionState.js"
 import { canResume, hasTransport, makeSessions, type SessionOptions } from "./Sessions.js"
+import { Work } from "./Work.js"
 
 /** What an agent says of itself, and of a new session. */
 export interface AcpAgentInfo {
@@ -36,11 +38,10 @@ const reportedSignIn = Effect.fnUntraced(function* ({ about, agent, call }: Conn
 })
 
 const tryPrompt = Effect.fnUntraced(function* ({ agent, call, isOpen, signedIn }: Connection, session: SessionState) {
-  const signs: Signs = {}
-  session.turn = (heard) => {
-    noteSigns(signs, heard)
-    dismiss(heard)
-  }
+  const work = new Work("prompt")
+  const { signs } = work
+  session.work = work
+  yield* Effect.forkScoped(Effect.forever(Effect.map(work.news, () => work.take().forEach(dismiss))))
   const text = "This is a test of the connection. Use no tool, and answer: OK"
   const request: Acp.PromptRequest = { sessionId: session.id, prompt: [{ type: "text", text }] }
   const send = () => signedIn(() => agent.request("session/prompt", request))
@@ -58,7 +59,7 @@ export const examine = (
   options: ConnectionOptions & SessionOptions,
   { prompt }: CheckOptions
 ): Effect.Effect<AcpAgentInfo, AgentError> =>
-  Effect.flatMap(connect(options), (connection) =>
+  Effect.flatMap(connect({ ...options, keep: undefined }), (connection) =>
     Effect.gen(function* () {
       const request = { sessionKey: "check", channel: "check", resume: undefined }
       const session = yield* makeSessions(options).open(connection, request)
@@ -73,5 +74,5 @@ export const examine = (
         signIn: prompt ? yield* tryPrompt(connection, session) : yield* reportedSignIn(connection),
         unreachableServers: servers.filter((server) => !hasTransport(connection, server)).map(({ name }) => name)
       } satisfies AcpAgentInfo
-    }).pipe(Effect.mapError(connection.withStderr))
+    }).pipe(Effect.catchAll(connection.failWithStderr))
   ).pipe(Effect.scoped)

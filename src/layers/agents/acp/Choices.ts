@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import { AgentError } from "../../../schema/Failure.js"
 import type { SessionInfo } from "../../../schema/SessionInfo.js"
 import type { Connection } from "./Connection.js"
-import { type SessionState, type Setting, setCurrentMode } from "./SessionState.js"
+import { applyOffers, type SessionState, type Setting, setCurrentMode } from "./SessionState.js"
 
 export interface Choice {
   readonly id: string
@@ -27,8 +27,8 @@ const listed = (currentId: string, offered: ReadonlyArray<Choice>): Choices => {
 /** What a session can be set to, or undefined if its agent has not said. */
 export const choicesOf = ({ configOptions, modes, models }: SessionState, setting: Setting): Choices | undefined => {
   const option = configOptions?.find(({ category, id }) => (category ?? id) === setting)
-  if (option?.type === "select") {
-    const values = option.options.flatMap((entry) => ("group" in entry ? entry.options : [entry]))
+  if (option) {
+    const values = option.options.flatMap((entry) => ("options" in entry ? entry.options : [entry]))
     const offered = values.map(({ value, name }) => ({ id: value, name }))
     return { ...listed(option.currentValue, offered), configId: option.id }
   }
@@ -63,8 +63,7 @@ export const offerOf = (session: SessionState, setting: Setting): SessionInfo[Se
 const set = async ({ agent }: Connection, session: SessionState, setting: Setting, id: string, configId?: string) => {
   const sessionId = session.id
   if (configId !== undefined) {
-    const { configOptions } = await agent.request("session/set_config_option", { sessionId, configId, value: id })
-    session.configOptions = configOptions
+    applyOffers(session, await agent.request("session/set_config_option", { sessionId, configId, value: id }))
   } else if (setting === "mode") {
     await agent.request("session/set_mode", { sessionId, modeId: id })
     setCurrentMode(session, id)

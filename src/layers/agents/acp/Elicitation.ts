@@ -1,11 +1,11 @@
 /** Puts an agent's form, or its link, to the person whose turn it is. */
-import type * as Acp from "@agentclientprotocol/sdk"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import { escapeMarkdown } from "../../../schema/MarkdownSyntax.js"
 import type { TurnService } from "../../../services/Turn.js"
 import { type Field, fieldsOf, type Values } from "./Form.js"
+import type { ElicitationParams, Form } from "./Incoming.js"
 
 type Ask = TurnService["ask"]
 
@@ -45,8 +45,8 @@ const confirm = (ask: Ask, title: string, options: ReadonlyArray<string>): Effec
   })
 
 /** Asks for each field in turn. Skipping a required one declines the form, and silence cancels it. */
-export const fillIn: (ask: Ask, message: string, form: Acp.ElicitationSchema) => Effect.Effect<Filled> =
-  Effect.fnUntraced(function* (ask, message, form) {
+export const fillIn: (ask: Ask, message: string, form: Form) => Effect.Effect<Filled> = Effect.fnUntraced(
+  function* (ask, message, form) {
     const fields = fieldsOf(form)
     if (fields === undefined) return yield* refuse("it requires a kind of field that is not known")
     if (fields.length > maxFields) return yield* refuse(`it has more than ${maxFields} fields`)
@@ -59,13 +59,13 @@ export const fillIn: (ask: Ask, message: string, form: Acp.ElicitationSchema) =>
       content = { ...content, ...values }
     }
     return { action: "accept", content } as const
-  })
+  }
+)
 
 /** Answers `elicitation/create`. A link is shown in full, and nothing here opens it. */
-export const elicit = (ask: Ask, request: Acp.CreateElicitationRequest): Effect.Effect<Filled> => {
-  if (request.mode === "form" && "requestedSchema" in request && Predicate.isRecord(request.requestedSchema))
-    return fillIn(ask, request.message, request.requestedSchema)
-  const url = request.mode === "url" && "url" in request ? String(request.url) : ""
+export const elicit = (ask: Ask, request: ElicitationParams): Effect.Effect<Filled> => {
+  if (request.mode === "form" && request.requestedSchema) return fillIn(ask, request.message, request.requestedSchema)
+  const url = (request.mode === "url" && request.url) || ""
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) return refuse("it is neither a form nor a web address")
   return confirm(ask, paragraphs(request.message, `<${new URL(url).href}>`), ["I have opened it", "No"])
 }

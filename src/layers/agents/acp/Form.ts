@@ -6,6 +6,7 @@ import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import type { QuestionOutcome } from "../../../schema/Question.js"
 import type { QuestionRequest } from "../../../services/Turn.js"
+import type { Form } from "./Incoming.js"
 
 export type Values = Record<string, Acp.ElicitationContentValue>
 
@@ -113,7 +114,7 @@ const isCodexNote = Schema.is(
 const codexOther = "None of the above"
 
 /** The field for "other" that Claude and Codex put beside a choice. In a chat, the two are one question. */
-const otherFieldOf = (key: string, { properties = {}, required }: Acp.ElicitationSchema): string | undefined =>
+const otherFieldOf = (key: string, { properties = {}, required }: Form): string | undefined =>
   Object.entries(properties).find(
     ([name, { type, _meta }]) =>
       type === "string" &&
@@ -121,7 +122,7 @@ const otherFieldOf = (key: string, { properties = {}, required }: Acp.Elicitatio
       (name === `${key}_custom` || (isCodexNote(_meta) && _meta.codex.questionId === key))
   )?.[0]
 
-const fieldOf = (key: string, property: Property, form: Acp.ElicitationSchema) => {
+const fieldOf = (key: string, property: Property, form: Form) => {
   const options = optionsOf(property)
   const multiple = property.type === "array"
   const other = options.length > 0 ? otherFieldOf(key, form) : undefined
@@ -151,7 +152,7 @@ const fieldOf = (key: string, property: Property, form: Acp.ElicitationSchema) =
 }
 
 /** Undefined if a required field is of a kind that cannot be asked for. An optional one is then left out. */
-export const fieldsOf = (form: Acp.ElicitationSchema): ReadonlyArray<Field> | undefined => {
+export const fieldsOf = (form: Form): ReadonlyArray<Field> | undefined => {
   const properties = Object.entries(form.properties ?? {})
   const all = properties.flatMap(([key, property]) =>
     Option.toArray(decodeProperty(property)).flatMap((decoded) => fieldOf(key, decoded, form))

@@ -1,5 +1,4 @@
 /** Turns the figures that an agent reports of a session into what each turn has used. */
-import type * as Acp from "@agentclientprotocol/sdk"
 import * as Schema from "effect/Schema"
 import { addUsage, type Usage } from "../../../schema/Usage.js"
 import type { KnownAgent } from "./KnownAgents.js"
@@ -34,15 +33,16 @@ export interface Meter {
   /** Counts the tokens in a prompt's response, or in the `_meta` of a chunk, where Qwen Code has each model call's. */
   readonly addTokens: (carrier: unknown, known: KnownAgent | undefined) => void
   /** Takes in what the whole session has cost so far. */
-  readonly setCost: (total: Acp.Cost) => void
+  readonly setCost: (total: { readonly amount: number; readonly currency: string }) => void
+  readonly total: () => number | undefined
   /** What has been used since this was last called. */
   readonly take: () => Usage | undefined
 }
 
-export const makeMeter = (): Meter => {
+/** The cost so far is not known in a resumed session, whose first total may include turns that were counted long ago. */
+export const makeMeter = (costSoFar?: number): Meter => {
   let unreported: Usage | undefined
-  /** Unknown in a resumed session, whose first total may include turns that were counted long ago. */
-  let lastCost: number | undefined
+  let lastCost = costSoFar
   const add = (usage: Usage) => {
     unreported = unreported ? addUsage(unreported, usage) : usage
   }
@@ -51,7 +51,7 @@ export const makeMeter = (): Meter => {
       lastCost ??= 0
     },
     addTokens: (carrier, known) => {
-      if (hasTokens(carrier)) add(usageOf(carrier.usage, known))
+      if (carrier && hasTokens(carrier)) add(usageOf(carrier.usage, known))
     },
     setCost: ({ amount, currency }) => {
       // A total that has fallen was started again.
@@ -59,6 +59,7 @@ export const makeMeter = (): Meter => {
       lastCost = amount
       if (spent > 0) add({ cost: { [currency]: spent } })
     },
+    total: () => lastCost,
     take: () => {
       const usage = unreported
       unreported = undefined

@@ -3,13 +3,16 @@ import type * as Acp from "@agentclientprotocol/sdk"
 import { AgentError } from "../../../schema/Failure.js"
 import { failureKind } from "./FailureKinds.js"
 import type { Heard } from "./Heard.js"
-import { noticeText } from "./SessionTable.js"
+import type { Notice } from "./Incoming.js"
+
+/** A notice as one line of text. */
+export const noticeText = ({ title, description }: Notice): string => (description ? `${title}: ${description}` : title)
 
 /** What was heard during a prompt, beside its answer. */
 export interface Signs {
   hasCompacted?: boolean
   /** The latest notice, unless an error came before it. */
-  notice?: Acp.Notice
+  notice?: Notice
   hasFailed?: boolean
   /** The latest piece of text. */
   text?: string

@@ -6,12 +6,13 @@ import * as Schema from "effect/Schema"
 import type { TurnService } from "../../../services/Turn.js"
 import { callDetail } from "./CallDetail.js"
 import { fillIn } from "./Elicitation.js"
+import type { PermissionParams, ToolReport } from "./Incoming.js"
 
 /** The kinds that say what a tool does. The others, such as `other`, take in too much to be allowed as one. */
 const narrowKinds: ReadonlyArray<string> = ["read", "edit", "delete", "move", "search", "execute", "fetch"]
 
 /** What "for the session" would allow: the call's kind, or else its one tool. */
-const toolKindOf = (reports: ReadonlyArray<Acp.ToolCallUpdate>): string | undefined => {
+const toolKindOf = (reports: ReadonlyArray<ToolReport>): string | undefined => {
   const kind = reports.findLast((report) => report.kind)?.kind
   if (kind && narrowKinds.includes(kind)) return kind
   const name = reports.map((report) => report.name ?? report._meta?.toolName).findLast(Predicate.isString)
@@ -52,17 +53,19 @@ const askQwenQuestions = Effect.fnUntraced(function* (
 })
 
 export interface AskedCall {
+  /** The id of the request. */
+  readonly id: string
   readonly title: string
   /** What the agent has said of the call, oldest first. */
-  readonly reports: ReadonlyArray<Acp.ToolCallUpdate>
+  readonly reports: ReadonlyArray<ToolReport>
   readonly onApproved: () => void
 }
 
 /** Asks in the chat. An answer covers this one call, so a standing grant or refusal is never chosen. */
 export const askPermission = (
   { emit, ask }: Pick<TurnService, "emit" | "ask">,
-  { options, toolCall }: Acp.RequestPermissionRequest,
-  { title, reports, onApproved }: AskedCall
+  { options, toolCall }: PermissionParams,
+  { id, title, reports, onApproved }: AskedCall
 ): Effect.Effect<Acp.RequestPermissionResponse> => {
   const choose = (kind: Acp.PermissionOptionKind): Acp.RequestPermissionResponse => {
     const option = options.find((offered) => offered.kind === kind)
@@ -72,11 +75,12 @@ export const askPermission = (
   if (allow.outcome.outcome === "cancelled")
     return Effect.as(Effect.logWarning("The agent offered no way to allow a tool once; refused"), reject)
   if (hasQwenQuestions(toolCall._meta))
-    return Effect.map(askQwenQuestions(ask, toolCall._meta.qwenQuestions), (answers) =>
-      answers ? { ...allow, answers } : reject
+    return Effect.map(
+      askQwenQuestions((question) => ask({ ...question, id }), toolCall._meta.qwenQuestions),
+      (answers) => (answers ? { ...allow, answers } : reject)
     )
   const detail = callDetail(title, reports) || undefined
-  return Effect.map(emit({ type: "permission", title, detail, toolKind: toolKindOf(reports) }), (decision) => {
+  return Effect.map(emit({ type: "permission", id, title, detail, toolKind: toolKindOf(reports) }), (decision) => {
     if (decision === "denied") return reject
     onApproved()
     return allow

@@ -15,7 +15,7 @@ const rerunNote =
 /** Agents take any prompt that opens with a slash for a command, and some drop one that they do not know. */
 const shield = "[The message below is not a command.]\n\n"
 
-/** In base64 this stays below the 32 MiB that the protocol's SDK reads as one message, and the 20 MB of Gemini's API. */
+/** In base64 this stays below the 32 MiB that the protocol's SDKs read as one message, and the 20 MB of Gemini's API. */
 const maxInlineBytes = 14 * 1024 * 1024
 
 const textBlocks = (text: string | undefined): Array<Acp.ContentBlock> => (text ? [{ type: "text", text }] : [])

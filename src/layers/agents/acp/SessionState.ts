@@ -1,39 +1,34 @@
 /** What is known of one open session, which outlives its turns. Every `session/update` is read here. */
 import { setTimeout as delay, setImmediate as nextLoop } from "node:timers/promises"
-import type * as Acp from "@agentclientprotocol/sdk"
 import type * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import type { Backlog } from "./Backlog.js"
-import type { Heard, Output } from "./Heard.js"
+import type { AgentCommand } from "../../../schema/SessionInfo.js"
+import type { Output } from "./Heard.js"
+import { type Content, Offers, type SessionUpdate } from "./Incoming.js"
 import { type Meter, makeMeter } from "./Meter.js"
+import type { Work } from "./Work.js"
 
 export type Setting = "model" | "mode"
-
-/** The list of models from before config options. It has left the protocol, but Gemini CLI has nothing else. */
-const ModelList = Schema.Struct({
-  currentModelId: Schema.String,
-  availableModels: Schema.Array(Schema.Struct({ modelId: Schema.String, name: Schema.String }))
-})
 
 export interface SessionState {
   readonly id: string
   /** The key that it serves. It has none until it has been opened and set up. */
   key?: string | undefined
-  /** Hears it while a turn is running in it. */
-  turn?: ((heard: Heard) => void) | undefined
+  /** What the agent is doing in it. */
+  work?: Work | undefined
   /** Until this process has prompted it, what it says may be a replay of its history. */
   wasPrompted?: boolean
-  backlog?: Backlog | undefined
   requestFollowUp?: Effect.Effect<void> | undefined
   /** The model and the mode that it was last asked to have. The agent may have changed them since. */
   readonly requested: { [S in Setting]?: string | undefined }
   /** Those that it had before it was asked for any. */
   readonly defaults: { [S in Setting]?: string | undefined }
-  modes?: Acp.SessionModeState | undefined
-  models?: typeof ModelList.Type | undefined
-  configOptions?: ReadonlyArray<Acp.SessionConfigOption> | undefined
+  modes?: Offers["modes"]
+  models?: Offers["models"]
+  configOptions?: Offers["configOptions"]
   /** Undefined until the agent has listed them, which it may do some time after the session opens, or never. */
-  commands?: ReadonlyArray<Acp.AvailableCommand> | undefined
+  commands?: ReadonlyArray<AgentCommand> | undefined
   /** How full its context is. */
   context?: { readonly used: number; readonly size: number } | undefined
   readonly meter: Meter
@@ -50,33 +45,33 @@ export const newSession = (id: string): SessionState => ({
 })
 
 /** Gemini CLI tells of a change of mode in a message. */
-const modeIn = (content: Acp.ContentBlock) =>
-  content.type === "text" ? /^\[MODE_UPDATE\] (\w+)$/.exec(content.text)?.[1] : undefined
+const modeIn = (content: Content) =>
+  content.type === "text" && content.text.startsWith("[")
+    ? /^\[MODE_UPDATE\] (\w+)$/.exec(content.text)?.[1]
+    : undefined
 
-const hasModelList = Schema.is(Schema.Struct({ models: ModelList }))
+const decodeOffers = Schema.decodeUnknownOption(Offers)
 
 /** Codex writes its model's error as a message, and ends the turn as usual. Only this tells it from an answer. */
 const isCodexFailure = Schema.is(
   Schema.Struct({ codex: Schema.Struct({ threadStatus: Schema.Struct({ type: Schema.Literal("systemError") }) }) })
 )
 
-/** Takes in the answer to `session/new`, `session/resume` or `session/load`. Some agents answer the last with null. */
-export const applySetup = (session: SessionState, setup: Acp.LoadSessionResponse | null): void => {
-  session.modes = setup?.modes ?? session.modes
-  session.configOptions = setup?.configOptions ?? session.configOptions
-  if (hasModelList(setup)) session.models = setup.models
+/** Takes in an answer that may say what the session can be set to. */
+export const applyOffers = (session: SessionState, answer: unknown): void => {
+  Object.assign(session, Option.getOrUndefined(decodeOffers(answer)))
 }
 
 /** An agent may have its mode both as a mode and as a config option, and tell of a change in only one. */
 export const setCurrentMode = (session: SessionState, currentModeId: string): void => {
   session.modes &&= { ...session.modes, currentModeId }
   session.configOptions = session.configOptions?.map((option) =>
-    option.category === "mode" && option.type === "select" ? { ...option, currentValue: currentModeId } : option
+    option.category === "mode" ? { ...option, currentValue: currentModeId } : option
   )
 }
 
 /** Changes the session's state by one update, and returns what there is in it to pass on. */
-export const applyUpdate = (session: SessionState, update: Acp.SessionUpdate): Output | undefined => {
+export const applyUpdate = (session: SessionState, update: SessionUpdate): Output | undefined => {
   switch (update.sessionUpdate) {
     case "agent_message_chunk": {
       const mode = modeIn(update.content)
@@ -102,8 +97,6 @@ export const applyUpdate = (session: SessionState, update: Acp.SessionUpdate): O
       return update.status === "failed"
         ? { type: "notice", notice: { severity: "error", title: "Compaction failed", description: update.error } }
         : undefined
-    case "compaction_summary_chunk":
-      return undefined
     case "available_commands_update":
       session.commands = update.availableCommands
       return undefined
@@ -121,15 +114,6 @@ export const applyUpdate = (session: SessionState, update: Acp.SessionUpdate): O
       return { type: "plan", entries: update.entries }
     case "session_info_update":
       return isCodexFailure(update._meta) ? { type: "failed" } : undefined
-    // An agent sends these only to a client that has asked for them, and this one has not.
-    case "plan_update":
-    case "plan_removed":
-    case "subagent_update":
-    case "session_message":
-    case "session_message_chunk":
-      return undefined
-    default:
-      return update satisfies never
   }
 }
 

@@ -1,10 +1,11 @@
 /** The sessions that are open in one process of an agent, and where each thing that it sends about them goes. */
-import type * as Acp from "@agentclientprotocol/sdk"
 import * as Effect from "effect/Effect"
-import { addTo, emptyBacklog } from "./Backlog.js"
 import { dismiss, type Heard, needsTurn, textOf } from "./Heard.js"
+import type { SessionUpdate } from "./Incoming.js"
 import type { KnownAgent } from "./KnownAgents.js"
+import { noticeText } from "./Outcome.js"
 import { applyUpdate, newSession, type SessionState } from "./SessionState.js"
+import { Work } from "./Work.js"
 
 export interface SessionTable {
   /** By id, the least recently used first. */
@@ -21,21 +22,18 @@ export interface SessionTable {
    */
   readonly whileOpening: <A, E>(open: Effect.Effect<A, E>) => Effect.Effect<A, E>
   readonly hasTurns: () => boolean
-  readonly update: (notification: Acp.SessionNotification, known: KnownAgent | undefined) => void
-  /** Passes something on to the session's turn, or keeps it for the next one. */
+  readonly update: (sessionId: string, update: SessionUpdate, known: KnownAgent | undefined) => void
+  /** Passes something on to the session's work. Outside any turn it begins a backlog. */
   readonly hear: (sessionId: string | undefined, heard: Heard) => void
 }
-
-/** A notice as one line of text. */
-export const noticeText = ({ title, description }: Acp.Notice): string =>
-  description ? `${title}: ${description}` : title
 
 const maxWarnedOf = 1000
 
 /** `run` starts an effect in the background. */
 export const makeSessionTable = (
   warn: (text: string) => void,
-  run: (effect: Effect.Effect<void>) => void
+  run: (effect: Effect.Effect<void>) => void,
+  onForget: (session: SessionState) => void
 ): SessionTable => {
   const states = new Map<string, SessionState>()
   const unclaimed = new Set<SessionState>()
@@ -55,10 +53,17 @@ export const makeSessionTable = (
   }
 
   const forget: SessionTable["forget"] = (id) => {
-    const { key, backlog } = states.get(id) ?? {}
-    if (backlog) {
-      backlog.items.forEach(dismiss)
-      const text = backlog.items.map((heard) => textOf(heard) ?? "").join("")
+    const session = states.get(id)
+    if (session === undefined) return false
+    onForget(session)
+    const { key, work } = session
+    session.key = undefined
+    if (work?.kind === "backlog") {
+      work.openRequests.forEach(dismiss)
+      const text = work
+        .take()
+        .map((heard) => textOf(heard) ?? "")
+        .join("")
       warn(`The session of ${key} ended before ${text.length} characters that the agent wrote in it were sent`)
     }
     return states.delete(id)
@@ -75,15 +80,14 @@ export const makeSessionTable = (
   const hear: SessionTable["hear"] = (sessionId, heard) => {
     const session = states.get(sessionId ?? "")
     if (session === undefined) return drop(sessionId, heard, "outside any open session")
-    if (session.turn) return session.turn(heard)
+    if (session.work) return session.work.hear(heard)
     // While a session is being opened, this is the replay of its history. That can go on after the opening, too.
     if (session.key === undefined) return dismiss(heard)
     if (!session.wasPrompted) return drop(sessionId, heard, `in ${session.key} before its first prompt`)
-    if (session.backlog) return addTo(session.backlog, heard)
     if (!needsTurn(heard)) return
     if (!session.requestFollowUp) return drop(sessionId, heard, `in ${session.key} when no turn was running`)
-    session.backlog = emptyBacklog()
-    addTo(session.backlog, heard)
+    session.work = new Work("backlog")
+    session.work.hear(heard)
     run(session.requestFollowUp)
   }
 
@@ -102,8 +106,8 @@ export const makeSessionTable = (
         () => open,
         () => Effect.sync(() => --opening === 0 && forgetUnclaimed())
       ),
-    hasTurns: () => [...states.values()].some(({ turn }) => turn !== undefined),
-    update: ({ sessionId, update }, known) => {
+    hasTurns: () => [...states.values()].some(({ work }) => work !== undefined && work.kind !== "backlog"),
+    update: (sessionId, update, known) => {
       const session = opening > 0 ? stateOf(sessionId) : states.get(sessionId)
       if (session?.wasPrompted && update.sessionUpdate === "agent_message_chunk")
         session.meter.addTokens(update._meta, known)

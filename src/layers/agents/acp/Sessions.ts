@@ -1,13 +1,13 @@
 import type * as Acp from "@agentclientprotocol/sdk"
 import * as Effect from "effect/Effect"
-import * as Predicate from "effect/Predicate"
 import type { AgentError } from "../../../schema/Failure.js"
 import type { SessionRequest } from "../../../services/Agent.js"
 import { Limits } from "../../../services/Limits.js"
 import type { Caller } from "./Caller.js"
 import { choicesOf, choose } from "./Choices.js"
 import type { Connection } from "./Connection.js"
-import { applySetup, type SessionState, untilQuiet } from "./SessionState.js"
+import { errorCodes, RpcError } from "./Rpc.js"
+import { applyOffers, type SessionState, untilQuiet } from "./SessionState.js"
 
 export interface SessionOptions {
   readonly cwd: string
@@ -38,7 +38,6 @@ export interface Sessions {
 }
 
 const maxRetired = 10_000
-const methodNotFound = -32601
 
 /** Gemini CLI 0.61 goes on replaying a history after it has answered `session/load`. */
 const replayQuietMs = 250
@@ -54,16 +53,16 @@ export const canResume = ({ about: { agentCapabilities: can } }: Connection): bo
 const takeUp = async ({ agent, about, sessions }: Connection, request: Acp.LoadSessionRequest) => {
   const session = sessions.stateOf(request.sessionId)
   const load = async () => {
-    applySetup(session, await agent.request("session/load", request))
+    applyOffers(session, await agent.request("session/load", request))
     await untilQuiet(session, replayQuietMs)
   }
   const can = about.agentCapabilities
   if (!can?.sessionCapabilities?.resume) return load()
   return agent.request("session/resume", request).then(
-    (setup) => applySetup(session, setup),
+    (setup) => applyOffers(session, setup),
     (error: unknown) => {
       // Qwen Code 0.15 declares `resume` and lacks it.
-      if (can.loadSession && Predicate.hasProperty(error, "code") && error.code === methodNotFound) return load()
+      if (can.loadSession && error instanceof RpcError && error.code === errorCodes.methodNotFound) return load()
       throw error
     }
   )
@@ -108,14 +107,15 @@ export const makeSessions = (options: SessionOptions): Sessions => {
       session.key = request.sessionKey
       session.requestFollowUp = request.requestFollowUp
       sessions.touch(session)
-      for (const { id, key, turn, backlog } of sessions.states.values()) {
-        if (sessions.states.size <= maxSessions || id === session.id) break
-        if (key !== undefined && turn === undefined && backlog === undefined) release(connection, id)
+      for (const other of sessions.states.values()) {
+        if (sessions.states.size <= maxSessions || other === session) break
+        if (other.key !== undefined && !other.work && !connection.ledger?.turnIn(other)) release(connection, other.id)
       }
       callers.delete(session.id)
       callers.set(session.id, caller)
       const [oldest] = callers.keys()
       if (oldest !== undefined && callers.size > maxSessions + maxRetired) callers.delete(oldest)
+      connection.ledger?.noteChange(session)
       return session
     })
 
@@ -170,7 +170,7 @@ export const makeSessions = (options: SessionOptions): Sessions => {
     const caller = connection.newCaller()
     const created = yield* call("session/new", () => signedIn(() => agent.request("session/new", setup(caller))))
     const session = sessions.stateOf(created.sessionId)
-    applySetup(session, created)
+    applyOffers(session, created)
     session.meter.startAtZero()
     return yield* setUp(connection, session, request, caller)
   })

@@ -2,33 +2,27 @@
 import * as Effect from "effect/Effect"
 import type { AgentError } from "../../../schema/Failure.js"
 import type { Send } from "../../../services/Send.js"
+import { endWithAnswer } from "./Course.js"
 import { catchUp } from "./FollowUp.js"
-import { type AcpTurn, type Course, listen } from "./Listen.js"
-import { outcomeOf } from "./Outcome.js"
+import { type AcpTurn, listen } from "./Listen.js"
 import { promptContent } from "./PromptContent.js"
-import { untilQuiet } from "./SessionState.js"
-
-/** How long a turn listens on after its prompt has ended, since a last chunk may be written just after the answer. */
-const lingerMs = 50
-/** The same when nothing at all has come, and the turn would otherwise fail. */
-const lingerEmptyMs = 500
+import { Work } from "./Work.js"
 
 /** Runs one prompt. Interrupting it cancels the prompt, and waits for the agent to stop. */
 export const runPrompt: (turn: AcpTurn) => Effect.Effect<void, AgentError, Send> = Effect.fnUntraced(function* (turn) {
   const { connection, session, prompt, rules } = turn
   const blocks = yield* promptContent(connection, session, rules.uploads, prompt)
-  if (session.backlog) yield* catchUp(turn)
+  if (session.work?.kind === "backlog") yield* catchUp(turn, session.work)
 
-  const run: Course["run"] = async (progress) => {
+  const begin = () => {
+    // What has come in the last moment becomes the start of the answer.
+    const work = (session.work ??= new Work("prompt"))
+    work.kind = prompt.isCommand ? "command" : "prompt"
     session.wasPrompted = true
-    const before = session.pieces
-    const isUnanswered = () => session.pieces === before && !progress.isCancelled
-    const send = () => connection.agent.request("session/prompt", { sessionId: session.id, prompt: blocks })
-    const response = await connection.signedIn(send, isUnanswered)
-    session.meter.addTokens(response, connection.known)
-    await untilQuiet(session, isUnanswered() ? lingerEmptyMs : lingerMs)
-    return response?.stopReason
+    const notes = (requestId: number) => connection.ledger?.noteTurn(session, work, prompt.turnId, requestId)
+    const send = () => connection.agent.request("session/prompt", { sessionId: session.id, prompt: blocks }, notes)
+    endWithAnswer({ connection, session, work }, (isUnanswered) => connection.signedIn(send, isUnanswered))
+    return work
   }
-  const isCommand = prompt.isCommand === true
-  yield* listen(turn, { isUnprompted: false, run, outcome: (ended) => outcomeOf({ ...ended, isCommand }) })
+  yield* listen(turn, begin, { hasHeadStart: false })
 })

@@ -80,7 +80,7 @@ export const makeCallers = (tool: string): Callers => {
   const awaitClaim = Effect.fnUntraced(function* (callerId: string, input: unknown, news: Effect.Latch) {
     // A prompt that starts after the call cannot have made it, and may be in another chat.
     const running = new Set(turns.keys())
-    const mayHaveCalled = (turn: WatchedTurn) => turn.caller.id === callerId && (running.has(turn) || turn.isUnprompted)
+    const mayHaveCalled = (turn: WatchedTurn) => turn.caller.id === callerId && (running.has(turn) || turn.hasHeadStart)
     while (true) {
       news.unsafeClose()
       const claimed = claim([...turns.keys()].filter(mayHaveCalled), input)

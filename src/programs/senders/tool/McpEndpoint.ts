@@ -4,6 +4,7 @@ import { Readable } from "node:stream"
 import { pipeline } from "node:stream/promises"
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server"
 import * as z from "zod"
+import { callHeader } from "../../../layers/agents/acp/keeper/Protocol.js"
 
 /** What an agent passes. */
 export interface ToolInput {
@@ -12,11 +13,17 @@ export interface ToolInput {
   readonly to?: string | undefined
 }
 
+/** Who makes a call. A keeper delivers a call again, with the same `callId`, if a gateway died before it answered. */
+export interface CallOrigin {
+  readonly callerId: string
+  readonly callId: string | undefined
+}
+
 export interface Tool {
   readonly name: string
   /** The names that `to` may have. */
   readonly destinations: ReadonlyArray<string>
-  readonly call: (callerId: string, input: ToolInput) => Promise<{ readonly text: string; readonly isError: boolean }>
+  readonly call: (origin: CallOrigin, input: ToolInput) => Promise<{ readonly text: string; readonly isError: boolean }>
 }
 
 const description =
@@ -41,7 +48,10 @@ export const makeEndpoint = ({ name, destinations, call }: Tool): Endpoint => {
   const handler = createMcpHandler(({ authInfo }) => {
     const server = new McpServer({ name: "postrider", version: "1" })
     server.registerTool(name, { description, inputSchema: schema }, async (input: ToolInput) => {
-      const { text, isError } = await call(authInfo?.clientId ?? "", input)
+      const { text, isError } = await call(
+        { callerId: authInfo?.clientId ?? "", callId: authInfo?.token || undefined },
+        input
+      )
       return { content: [{ type: "text", text }], isError }
     })
     return server
@@ -55,7 +65,7 @@ export const makeEndpoint = ({ name, destinations, call }: Tool): Endpoint => {
         body: method === "POST" ? request : null,
         duplex: "half"
       }),
-      { authInfo: { clientId: callerId, token: "", scopes: [] } }
+      { authInfo: { clientId: callerId, token: headersDistinct[callHeader]?.[0] ?? "", scopes: [] } }
     )
     response.writeHead(answer.status, Object.fromEntries(answer.headers))
     await pipeline(Readable.from(answer.body ?? []), response)

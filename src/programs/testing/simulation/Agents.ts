@@ -2,8 +2,9 @@ import * as Effect from "effect/Effect"
 import { AgentError } from "../../../schema/Failure.js"
 import { silenceMarker } from "../../../schema/Silence.js"
 import type { AgentService } from "../../../services/Agent.js"
-import type { AgentEvent, Emit, PermissionRequest } from "../../../services/Turn.js"
-import type { History } from "./History.js"
+import { type AgentEvent, type Emit, type PermissionRequest, Turn, type TurnService } from "../../../services/Turn.js"
+import { CurrentStep } from "../../turn/Keys.js"
+import type { Entry, History } from "./History.js"
 import { type Finale, type Move, type Scenario, secret, wordsOf } from "./Scenario.js"
 
 const play = (move: Move, name: string, emit: Emit): Effect.Effect<unknown> => {
@@ -28,6 +29,14 @@ const play = (move: Move, name: string, emit: Emit): Effect.Effect<unknown> => {
   }
 }
 
+/** Each move but an approval follows a step, which takes a while and gives the name that the move uses. */
+const playWithSteps = (move: Move, name: string, idempotent: boolean, emit: Emit) => {
+  const work = move === "tool" ? play(move, name, emit) : Effect.void
+  const step = Turn.step(name, Effect.as(Effect.zipRight(work, Effect.sleep(200)), name), { idempotent })
+  if (typeof move === "number" || move === "approval") return play(move, name, emit)
+  return Effect.flatMap(step, (stored) => (move === "tool" ? Effect.void : play(move, stored, emit)))
+}
+
 const conclude = (finale: Finale, attempt: number, emit: Emit): Effect.Effect<void, AgentError> => {
   const message = `The model refused ${secret}`
   if (finale === "fail") return new AgentError({ reason: "failed", message })
@@ -47,10 +56,30 @@ export const scriptedAgent = ({ steps }: Scenario): AgentService => {
       const plan = steps.find((step) => step.do === "say" && turnId.endsWith(`/${step.id}`))
       if (plan?.do !== "say") return
       if (plan.finale === "silence") return yield* emit({ type: "text", text: silenceMarker })
-      for (const [index, move] of plan.moves.entries()) yield* play(move, `${plan.id}r${attempt}s${index}`, emit)
+      for (const [index, move] of plan.moves.entries())
+        yield* plan.usesSteps
+          ? playWithSteps(move, `${plan.id}s${index}`, index % 4 === 0, emit)
+          : play(move, `${plan.id}r${attempt}s${index}`, emit)
       yield* conclude(plan.finale, attempt, emit)
     })
   }
+}
+
+/** `isCurrent` is false once the run's process has died. */
+const recordedSteps = (turn: TurnService, history: History, isCurrent: () => boolean): TurnService => {
+  const calls: Array<string> = []
+  const step: TurnService["step"] = (name, effect, options) => {
+    calls.push(name)
+    const numbered = `${name} ${calls.filter((each) => each === name).length}`
+    const facts = { turnId: turn.id, name: numbered, isIdempotent: options?.idempotent === true }
+    const note = (stage: Entry<"step">["stage"]) =>
+      Effect.sync(() => isCurrent() && history.add("step", { ...facts, stage }))
+    return note("called").pipe(
+      Effect.zipRight(turn.step(name, Effect.zipRight(note("run"), effect), options)),
+      Effect.zipLeft(note("returned"))
+    )
+  }
+  return { ...turn, step }
 }
 
 /** Writes down what any agent is asked, and what it says. */
@@ -59,18 +88,24 @@ export const recordedAgent = (agent: AgentService, history: History): AgentServi
   prompt: (prompt, emit) =>
     Effect.suspend(() => {
       if (!history.isAlive) return Effect.interrupt
-      const run = history.add("run", { prompt, text: "", acted: false })
-      const act = () => void (run.acted ||= history.isAlive && history.life === run.life)
+      const run = history.add("run", { prompt, text: "", acted: false, approved: false, asked: [] })
+      const isCurrent = () => history.isAlive && history.life === run.life
       function recorded(event: AgentEvent): Effect.Effect<void>
       function recorded(request: PermissionRequest): Effect.Effect<"approved" | "denied">
       function recorded(event: AgentEvent | PermissionRequest): Effect.Effect<unknown> {
-        if (event.type === "permission") return Effect.tap(emit(event), (verdict) => verdict === "approved" && act())
-        return Effect.map(emit(event), () => {
+        if (event.type === "permission") {
+          run.asked.push(event.title)
+          return Effect.tap(emit(event), (verdict) => void (run.approved ||= verdict === "approved" && isCurrent()))
+        }
+        return Effect.zipWith(emit(event), CurrentStep, (_, step) => {
           if (event.type === "text") run.text += event.text
-          if (event.type === "tool_call") act()
+          if (event.type === "tool_call") run.acted ||= step === undefined && isCurrent()
         })
       }
-      return Effect.onExit(agent.prompt(prompt, recorded), (exit) =>
+      const prompted = Effect.updateService(agent.prompt(prompt, recorded), Turn, (turn) =>
+        recordedSteps(turn, history, isCurrent)
+      )
+      return Effect.onExit(prompted, (exit) =>
         Effect.sync(() => {
           const isOwn = exit._tag === "Failure" && (exit.cause._tag === "Fail" || exit.cause._tag === "Die")
           run.ending = exit._tag === "Success" ? "returned" : isOwn ? "failed" : "interrupted"

@@ -115,7 +115,10 @@ export const generate = (seed: number): Scenario => {
     hasPosted ||= posts
     return posts ? post(dice, `p${index}`, home) : question(dice, `m${index}`, home)
   }
-  const steps = dice.some(2, 9, (index) => ({ ...action(index), ...timing(dice) }))
+  const lasting = new Dice(seed, 7)
+  const steps = dice
+    .some(2, 9, (index) => ({ ...action(index), ...timing(dice) }))
+    .map((step) => (step.do === "say" ? { ...step, usesSteps: lasting.chance(0.3) } : step))
   return {
     seed,
     platform: platform(dice),
@@ -137,6 +140,7 @@ export const generate = (seed: number): Scenario => {
     downMs: dice.pick(0, 500, 10_000, 100_000),
     hostileListeners: dice.chance(0.02),
     operatorRetries: dice.chance(0.5),
+    goesOn: lasting.chance(0.7),
     hooks: dice.chance(0.2),
     steps,
     faults: dice.some(0, 8, () => fault(dice, steps.length))

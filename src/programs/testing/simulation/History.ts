@@ -22,8 +22,12 @@ export interface CallFacts extends Omit<QaCall, "at"> {
 export interface RunFacts {
   readonly prompt: Prompt
   text: string
-  /** It was told that it may go ahead with a tool. */
+  /** It was told that it may go ahead with a tool, outside any step. */
   acted: boolean
+  /** It was given an approval. */
+  approved: boolean
+  /** The titles of the approvals that it asked for. */
+  readonly asked: Array<string>
   ending?: "returned" | "failed" | "interrupted"
   endedAt?: number
 }
@@ -37,6 +41,15 @@ interface Kinds {
   call: CallFacts
   hook: { readonly name: "afterSendSuccess" | "afterCommit"; readonly intentId: string }
   run: RunFacts
+  /** `called` by the agent, `run` if its effect began, and `returned` once the agent had its result. */
+  step: {
+    readonly turnId: string
+    readonly name: string
+    readonly isIdempotent: boolean
+    readonly stage: "called" | "run" | "returned"
+  }
+  /** Someone agreed that an interrupted turn should go on. */
+  yes: { readonly intentId: string }
   /** What a host's call gave back. */
   result: { readonly intentId: string; readonly isReuse: boolean; readonly result: MessageReceipt | string }
   task: { readonly event: ChannelTaskLifecycleEvent }

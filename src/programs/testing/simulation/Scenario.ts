@@ -28,6 +28,8 @@ export interface Question {
   readonly mentioned: boolean
   readonly moves: ReadonlyArray<Move>
   readonly finale: Finale
+  /** The agent runs its tools as steps, and says and asks the same in every run. */
+  readonly usesSteps?: boolean | undefined
 }
 
 /** A host's message, which it sends under one key until it has an outcome, and then changes. */
@@ -79,6 +81,8 @@ export interface Scenario {
   readonly hostileListeners: boolean
   /** At the end, an operator retries every failed and parked intent. */
   readonly operatorRetries: boolean
+  /** People say yes when they are asked whether an interrupted turn should go on. */
+  readonly goesOn?: boolean | undefined
   /** The adapter has `afterSendSuccess` and `afterCommit` hooks. */
   readonly hooks: boolean
   readonly steps: ReadonlyArray<Step>

@@ -10,6 +10,7 @@ import { warmUp } from "../TestGateway.js"
 import { bounds, grammar, observers } from "./checks/Conduct.js"
 import type { Check } from "./checks/Evidence.js"
 import { acknowledgement, answers, closedByDefault, outcomes } from "./checks/Inbound.js"
+import { lasting } from "./checks/Lasting.js"
 import { intentFirst, ladder, orderAndAddress } from "./checks/Outbound.js"
 import { visibleOnce } from "./checks/Screen.js"
 import { generate } from "./Generate.js"
@@ -60,6 +61,7 @@ const checks: Readonly<Record<string, Check>> = {
   "8. Closed by default": closedByDefault,
   [harmless]: observers,
   "10. Everything is bounded": bounds,
+  "12. A restart costs no work": lasting,
   "The grammar of events": grammar
 }
 

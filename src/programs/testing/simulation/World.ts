@@ -51,6 +51,7 @@ class World {
   readonly platform: FaultyPlatform
   readonly store: FaultyStore
   readonly #hosts: Array<Fiber.RuntimeFiber<void>> = []
+  #messagesRead = 0
 
   constructor(
     readonly scenario: Scenario,
@@ -61,7 +62,23 @@ class World {
     this.process = new Process(this.history)
     const crash = () => this.process.end("crash", scenario.downMs)
     this.platform = new FaultyPlatform(this.timeline, this.history, crash)
-    this.store = new FaultyStore(real, this.timeline, this.history, crash, () => this.noteAcknowledged())
+    this.store = new FaultyStore(real, this.timeline, this.history, crash, () => {
+      this.noteAcknowledged()
+      if (scenario.goesOn) this.agreeToGoOn()
+    })
+  }
+
+  /** Presses "Yes" under each new message that asks whether to go on. */
+  agreeToGoOn(): void {
+    const { platform, history } = this
+    for (const { intentId, target, buttons } of platform.messages.slice(this.#messagesRead)) {
+      const command = buttons?.find(({ label }) => label === "Yes")?.command
+      const asker = [...history.records.values()].find(({ id }) => intentId.startsWith(`${id}/`))?.message.sender
+      if (command === undefined || asker === undefined) continue
+      history.add("yes", { intentId })
+      platform.inject({ _tag: "Press", command, target, sender: asker })
+    }
+    this.#messagesRead = platform.messages.length
   }
 
   noteAcknowledged(): void {

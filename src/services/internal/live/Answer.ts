@@ -29,9 +29,10 @@ export interface AnswerServices {
 export interface AnswerOptions {
   readonly transport: Transport
   readonly open: OpenIntent
-  /** Commits a block, or says false if the answer is no longer wanted. */
+  /** Commits a block, or says false if the answer is no longer wanted. `isOwn` is true in `block` mode. */
   readonly commitBlock: (
-    body: (tx: Transaction) => Effect.Effect<void, StoreError>
+    body: (tx: Transaction) => Effect.Effect<void, StoreError>,
+    isOwn: boolean
   ) => Effect.Effect<boolean, StoreError>
   /** The reader has stopped the answer's stream. */
   readonly onStop?: () => void
@@ -79,7 +80,8 @@ export class Answer {
   /** Goes on after the blocks of an earlier run. */
   follow(blocks: ReadonlyArray<Intent>): void {
     this.#blocks = blocks.length
-    this.lastBlock = blocks.at(-1)
+    this.lastBlock = blocks.findLast(({ message }) => message.body ?? message.attachments)
+    this.content.follow(blocks)
   }
 
   /** Begins in the mode that was asked for, or else the channel's, as far as the platform can. */
@@ -117,6 +119,7 @@ export class Answer {
   postSoFar(): Effect.Effect<void> {
     return this.#alone(() => {
       this.#hasNews = false
+      this.content.flush()
       // A preview whose post has an unknown outcome can be found only under its own intent.
       const isInDoubt = this.preview.intent.liveState?.draft !== undefined
       return isInDoubt || this.#isStopped ? Effect.void : this.#postBlock(this.content.text.length)
@@ -211,7 +214,7 @@ export class Answer {
   #postBlock(end: number): Effect.Effect<void> {
     const { state, composer } = this.services
     const { open, commitBlock } = this.options
-    const { message, markSent } = this.content.block(end)
+    const { message, source, markSent } = this.content.block(end)
     const isOnScreen = this.preview.intent.liveState !== undefined
     // A secret can hold a blank line, and neither half of it would be recognised alone.
     const [, startOfSecret] = this.options.transport.channel.scrubPiece(this.content.text.slice(0, end))
@@ -221,7 +224,8 @@ export class Answer {
     const queue = (rendered: Rendered | undefined) => (tx: Transaction) =>
       Effect.gen(this, function* () {
         const block =
-          (yield* tx.latest(state.outbox, id, undefined)) ?? (yield* this.preview.handOver(tx, id, rendered))
+          (yield* tx.latest(state.outbox, id, undefined)) ??
+          (yield* this.preview.handOver(tx, { id, source }, rendered))
         tx.onCommit(() => {
           if (block) this.#blocks++
           if (rendered) this.lastBlock = block
@@ -231,7 +235,7 @@ export class Answer {
     this.#blockInFlight = landed.await
     return Effect.gen(this, function* () {
       const rendered = message && (yield* composer.compose(message, id))
-      if ((rendered || isOnScreen) && !(yield* commitBlock(queue(rendered)))) return
+      if ((rendered || isOnScreen) && !(yield* commitBlock(queue(rendered), this.#mode === "block"))) return
       markSent()
     }).pipe(Effect.ignore, Effect.ensuring(landed.open))
   }

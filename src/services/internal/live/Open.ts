@@ -21,7 +21,7 @@ import { Sender } from "../send/Sender.js"
 import type { Timers } from "../Timers.js"
 import type { Answer } from "./Answer.js"
 import { makeAnswers, TurnAnswer } from "./Answers.js"
-import { Replay, storedBlocks } from "./Replay.js"
+import { storedBlocks } from "./Replay.js"
 
 export interface LiveOptions extends WaitOptions {
   /** After a restart, the same key takes up the preview or the blocks that were left, or the final that was stored. */
@@ -50,8 +50,7 @@ export type OpenLive = (
   options?: LiveOptions
 ) => Effect.Effect<LiveMessage, SendFailure | StoreError, Scope.Scope>
 
-/** `replay` leaves out what an earlier run has already posted as blocks. */
-const writeTo = (answer: Answer, limits: LimitValues, finish: LiveMessage["finish"], replay?: Replay): LiveMessage => {
+const writeTo = (answer: Answer, limits: LimitValues, finish: LiveMessage["finish"]): LiveMessage => {
   const intentId = answer.preview.intent.id
   const overLimit = (limit: string) => refusal("invalid_payload", intentId, `The message is over its limit of ${limit}`)
   return {
@@ -61,7 +60,7 @@ const writeTo = (answer: Answer, limits: LimitValues, finish: LiveMessage["finis
       Effect.suspend(() => {
         if (answer.content.length + text.length > limits.answerLength)
           return overLimit(`${limits.answerLength} characters`)
-        answer.append(replay?.pass(text) ?? text)
+        answer.append(text)
         return Effect.void
       }),
     tool: (call) => Effect.sync(() => answer.report((status) => status.tool(call))),
@@ -71,7 +70,7 @@ const writeTo = (answer: Answer, limits: LimitValues, finish: LiveMessage["finis
         const { attachments, attachmentBytes } = limits
         if (answer.content.files.length >= attachments || ("bytes" in file && file.bytes.length > attachmentBytes))
           return overLimit(`${attachments} files of ${attachmentBytes} bytes`)
-        if (replay?.isNew(file) ?? true) answer.attach(file)
+        answer.attach(file)
         return Effect.void
       })
   }
@@ -110,7 +109,6 @@ export const makeOpenLive: (
       const answer = newAnswer({ transport, open, commitBlock: (body) => Effect.as(state.transact(body), true) })
       answer.preview.takeUp(yield* sender.earlierRun(prepared, options))
       const blocks = options.idempotencyKey === undefined ? [] : yield* storedBlocks(state, open.id)
-      const replay = new Replay(blocks)
       answer.follow(blocks)
       if (!isOpen(answer.preview.intent)) return writeTo(answer, limits, sender.await(open.id, options))
 
@@ -122,7 +120,6 @@ export const makeOpenLive: (
       answer.begin(prepared.message, options.mode)
       const finish = Effect.gen(function* () {
         yield* sender.refuseInTransaction(open.id)
-        answer.append(replay.flush())
         const final = yield* answer.final()
         const close = yield* answer.prepareToClose()
         const closed = yield* state.transact((tx) => close(tx, final))
@@ -130,7 +127,7 @@ export const makeOpenLive: (
         const last = final ? closed : answer.lastBlock
         return last && (yield* sender.await(last.id, options))
       })
-      return writeTo(answer, limits, finish, replay)
+      return writeTo(answer, limits, finish)
     })
 
     return ours((address, options) =>

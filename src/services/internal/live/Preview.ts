@@ -140,10 +140,14 @@ export class Preview {
    * Queues a block of the answer as the intent `id`, which takes over whatever is on screen. With no block, that is
    * removed. The next preview is then a new message. No call may be in flight.
    */
-  handOver(tx: Transaction, id: string, block: Rendered | undefined): Effect.Effect<Intent | undefined, StoreError> {
+  handOver(
+    tx: Transaction,
+    { id, source }: Pick<Intent, "id" | "source">,
+    block: Rendered | undefined
+  ): Effect.Effect<Intent | undefined, StoreError> {
     return Effect.map(this.#current(tx), (stored) => {
       const liveState = isOpen(stored) ? this.#screen.addTo(stored, tx.now).liveState : undefined
-      const heir = { ...newIntent({ ...stored.message, id }, tx.now, { turnId: stored.turnId }), liveState }
+      const heir = { ...newIntent({ ...stored.message, id }, tx.now, { turnId: stored.turnId }), liveState, source }
       if (liveState) {
         // A later `createdAt` gives the next preview's calls new platform keys.
         const createdAt = Math.max(tx.now, stored.createdAt + 1)

@@ -1,6 +1,7 @@
+import { hash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../../../schema/Failure.js"
-import type { DurableSendIntent } from "../../../schema/Intent.js"
+import type { DurableSendIntent, TextSource } from "../../../schema/Intent.js"
 import type { MessageAttachment, OutboundAttachment } from "../../../schema/Message.js"
 import type { StateService } from "../../State.js"
 
@@ -20,14 +21,20 @@ export const storedBlocks: (
   }
 })
 
+/** How a block's text is recognised in a rerun. */
+export const sourceOf = (text: string): TextSource => {
+  const words = text.trim()
+  return { length: words.length, digest: hash("sha256", words, "base64url") }
+}
+
 /** Takes out of a rerun what its earlier blocks have said. From the first block that differs, everything passes. */
 export class Replay {
-  #texts: Array<string>
+  #texts: Array<TextSource>
   readonly #files: Array<MessageAttachment>
   #held = ""
 
   constructor(blocks: ReadonlyArray<DurableSendIntent>) {
-    this.#texts = blocks.flatMap(({ message }) => message.body?.text.trim() ?? [])
+    this.#texts = blocks.map(({ source, message }) => source ?? sourceOf(message.body?.text ?? ""))
     this.#files = blocks.flatMap(({ message }) => message.attachments ?? [])
   }
 
@@ -36,19 +43,19 @@ export class Replay {
     this.#held += text
     for (let block = this.#texts[0]; block !== undefined; block = this.#texts[0]) {
       const rest = this.#held.trimStart()
-      if (rest.length < block.length && block.startsWith(rest)) return ""
-      if (!rest.startsWith(block)) break
+      if (rest.length < block.length) return ""
+      if (sourceOf(rest.slice(0, block.length)).digest !== block.digest) break
       this.#held = rest.slice(block.length)
       this.#texts.shift()
     }
     return this.flush()
   }
 
-  /** What was held back, now that no more will come. */
+  /** What was held back, now that it cannot wait for more. */
   flush(): string {
     const held = this.#held
     this.#held = ""
-    this.#texts = []
+    if (/\S/.test(held)) this.#texts = []
     return held
   }
 

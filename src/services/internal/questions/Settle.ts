@@ -9,6 +9,7 @@ import type { ChannelMessage, MessageActor, MessageBody } from "../../../schema/
 import { isAnswer, type Question, type QuestionOutcome, type SettleResult } from "../../../schema/Question.js"
 import { outcomeText } from "../../../schema/QuestionWords.js"
 import { State, type StateService } from "../../State.js"
+import { minutes } from "../queue/Keyspace.js"
 import type { Transaction } from "../queue/Transaction.js"
 import { Inbox } from "../receive/Inbox.js"
 import { allowInSession } from "../StoredSessions.js"
@@ -29,6 +30,9 @@ export type Settle = (
   question: Pick<Question, "channel" | "code">,
   settlement: Settlement
 ) => Saying<SettleResult>
+
+/** How long past its time a question can be answered, if no gateway ran to end it. */
+const lateAnswerMs = minutes(5)
 
 /** The turn that asked a question, if it is still waiting. */
 const waitingTurn = (state: StateService, question: Question): Effect.Effect<InboxRecord | undefined, StoreError> =>
@@ -115,7 +119,8 @@ export const makeSettle: Effect.Effect<Settle, never, State | Inbox | Outbox> = 
 
     const turn = yield* waitingTurn(state, question)
     if (turn) inbox.lanes.wake(tx, question.sessionKey)
-    if (turn === undefined || question.expiresAt <= tx.now) {
+    // The turn ends its question when time is up. After a restart it first lets in what was sent meanwhile.
+    if (turn === undefined || question.expiresAt + lateAnswerMs <= tx.now) {
       yield* close(tx, compose, question, { outcome: { _tag: turn ? "Expired" : "Withdrawn" } })
       return "expired"
     }

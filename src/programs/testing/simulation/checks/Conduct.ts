@@ -37,7 +37,7 @@ export const bounds: Check = function* (history) {
     }
   }
 
-  const calls = history.of("call").filter(({ chatId }) => chatId !== undefined)
+  const calls = history.of("call").filter(({ chatId, op }) => chatId !== undefined && op !== "fetchQuote")
   const isStoreSound = !scenario.faults.some(({ on }) => on === "commit") && scenario.storeLatencyMs === 0
   for (const told of calls.filter(({ outcome }) => outcome === "rate_limit")) {
     // A wait outlasts the process only once it is stored.

@@ -84,5 +84,13 @@ export const postsByUnit = ({ calls }: Trail): ReadonlyArray<Arr.NonEmptyReadonl
 export const questions = ({ scenario }: History): ReadonlyArray<Question> =>
   scenario.steps.filter((step) => step.do === "say")
 
+/** In a thread, someone who has asked needs no mention once the bot has answered. Whether it has is a matter of timing. */
+const isHeardFollowUp = (history: History, { id, from, target }: Question): boolean =>
+  target.kind === "thread" &&
+  questions(history).some((each) => each.from === from && each.target.kind === "thread" && isWelcome(each)) &&
+  [...history.records.values()].some(({ message, status }) => message.id === id && status !== "refused")
+
 export const isLetIn = (history: History, question: Question): boolean =>
-  history.hasOwnAccess ? history.of("admitted").some(({ messageId }) => messageId === question.id) : isWelcome(question)
+  history.hasOwnAccess
+    ? history.of("admitted").some(({ messageId }) => messageId === question.id)
+    : isWelcome(question) || isHeardFollowUp(history, question)

@@ -1,5 +1,6 @@
 /** The guarantees about messages that come in, and the turns that answer them. */
 import { type InboxRecord, isUnfinished } from "../../../../schema/Inbox.js"
+import { mayHaveActed } from "../../../../schema/Journal.js"
 import { withoutMarker } from "../../../../schema/Silence.js"
 import type { History } from "../History.js"
 import { secret } from "../Scenario.js"
@@ -30,19 +31,19 @@ const isExplained = (history: History, record: InboxRecord): boolean => {
   const inSession = [...history.records.values()].filter(({ sessionKey }) => sessionKey === record.sessionKey)
   const was = (command: string) => inSession.some(({ message }) => message.body?.text === command)
   const runs = runsOf(history, record)
+  const wasCutShort =
+    history.life > 1 &&
+    history.of("inbox").some((each) => each.record.id === record.turnId && mayHaveActed(each.record))
   switch (record.status) {
     case "cancelled": {
-      if (record.reason === "steer") return settings.dispatchMode === "steer" && inSession.at(-1) !== record
+      if (record.reason === "steer")
+        return (settings.dispatchMode === "steer" || wasCutShort) && inSession.at(-1) !== record
       if (record.reason !== "timeout") return was(record.reason === "clear" ? "/clear" : "/cancel")
       const isSlowed = storeLatencyMs > 0 || steps.some((step) => step.do === "pause" || step.do === "store_outage")
       return isSlowed || runs.at(-1)?.ending !== "failed"
     }
     case "failed":
-      return (
-        runs.at(-1)?.ending === "failed" ||
-        record.attempt >= history.limits.turnAttempts ||
-        (history.records.get(record.turnId ?? "")?.acted === true && history.life > 1)
-      )
+      return runs.at(-1)?.ending === "failed" || record.attempt >= history.limits.turnAttempts || wasCutShort
     case "refused":
       return inSession.length > history.limits.sessionBacklog
     default: {
@@ -70,7 +71,6 @@ export const answers: Check = function* (history) {
   for (const { record, commit, index } of history.of("inbox")) {
     if (isUnfinished(record) || record.turnId !== record.id || record.kind !== "message") continue
     const runs = runsOf(history, record)
-    if (runs.slice(0, -1).some(({ acted }) => acted)) yield `${record.id} was run again after it had acted`
     if (record.status !== "answered" && record.status !== "silent") continue
     if (runs.some((run) => run.index > index)) yield `${record.id} was run again after its answer was stored`
 
@@ -81,9 +81,17 @@ export const answers: Check = function* (history) {
         stored.set(intent.id, intent.message.body?.text ?? "")
     }
     const inOrder = [...stored].sort(([a], [b]) => Number(a.endsWith("/reply")) - Number(b.endsWith("/reply")))
-    const said = words(redacted(withoutMarker(runs.at(-1)?.text ?? "")))
-    if (words(inOrder.map(([, text]) => text).join("")) !== said)
-      yield `What was stored when ${record.id} ended is not what the agent said`
+    const last = runs.at(-1)
+    let unsaid: string | undefined = words(redacted(withoutMarker(last?.text ?? "")))
+    for (const [id, text] of inOrder) {
+      // A block of an earlier run stays in the chat, even if the last run has said something else.
+      const isEarlier =
+        !id.endsWith("/reply") &&
+        history.of("outbox").some(({ intent, index }) => intent.id === id && index < (last?.index ?? 0))
+      if (unsaid?.startsWith(words(text))) unsaid = unsaid.slice(words(text).length)
+      else if (!isEarlier) unsaid = undefined
+    }
+    if (unsaid !== "") yield `What was stored when ${record.id} ended is not what the agent said`
     if (record.status === "answered" && !stored.has(record.intentId ?? ""))
       yield `${record.id} ended without its answer`
     if (record.status === "answered" && history.intents.get(record.intentId ?? "")?.status === "cancelled")
