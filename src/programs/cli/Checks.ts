@@ -39,7 +39,8 @@ const trials = keyspace("doctor", Schema.Null, { ttlMs: 1 })
 
 const storeMends: Partial<Record<StoreError["reason"], string>> = {
   damaged: "Stop the gateway and restore a backup. Or move the file away, and start with an empty store.",
-  newer: "Upgrade Postrider to the version that last ran on this store."
+  newer: "Upgrade Postrider to the version that last ran on this store.",
+  unsafe: "Change that, and run postrider doctor again."
 }
 
 const examineFile = Effect.fnUntraced(function* (path: string) {

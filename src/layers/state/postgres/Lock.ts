@@ -6,6 +6,7 @@ import type { StoreError } from "../../../schema/Failure.js"
 import { locked } from "../../../services/Store.js"
 import { type Driver, inTransaction, type Query } from "../sql/Driver.js"
 import { lockFamily } from "./Dialect.js"
+import { refusePooler } from "./Pooler.js"
 
 /** The table's id tells the stores in one database's schemas apart. */
 const key = `${lockFamily}, 'postrider_leases'::regclass::oid::integer`
@@ -44,6 +45,7 @@ export interface LockOptions {
 /** Holds the lock while the scope lasts, and takes it again after a lost connection. Fails if the first try does. */
 export const holdLock: (driver: Driver, options: LockOptions) => Effect.Effect<void, StoreError, Scope.Scope> =
   Effect.fnUntraced(function* (driver, { name, shared, onHeld }) {
+    yield* refusePooler(driver)
     const mode = shared ? "_shared" : ""
     const first = yield* Deferred.make<void, StoreError>()
 

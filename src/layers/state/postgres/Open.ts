@@ -8,6 +8,7 @@ import { hostDriver } from "../sql/HostClient.js"
 import { makeSqlStore } from "../sql/SqlStore.js"
 import { deadlineMs, postgres, timeouts } from "./Dialect.js"
 import { holdLock } from "./Lock.js"
+import { refusePooler } from "./Pooler.js"
 
 const requirements = [
   ["current_setting('server_version_num')::integer >= 140000", "Postrider needs PostgreSQL 14 or later."],
@@ -51,11 +52,18 @@ const tolerant = (driver: Driver): Driver => ({
   ambient: Effect.map(driver.ambient, (own) => own && toleratingNulIn(own))
 })
 
-export const openStore = (driver: Driver, name: string): Effect.Effect<StoreService, StoreError, Scope.Scope> =>
+const named = (name: string) =>
+  Effect.mapError(({ reason, message }: StoreError) => new StoreError({ reason, message: `${name}: ${message}` }))
+
+const openOn = (driver: Driver, name: string): Effect.Effect<StoreService, StoreError, Scope.Scope> =>
   Effect.zipRight(
     driver.use(checkSettings),
     makeSqlStore(tolerant(driver), holdLock(driver, { name, shared: false, onHeld: endShardLeases }))
-  ).pipe(Effect.mapError(({ reason, message }) => new StoreError({ reason, message: `${name}: ${message}` })))
+  ).pipe(named(name))
+
+/** Our own connections prepare their statements, so even a command that takes no lock cannot work behind a pooler. */
+export const openStore = (driver: Driver, name: string): Effect.Effect<StoreService, StoreError, Scope.Scope> =>
+  Effect.zipRight(named(name)(refusePooler(driver)), openOn(driver, name))
 
 const inTime = <A>(statement: Effect.Effect<A, StoreError>) =>
   Effect.timeoutFail(Effect.interruptible(statement), {
@@ -79,5 +87,5 @@ const begin = [postgres.begin, ...Object.entries(timeouts).map(([name, ms]) => `
 
 export const openHostStore: Effect.Effect<StoreService, StoreError, SqlClient | Scope.Scope> = Effect.flatMap(
   hostDriver({ ...postgres, begin }, "pool"),
-  (driver) => openStore(withDeadlines(driver), "the host's database")
+  (driver) => openOn(withDeadlines(driver), "the host's database")
 )
