@@ -57,7 +57,7 @@ const databases = {
     await untilListening(port)
     return { ...server, url: `redis://127.0.0.1:${port}` }
   },
-  postgres: async (dir) => {
+  postgres: async (dir, { serverFlags = [] }) => {
     const port = await freePort()
     const programs = join("/usr/lib/postgresql", readdirSync("/usr/lib/postgresql").at(-1), "bin")
     const data = join(dir, "postgres")
@@ -71,7 +71,7 @@ const databases = {
     })
     const server = launch(
       join(programs, "postgres"),
-      ["-D", data, "-p", port, "-k", data, "-h", "127.0.0.1"],
+      ["-D", data, "-p", port, "-k", data, "-h", "127.0.0.1", ...serverFlags],
       user,
       "SIGQUIT"
     )
@@ -80,10 +80,11 @@ const databases = {
   }
 }
 
-const postrider = ({ dir, apiRoot, delayMs, database, agent, channel, port = 0 }) => {
+const postrider = ({ dir, apiRoot, delayMs, database, agent, channel, cluster, port = 0 }) => {
   const bench = { type: "telegram", token, apiRoot, senderPolicy: "open", pacing: false, ...channel }
   const config = {
     state: database ?? "state.db",
+    cluster,
     http: { port },
     agent: agent ?? { type: "echo", delayMs },
     channels: { bench }
@@ -107,7 +108,7 @@ export const stage = async (name, options, run) => {
   const dir = mkdtempSync(join(tmpdir(), "postrider-bench-"))
   const api = await new BotApi().start()
   const { args, database: kind } = contenders[name]
-  const database = kind && (await databases[kind](dir))
+  const database = kind && (await databases[kind](dir, options))
   const started = []
   const start = () => {
     const words = args({ dir, apiRoot: api.url, delayMs: 0, database: database?.url, ...options })
@@ -115,7 +116,7 @@ export const stage = async (name, options, run) => {
     return started.at(-1)
   }
   try {
-    return await run({ api, start, dir })
+    return await run({ api, start, dir, database: database?.url })
   } finally {
     for (const child of started) await child.kill(process.env.BENCH_NODE_OPTIONS ? "SIGTERM" : "SIGKILL")
     await database?.kill()

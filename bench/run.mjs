@@ -1,5 +1,6 @@
 // npm run bench [-- <part>...]: the parts are the keys of `parts`. Run it on an idle Linux machine.
 import { cpus } from "node:os"
+import { turnCost } from "./Cluster.mjs"
 import { crashes, refusals } from "./Faults.mjs"
 import { host, interfaces, million, restart, wide } from "./Scale.mjs"
 import { latency, median, startUp, throughput } from "./Turns.mjs"
@@ -37,6 +38,7 @@ const parts = {
       1,
       "perSecond"
     ),
+  cluster: () => compare("A turn on PostgreSQL, by the number of nodes", [1, 3], turnCost, 3, "cpuMicros"),
   send: () => compare("Send.send from a host, 500 at once", ["library"], () => host("send", 100_000), 3),
   interfaces: () => compare("Sending from outside", ["postrider"], interfaces, 1),
   restart: () => compare("Restart with pending intents", [10_000, 100_000], restart, 1),

@@ -15,8 +15,6 @@ export interface Membership {
   /** Looks at the list of nodes now, and not only at the next poll. */
   readonly rebalance: () => void
   readonly nodes: () => number
-  /** Why the node has been unable to renew its place for a whole lease, if it has. */
-  readonly trouble: () => string | undefined
 }
 
 export interface MembershipOptions {
@@ -42,7 +40,6 @@ export const join: (options: MembershipOptions) => Effect.Effect<Membership, nev
     let share = { among: "", shards: new Set<string>() }
     /** Whether a renewal has succeeded within the last lease, so that the node's locks cannot have expired. */
     let isRenewed = false
-    let lastError: StoreError | undefined
 
     const handOverAll = (leaving: Iterable<string>) =>
       Effect.forEach([...leaving], holdings.handOver, { concurrency: "unbounded", discard: true })
@@ -98,8 +95,9 @@ export const join: (options: MembershipOptions) => Effect.Effect<Membership, nev
       if (!isRenewed) rebalance()
       isRenewed = true
     })
-    const renewOrNote = Effect.catchAll(renew, (error) => Effect.sync(() => (lastError = error)))
-    yield* Effect.forkScoped(Effect.interruptible(Effect.repeat(renewOrNote, Schedule.spaced(renewalMs(leaseMs)))))
+    yield* Effect.forkScoped(
+      Effect.interruptible(Effect.repeat(Effect.ignore(renew), Schedule.spaced(renewalMs(leaseMs))))
+    )
     yield* Effect.forkScoped(Effect.interruptible(Effect.forever(Effect.delay(Effect.sync(rebalance), pollMs))))
 
     return {
@@ -108,8 +106,7 @@ export const join: (options: MembershipOptions) => Effect.Effect<Membership, nev
         rebalance()
       },
       rebalance,
-      nodes: () => nodes,
-      trouble: () => (isRenewed ? undefined : lastError?.message)
+      nodes: () => nodes
     }
   }
 )

@@ -136,6 +136,7 @@ it.scopedLive("a node that wrongly believes in its leases still gets what it acc
     const { a, ofA } = yield* pair()
     const stale = a.ownership.lease(`qa/${ofA}`)
     yield* a.state.store.takeOver(stale.scope)
+    yield* a.state.store.takeOver(a.ownership.ownLease().scope)
     expect(yield* a.say(ofA, "hello")).toMatchObject({ status: "recorded" })
     yield* eventually(() => texts(a.platform).length > 0)
     expect(a.ownership.lease(`qa/${ofA}`).epoch).toBe(stale.epoch + 2)

@@ -44,6 +44,7 @@ export const postgres: Dialect = {
   beginMigration: `${begin}; SELECT pg_advisory_xact_lock(${lockFamily}, 0)`,
   shareLock: "FOR SHARE",
   like: "ILIKE",
+  hasLateral: true,
   placeholders,
   // Only an error that the server sent has a severity.
   isRefusal: (error) => error instanceof Error && "severity" in error && !passing.test(codeOf(error)),

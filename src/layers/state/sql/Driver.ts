@@ -38,6 +38,8 @@ export interface Dialect {
   readonly like: string
   /** A connection takes further statements before it has answered the first, and runs them in order. */
   readonly pipelines?: boolean
+  /** It can run a subquery once for each row of a list. */
+  readonly hasLateral?: boolean
   readonly placeholders: (text: string) => string
   /** Whether a driver's error is the statement's own fault, so that running it again would not help. */
   readonly isRefusal: (error: unknown) => boolean

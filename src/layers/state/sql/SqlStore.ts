@@ -1,12 +1,20 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { StoreError } from "../../../schema/Failure.js"
-import { type CompleteStore, type EntryRow, prefixEnd, type StoreService, type Table } from "../../../services/Store.js"
+import {
+  type CompleteStore,
+  type EntryKey,
+  type EntryRow,
+  prefixEnd,
+  type StoreService,
+  type Table
+} from "../../../services/Store.js"
 import { type Driver, type Query } from "./Driver.js"
 import { makeGroupCommit } from "./GroupCommit.js"
 import { inStage, list, toRow } from "./Listing.js"
 import { makeLookup } from "./Lookup.js"
 import { migrate } from "./Migrations.js"
+import { makeScan } from "./Scan.js"
 import { bodyColumn, entryName, entryTable, stages } from "./Tables.js"
 
 type EntryColumns = [name: string, value: string, expiresAt: number | string | null, revision: number]
@@ -29,20 +37,40 @@ export const makeSqlStore: (
   const use: Driver["use"] = (body) => Effect.flatMap(driver.ambient, (own) => (own ?? driver.use)(body))
   const query: Query = (text, parameters) => use((run) => run(text, parameters))
 
-  const recordsOf = (table: Table) =>
-    makeLookup(
-      driver,
-      `SELECT id, seq, data, ${bodyColumn(table)} FROM postrider_${table} r WHERE id`,
-      ([, seq, data, body]: [string, number | string, string, string]) => toRow([seq, data, body])
-    )
-  const entriesOf = (secret: boolean) =>
-    makeLookup(driver, `SELECT ${entryColumns} FROM ${entryTable({ secret })} WHERE name`, toEntry)
-  const find = yield* Effect.all({
-    inbox: recordsOf("inbox"),
-    outbox: recordsOf("outbox"),
-    entries: entriesOf(false),
-    secrets: entriesOf(true)
+  const queueReads = (table: Table) => {
+    const queued = `FROM postrider_${table} r WHERE shelf = 1 AND lane = ?`
+    return Effect.all({
+      byId: makeLookup(
+        driver,
+        `SELECT id, seq, data, ${bodyColumn(table)} FROM postrider_${table} r WHERE id`,
+        ([, seq, data, body]: [string, number | string, string, string]) => toRow([seq, data, body])
+      ),
+      lane: makeScan<[number, string, string]>(
+        driver,
+        `SELECT seq, data, ${bodyColumn(table)} ${queued} ORDER BY seq LIMIT ?`,
+        ["text", "bigint"]
+      ),
+      depth: makeScan<[number]>(driver, `SELECT count(*) ${queued}`, ["text"])
+    })
+  }
+  const entryReads = (secret: boolean) => {
+    const select = `SELECT ${entryColumns} FROM ${entryTable({ secret })} WHERE name`
+    return Effect.all({
+      byName: makeLookup(driver, select, toEntry),
+      range: makeScan<EntryColumns>(
+        driver,
+        `${select} >= ? AND name < ? AND (expires_at IS NULL OR expires_at > ?) ORDER BY name LIMIT ?`,
+        ["text", "text", "bigint", "bigint"]
+      )
+    })
+  }
+  const reads = yield* Effect.all({
+    inbox: queueReads("inbox"),
+    outbox: queueReads("outbox"),
+    entries: entryReads(false),
+    secrets: entryReads(true)
   })
+  const entriesOf = ({ secret }: EntryKey) => (secret ? reads.secrets : reads.entries)
 
   const expire = (table: string, now: number) => {
     const due = `SELECT name FROM ${table} WHERE expires_at <= ? LIMIT 1000`
@@ -54,21 +82,9 @@ export const makeSqlStore: (
 
   return {
     commit: yield* makeGroupCommit(driver),
-    get: (table, id) => find[table](id),
-    lane: (table, lane, limit) =>
-      Effect.map(
-        query<[number, string, string]>(
-          `SELECT seq, data, ${bodyColumn(table)} FROM postrider_${table} r
-             WHERE shelf = 1 AND lane = ? ORDER BY seq LIMIT ?`,
-          [lane, limit]
-        ),
-        (rows) => rows.map(toRow)
-      ),
-    depth: (table, lane) =>
-      Effect.map(
-        query<[number]>(`SELECT count(*) FROM postrider_${table} WHERE shelf = 1 AND lane = ?`, [lane]),
-        (rows) => Number(rows[0]?.[0])
-      ),
+    get: (table, id) => reads[table].byId(id),
+    lane: (table, lane, limit) => Effect.map(reads[table].lane([lane, limit]), (rows) => rows.map(toRow)),
+    depth: (table, lane) => Effect.map(reads[table].depth([lane]), (rows) => Number(rows[0]?.[0])),
     lanes: (table, prefix, after, limit) =>
       Effect.map(
         query<[string]>(
@@ -101,14 +117,10 @@ export const makeSqlStore: (
         (rows) =>
           rows.map(([id, revision, at, behind]) => ({ id, revision, updatedAt: Number(at), behind: Number(behind) }))
       ),
-    entry: (key) => (key.secret ? find.secrets : find.entries)(entryName(key)),
+    entry: (key) => entriesOf(key).byName(entryName(key)),
     entries: (prefix, now, limit) =>
       Effect.map(
-        query<EntryColumns>(
-          `SELECT ${entryColumns} FROM ${entryTable(prefix)}
-             WHERE name >= ? AND name < ? AND (expires_at IS NULL OR expires_at > ?) ORDER BY name LIMIT ?`,
-          [entryName(prefix), prefixEnd(entryName(prefix)), Math.floor(now), limit]
-        ),
+        entriesOf(prefix).range([entryName(prefix), prefixEnd(entryName(prefix)), Math.floor(now), limit]),
         (rows) => rows.map(toEntry)
       ),
     expire: (now) =>

@@ -6,6 +6,7 @@ import { State } from "../../State.js"
 import type { Background } from "../Background.js"
 import type { Lane } from "./Lane.js"
 import type { Queue, QueueReader, QueueRecord } from "./Queue.js"
+import { retryWhileUnavailable } from "./Retries.js"
 import { type Served, serveQueue } from "./Serve.js"
 import { isCommitted, type Transaction } from "./Transaction.js"
 import { leaveWakeUp } from "./WakeUps.js"
@@ -39,8 +40,8 @@ export const makeLanes = <A extends QueueRecord>(
     let served: Served<A> | undefined
     /** How many commits that are under way will wake each lane. A new record must not overtake theirs. */
     const arriving = new Map<string, number>()
-    /** Whether a lane may hold a record that this process has yet to hear of, which a new one must not overtake. */
-    let hasOtherWriters = ownership.isShared
+    /** Whether a transaction of the host's may have stored a record that this process has yet to hear of. */
+    let hasOtherWriters = false
 
     const isIdle = (key: string) => served !== undefined && !arriving.has(key) && served.isIdle(key)
 
@@ -62,6 +63,9 @@ export const makeLanes = <A extends QueueRecord>(
       tx.onSettled(() => (tx.joined ? served?.lookForWakeUps() : ownership.nudge(key, queue.table)))
     }
 
+    const hasOneRecord = (key: string) =>
+      Effect.map(retryWhileUnavailable(state.store.depth(queue.table, key)), (depth) => depth === 1)
+
     /** The short way into an idle lane: the record is stored as begun, and its worker starts without reading it. */
     const putFirst = (tx: Transaction, { pool, wake }: Served<A>, lane: Lane, record: A, previous: A | undefined) => {
       const claimed = pool.claim(record, tx.now)
@@ -70,7 +74,8 @@ export const makeLanes = <A extends QueueRecord>(
         if (isCommitted(outcome)) {
           // If the commit took long or others came meanwhile, they may have stored records ahead of this one.
           const isAlone = outcome === "committed" && !lane.isStale
-          return pool.start(lane, { record: isAlone ? stored : undefined, claimedId: claimed?.id })
+          const confirm = ownership.isShared ? hasOneRecord(lane.key) : undefined
+          return pool.start(lane, { record: isAlone ? stored : undefined, confirm, claimedId: claimed?.id })
         }
         pool.close(lane)
         lane.markPaused()

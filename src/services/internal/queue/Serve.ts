@@ -54,11 +54,9 @@ export const serveQueue = <A extends QueueRecord>(
       const isLeft = pool.lanes.size >= worker.width && !pool.lanes.has(key) && recovery.leaveToPass(key)
       if (!isLeft) wake(key)
     }
-    const leaseOf = (key: string) => {
-      const lane = pool.lanes.get(key)
-      return lane?.kept ? lane.lease : ownership.lease(key, queue.table)
-    }
-    const taker = { leaseOf, wake: wakeGently, ended: ownership.ended }
+    const isOurs = (key: string) =>
+      pool.lanes.get(key)?.kept !== undefined || ownership.lease(key, queue.table) !== undefined
+    const taker = { isOurs, wake: wakeGently, ownLease: ownership.ownLease, ended: ownership.ended }
     const lookForWakeUps = yield* runOnDemand(Effect.ignore(takeWakeUps(state, queue.table, taker)))
     yield* state.store.watch(lookForWakeUps)
     yield* ownership.onNudge(queue.table, lookForWakeUps)
@@ -73,6 +71,6 @@ export const serveQueue = <A extends QueueRecord>(
     // This runs first at shutdown, so that a turn still hears of an approval or a cancel that another process stores.
     yield* Effect.addFinalizer(() => pool.drain)
 
-    const isIdle = (key: string) => !pool.lanes.has(key) && !recovery.isDue(key) && leaseOf(key) !== undefined
+    const isIdle = (key: string) => !pool.lanes.has(key) && !recovery.isDue(key) && isOurs(key)
     return { pool, wake, isIdle, defer, lookForWakeUps, recover: recovery.recover }
   })

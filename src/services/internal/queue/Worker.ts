@@ -26,6 +26,8 @@ export interface Worker<A> extends RecoveryPolicy {
 export interface Opening<A> {
   /** The lane's only record, so that it need not be read. */
   readonly record?: A | undefined
+  /** Asks the store whether that is so. Another node may have stored a record whose wake-up has yet to be found. */
+  readonly confirm?: Effect.Effect<boolean, StoreError> | undefined
   /** The record that the commit claimed. */
   readonly claimedId?: string | undefined
 }
@@ -46,8 +48,9 @@ export const workLane = <A extends QueueRecord>(
   opening: Opening<A>
 ): Effect.Effect<void, StoreError> =>
   Effect.gen(function* () {
-    let front: ReadonlyArray<A> = opening.record ? [opening.record] : []
-    let mayHaveMore = opening.record === undefined
+    const { record, confirm } = opening
+    let front: ReadonlyArray<A> = record && (confirm === undefined || (yield* confirm)) ? [record] : []
+    let mayHaveMore = front.length === 0
     let { claimedId } = opening
     while (claimedId !== undefined || control.mayGoOn(lane)) {
       if (Arr.isNonEmptyReadonlyArray(front)) {

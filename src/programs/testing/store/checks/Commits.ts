@@ -63,6 +63,27 @@ export const commits: ReadonlyArray<Check> = [
     )
   }),
 
+  check("reads that are made together each get their own rows, up to their own limit", function* (store) {
+    const lanes = range(20).map((size) => ({
+      lane: `lane${size}/`,
+      ids: range(size).map((at) => `lane${size}/${99 - at}`)
+    }))
+    for (const { lane, ids } of lanes)
+      yield* commit(
+        store,
+        ids.flatMap((id) => [put(id, { lane }), set(id, id)])
+      )
+    const read = ({ lane }: { readonly lane: string }, index: number) =>
+      Effect.all([
+        Effect.map(store.lane("inbox", lane, 20 - index), (rows) => rows.map(({ data }) => data)),
+        Effect.map(store.entries(key(lane), 0, 20 - index), (rows) => rows.map(({ value }) => value))
+      ])
+    same(
+      yield* Effect.forEach(lanes, read, together),
+      lanes.map(({ ids }, index) => [ids.slice(0, 20 - index), ids.toSorted().slice(0, 20 - index)])
+    )
+  }),
+
   check("taking a scope fences off whoever had it, and no one else", function* (store) {
     const [old, other] = [yield* store.takeOver("one"), yield* store.takeOver("two")]
     yield* commit(store, [put("a")], [old, other])
