@@ -32,7 +32,7 @@ export class FakeTwitch extends FakeServer {
   scopes = ["user:read:chat", "user:write:chat"]
   readonly bannedIn = new Set<string>()
   readonly lines: Array<Line> = []
-  readonly subscriptions: Array<{ id: string; session: string; condition: Record<string, string> }> = []
+  readonly subscriptions: Array<{ id: string; type: string; session: string; condition: Record<string, string> }> = []
   /** Runs when a session has asked to move, before the new socket is welcomed. */
   whileMoving = () => {}
   private readonly sessions = new Map<string, WebSocket>()
@@ -66,11 +66,38 @@ export class FakeTwitch extends FakeServer {
       source_broadcaster_user_id: null,
       ...extra
     }
-    for (const { id, session, condition } of this.subscriptions) {
-      if (condition.broadcaster_user_id !== channel) continue
-      this.push(session, "notification", { subscription: { id, status: "enabled", condition }, event })
-    }
+    this.notify("channel.chat.message", channel, event)
     return line
+  }
+
+  /** A moderator deletes a line. */
+  remove(message_id: string) {
+    const [{ channel, from }] = this.lines.splice(
+      this.lines.findIndex(({ id }) => id === message_id),
+      1
+    ) as [Line]
+    this.notify("channel.chat.message_delete", channel, {
+      ...user("broadcaster", channel),
+      ...user("target", from),
+      message_id
+    })
+  }
+
+  revoke(channel: string, status: "chat_user_banned" | "authorization_revoked") {
+    if (status === "chat_user_banned") this.bannedIn.add(channel)
+    for (const { session, ...subscription } of this.subscriptionsTo(channel))
+      this.push(session, "revocation", { subscription: { ...subscription, status } })
+  }
+
+  private subscriptionsTo(channel: string) {
+    return this.subscriptions.filter(({ condition }) => condition.broadcaster_user_id === channel)
+  }
+
+  private notify(type: string, channel: string, event: object) {
+    for (const { session, ...subscription } of this.subscriptionsTo(channel)) {
+      if (subscription.type === type)
+        this.push(session, "notification", { subscription: { ...subscription, status: "enabled" }, event })
+    }
   }
 
   push(session: string, message_type: string, payload: object) {
@@ -137,15 +164,16 @@ export class FakeTwitch extends FakeServer {
     const { type, version, condition, transport } = asked
     const { broadcaster_user_id: channel = "", user_id } = condition
     const session = transport.session_id ?? ""
-    if (type !== "channel.chat.message" || version !== "1") return refusal(400, "invalid subscription type and version")
+    if (!/^channel\.chat\.message(_delete)?$/.test(type) || version !== "1")
+      return refusal(400, "invalid subscription type and version")
     if (transport.method !== "websocket" || !this.sessions.has(session)) return refusal(400, "session does not exist")
     if (user_id !== "100" || this.bannedIn.has(channel))
       return refusal(403, "subscription missing proper authorization")
-    if (this.subscriptions.some((made) => made.session === session && made.condition.broadcaster_user_id === channel)) {
+    if (this.subscriptionsTo(channel).some((made) => made.session === session && made.type === type)) {
       return refusal(409, "subscription already exists")
     }
     const id = randomUUID()
-    this.subscriptions.push({ id, session, condition })
+    this.subscriptions.push({ id, type, session, condition })
     return { status: 202, json: { data: [{ ...asked, id, status: "enabled", cost: 0 }], total: 1 } }
   }
 
@@ -156,7 +184,7 @@ export class FakeTwitch extends FakeServer {
     if (typeof message !== "string" || !/^[^\r\n]+$/.test(message)) return refusal(400, "The message is not valid")
     if (this.bannedIn.has(channel)) return refusal(403, "The sender is not permitted to send chat messages")
     const parent = this.lines.find(({ id }) => id === replyToId)
-    if (replyToId !== undefined && !parent) return refusal(400, "The reply_parent_message_id is not valid")
+    if (replyToId !== undefined && !parent) return refusal(400, "Message cannot be replied to.")
     if (Array.from(message).length + (parent ? logins[parent.from]!.length + 2 : 0) > 500)
       return refusal(422, "Too large")
     const { id } = this.say(message, { channel, from: "100", replyToId: parent?.id })

@@ -15,12 +15,16 @@ const readFrame = readAs(
         session: Schema.optional(
           Schema.Struct({ id: Schema.String, reconnect_url: Schema.optionalWith(Schema.String, { nullable: true }) })
         ),
-        subscription: Schema.optional(Schema.Struct({ status: Schema.String })),
+        subscription: Schema.optional(
+          Schema.Struct({ id: Schema.String, type: Schema.String, status: Schema.String, condition: Schema.Unknown })
+        ),
         event: Schema.optional(Schema.Unknown)
       })
     })
   )
 )
+
+const [messages, deletions] = ["channel.chat.message", "channel.chat.message_delete"]
 
 const keepaliveSeconds = 30
 /** Twitch requires that a token in use is validated this often. */
@@ -42,18 +46,19 @@ const connect = Effect.fnUntraced(function* (url: string, helix: Helix) {
 /** A channel that is gone, or that has banned the bot, does not keep it out of the others. */
 const joinAll = Effect.fnUntraced(function* (helix: Helix, channels: ReadonlyArray<string>, session_id: string) {
   const user_id = yield* helix.selfId
-  const subscribe = (broadcaster_user_id: string) =>
+  const subscribe = (type: string, broadcaster_user_id: string) =>
     helix.api(Schema.Unknown, {
       path: "/eventsub/subscriptions",
       json: {
-        type: "channel.chat.message",
+        type,
         version: "1",
         condition: { broadcaster_user_id, user_id },
         transport: { method: "websocket", session_id }
       }
     })
   const join = (channel: string) =>
-    Effect.flatMap(helix.channelId(channel), subscribe).pipe(
+    helix.channelId(channel).pipe(
+      Effect.flatMap((id) => Effect.forEach([messages, deletions], (type) => subscribe(type, id))),
       Effect.as([]),
       Effect.catchAll((error) => {
         // The channel was named twice, by login and by id.
@@ -81,9 +86,12 @@ export const listen = (
     const take = Effect.fnUntraced(function* (texts: ReadonlyArray<string>) {
       const frames = texts.flatMap((text) => readFrame(text) ?? [])
       const ofType = (type: string) => frames.filter(({ metadata }) => metadata.message_type === type)
-      yield* inlet.deliver(ofType("notification").map(({ payload }) => payload.event))
-      const [revoked] = ofType("revocation")
-      if (revoked) return yield* ended(`revoked a subscription: ${revoked.payload.subscription?.status}`)
+      const revoked = ofType("revocation").flatMap(({ payload }) => payload.subscription ?? [])
+      const events = ofType("notification").map(({ payload }) => payload.event)
+      yield* inlet.deliver([...events, ...revoked.filter(({ type }) => type === messages)])
+      // A ban concerns one channel. Connecting again would only make the bot miss what is said in the others.
+      const fatal = revoked.find(({ status }) => status !== "chat_user_banned" || channels.length <= 1)
+      if (fatal) return yield* ended(`revoked a subscription: ${fatal.status}`)
       return ofType("session_reconnect")[0]?.payload.session?.reconnect_url
     })
 

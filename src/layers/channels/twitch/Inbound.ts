@@ -1,42 +1,65 @@
+import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { type Account, type InboundMessage, namedInText, readAs } from "../../../channel-message.js"
+import {
+  type Account,
+  type ChannelError,
+  conforms,
+  type InboundEvent,
+  type InboundMessage,
+  type MessageTarget,
+  namedInText,
+  readOrFail
+} from "../../../channel-message.js"
 
 const absent = { nullable: true } as const
 
-const readEvent = readAs(
+const inChannel = {
+  message_id: Schema.String,
+  broadcaster_user_id: Schema.String,
+  broadcaster_user_login: Schema.String
+}
+
+const isDeletion = conforms(Schema.Struct({ ...inChannel, target_user_id: Schema.String }))
+
+const isRevokedSubscription = conforms(
   Schema.Struct({
-    message_id: Schema.String,
-    broadcaster_user_id: Schema.String,
-    broadcaster_user_login: Schema.String,
-    source_broadcaster_user_id: Schema.optionalWith(Schema.String, absent),
-    chatter_user_id: Schema.String,
-    chatter_user_name: Schema.String,
-    badges: Schema.optionalWith(Schema.Array(Schema.Struct({ set_id: Schema.String })), absent),
-    message: Schema.Struct({
-      text: Schema.String,
-      fragments: Schema.Array(
-        Schema.Struct({
-          text: Schema.String,
-          mention: Schema.optionalWith(Schema.Struct({ user_id: Schema.String }), absent)
-        })
-      )
-    }),
-    reply: Schema.optionalWith(
-      Schema.Struct({
-        parent_message_id: Schema.String,
-        parent_message_body: Schema.String,
-        parent_user_id: Schema.String,
-        parent_user_name: Schema.String
-      }),
-      absent
-    )
+    id: Schema.String,
+    status: Schema.String,
+    condition: Schema.Struct({ broadcaster_user_id: Schema.String })
   })
 )
 
-/** From a `channel.chat.message` event to a message. */
-export const normalize = (raw: unknown, account: Account): InboundMessage | undefined => {
-  const event = readEvent(raw)
-  if (event === undefined) return undefined
+const ChatMessage = Schema.Struct({
+  ...inChannel,
+  source_broadcaster_user_id: Schema.optionalWith(Schema.String, absent),
+  chatter_user_id: Schema.String,
+  chatter_user_name: Schema.String,
+  badges: Schema.optionalWith(Schema.Array(Schema.Struct({ set_id: Schema.String })), absent),
+  message: Schema.Struct({
+    text: Schema.String,
+    fragments: Schema.Array(
+      Schema.Struct({
+        text: Schema.String,
+        mention: Schema.optionalWith(Schema.Struct({ user_id: Schema.String }), absent)
+      })
+    )
+  }),
+  reply: Schema.optionalWith(
+    Schema.Struct({
+      parent_message_id: Schema.String,
+      parent_message_body: Schema.String,
+      parent_user_id: Schema.String,
+      parent_user_name: Schema.String
+    }),
+    absent
+  )
+})
+const readMessage = readOrFail(ChatMessage)
+
+/** With the login as its space, `groups` can name a channel either way. */
+const targetOf = (id: string, login?: string): MessageTarget => ({ kind: "group", id, spaceId: login, label: login })
+
+const messageOf = (event: typeof ChatMessage.Type, account: Account): InboundMessage | undefined => {
   const {
     broadcaster_user_id: channel,
     broadcaster_user_login: login,
@@ -51,8 +74,7 @@ export const normalize = (raw: unknown, account: Account): InboundMessage | unde
   const { text, isNamed } = namedInText(message.text, mention?.text.replace(/^@/, "") ?? account.name)
   return {
     id: event.message_id,
-    // With the login as its space, `groups` can name a channel either way.
-    target: { kind: "group", id: channel, spaceId: login, label: login },
+    target: targetOf(channel, login),
     sender: {
       id: chatter,
       name: event.chatter_user_name,
@@ -67,4 +89,19 @@ export const normalize = (raw: unknown, account: Account): InboundMessage | unde
     },
     mentioned: isNamed || mention !== undefined || reply?.parent_user_id === account.id
   }
+}
+
+/** Reads a notification's event, or a subscription that Twitch has revoked. */
+export const normalize = (raw: unknown, account: Account): Effect.Effect<InboundEvent | undefined, ChannelError> => {
+  if (isDeletion(raw)) {
+    const target = targetOf(raw.broadcaster_user_id, raw.broadcaster_user_login)
+    return Effect.succeed({ _tag: "Deletion", id: raw.message_id, target })
+  }
+  if (isRevokedSubscription(raw)) {
+    const target = targetOf(raw.condition.broadcaster_user_id)
+    return Effect.succeed(
+      raw.status === "chat_user_banned" ? { _tag: "BotRemoved", eventId: raw.id, target } : undefined
+    )
+  }
+  return Effect.map(readMessage(raw), (event) => messageOf(event, account))
 }

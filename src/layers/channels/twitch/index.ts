@@ -7,10 +7,11 @@ import {
   defineChannel,
   defineChannelMessageAdapter,
   type MessageCapabilities,
-  makeBacklog
+  makeBacklog,
+  type SetupFinding
 } from "../../../channel-message.js"
 import { listen } from "./EventSub.js"
-import { chatWindowMs, makeHelix } from "./Helix.js"
+import { chatWindowMs, type Helix, makeHelix } from "./Helix.js"
 import { normalize } from "./Inbound.js"
 import { makeSend } from "./Outbound.js"
 import { TwitchSettings } from "./Settings.js"
@@ -19,10 +20,26 @@ const capabilities: MessageCapabilities = {
   // Of the 500 characters, a reply gives up to 27 to the `@name ` that Twitch puts before it.
   text: { maxLength: 473 },
   threads: { reply: true },
+  events: { deletion: true, botRemoved: true },
+  reads: ["quote"],
   delivery: { retryAfter: true, receiptRequired: true },
   // The rates for an account that is no moderator: https://dev.twitch.tv/docs/chat/#rate-limits
   pacing: { chat: [{ count: 1, perMs: 1100 }], account: [{ count: 20, perMs: chatWindowMs }] }
 }
+
+const findMissing = (helix: Helix, channels: ReadonlyArray<string>) =>
+  Effect.forEach(channels, (channel) =>
+    helix.channelId(channel).pipe(
+      Effect.as<Array<SetupFinding>>([]),
+      Effect.catchIf(
+        ({ kind }) => kind === "not_found",
+        ({ message }) =>
+          Effect.succeed<Array<SetupFinding>>([
+            { result: "warning", detail: message, mend: "Correct its login under `groups` or `join`." }
+          ])
+      )
+    )
+  ).pipe(Effect.map((findings) => findings.flat()))
 
 /** A Twitch account that chats in the channels under `groups` and `join`. */
 export const twitch: ChannelDefinition<typeof TwitchSettings.Encoded> = defineChannel({
@@ -50,10 +67,11 @@ export const twitch: ChannelDefinition<typeof TwitchSettings.Encoded> = defineCh
     return defineChannelMessageAdapter<unknown>({
       capabilities,
       account: helix.validate,
+      checkSetup: findMissing(helix, channels),
       render: { dialect: Dialects.singleLine },
       send: { send: makeSend(helix) },
       receive: {
-        normalize: (event, account) => Effect.sync(() => normalize(event, account)),
+        normalize,
         listen: (inlet) => listen(helix, settings.socketUrl, channels, backlog.before(inlet))
       }
     })

@@ -11,6 +11,9 @@ const fixture: ConformanceFixture = async () => {
     chats: { room: { kind: "group", id: "200" } },
     say: async (_, { text, mention }) => fake.say(mention ? `@Helper ${text}` : text),
     visible: async () => fake.lines.filter(({ from }) => from === "100"),
+    delete: async (_, id) => fake.remove(id),
+    removeBot: async ({ id }) => fake.revoke(id, "chat_user_banned"),
+    share: async (_, content) => content.kind === "quote" && fake.say(content.text, { replyToId: content.to.id }),
     issuedSecrets: () => fake.issued,
     refusals: {
       rate_limit: async () => fake.failNext("/chat/messages", dropped("msg_slowmode")),

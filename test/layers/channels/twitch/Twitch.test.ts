@@ -98,7 +98,7 @@ describe("Twitch's EventSub", () => {
       yield* heard(2)
       fake.say("after")
       expect((yield* heard(3)).map((message) => message?.body?.text)).toEqual(["before", "during", "after"])
-      expect(fake.subscriptions).toHaveLength(1)
+      expect(fake.subscriptions).toHaveLength(2)
       yield* eventually(() => fake.sockets.size === 1)
     })
   )
@@ -123,11 +123,26 @@ describe("Twitch's EventSub", () => {
       const { fake, connect, listen } = yield* bot({ join: ["other", "nobody", 200] })
       fake.bannedIn.add("400")
       const listening = yield* connect
-      expect(fake.subscriptions).toMatchObject([{ condition: { broadcaster_user_id: "200" } }])
-      fake.push(fake.subscriptions[0]!.session, "revocation", { subscription: { status: "authorization_revoked" } })
+      expect(fake.subscriptions.map(({ condition }) => condition.broadcaster_user_id)).toEqual(["200", "200"])
+      fake.revoke("200", "authorization_revoked")
       expect((yield* Effect.flip(Fiber.join(listening))).message).toContain("authorization_revoked")
       fake.bannedIn.add("200")
       expect((yield* Effect.flip(listen)).message).toContain("Twitch has no channel nobody")
+    })
+  )
+
+  it.scopedLive("stays in the other channels when one bans the bot, and tells doctor of one that does not exist", () =>
+    Effect.gen(function* () {
+      const { fake, adapter, connect, heard } = yield* bot({ join: ["other", "nobody"] })
+      expect(yield* adapter.checkSetup!).toMatchObject([{ detail: "Twitch has no channel nobody" }])
+      yield* connect
+      fake.revoke("400", "chat_user_banned")
+      yield* heard(1)
+      fake.say("still here?")
+      expect(yield* heard(2)).toMatchObject([
+        { _tag: "BotRemoved", target: { id: "400" } },
+        { body: { text: "still here?" } }
+      ])
     })
   )
 
