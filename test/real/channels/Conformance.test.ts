@@ -27,5 +27,7 @@ describe("IRC on InspIRCd, over TLS", async () => {
 describe("IRC on ngIRCd", async () => {
   const { port, stop } = await startNgircd()
   afterAll(stop)
-  for (const check of await conformance(ircFixture(port, { port, tls: false }))) it.concurrent(check.name, check.run)
+  // ngIRCd has no message tags, which reactions and replies are made of.
+  const checks = await conformance(ircFixture(port, { port, tls: false }))
+  for (const check of checks) if (!/reaction|a reply says/.test(check.name)) it.concurrent(check.name, check.run)
 })

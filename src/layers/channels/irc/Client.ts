@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
-import { ChannelError, type DeliveryFailureKind } from "../../../channel-message.js"
+import { ChannelError, type DeliveryFailureKind, type OwnReaction } from "../../../channel-message.js"
 import type { Heard } from "./Inbound.js"
-import { fold, formatLine, type Line, nickOf } from "./Line.js"
+import { fold, formatLine, formatTags, type Line, nickOf } from "./Line.js"
 import { type Login, register } from "./Registration.js"
 import { type Address, openWire, unreachable, type Wire } from "./Wire.js"
 
@@ -12,6 +12,9 @@ import { type Address, openWire, unreachable, type Wire } from "./Wire.js"
 export interface Connection {
   /** Says one line, and returns its id if the server gives ids. */
   readonly privmsg: (target: string, text: string) => Effect.Effect<string | undefined, ChannelError>
+  readonly react: (reaction: OwnReaction) => Effect.Effect<void, ChannelError>
+  /** What the server said of each channel that it did not let the bot join. */
+  readonly refusedJoins: ReadonlyArray<string>
   readonly ping: Effect.Effect<unknown, ChannelError>
   /** Why it ended, once it has. */
   readonly ended: () => string | undefined
@@ -49,13 +52,15 @@ const replies = (wire: Wire, text: string): Effect.Effect<ReadonlyArray<Line>, C
 const connect = Effect.fnUntraced(function* (options: ClientOptions) {
   let nick = options.nick
   let caseMapping = "rfc1459"
+  let hasTags = false
   let ended: string | undefined
   const isOwn = (line: Line) => fold(nickOf(line), caseMapping) === fold(nick, caseMapping)
   const onLine = (line: Line) => {
     const [first = nick] = line.params
     if (line.command === "001" || (line.command === "NICK" && isOwn(line))) nick = first
     if (line.command === "005") caseMapping = /(?:^| )CASEMAPPING=(\S+)/.exec(line.params.join(" "))?.[1] ?? caseMapping
-    if (line.command === "PRIVMSG" && !isOwn(line)) {
+    if (line.command === "CAP" && line.params[1] === "ACK") hasTags ||= /(^| )message-tags\b/.test(line.params[2] ?? "")
+    if (["PRIVMSG", "TAGMSG", "KICK"].includes(line.command) && !isOwn(line)) {
       options.onMessage({ id: line.tags.get("msgid") || randomUUID(), line, nick, caseMapping })
     }
   }
@@ -65,9 +70,8 @@ const connect = Effect.fnUntraced(function* (options: ClientOptions) {
   })
   yield* register(wire, options)
   const joins = options.channels.map((channel) => formatLine("JOIN", ...channel))
-  for (const refusal of (yield* replies(wire, joins.join(""))).map(refusalIn)) {
-    if (refusal) yield* Effect.logWarning(`Could not join a channel. ${refusal.message}`)
-  }
+  const refusedJoins = (yield* replies(wire, joins.join(""))).flatMap((line) => refusalIn(line)?.message ?? [])
+  for (const refusal of refusedJoins) yield* Effect.logWarning(`Could not join a channel. ${refusal}`)
   const connection: Connection = {
     privmsg: (target, text) =>
       Effect.flatMap(replies(wire, formatLine("PRIVMSG", target, text)), (lines) => {
@@ -75,6 +79,21 @@ const connect = Effect.fnUntraced(function* (options: ClientOptions) {
         const refusal = lines.map(refusalIn).find(Boolean)
         return refusal && !echo ? Effect.fail(refusal) : Effect.succeed(echo?.tags.get("msgid"))
       }),
+    // https://ircv3.net/specs/client-tags/react. Many clients still know the reply tag only by its draft name.
+    react: Effect.fnUntraced(function* ({ target, messageId, emoji, remove }) {
+      if (!hasTags)
+        return yield* new ChannelError({ kind: "invalid_payload", message: "The IRC server has no reactions" })
+      const tags = {
+        "+reply": messageId,
+        "+draft/reply": messageId,
+        [remove ? "+draft/unreact" : "+draft/react"]: emoji
+      }
+      const refusal = (yield* replies(wire, formatTags(tags) + formatLine("TAGMSG", target.id)))
+        .map(refusalIn)
+        .find(Boolean)
+      if (refusal) return yield* refusal
+    }),
+    refusedJoins,
     ping: replies(wire, ""),
     ended: () => ended
   }

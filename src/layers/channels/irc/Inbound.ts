@@ -1,7 +1,7 @@
-import type { InboundMessage } from "../../../channel-message.js"
+import type { InboundEvent, MessageTarget } from "../../../channel-message.js"
 import { fold, isChannel, type Line, nickOf } from "./Line.js"
 
-/** A `PRIVMSG` from someone else, with what the connection knew when it came. */
+/** A `PRIVMSG`, `TAGMSG` or `KICK` from someone else, with what the connection knew when it came. */
 export interface Heard {
   readonly id: string
   readonly line: Line
@@ -28,23 +28,37 @@ const wordsOf = (text: string, from: string): string | undefined => {
 export const normalize = (
   { id, line, nick, caseMapping }: Heard,
   listed: ReadonlyArray<string>
-): InboundMessage | undefined => {
+): InboundEvent | undefined => {
+  const { command, tags } = line
   const [to = "", said = ""] = line.params
   const from = nickOf(line)
-  const text = wordsOf(said, from)
   const same = (one: string, other: string) => fold(one, caseMapping) === fold(other, caseMapping)
   const direct = same(to, nick)
-  if (!text?.trim() || !line.source.includes("!") || !(direct || isChannel(to))) return undefined
+  if (!direct && !isChannel(to)) return undefined
+  const target: MessageTarget = direct
+    ? { kind: "direct", id: fold(from, caseMapping) }
+    : { kind: "group", id: listed.find((name) => same(name, to)) ?? fold(to, caseMapping) }
+  if (command === "KICK") return same(said, nick) ? { _tag: "BotRemoved", eventId: id, target } : undefined
+  if (!line.source.includes("!")) return undefined
 
+  // Anyone can take a nick, so it is never an id alone.
+  const sender = { id: tags.get("account") || line.source, name: from, isBot: tags.has("bot") }
+  const replyToId = tags.get("+reply") || tags.get("+draft/reply")
+  const [added, removed] = [tags.get("+draft/react"), tags.get("+draft/unreact")].map((emoji) =>
+    emoji ? [emoji] : undefined
+  )
+  if (replyToId && (added || removed))
+    return { _tag: "Reaction", id: replyToId, eventId: id, target, sender, added, removed }
+
+  const text = wordsOf(said, from)
+  if (!text?.trim()) return undefined
   const [address = "", addressee = ""] = /^@?([^\s:,]+)[:,]\s+/.exec(text) ?? []
   return {
     id,
-    target: direct
-      ? { kind: "direct", id: fold(from, caseMapping) }
-      : { kind: "group", id: listed.find((name) => same(name, to)) ?? fold(to, caseMapping) },
-    // Anyone can take a nick, so it is never an id alone.
-    sender: { id: line.tags.get("account") || line.source, name: from, isBot: line.tags.has("bot") },
+    target,
+    sender,
     body: { text: same(addressee, nick) ? text.slice(address.length) : text },
+    relation: replyToId ? { kind: "reply", replyToId } : undefined,
     mentioned: text.match(nickLike)?.some((word) => same(word, nick)) ?? false
   }
 }

@@ -44,6 +44,23 @@ export const formatLine = (command: string, ...params: ReadonlyArray<string>): s
   return `${[command, ...safe].join(" ")}\r\n`
 }
 
+const escapedInTags: Readonly<Record<string, string>> = {
+  ";": "\\:",
+  " ": "\\s",
+  "\\": "\\\\",
+  "\r": "\\r",
+  "\n": "\\n",
+  "\0": ""
+}
+
+/** What goes before a line to give it these tags. */
+export const formatTags = (tags: Readonly<Record<string, string>>): string => {
+  const escaped = (value: string) => Array.from(value, (character) => escapedInTags[character] ?? character).join("")
+  return `@${Object.entries(tags)
+    .map(([key, value]) => `${key}=${escaped(value)}`)
+    .join(";")} `
+}
+
 export const nickOf = (line: Line): string => line.source.replace(/[!@].*/s, "")
 
 export const isChannel = (name: string): boolean => /^[#&+!]/.test(name)

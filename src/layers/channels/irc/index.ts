@@ -10,6 +10,7 @@ import {
   defineChannel,
   defineChannelMessageAdapter,
   type Inlet,
+  type MessageTarget,
   makeBacklog,
   Secret,
   withDefault
@@ -80,6 +81,16 @@ export const irc: ChannelDefinition<typeof Config.Encoded> = defineChannel({
       onClose: () => news.unsafeOpen()
     })
 
+    const connectedFor = ({ id }: MessageTarget) =>
+      isTarget(id)
+        ? connected
+        : Effect.fail(
+            new ChannelError({
+              kind: "invalid_payload",
+              message: `${JSON.stringify(id)} is not one IRC nick or channel`
+            })
+          )
+
     const listen = Effect.fnUntraced(function* (inlet: Inlet<Heard>) {
       isListener = true
       const { ping, ended } = yield* connected
@@ -100,21 +111,29 @@ export const irc: ChannelDefinition<typeof Config.Encoded> = defineChannel({
       capabilities: {
         // What is left of a line's 512 bytes once a server has put the longest sender and target in front.
         text: { maxLength: 320, unit: "byte" },
+        // Reactions and replies need a server with IRCv3's `message-tags` and `msgid`.
+        reactions: true,
+        events: { reaction: true, botRemoved: true },
+        reads: ["quote"],
         delivery: { overConnection: true },
         pacing: { account: [{ count: 4, perMs: 8000 }] }
       },
       account: Effect.succeed({ id: `${config.nick}@${config.host}`, name: config.nick }),
       probe: Effect.flatMap(connected, ({ ping }) => ping),
+      checkSetup: Effect.map(connected, ({ refusedJoins }) =>
+        refusedJoins.map((refusal) => ({
+          result: "warning",
+          detail: `Could not join a channel. ${refusal}`,
+          mend: "Check its name and `channelKeys`, or have the bot invited or logged in with `sasl`."
+        }))
+      ),
       render: { dialect: Dialects.irc },
       send: {
         send: Effect.fnUntraced(function* ({ message: { target } }, unit) {
-          if (!isTarget(target.id)) {
-            const message = `${JSON.stringify(target.id)} is not one IRC nick or channel`
-            return yield* new ChannelError({ kind: "invalid_payload", message })
-          }
-          const { privmsg } = yield* connected
+          const { privmsg } = yield* connectedFor(target)
           return { platformMessageId: yield* privmsg(target.id, unit.payload.text) }
-        })
+        }),
+        react: (reaction) => Effect.flatMap(connectedFor(reaction.target), ({ react }) => react(reaction))
       },
       receive: { listen, normalize: (message) => Effect.sync(() => normalize(message, listed)) }
     })

@@ -126,6 +126,19 @@ describe("the IRC client", () => {
     })
   )
 
+  it.scopedLive(
+    "tells doctor of a channel that it could not join, and does not react where the server has no tags",
+    () =>
+      Effect.gen(function* () {
+        const refuse = (line: string) => (line === "JOIN #in" ? ":s 475 bot #in :Cannot join channel (+k)" : undefined)
+        const { adapter, lines } = yield* bot(refuse, { join: ["#ops", "#in"] })
+        expect(yield* adapter.checkSetup!).toMatchObject([{ detail: expect.stringContaining("#in Cannot join") }])
+        const reaction = { target: { kind: "group", id: "#ops" }, messageId: "1", emoji: "👀" } as const
+        expect(yield* Effect.flip(adapter.send.react!(reaction))).toMatchObject({ kind: "invalid_payload" })
+        expect(lines.join()).not.toContain("TAGMSG")
+      })
+  )
+
   it.scopedLive("names a channel that was written without its #", () =>
     Effect.gen(function* () {
       expect((yield* Effect.flip(bot(undefined, { join: ["ops"] }))).message).toContain('"ops" is no IRC channel')

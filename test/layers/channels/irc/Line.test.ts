@@ -1,7 +1,7 @@
 import { FastCheck as fc } from "effect"
 import { describe, expect, it } from "vitest"
 import { normalize } from "../../../../src/layers/channels/irc/Inbound.js"
-import { fold, formatLine, isTarget, parseLine } from "../../../../src/layers/channels/irc/Line.js"
+import { fold, formatLine, formatTags, isTarget, parseLine } from "../../../../src/layers/channels/irc/Line.js"
 
 const seeded = { seed: 1459, numRuns: 1500 }
 const pieces = ["@", ":", " ", " :", ";", "=", "\\", "!", "#a", "PRIVMSG", "001", "\r", "\n", "\0", "\x01", "é", "😀"]
@@ -38,6 +38,15 @@ describe("IRC lines", () => {
       )
     }
     fc.assert(fc.property(input, holds), seeded)
+  })
+
+  it("writes a tag that reads back as it was, whatever it holds", () => {
+    const holds = (value: string) => {
+      const written = formatTags({ "+reply": value })
+      expect(written).not.toMatch(/[\r\n]/)
+      expect([...parseLine(`${written}TAGMSG #a`)!.tags]).toEqual([["+reply", value.replaceAll("\0", "")]])
+    }
+    fc.assert(fc.property(noise, holds), { ...seeded, numRuns: 200 })
   })
 
   it("writes one command with just its own parameters, whatever they hold", () => {
