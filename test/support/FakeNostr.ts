@@ -1,12 +1,13 @@
 /** A real relay implementation, @nostr-relay/core, on a loopback socket with its events in memory. */
+import { createCipheriv, hash, randomBytes } from "node:crypto"
 import { type Event, EventRepository, type Filter, type IncomingMessage } from "@nostr-relay/common"
 import { NostrRelay } from "@nostr-relay/core"
 import { type Filter as ClientFilter, matchFilter } from "nostr-tools/filter"
 import { npubEncode } from "nostr-tools/nip19"
-import { unwrapEvent, wrapEvent } from "nostr-tools/nip59"
+import { createRumor, unwrapEvent, wrapEvent } from "nostr-tools/nip59"
 import { type EventTemplate, finalizeEvent, generateSecretKey, getPublicKey } from "nostr-tools/pure"
 import type { WebSocket } from "ws"
-import { FakeServer } from "./FakeServer.js"
+import { type FakeReply, type FakeRequest, FakeServer } from "./FakeServer.js"
 
 class Memory extends EventRepository {
   readonly events = new Map<string, Event>()
@@ -34,6 +35,9 @@ export class FakeNostr extends FakeServer {
   refusal: string | undefined
   /** Wraps are read and written only after NIP-42. */
   needsAuth = false
+  /** Until the reader signs in, it has no wraps for them and does not say why, as nostr-rs-relay does with `nip42_dms`. */
+  hidesWraps = false
+  private readonly blobs = new Map<string, Buffer>()
   /** The next wrap is stored, and then the connection is cut. */
   dropsNextAnswer = false
   readonly relay = new NostrRelay(this.memory, {
@@ -41,6 +45,29 @@ export class FakeNostr extends FakeServer {
     filterResultCacheTtl: 0,
     eventHandlingResultCacheTtl: 0
   })
+
+  /** Encrypts a file, keeps it as a Blossom server would, and gives the file message for it. */
+  upload({ name, mimeType, bytes }: { name: string; mimeType: string; bytes: Uint8Array }, to: NostrUser) {
+    const [key, nonce] = [randomBytes(32), randomBytes(16)]
+    const cipher = createCipheriv("aes-256-gcm", key, nonce)
+    const sealed = Buffer.concat([cipher.update(bytes), cipher.final(), cipher.getAuthTag()])
+    const x = hash("sha256", sealed)
+    this.blobs.set(`/${x}`, sealed)
+    const tags = Object.entries({
+      p: to.pubkey,
+      name,
+      "file-type": mimeType,
+      "encryption-algorithm": "aes-gcm",
+      "decryption-key": key.toString("hex"),
+      "decryption-nonce": nonce.toString("hex"),
+      x
+    })
+    return { kind: 15, content: `${this.url}/${x}`, tags }
+  }
+
+  protected override handle({ path }: FakeRequest): FakeReply {
+    return this.blobs.has(path) ? { body: this.blobs.get(path) } : { status: 404 }
+  }
 
   protected override connected(socket: WebSocket) {
     this.relay.handleConnection(socket)
@@ -54,6 +81,8 @@ export class FakeNostr extends FakeServer {
     const say = (...answer: Array<unknown>) => socket.send(JSON.stringify(answer))
     if (frame[0] === "REQ" && isLocked && frame[2]?.kinds?.includes(1059))
       return say("CLOSED", frame[1], "auth-required: who?")
+    if (frame[0] === "REQ" && this.hidesWraps && !this.relay.isAuthorized(socket) && frame[2]?.kinds?.includes(1059))
+      return say("EOSE", frame[1])
     if (frame[0] === "EVENT" && frame[1].kind === 1059) {
       const refusal = data.length > 65_536 ? "invalid: too large" : isLocked ? "auth-required: who?" : this.refusal
       if (refusal) return say("OK", frame[1].id, false, refusal)
@@ -80,9 +109,11 @@ export class NostrUser {
     on.memory.upsert(finalizeEvent({ kind: 10_050, created_at, tags, content: "" }, this.secret))
   }
 
-  write(on: FakeNostr, to: NostrUser, content: string, more: Partial<EventTemplate> = {}) {
-    const rumor = { kind: 14, content, tags: [["p", to.pubkey]], ...more }
-    return on.relay.handleEvent(wrapEvent(rumor, this.secret, to.pubkey))
+  /** Gives the id of what was written. */
+  async write(on: FakeNostr, to: NostrUser, content: string, more: Partial<EventTemplate> = {}) {
+    const rumor = createRumor({ kind: 14, content, tags: [["p", to.pubkey]], ...more }, this.secret)
+    await on.relay.handleEvent(wrapEvent(rumor, this.secret, to.pubkey))
+    return rumor.id
   }
 
   /** One message for each wrap, in the order of their dates, so that a second wrap shows as a second message. */

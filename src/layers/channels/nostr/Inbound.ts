@@ -1,119 +1,56 @@
-import { setImmediate as nextTick } from "node:timers/promises"
-import * as Clock from "effect/Clock"
-import * as Deferred from "effect/Deferred"
+/** From what was inside a wrap to an event. */
 import * as Effect from "effect/Effect"
-import type * as Scope from "effect/Scope"
-import {
-  asListed,
-  backfillLimits,
-  type ChannelError,
-  type ChannelSettings,
-  type InboundMessage,
-  type Inlet
-} from "../../../channel-message.js"
-import { type Keys, kinds, type NostrEvent, type Rumor, tagged } from "./Keys.js"
-import { openRelay, type Relay, worstOf } from "./Relay.js"
+import { asListed, type ChannelHost, type MessageReceiveAdapter } from "../../../channel-message.js"
+import type { Files } from "./Files.js"
+import { type Keys, kinds, type Rumor, tagged } from "./Keys.js"
 
-/** A message between one person and the bot. With a third party it is a group, where we do not speak. */
-export const normalize = (rumor: Rumor, keys: Keys, settings: ChannelSettings): InboundMessage | undefined => {
-  const { id, pubkey, kind, content } = rumor
-  const readers = tagged(rumor, "p").filter((reader) => reader !== pubkey)
-  if (readers.length === 0 || readers.some((reader) => reader !== keys.self)) return undefined
-  if (kind !== kinds.message && kind !== kinds.file) return undefined
-  const replyToId = tagged(rumor, "e").at(-1)
-  return {
-    id,
-    timestamp: rumor.created_at * 1000,
-    target: { kind: "direct", id: keys.npub(pubkey) },
-    sender: { id: asListed(settings, keys.npub(pubkey), pubkey) },
-    relation: replyToId ? { kind: "reply", replyToId } : undefined,
-    // A file's address is of no use without its key, which is not stored.
-    body: kind === kinds.file ? undefined : { text: content }
-  }
+const mostDeletions = 100
+
+/** One deletion can name several messages, and an event names one. */
+export const oneForEachMessage = (rumor: Rumor): ReadonlyArray<Rumor> => {
+  if (rumor.kind !== kinds.deletion) return [rumor]
+  const readers = rumor.tags.filter(([name]) => name === "p")
+  return tagged(rumor, "e")
+    .slice(0, mostDeletions)
+    .map((id) => ({ ...rumor, tags: [...readers, ["e", id]] }))
 }
 
-const seconds = Effect.map(Clock.currentTimeMillis, (now) => Math.floor(now / 1000))
-const ageLimit = backfillLimits.ageMs / 1000
-/** NIP-59 dates a wrap up to two days before its message. */
-const backdating = 2 * 24 * 3600
-const pageSize = 500
-const mostPages = 10
-const aliveEveryMs = 60_000
-/** How long the other relays carry on before the one that failed is tried again. */
-const shorthandedMs = 5 * 60_000
+const emojiOf = (content: string) => (content === "" || content === "+" ? "👍" : content === "-" ? "👎" : content)
 
-/** Subscribes, and pages back through what is stored. A relay may cap a page, so a short one is not the last. */
-const subscribe = Effect.fnUntraced(function* (relay: Relay, filter: object) {
-  const wraps = new Map<string, NostrEvent>()
-  let page = yield* relay.follow(filter)
-  for (let pages = 1; page.some(({ id }) => !wraps.has(id)); pages++) {
-    for (const wrap of page) wraps.set(wrap.id, wrap)
-    const until = Math.min(...page.map(({ created_at }) => created_at))
-    if (pages < mostPages) page = yield* relay.query({ ...filter, until })
-  }
-  return wraps.values()
-})
-
-/**
- * Listens on every relay, and works while one does. A wrap's date says nothing of when it came, so no cursor can move:
- * the stored one is the first start, and each connection reads the last day again.
- */
-export const makeListener = (
+/** What passes between one person and the bot. With a third party it is a group, where we do not speak. */
+export const normalize = (
+  { settings, store }: ChannelHost,
   keys: Keys,
-  relays: ReadonlyArray<string>,
-  known: ReadonlyArray<string>
-): ((inlet: Inlet<Rumor>) => Effect.Effect<void, ChannelError, Scope.Scope>) => {
-  // Opening a wrap takes milliseconds, which this saves on a repeat. The core's own record is what prevents a rerun.
-  const opened = new Set<string>()
+  files: Files
+): MessageReceiveAdapter<Rumor>["normalize"] =>
+  Effect.fnUntraced(function* (rumor) {
+    const { id, pubkey, kind, content } = rumor
+    const readers = tagged(rumor, "p").filter((reader) => reader !== pubkey)
+    if (pubkey === keys.self || readers.some((reader) => reader !== keys.self)) return undefined
+    const target = { kind: "direct", id: keys.npub(pubkey), label: tagged(rumor, "subject")[0] } as const
+    const sender = { id: asListed(settings, target.id, pubkey) }
+    const about = tagged(rumor, "e").at(-1)
 
-  const deliver = Effect.fnUntraced(function* (inlet: Inlet<Rumor>, wraps: Iterable<NostrEvent>, notBefore: number) {
-    const fresh = [...wraps].filter(({ id }) => !opened.has(id))
-    const rumors: Array<Rumor> = []
-    for (const wrap of fresh) {
-      const rumor = keys.unwrap(wrap)
-      if (rumor) rumors.push(rumor)
-      yield* Effect.promise(() => nextTick())
+    // A reaction is taken back by deleting it, and the deletion tells nothing but the reaction's id.
+    if (about && kind === kinds.reaction) {
+      const emoji = emojiOf(content).slice(0, 200)
+      yield* store.set(`reaction/${pubkey}/${id}`, `${about} ${emoji}`)
+      return { _tag: "Reaction", id: about, eventId: id, target, sender, added: [emoji] }
     }
-    // A message dated far ahead would outlast the record that it has been answered.
-    const now = yield* seconds
-    const timely = rumors.filter(({ created_at }) => created_at >= notBefore && Math.abs(created_at - now) <= ageLimit)
-    yield* inlet.deliver(timely.toSorted((a, b) => a.created_at - b.created_at))
-    if (opened.size > 4 * mostPages * pageSize) opened.clear()
-    for (const wrap of fresh) if (keys.isNamedTruly(wrap)) opened.add(wrap.id)
+    if (about && kind === kinds.deletion) {
+      const [, message, emoji] = /^(\S+) (.+)$/s.exec((yield* store.get(`reaction/${pubkey}/${about}`)) ?? "") ?? []
+      return message && emoji
+        ? { _tag: "Reaction", id: message, eventId: `${id} ${about}`, target, sender, removed: [emoji] }
+        : { _tag: "Deletion", id: about, target }
+    }
+
+    if (readers.length === 0) return undefined
+    const relation = about ? ({ kind: "reply", replyToId: about } as const) : undefined
+    const message = { id, timestamp: rumor.created_at * 1000, target, sender, relation }
+    if (kind === kinds.message) return { ...message, body: { text: content } }
+    if (kind !== kinds.file) return undefined
+    const file = yield* files.attachmentOf(rumor)
+    return file
+      ? { ...message, attachments: [file] }
+      : { ...message, unreadable: ["a file with this kind of encryption"] }
   })
-
-  const announce = (relay: Relay, created_at: number) =>
-    relay
-      .publish(keys.sign({ kind: kinds.inboxes, created_at, tags: relays.map((url) => ["relay", url]), content: "" }))
-      .pipe(Effect.catchAll(({ message }) => Effect.logWarning(`Could not publish the bot's relay list. ${message}`)))
-
-  return Effect.fnUntraced(function* (inlet) {
-    const now = yield* seconds
-    const firstStart = Number((yield* inlet.cursor) ?? now)
-    const filter = { kinds: [kinds.wrap], "#p": [keys.self], since: now - ageLimit - backdating, limit: pageSize }
-    const ended = yield* Deferred.make<void, ChannelError>()
-    const errors: Array<ChannelError> = []
-    const store = (wraps: Iterable<NostrEvent>, notBefore: number) =>
-      Effect.tapError(deliver(inlet, wraps, notBefore), (error) => Deferred.fail(ended, error))
-
-    const hear = Effect.fnUntraced(function* (url: string) {
-      const relay = yield* openRelay(url, keys)
-      yield* announce(relay, now)
-      if (!relays.includes(url)) return
-      yield* store(yield* subscribe(relay, filter), firstStart)
-      yield* inlet.deliver([], String(firstStart))
-      yield* Effect.forkScoped(Effect.forever(Effect.delay(inlet.alive, aliveEveryMs)))
-      yield* Effect.forever(Effect.flatMap(relay.arrivals, (wraps) => store(wraps, 0)))
-    }, Effect.scoped)
-
-    const lose = Effect.fnUntraced(function* (url: string, error: ChannelError) {
-      if (relays.includes(url) && errors.push(error) === relays.length) yield* Deferred.fail(ended, worstOf(errors))
-      if (yield* Deferred.isDone(ended)) return
-      yield* Effect.logWarning(`Going on without a Nostr relay. ${error.message}`)
-      yield* Effect.delay(Deferred.succeed(ended, undefined), shorthandedMs)
-    })
-
-    for (const url of known) yield* Effect.forkScoped(Effect.catchAll(hear(url), (error) => lose(url, error)))
-    yield* ended
-  })
-}

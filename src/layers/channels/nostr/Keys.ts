@@ -24,8 +24,16 @@ export type NostrEvent = typeof NostrEvent.Type
 
 type Template = Omit<Rumor, "id" | "pubkey">
 
-/** The event kinds in use: NIP-17, NIP-42 and NIP-59. */
-export const kinds = { message: 14, file: 15, wrap: 1059, inboxes: 10_050, auth: 22_242 } as const
+/** The event kinds in use: NIP-09, NIP-17, NIP-25, NIP-42 and NIP-59. */
+export const kinds = {
+  deletion: 5,
+  reaction: 7,
+  message: 14,
+  file: 15,
+  wrap: 1059,
+  inboxes: 10_050,
+  auth: 22_242
+} as const
 
 /** Public keys are in hex, but for what `npub` returns. */
 export interface Keys {

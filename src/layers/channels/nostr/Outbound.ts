@@ -7,15 +7,26 @@ import {
   type ChannelStore,
   type MessageRenderAdapter,
   type MessageSendAdapter,
+  type MessageTarget,
   readAs,
   replyToId
 } from "../../../channel-message.js"
-import { type Keys, kinds, NostrEvent, tagged } from "./Keys.js"
+import { type Keys, kinds, NostrEvent, type Rumor, tagged } from "./Keys.js"
 import { openRelay, type Relay, worstOf } from "./Relay.js"
 
 /** A message as it is stored with its batch: wrapped for its reader, and for the bot's own clients. */
 const Sealed = Schema.Struct({ id: Schema.String, reader: Schema.String, wrap: NostrEvent, copy: NostrEvent })
 const readSealed = readAs(Sealed)
+
+const orNoKey = <A>(value: A | undefined): Effect.Effect<A, ChannelError> =>
+  value === undefined
+    ? new ChannelError({ kind: "invalid_payload", message: "A Nostr chat is a public key, as npub1… or in hex" })
+    : Effect.succeed(value)
+
+const readerOf = (keys: Keys, { id }: MessageTarget) => orNoKey(keys.publicKey(id))
+
+const seal = (keys: Keys, rumor: Rumor, reader: string) =>
+  orNoKey(readSealed({ id: rumor.id, reader, wrap: keys.wrap(rumor, reader), copy: keys.wrap(rumor, keys.self) }))
 
 /** Wraps each unit once, so that every try sends the same event and a relay knows a repeat. */
 export const makeSealer = (keys: Keys): NonNullable<MessageRenderAdapter["prepare"]> => {
@@ -28,10 +39,7 @@ export const makeSealer = (keys: Keys): NonNullable<MessageRenderAdapter["prepar
     return second
   }
   return Effect.fnUntraced(function* ({ index, payload }, message) {
-    const noKey = () =>
-      new ChannelError({ kind: "invalid_payload", message: "A Nostr chat is a public key, as npub1… or in hex" })
-    const reader = keys.publicKey(message.target.id)
-    if (reader === undefined) return yield* noKey()
+    const reader = yield* readerOf(keys, message.target)
     const parent = index === 0 ? replyToId(message) : undefined
     const rumor = keys.rumor({
       kind: kinds.message,
@@ -39,8 +47,7 @@ export const makeSealer = (keys: Keys): NonNullable<MessageRenderAdapter["prepar
       tags: [["p", reader], ...(parent ? [["e", parent]] : [])],
       content: payload.text
     })
-    const sealed = { id: rumor.id, reader, wrap: keys.wrap(rumor, reader), copy: keys.wrap(rumor, keys.self) }
-    return readSealed(sealed) ?? (yield* noKey())
+    return yield* seal(keys, rumor, reader)
   })
 }
 
@@ -87,16 +94,44 @@ export const makeSender = ({ keys, relays, known, store, scope }: SenderOptions)
     return urls
   })
 
+  const deliver = Effect.fnUntraced(function* (sealed: typeof Sealed.Type) {
+    const [errors, accepted] = yield* onEach(yield* inboxesOf(sealed.reader), (relay) => relay.publish(sealed.wrap))
+    if (accepted.length === 0) return yield* worstOf(errors)
+    // The copy is no part of the delivery, so nothing waits for it.
+    const keepCopy = onEach(relays, (relay) => relay.publish(sealed.copy))
+    yield* Effect.forkIn(Effect.interruptible(keepCopy), scope)
+    return { platformMessageId: sealed.id }
+  })
+
   return {
-    send: Effect.fnUntraced(function* (_, unit) {
+    send: (_, unit) => {
       const sealed = readSealed(unit.payload.native)
-      if (!sealed) return yield* new ChannelError({ kind: "invalid_payload", message: "The unit has no signed wrap" })
-      const [errors, accepted] = yield* onEach(yield* inboxesOf(sealed.reader), (relay) => relay.publish(sealed.wrap))
-      if (accepted.length === 0) return yield* worstOf(errors)
-      // The copy is no part of the delivery, so nothing waits for it.
-      const keepCopy = onEach(relays, (relay) => relay.publish(sealed.copy))
-      yield* Effect.forkIn(Effect.interruptible(keepCopy), scope)
-      return { platformMessageId: sealed.id }
+      return sealed
+        ? deliver(sealed)
+        : new ChannelError({ kind: "invalid_payload", message: "The unit has no signed wrap" })
+    },
+    // A reaction's date is stored, so that a repeat has the same id and a removal can name it.
+    react: Effect.fnUntraced(function* ({ target, messageId, emoji, remove }) {
+      const reader = yield* readerOf(keys, target)
+      const key = `reacted/${messageId}/${emoji}`
+      const [stored, now] = [yield* store.get(key), Math.floor((yield* Clock.currentTimeMillis) / 1000)]
+      if (remove && stored === undefined) return
+      if (stored === undefined) yield* store.set(key, String(now))
+      const about = (id: string) => Object.entries({ e: id, p: reader })
+      const reaction = keys.rumor({
+        kind: kinds.reaction,
+        created_at: Number(stored ?? now),
+        tags: about(messageId),
+        content: emoji
+      })
+      const removal = {
+        kind: kinds.deletion,
+        created_at: now,
+        tags: [...about(reaction.id), ["k", `${kinds.reaction}`]],
+        content: ""
+      }
+      yield* deliver(yield* seal(keys, remove ? keys.rumor(removal) : reaction, reader))
+      if (remove) yield* store.remove(key)
     })
   }
 }

@@ -26,6 +26,8 @@ const readFrame = readAs(
 
 /** An open connection. */
 export interface Relay {
+  /** Answers the relay's challenge, if it has sent one. A failure is only logged, since the relay may not need it. */
+  readonly signIn: Effect.Effect<void>
   readonly publish: (event: NostrEvent) => Effect.Effect<void, ChannelError>
   /** The stored events that match. */
   readonly query: (filter: object) => Effect.Effect<ReadonlyArray<NostrEvent>, ChannelError>
@@ -94,18 +96,22 @@ export const openRelay = (
     const ask = (id: string, frame: ReadonlyArray<unknown>) =>
       answers.request(id, Effect.zipRight(socket.sendJson(frame), unanswered), answerWithinMs)
 
-    /** Signing in tells a relay who we are, so it waits until the relay insists. */
+    /** Gives the reason if the relay refuses. */
+    const answerChallenge = Effect.fnUntraced(function* (challenge: string) {
+      const proof = keys.sign({
+        kind: kinds.auth,
+        created_at: Math.floor((yield* Clock.currentTimeMillis) / 1000),
+        tags: Object.entries({ relay: url, challenge }),
+        content: ""
+      })
+      return yield* postsNothing(ask(proof.id, ["AUTH", proof]))
+    })
+
+    /** Signing in tells a relay who we are, so a request waits until the relay insists. */
     const insisting = Effect.fnUntraced(function* (request: Effect.Effect<string | undefined, ChannelError>) {
       let reason = yield* request
-      if (reason?.startsWith("auth-required:") && challenge !== undefined) {
-        const proof = keys.sign({
-          kind: kinds.auth,
-          created_at: Math.floor((yield* Clock.currentTimeMillis) / 1000),
-          tags: Object.entries({ relay: url, challenge }),
-          content: ""
-        })
-        reason = (yield* postsNothing(ask(proof.id, ["AUTH", proof]))) ?? (yield* request)
-      }
+      if (reason?.startsWith("auth-required:") && challenge !== undefined)
+        reason = (yield* answerChallenge(challenge)) ?? (yield* request)
       if (reason !== undefined) yield* refusal(reason)
     })
 
@@ -116,6 +122,12 @@ export const openRelay = (
     }
 
     return {
+      signIn: Effect.suspend(() =>
+        challenge === undefined ? Effect.succeed(undefined) : answerChallenge(challenge)
+      ).pipe(
+        Effect.flatMap((reason) => (reason === undefined ? Effect.void : refusal(reason))),
+        Effect.catchAll(({ message }) => Effect.logWarning(`Could not sign in to a Nostr relay. ${message}`))
+      ),
       publish: (event) => insisting(ask(event.id, ["EVENT", event])),
       query: (filter) =>
         Effect.suspend(() => {

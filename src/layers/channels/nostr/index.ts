@@ -9,8 +9,10 @@ import {
   Secret,
   withDefault
 } from "../../../channel-message.js"
-import { makeListener, normalize } from "./Inbound.js"
+import { makeFiles } from "./Files.js"
+import { normalize } from "./Inbound.js"
 import { loadKeys, type Rumor } from "./Keys.js"
+import { makeListener } from "./Listener.js"
 import { makeSealer, makeSender } from "./Outbound.js"
 import { openRelay } from "./Relay.js"
 
@@ -42,16 +44,21 @@ export const nostr: ChannelDefinition<typeof Config.Encoded> = defineChannel({
     testedAgainst: "a real relay implementation (@nostr-relay/core), with nostr-tools as the other party"
   },
   config: Config,
-  make: Effect.fnUntraced(function* (config, { name, store, settings }) {
+  make: Effect.fnUntraced(function* (config, host) {
+    const { name, store } = host
     const keys = yield* loadKeys(Redacted.value(config.privateKey), `channels.${name}.privateKey`)
     const relays = [...new Set(config.relays)]
     const known = [...new Set([...relays, ...config.lookupRelays])]
+    const files = makeFiles(host, relays)
     const npub = keys.npub(keys.self)
     return defineChannelMessageAdapter<Rumor>({
       capabilities: {
         // Two layers of encryption make this about 30 KB, and relays commonly take 64.
         text: { maxLength: 12_000, unit: "byte" },
         threads: { reply: true },
+        reactions: true,
+        events: { deletion: true, reaction: true },
+        reads: ["quote", "quotedFile", "unreadable"],
         delivery: { idempotencyKey: true, receiptRequired: true },
         pacing: { chat: [{ count: 1, perMs: 1000 }] }
       },
@@ -61,7 +68,8 @@ export const nostr: ChannelDefinition<typeof Config.Encoded> = defineChannel({
       send: makeSender({ keys, relays, known, store, scope: yield* Effect.scope }),
       receive: {
         listen: makeListener(keys, relays, known),
-        normalize: (rumor) => Effect.sync(() => normalize(rumor, keys, settings))
+        normalize: normalize(host, keys, files),
+        download: files.download
       }
     })
   })

@@ -72,11 +72,19 @@ const tags = [
   ["p", getPublicKey(Buffer.from(privateKey, "hex"))],
   ["e", "c".repeat(64)]
 ]
+const fileTags = Object.entries({
+  "encryption-algorithm": "aes-gcm",
+  "decryption-key": "d".repeat(64),
+  "decryption-nonce": "e".repeat(32)
+})
 // Sealing each mutant would take milliseconds, so these start inside the wrap.
 const nostr: Platform = {
   settings: { privateKey },
   read: readJson(NostrEvent),
-  payloads: { text: { ...rumor, kind: 14, tags }, file: { ...rumor, kind: 15, tags } }
+  payloads: {
+    text: { ...rumor, kind: 14, tags },
+    file: { ...rumor, kind: 15, content: url, tags: [...tags, ...fileTags] }
+  }
 }
 
 const received = (message_type: string, content: object) => ({

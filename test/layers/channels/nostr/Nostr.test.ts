@@ -86,15 +86,47 @@ describe("Nostr", () => {
     })
   )
 
-  it.scopedLive("takes neither a group's message nor its own copy for a question, and gives no words for a file", () =>
+  it.scopedLive(
+    "takes neither a group's message nor its own copy for a question, and names a file that has no key",
+    () =>
+      Effect.gen(function* () {
+        const { normalize } = yield* open(yield* startRelay)
+        const rumor = (from: NostrUser, to: Array<NostrUser>, kind = 14) =>
+          normalize(createRumor({ kind, content: "x", tags: to.map(({ pubkey }) => ["p", pubkey]) }, from.secret))
+        expect(yield* Effect.all([rumor(ann, [bot, eve]), rumor(bot, [ann]), rumor(bot, [bot])])).toEqual(
+          Array(3).fill(undefined)
+        )
+        expect(yield* rumor(ann, [bot], 15)).toMatchObject({ unreadable: [expect.stringContaining("a file")] })
+      })
+  )
+
+  it.scopedLive(
+    "hears on a relay that hides wraps until it signs in, and takes a deletion of two messages as two",
+    () =>
+      Effect.gen(function* () {
+        const relay = yield* startRelay
+        relay.hidesWraps = true
+        const ids = ["a".repeat(64), "b".repeat(64)]
+        const { inlet, heard } = yield* open(relay)
+        yield* inlet.deliver([], String(secondsAgo(60)))
+        yield* Effect.promise(() => ann.write(relay, bot, "", { kind: 5, tags: ids.map((id) => ["e", id]) }))
+        expect(yield* heard(2)).toMatchObject(ids.map((id) => ({ _tag: "Deletion", id, target: { id: ann.npub } })))
+      })
+  )
+
+  it.scopedLive("keeps a file's key out of the message, and fetches no private address but its own relay's", () =>
     Effect.gen(function* () {
-      const { normalize } = yield* open(yield* startRelay)
-      const rumor = (from: NostrUser, to: Array<NostrUser>, kind = 14) =>
-        normalize(createRumor({ kind, content: "x", tags: to.map(({ pubkey }) => ["p", pubkey]) }, from.secret))
-      expect(yield* Effect.all([rumor(ann, [bot, eve]), rumor(bot, [ann]), rumor(bot, [bot])])).toEqual(
-        Array(3).fill(undefined)
-      )
-      expect(yield* rumor(ann, [bot], 15)).toMatchObject({ body: undefined })
+      const [ours, other] = [yield* startRelay, yield* startRelay]
+      const { normalize, receive } = yield* open(ours)
+      const fetchFrom = Effect.fnUntraced(function* (relay: FakeNostr) {
+        const rumor = relay.upload({ name: "a.txt", mimeType: "text/plain", bytes: Buffer.from("hello") }, bot)
+        const message = yield* normalize(createRumor(rumor, ann.secret))
+        expect(JSON.stringify(message)).not.toContain(Object.fromEntries(rumor.tags)["decryption-key"])
+        return Buffer.from(yield* receive.download!(message!.attachments![0]!, 5)).toString()
+      })
+      expect(yield* fetchFrom(ours)).toBe("hello")
+      expect((yield* Effect.flip(fetchFrom(other))).message).toMatch(/private|public/)
+      expect(other.requests).toEqual([])
     })
   )
 
