@@ -22,6 +22,7 @@ import { sharedSecrets } from "../services/Secrets.js"
 import { Send } from "../services/Send.js"
 import { Sessions } from "../services/Sessions.js"
 import type { State } from "../services/State.js"
+import { serveReminders } from "./senders/ReminderWorker.js"
 import { serveInbox } from "./turn/InboxWorker.js"
 
 /** What `layer` provides. */
@@ -36,6 +37,7 @@ const run = Effect.gen(function* () {
   graph.hasStarted = true
   yield* (yield* Lifecycle).listen(yield* typingListener)
   yield* serveInbox
+  yield* serveReminders
   const receive = yield* Receive
   yield* receive.listen
   const ownership = yield* Ownership

@@ -36,7 +36,7 @@ export const isHarmlessAgentCommand = (name: string): boolean => harmless.includ
 /** The gateway's own messages and buttons name these, so a host's command cannot take their names. */
 const reserved = ["cancel", "clear", "approve", "deny", "answer", "status", "who", "help"] as const
 
-const builtIns = [...reserved, "start", "usage", "retry"] as const
+const builtIns = [...reserved, "start", "usage", "retry", "reminders", "timezone"] as const
 
 /** A built-in command takes effect in the commit that records it. */
 export type BuiltInName = (typeof builtIns)[number]
@@ -88,6 +88,8 @@ const ownMenu: ReadonlyArray<MenuCommand & { readonly name: BuiltInName | Sessio
   { name: "mode", description: "Show or choose what the agent may do without asking" },
   { name: "sessions", description: "List earlier sessions" },
   { name: "resume", description: "Go back to an earlier session" },
+  { name: "reminders", description: "List or cancel my reminders" },
+  { name: "timezone", description: "Show or set my time zone" },
   { name: "status", description: "What this session is doing" },
   { name: "usage", description: "What my messages have used" },
   { name: "who", description: "Who is answering" },

@@ -10,11 +10,12 @@ import { pairingOf } from "./internal/receive/Pairing.js"
 import { Limits, sharedLimits } from "./Limits.js"
 import { State } from "./State.js"
 
-export type AccessRequest = {
-  readonly message: ChannelMessage
-  readonly settings: ChannelSettings
-} /** With `isRecheck` nobody has written, so a stranger is given no pairing code. */ & (
-  | { readonly kind: "message"; readonly isRecheck?: boolean }
+export type AccessRequest = { readonly message: ChannelMessage; readonly settings: ChannelSettings } & (
+  | {
+      readonly kind: "message"
+      /** Nobody has written, as when a reminder is due, so a stranger is given no pairing code. */
+      readonly isRecheck?: boolean
+    }
   | { readonly kind: "command"; readonly command: string }
   /**
    * Whether the sender may approve what `requesterId` has asked for. They have been let in already. It also decides who

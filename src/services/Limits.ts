@@ -30,6 +30,10 @@ export const defaultLimits = {
   botTurns: 10,
   /** Messages that an agent may send between turns, before someone speaks in its session again. */
   followUps: 100,
+  /** Reminders that one person has in one channel. */
+  reminders: 25,
+  /** The least time between two ticks of a reminder, and before a reminder's first prompt. */
+  reminderIntervalMs: minute,
   /** Events waiting for one listener. */
   listenerBacklog: 10_000,
   /** Runs of one turn. */

@@ -8,7 +8,7 @@ import type { ChannelHealth } from "../schema/Events.js"
 import { ConfigError, firstMistake, StoreError } from "../schema/Failure.js"
 import type { RecordOptions } from "../schema/Inbox.js"
 import { triggerSessionKey } from "../schema/Keys.js"
-import { ChannelMessage, type MessageTarget, type SystemReason } from "../schema/Message.js"
+import { ChannelMessage, type MessageActor, type MessageTarget, type SystemReason } from "../schema/Message.js"
 import { lackOfId, mended } from "../schema/Sanitize.js"
 import type { WebhookRequest, WebhookResponse } from "./Adapter.js"
 import type { Channels } from "./Channels.js"
@@ -42,6 +42,8 @@ export interface Trigger {
   readonly reason: SystemReason
   /** By default each conversation has one session for each reason. */
   readonly sessionKey?: string | undefined
+  /** The person on whose behalf it runs. Its questions go to them, and its usage counts as theirs. */
+  readonly sender?: MessageActor | undefined
 }
 
 export interface ReceiveService extends OperatorActions, QuestionActions {
@@ -131,9 +133,9 @@ const make = Effect.gen(function* () {
     ...(yield* makeOperatorActions),
     ...(yield* makeQuestionActions),
     accept: ours((message) => accept(message)),
-    trigger: ({ channel, target, prompt, key, reason, sessionKey }) =>
+    trigger: ({ channel, target, prompt, key, reason, sessionKey, sender }) =>
       accept(
-        { id: key, eventId: `${reason}:${key}`, channel, target, body: { text: prompt } },
+        { id: key, eventId: `${reason}:${key}`, channel, target, sender, body: { text: prompt } },
         {
           answerAs: { kind: "system", reason },
           sessionKey: sessionKey ?? triggerSessionKey({ channel, target }, reason)

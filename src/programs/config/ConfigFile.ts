@@ -58,7 +58,14 @@ const Size = Schema.Int.pipe(Schema.positive())
 const Millis = Schema.transform(TimeSpan, Schema.Number, { decode: Duration.toMillis, encode: Duration.millis })
 
 // Every other limit would stop all work at zero.
-const mayBeZero: ReadonlyArray<string> = ["attachments", "botTurns", "pairingRequests", "reconciliations", "resends"]
+const mayBeZero: ReadonlyArray<string> = [
+  "attachments",
+  "botTurns",
+  "pairingRequests",
+  "reconciliations",
+  "reminders",
+  "resends"
+]
 
 const writtenAs = (limit: string) => limit.replace(/Ms$/, "")
 

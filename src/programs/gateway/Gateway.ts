@@ -24,7 +24,7 @@ export const foundation = (config: LoadedConfig): Layer.Layer<State | Channels |
 export const gatewayLayer = (
   config: LoadedConfig,
   log: "info" | "none"
-): Layer.Layer<Postrider.Services | State | Channels | Metrics, StoreError | ConfigError> =>
+): Layer.Layer<Postrider.Services | Schedules.Timetable | State | Channels | Metrics, StoreError | ConfigError> =>
   Schedules.layerDecoded(config.schedules).pipe(
     Layer.provideMerge(Postrider.layer),
     Layer.provide(answeringLayer(config)),

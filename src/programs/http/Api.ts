@@ -15,6 +15,7 @@ import { MessageReceipt } from "../../schema/Receipt.js"
 import { PairingEntry } from "../../services/internal/receive/Pairing.js"
 import { statusOf } from "./Problem.js"
 import { Decided, Decision, OpenQuestion } from "./QuestionViews.js"
+import { reminders, schedules } from "./ScheduleApi.js"
 import { Status, Story, SummaryPage } from "./Views.js"
 
 const { get, post } = HttpApiEndpoint
@@ -196,6 +197,8 @@ export class GatewayApi extends HttpApi.make("postrider")
   .add(queue("inbox", InboxStatus.literals))
   .add(pairing)
   .add(questions)
+  .add(schedules)
+  .add(reminders)
   .addError(Schema.Union(...problems))
   .prefix("/api")
   .annotateContext(OpenApi.annotations({ title: "Postrider", transform: finishDocument })) {}

@@ -23,6 +23,7 @@ import type { AppServices } from "./GatewayApp.js"
 import { operatorRoutes } from "./OperatorRoutes.js"
 import { refuse } from "./Problem.js"
 import { questionRoutes } from "./QuestionRoutes.js"
+import { reminderRoutes, scheduleRoutes } from "./ScheduleRoutes.js"
 import { senderRoutes } from "./SenderRoutes.js"
 import { makeBodyReader } from "./Uploads.js"
 
@@ -82,7 +83,13 @@ export const makeApiApp: Effect.Effect<HttpApp.Default, never, AppServices | Sco
     Layer.fresh(
       Layer.mergeAll(plainRefusals, HttpApiBuilder.middlewareOpenApi({ path: "/api/openapi.json" })).pipe(
         Layer.provideMerge(
-          Layer.provide(HttpApiBuilder.api(GatewayApi), [operatorRoutes, questionRoutes, senderRoutes])
+          Layer.provide(HttpApiBuilder.api(GatewayApi), [
+            operatorRoutes,
+            questionRoutes,
+            reminderRoutes,
+            scheduleRoutes,
+            senderRoutes
+          ])
         ),
         Layer.provideMerge(Layer.mergeAll(HttpApiBuilder.Router.Live, HttpApiBuilder.Middleware.layer, noFiles))
       )

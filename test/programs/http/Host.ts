@@ -3,7 +3,7 @@ import { createServer } from "node:http"
 import { HttpRouter, HttpServer } from "@effect/platform"
 import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer"
 import { Effect, Layer, Logger, ManagedRuntime, Redacted } from "effect"
-import { Channels, EchoAgent, Limits, MemoryState, Postrider } from "postrider"
+import { Channels, EchoAgent, Limits, MemoryState, Postrider, Schedules } from "postrider"
 import { web } from "postrider/channels/web"
 import { gatewayApp, Metrics, webhooks } from "postrider/http"
 import { onTestFinished } from "vitest"
@@ -19,6 +19,7 @@ export const host = async ({
   platform = new QaPlatform({ kind: "keyed" }),
   settings = {},
   limits = {},
+  schedules = undefined as Record<string, object> | undefined,
   login = undefined as { code: string; expiresAt: number } | undefined
 } = {}) => {
   const routes = Effect.map(
@@ -28,6 +29,7 @@ export const host = async ({
   const channels = Channels.layer({ qa: platform.channel(settings), pane: web({ token, operators: ["you"] }) })
   const runtime = ManagedRuntime.make(
     Layer.unwrapScoped(Effect.map(routes, HttpServer.serve())).pipe(
+      Layer.provide(schedules ? Schedules.layer(schedules) : Layer.empty),
       Layer.provideMerge(Postrider.layer),
       Layer.provideMerge(Metrics.layer),
       Layer.provideMerge(Layer.mergeAll(MemoryState.layer, channels, agent)),

@@ -3,7 +3,8 @@ import { Clock, Context, Effect, Layer, Schema, TestClock } from "effect"
 import { Agent, Channels, EchoAgent, Ownership, Schedules, State } from "postrider"
 import { TestGateway } from "postrider/testing"
 import { vi } from "vitest"
-import { newestTick, nextTickOf, ScheduleSettings } from "../../../src/schema/Schedule.js"
+import { nextTickOf, ScheduleSettings } from "../../../src/schema/Schedule.js"
+import { newestTick } from "../../../src/schema/Ticks.js"
 
 const chat = { channel: "qa", to: "chat" }
 
@@ -14,8 +15,9 @@ const node = (schedules) =>
     const guest = Context.get(yield* Layer.build(Ownership.layerGuest), Ownership)
     const ownership = Layer.succeed(Ownership, { ...guest, singleton: (_, run) => Effect.forkScoped(run) })
     const channels = Channels.layer({ qa: qa.platform.channel() })
-    yield* Layer.build(Layer.provide(Schedules.layer(schedules), [ownership, channels]))
+    const timetable = yield* Layer.build(Layer.provide(Schedules.layer(schedules), [ownership, channels]))
     yield* qa.advance(0)
+    return timetable
   })
 
 const runFor = (schedules, minutes) =>
@@ -127,14 +129,53 @@ for (const [aheadMinutes, what, count] of [
         const qa = yield* TestGateway
         const schedules = { a: { ...chat, cron: "1 * * * *", timezone: "UTC", text: "note", catchUp: "1m" } }
         const runFrom = Effect.fnUntraced(function* (minute) {
-          yield* TestClock.setTime(minute * 60_000)
-          yield* qa.crashAndRestart()
+          yield* TestClock.setTime(0)
+          yield* qa.crashAndRestart({ downFor: minute * 60_000 })
           yield* runFor(schedules, 2)
           return (yield* qa.visible()).length
         })
         expect([yield* runFrom(aheadMinutes), yield* runFrom(0), yield* runFrom(aheadMinutes)]).toEqual([1, 2, count])
       }).pipe(gateway())
   )
+
+it.scoped("a new set of schedules stops, starts and changes only what differs, and a wrong set changes nothing", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    const every = (text) => ({ ...chat, every: "2m", text })
+    const timetable = yield* node({ kept: every("kept"), gone: every("gone"), changed: every("old") })
+    const replace = (schedules) => Effect.provide(Schedules.replace(schedules), timetable)
+    const nextTick = Effect.gen(function* () {
+      const before = (yield* qa.visible()).length
+      for (const step of [0, "1 minute", "1 minute"] as const) yield* qa.advance(step)
+      return (yield* qa.visible()).slice(before).toSorted()
+    })
+    expect(yield* nextTick).toEqual(["gone", "kept", "old"])
+    yield* replace({ kept: every("kept"), changed: every("new"), added: every("added") })
+    expect(yield* nextTick).toEqual(["added", "kept", "new"])
+    const { message } = yield* Effect.flip(replace({ stray: { ...every("stray"), channel: "q" } }))
+    expect(message).toMatch(/^schedules\.stray\.channel: no channel is named q;/)
+    expect(yield* nextTick).toEqual(["added", "kept", "new"])
+  }).pipe(gateway())
+)
+
+it.effect("a cancelled schedule stays silent across a restart, and owes nothing when it is resumed", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    const schedules = { a: { ...chat, every: "2m", text: "note" } }
+    const setCancelled = (isCancelled) =>
+      Effect.scoped(
+        Effect.flatMap(node(schedules), (own) => Context.get(own, Schedules.Timetable).setCancelled("a", isCancelled))
+      )
+    yield* setCancelled(true)
+    yield* qa.crashAndRestart()
+    yield* runFor(schedules, 5)
+    yield* setCancelled(false)
+    yield* runFor(schedules, 0)
+    expect(yield* qa.visible()).toEqual([])
+    yield* runFor(schedules, 1)
+    expect(yield* qa.visible()).toEqual(["note"])
+  }).pipe(gateway())
+)
 
 it.scoped("a wrong schedule is refused with its path", () =>
   Effect.gen(function* () {

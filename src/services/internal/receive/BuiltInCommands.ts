@@ -10,6 +10,7 @@ import type { Outbox } from "../send/Outbox.js"
 import type { Timers } from "../Timers.js"
 import type { Inbox } from "./Inbox.js"
 import type { BuiltInCommand } from "./Invocation.js"
+import { reminderCommands } from "./ReminderCommands.js"
 import { makeReports } from "./Reports.js"
 import { makeTurnCommands } from "./TurnCommands.js"
 
@@ -23,6 +24,7 @@ export const makeBuiltInCommands: Effect.Effect<
   return {
     ...(yield* makeTurnCommands),
     ...(yield* makeReports),
+    ...reminderCommands,
     approve: answerCommand(state, answering, "approve"),
     deny: answerCommand(state, answering, "deny"),
     answer: answerCommand(state, answering, "answer")

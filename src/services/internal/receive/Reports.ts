@@ -25,6 +25,8 @@ const help = {
   model: "/model: show or choose the model",
   mode: "/mode: show or choose what the agent may do without asking",
   sessions: "/sessions, /resume: go back to an earlier session",
+  reminders: "/reminders: list or cancel my reminders",
+  timezone: "/timezone: show or set my time zone",
   status: "/status: what this session is doing",
   usage: "/usage: what my messages have used",
   who: "/who: who is answering",

@@ -1,0 +1,169 @@
+/** Fires the stored reminders as they come due, on one node at a time. */
+import { hash } from "node:crypto"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import type * as Scope from "effect/Scope"
+import { describe } from "../../schema/Failure.js"
+import { lineBreak } from "../../schema/Forward.js"
+import { oneLine } from "../../schema/Identity.js"
+import { type Reminder, repeats, rescheduled, ticksOf } from "../../schema/Reminder.js"
+import { rewound } from "../../schema/Ticks.js"
+import { showTime } from "../../schema/TimeZone.js"
+import { Access } from "../../services/Access.js"
+import { askHost } from "../../services/internal/HostCode.js"
+import { OpenChannels } from "../../services/internal/OpenChannels.js"
+import { keyspace, minutes } from "../../services/internal/queue/Keyspace.js"
+import {
+  agendaKey,
+  agendas,
+  changeAgenda,
+  changeReminder,
+  type DueAgenda,
+  dropStale,
+  findAgendas,
+  nextDue,
+  onAgendaChange
+} from "../../services/internal/StoredReminders.js"
+import { withoutParentSpan } from "../../services/internal/Telemetry.js"
+import { Timers } from "../../services/internal/Timers.js"
+import { Limits } from "../../services/Limits.js"
+import { Ownership } from "../../services/Ownership.js"
+import type { Receive } from "../../services/Receive.js"
+import type { Send } from "../../services/Send.js"
+import { State } from "../../services/State.js"
+import { fire, type Job, keepRunning, longestSleepMs, ownSessionKey, takeTick } from "./Firing.js"
+
+type Needs = Send | Receive | State | Access | OpenChannels | Timers
+
+/** The latest time at which reminders were fired. If the clock shows an earlier one, it has been set back. */
+const lastFiring = keyspace("agenda-clock", Schema.Number)
+
+/** How many people's reminders are fired side by side. */
+const batchSize = 32
+
+const lateMs = minutes(5)
+
+const titleOf = ({ id, channel, sender }: Reminder) => `The reminder ${id} of ${sender.id} in ${channel}`
+
+const jobOf = (reminder: Reminder, zone: string | undefined, now: number): Job => {
+  const { id, channel, target, sender, action, text, createdAt } = reminder
+  const name = oneLine(sender.name ?? sender.id).slice(0, 64)
+  // Its lines are indented, so that none can pass for a command or for another speaker.
+  const prompt = `A reminder that ${name} set is due. Act on it now:\n  ${text.replace(lineBreak, "\n  ")}`
+  const lateNote = (tick: number) => (now - tick > lateMs ? `\n\n(This was due on ${showTime(tick, zone)}.)` : "")
+  // A code is unique only among one person's present reminders.
+  const unique = `${id}.${hash("sha256", `${agendaKey(channel, sender.id)} ${createdAt}`, "hex").slice(0, 16)}`
+  return {
+    channel,
+    target,
+    sender,
+    action,
+    title: titleOf(reminder),
+    key: `reminder:${unique}`,
+    after: ticksOf(reminder.timing, zone),
+    // Someone who was promised a reminder is better served late than never.
+    catchUpMs: Number.POSITIVE_INFINITY,
+    text: (tick) => (action === "prompt" ? prompt : text) + lateNote(tick),
+    sessionKey: reminder.sessionKey ?? ownSessionKey(reminder, unique)
+  }
+}
+
+/** Whether the person could still ask the agent this, in that conversation. It fails if that cannot be said now. */
+const hasAccess = Effect.fnUntraced(function* ({ id, channel, target, sender, text }: Reminder) {
+  const open = (yield* OpenChannels).get(channel)
+  if (open === undefined) return yield* Effect.fail(`no channel is named ${channel}`)
+  const { settings, scrub } = open
+  const access = yield* Access
+  const message = { id, direction: "inbound", channel, target, sender, body: { text }, mentioned: true } as const
+  return yield* Effect.mapBoth(
+    askHost(yield* Timers, () => access.admit({ kind: "message", message, settings, isRecheck: true })),
+    {
+      onSuccess: ({ kind }) => kind === "admit",
+      onFailure: (error) => scrub(`Access failed: ${describe(error)}`)
+    }
+  )
+})
+
+/** Fires a reminder that is due, puts it off, or ends it. */
+const attend = Effect.fnUntraced(function* (key: string, reminder: Reminder, zone: string | undefined) {
+  const state = yield* State
+  const { id, progress, requestedAt } = reminder
+  const store = (change: Parameters<typeof changeReminder>[3]) =>
+    state.transact((tx) => changeReminder(tx, key, id, change))
+  const end = (why: string) =>
+    Effect.zipRight(
+      store(() => undefined),
+      Effect.logWarning(`${titleOf(reminder)} has ended: ${why}`)
+    )
+
+  const admitted = yield* Effect.either(hasAccess(reminder))
+  const now = yield* Clock.currentTimeMillis
+  const job = jobOf(reminder, zone, now)
+  const dueSince = requestedAt ?? job.after(progress.through)
+  if (admitted._tag === "Left") {
+    if (now - dueSince > (yield* Limits).failedRetentionMs) return yield* end(admitted.left)
+    if (reminder.dueAt === dueSince) yield* Effect.logError(`${job.title} is waiting: ${admitted.left}`)
+    return yield* store((current) => ({ ...current, dueAt: now + minutes(1) }))
+  }
+  if (!admitted.right) return yield* end("that person has no access there any more")
+  if (requestedAt !== undefined) {
+    yield* fire(job, requestedAt, `run:${requestedAt}`)
+    return yield* store((current, zoneNow) =>
+      repeats(current) ? rescheduled({ ...current, requestedAt: undefined }, zoneNow) : undefined
+    )
+  }
+  const next = dueSince > now ? progress : yield* takeTick(job, progress, now)
+  // A reminder that fires only once is over, even if an operator has asked for it meanwhile.
+  const isOver = !Number.isFinite(job.after(next.through))
+  yield* store((current, zoneNow) => (isOver ? undefined : rescheduled({ ...current, progress: next }, zoneNow)))
+})
+
+const attendAll = Effect.fnUntraced(function* (entry: DueAgenda) {
+  const state = yield* State
+  const { timezone, reminders = [] } = (yield* state.read(agendas, entry.key)) ?? {}
+  const due = reminders.filter(({ dueAt }) => dueAt <= entry.dueAt)
+  if (due.length === 0) yield* state.transact((tx) => dropStale(tx, entry))
+  for (const reminder of due) yield* attend(entry.key, reminder, timezone)
+})
+
+/** Lets every reminder go on from the true time, after a clock that was ahead has been put right. */
+const rewindAll = Effect.fnUntraced(function* (now: number) {
+  const state = yield* State
+  for (const [key, agenda] of yield* findAgendas(state, {})) {
+    if (agenda.reminders.every(({ progress }) => progress.through <= now)) continue
+    yield* state.transact((tx) =>
+      changeAgenda(tx, key, ({ timezone, reminders }) => ({
+        timezone,
+        reminders: reminders.flatMap(
+          (each) => rescheduled({ ...each, progress: rewound(each.progress, now) }, timezone) ?? []
+        )
+      }))
+    )
+  }
+})
+
+const step = Effect.fnUntraced(function* (changed: Effect.Latch) {
+  const state = yield* State
+  changed.unsafeClose()
+  const soonest = yield* nextDue(state, batchSize)
+  if (soonest[0] === undefined) return yield* changed.await
+  const now = yield* Clock.currentTimeMillis
+  const noteTime = state.transact((tx) => Effect.sync(() => tx.write(lastFiring, "", now)))
+  if (((yield* state.read(lastFiring, "")) ?? now) > now) return yield* Effect.zipRight(rewindAll(now), noteTime)
+  const due = soonest.filter(({ dueAt }) => dueAt <= now)
+  if (due.length === 0)
+    return yield* Effect.raceFirst(changed.await, Effect.sleep(Math.min(soonest[0].dueAt - now, longestSleepMs)))
+  yield* noteTime
+  yield* Effect.forEach(due, attendAll, { concurrency: "unbounded", discard: true })
+})
+
+/** Fires reminders for as long as the scope lasts. */
+export const serveReminders: Effect.Effect<void, never, Needs | Ownership | Scope.Scope> = Effect.gen(function* () {
+  const ownership = yield* Ownership
+  const services = yield* Effect.context<Needs>()
+  const changed = yield* onAgendaChange
+  yield* (yield* State).store.watch(() => changed.unsafeOpen())
+  const run = withoutParentSpan(keepRunning("A reminder", step(changed)))
+  yield* ownership.singleton("reminders", Effect.provide(run, services))
+})

@@ -1,0 +1,159 @@
+/** Reminders that people set in a chat. They need only the state: whichever gateway runs on it fires them. */
+import * as Effect from "effect/Effect"
+import type { Destination } from "../../schema/Destination.js"
+import type { StoreError } from "../../schema/Failure.js"
+import type { MessageActor } from "../../schema/Message.js"
+import { movedTo, type Reminder, ticksOf } from "../../schema/Reminder.js"
+import { type ReminderInput, ReminderRefused, ReminderRequest, timingOf } from "../../schema/ReminderRequest.js"
+import { decodeSettings } from "../../schema/Settings.js"
+import { zoneMeantBy } from "../../schema/TimeZone.js"
+import { shortCode } from "../../services/internal/receive/Pairing.js"
+import {
+  agendaKey,
+  agendas,
+  changeAgenda,
+  changeReminder,
+  findAgendas,
+  readAgenda,
+  removeReminders
+} from "../../services/internal/StoredReminders.js"
+import { Limits } from "../../services/Limits.js"
+import { Secrets } from "../../services/Secrets.js"
+import { State } from "../../services/State.js"
+
+/** Who asks for a reminder, and where. An agent's `Prompt` is one of these. */
+export interface Asker extends Destination {
+  readonly sender: MessageActor | undefined
+  /** The session that a reminder's prompt is given to. Without it, each reminder has its own. */
+  readonly sessionKey?: string | undefined
+}
+
+/** Someone in one channel, by the platform's id for them. */
+export interface Person {
+  readonly channel: string
+  readonly personId: string
+}
+
+/** Picks the reminders that match every field that is given. */
+export interface Filter {
+  readonly channel?: string | undefined
+  readonly personId?: string | undefined
+  readonly chatId?: string | undefined
+}
+
+const freeCode = (taken: ReadonlyArray<Reminder>): string => {
+  const code = shortCode(4)
+  return taken.some(({ id }) => id === code) ? freeCode(taken) : code
+}
+
+const invalid = (message: string) => new ReminderRefused({ reason: "invalid", message })
+
+/** Stores a reminder for the asker's own conversation. While it lasts, the same `key` adds no second one. */
+export const add: (
+  asker: Asker,
+  input: ReminderInput,
+  options?: { readonly key?: string | undefined }
+) => Effect.Effect<Reminder, ReminderRefused | StoreError, State> = Effect.fnUntraced(function* (
+  { channel, target, sender, sessionKey },
+  input,
+  { key } = {}
+) {
+  // Only a person can list and cancel reminders, or lose the access that they depend on.
+  if (sender === undefined || sender.isBot)
+    return yield* new ReminderRefused({ reason: "not_a_person", message: "Only a person can have reminders." })
+  const request = yield* Effect.mapError(decodeSettings(ReminderRequest, input, "reminder"), ({ message }) =>
+    invalid(message)
+  )
+  const limits = yield* Limits
+  const text = (yield* Secrets).of(channel).scrub(request.prompt ?? request.text ?? "")
+  const whose = agendaKey(channel, sender.id)
+  return yield* (yield* State).transact(
+    Effect.fnUntraced(function* (tx) {
+      const { timezone, reminders } = yield* readAgenda(tx, whose)
+      const known = key === undefined ? undefined : reminders.find((each) => each.key === key)
+      if (known) return known
+      if (reminders.length >= limits.reminders) {
+        const message = `A person can have ${limits.reminders} reminders at most. /reminders lists and cancels them.`
+        return yield* new ReminderRefused({ reason: "too_many", message })
+      }
+      const timing = yield* timingOf(request, timezone, tx.now, limits.reminderIntervalMs)
+      const reminder: Reminder = {
+        id: freeCode(reminders),
+        channel,
+        target,
+        sender,
+        sessionKey,
+        action: request.prompt === undefined ? "post" : "prompt",
+        text,
+        timing,
+        key,
+        createdAt: tx.now,
+        dueAt: ticksOf(timing, timezone)(tx.now),
+        progress: { through: tx.now }
+      }
+      yield* changeAgenda(tx, whose, () => ({ timezone, reminders: [...reminders, reminder] }))
+      return reminder
+    })
+  )
+})
+
+const isInChat = (chatId: string | undefined) => (reminder: Reminder) =>
+  chatId === undefined || reminder.target.id === chatId
+
+/** All the reminders of a person, a chat, a channel or the whole gateway, soonest first. */
+export const list = (filter: Filter = {}): Effect.Effect<ReadonlyArray<Reminder>, StoreError, State> =>
+  Effect.map(
+    Effect.flatMap(State, (state) => findAgendas(state, filter)),
+    (found) =>
+      found.flatMap(([, { reminders }]) => reminders.filter(isInChat(filter.chatId))).sort((a, b) => a.dueAt - b.dueAt)
+  )
+
+const change = (person: Person, id: string, next: (reminder: Reminder, now: number) => Reminder | undefined) =>
+  Effect.flatMap(State, (state) =>
+    state.transact((tx) =>
+      changeReminder(tx, agendaKey(person.channel, person.personId), id.toUpperCase(), (each) => next(each, tx.now))
+    )
+  )
+
+/** Ends a reminder. False if the person has none with this id. */
+export const cancel = (person: Person, id: string): Effect.Effect<boolean, StoreError, State> =>
+  change(person, id, () => undefined)
+
+/** Has the gateway fire a reminder now. One that repeats then goes on as before. False if there is no such reminder. */
+export const run = (person: Person, id: string): Effect.Effect<boolean, StoreError, State> =>
+  change(person, id, (reminder, now) => ({ ...reminder, requestedAt: reminder.requestedAt ?? now, dueAt: now }))
+
+/** Ends all the reminders that match, and counts them. Unless the filter names a chat, time zones are forgotten too. */
+export const erase: (filter: Filter) => Effect.Effect<number, StoreError, State> = Effect.fnUntraced(
+  function* (filter) {
+    const state = yield* State
+    let count = 0
+    for (const [key] of yield* findAgendas(state, filter)) {
+      const ended = yield* state.transact((tx) =>
+        Effect.tap(removeReminders(tx, key, isInChat(filter.chatId)), () =>
+          filter.chatId === undefined ? changeAgenda(tx, key, () => ({ reminders: [] })) : Effect.void
+        )
+      )
+      count += ended.length
+    }
+    return count
+  }
+)
+
+/** Undefined until the person, their agent or the host has set it. */
+export const timezone = ({ channel, personId }: Person): Effect.Effect<string | undefined, StoreError, State> =>
+  Effect.map(
+    Effect.flatMap(State, (state) => state.read(agendas, agendaKey(channel, personId))),
+    (agenda) => agenda?.timezone
+  )
+
+/** Sets a person's zone by its name or its city, and gives its IANA name. Their cron reminders move with it. */
+export const setTimezone: (person: Person, zone: string) => Effect.Effect<string, ReminderRefused | StoreError, State> =
+  Effect.fnUntraced(function* ({ channel, personId }, zone) {
+    const name = zoneMeantBy(zone)
+    if (name === undefined) return yield* invalid("timezone: expected a time zone such as Europe/Berlin or UTC")
+    yield* (yield* State).transact((tx) =>
+      changeAgenda(tx, agendaKey(channel, personId), (agenda) => movedTo(agenda, name, tx.now))
+    )
+    return name
+  })
