@@ -107,6 +107,11 @@ export interface NativeStream extends PreviewHooks {
   readonly supports?: (message: ChannelMessage) => boolean
   /** Until the answer has text, `begin` and `update` get one line on the work in hand, in a unit with `isStatus`. */
   readonly showsStatus?: boolean
+  /**
+   * For a stream that is no message, and that the platform takes away this long after its last write. The core writes it
+   * again in time, and posts the final with `send.send`.
+   */
+  readonly vanishesAfterMs?: number
   readonly begin: MessageSendAdapter["send"]
   /**
    * After one failure that is no rate limit, the core sends no further update. Fail with `cancelled` if the platform
@@ -115,9 +120,9 @@ export interface NativeStream extends PreviewHooks {
   readonly update: NonNullable<MessageSendAdapter["edit"]>
   /**
    * Ends the stream so that it shows `unit`. It must be safe to repeat, and `part.raw` may be as old as `begin`.
-   * If it is refused, the core sends a fresh final and cancels the stream.
+   * If it is refused, the core sends a fresh final and cancels the stream. Only a stream that vanishes does without it.
    */
-  readonly finalize: NonNullable<MessageSendAdapter["edit"]>
+  readonly finalize?: MessageSendAdapter["edit"]
 }
 
 /** Its own hooks serve the previews of `partial` and `progress` mode. */

@@ -1,5 +1,5 @@
 /** A fake of the Bot API that refuses what the real one does: `const telegram = await new FakeTelegram().start()`. */
-import type { Message, Update, User } from "@grammyjs/types"
+import type { BotCommand, Message, Update, User } from "@grammyjs/types"
 import { type FakeReply, type FakeRequest, FakeServer } from "./FakeServer.js"
 import { type BotFile, type ChatMessage, TelegramChats, type WriteParams } from "./TelegramChats.js"
 import { badRequest, TelegramRefusal } from "./TelegramText.js"
@@ -25,6 +25,8 @@ interface Params extends WriteParams, Record<string, unknown> {
   readonly url?: string
   readonly secret_token?: string
   readonly file_id?: string
+  readonly allowed_updates?: Array<string>
+  readonly commands?: Array<BotCommand>
   readonly message_ids?: Array<number>
   readonly media?: Array<{ type: string; media: string; caption?: string; parse_mode?: string }>
 }
@@ -73,6 +75,9 @@ export class FakeTelegram extends FakeServer {
   /** The updates that the bot has not confirmed. */
   pending: Array<Update> = []
   nextUpdateId = 1000
+  commands: ReadonlyArray<BotCommand> = []
+  /** The kinds of update that the bot last asked for. Until it does, it gets all but reactions. */
+  allowedUpdates: ReadonlyArray<string> | undefined
   webhook: { url: string; secret?: string; lastError?: string } | undefined
   /** How a webhook call reaches the bot, and its status. By default it is posted to the webhook's URL. */
   callWebhook = async (call: { headers: Record<string, string>; body: string }): Promise<{ status: number }> =>
@@ -131,9 +136,64 @@ export class FakeTelegram extends FakeServer {
     return this.push({ callback_query: { id, from: person(userId), message: this.toWire(message), data } })
   }
 
+  /** A person changes the text or the caption of their message. */
+  edit(chatId: number, messageId: number, text: string) {
+    const message = this.chats.open(chatId).messages.get(messageId)!
+    const field = message.wire!.photo ? "caption" : "text"
+    message.text = text
+    message.wire = { ...message.wire!, [field]: text, entities: undefined, edit_date: Math.floor(Date.now() / 1000) }
+    return this.push({ edited_message: message.wire })
+  }
+
+  /** A person's reactions to a message change from `before` to `after`. The update does not name a topic. */
+  react(
+    message: ChatMessage,
+    before: Array<string>,
+    after: Array<string>,
+    userId = message.chatId > 0 ? message.chatId : 7
+  ) {
+    const { chat, message_id, date } = this.toWire(message)
+    const [old_reaction, new_reaction] = [before, after].map((all) => all.map((emoji) => ({ type: "emoji", emoji })))
+    return this.push({ message_reaction: { chat, message_id, user: person(userId), date, old_reaction, new_reaction } })
+  }
+
+  /** A person presses Stop under the draft. */
+  stopDraft(chatId: number) {
+    const chat = this.chats.open(chatId)
+    if (!chat.draft?.canStop) throw new Error("There is no Stop button")
+    const { id: draft_id, threadId: message_thread_id } = chat.draft
+    chat.draft = undefined
+    return this.push({
+      stopped_message_generation: { chat: { id: chatId, type: "private" }, message_thread_id, draft_id }
+    })
+  }
+
+  /** A group becomes a supergroup, which has messages and ids of its own. */
+  upgrade(chatId: number, to: number) {
+    const first = this.say({ chatId, extra: { chat: { id: chatId, type: "group" }, migrate_to_chat_id: to } })
+    this.chats.open(chatId).migratedTo = to
+    this.say({ chatId: to, extra: { migrate_from_chat_id: chatId } })
+    return first
+  }
+
+  /** The bot is blocked, or put out of a group. */
+  removeBot(chatId: number) {
+    const { type } = Object.assign(this.chats.open(chatId), { isBlocked: true })
+    const [old_chat_member, new_chat_member] = ["member", chatId > 0 ? "kicked" : "left"].map((status) => ({
+      status,
+      user: this.bot
+    }))
+    const date = Math.floor(Date.now() / 1000)
+    return this.push({
+      my_chat_member: { chat: { id: chatId, type }, from: person(7), date, old_chat_member, new_chat_member }
+    })
+  }
+
   /** Queues any update. With a webhook set, `delivered` settles when the call is over; a failed one stays pending. */
   push(content: Record<string, unknown>) {
     const update = { update_id: this.nextUpdateId++, ...content } as Update
+    const [kind = ""] = Object.keys(content)
+    if (!(this.allowedUpdates?.includes(kind) ?? kind !== "message_reaction")) return { update }
     this.pending.push(update)
     this.endPoll?.()
     return { update, messageId: update.message?.message_id, delivered: this.webhook && this.offer(update) }
@@ -178,13 +238,31 @@ export class FakeTelegram extends FakeServer {
   private async call(method: string, params: Params, request: FakeRequest): Promise<unknown> {
     const type = /^send(Photo|Video|Voice|Audio|Document)$/.exec(method)?.[1]?.toLowerCase()
     if (type) return this.toWire(this.chats.post(params, await fileOf(params, type, params[type])))
+    this.allowedUpdates = params.allowed_updates ?? this.allowedUpdates
+    if (method.startsWith("send") && method.includes("Rich") !== "rich_message" in params)
+      throw badRequest(method.includes("Rich") ? "rich message must be non-empty" : "message text is empty")
     switch (method) {
       case "getMe":
         return this.bot
       case "getUpdates":
         return this.getUpdates(params, request.closed)
       case "sendMessage":
+      case "sendRichMessage":
         return this.toWire(this.chats.post(params))
+      case "sendMessageDraft":
+      case "sendRichMessageDraft":
+        return this.chats.showDraft(params)
+      case "setMessageReaction":
+        return this.chats.react(params)
+      case "setMyCommands": {
+        const { commands = [] } = params
+        if (commands.length > 100) throw badRequest("BOT_COMMANDS_TOO_MUCH")
+        if (commands.some(({ command }) => !/^[a-z\d_]{1,32}$/.test(command))) throw badRequest("BOT_COMMAND_INVALID")
+        if (commands.some(({ description }) => !/^.{1,256}$/su.test(description)))
+          throw badRequest("BOT_COMMAND_DESCRIPTION_INVALID")
+        this.commands = commands
+        return true
+      }
       case "sendMediaGroup": {
         const { media = [] } = params
         if (media.length < 2 || media.length > 10) throw badRequest("a media group holds 2 to 10 items")
@@ -223,7 +301,7 @@ export class FakeTelegram extends FakeServer {
         return { url, pending_update_count: this.pending.length, ...error }
       }
       default:
-        throw new TelegramRefusal(404, "Not Found")
+        throw new TelegramRefusal(404, "Not Found: method not found")
     }
   }
 

@@ -1,6 +1,6 @@
 /** The chats of the fake Bot API, and the rules for writing to them. */
 import type { InlineKeyboardButton, Message, ReplyParameters } from "@grammyjs/types"
-import { badRequest, shownText, TelegramRefusal } from "./TelegramText.js"
+import { badRequest, shownRichText, shownText, TelegramRefusal } from "./TelegramText.js"
 
 export interface TelegramChat {
   readonly id: number
@@ -11,6 +11,10 @@ export interface TelegramChat {
   lastMessageId: number
   /** The bot was blocked or removed. */
   isBlocked: boolean
+  /** The supergroup that this group has become. */
+  migratedTo?: number
+  /** The draft that is being streamed. It lasts for 30 seconds, or until the bot posts. */
+  draft?: { readonly id: number; readonly threadId?: number; readonly text: string; readonly canStop: boolean }
 }
 
 export interface BotFile {
@@ -30,6 +34,9 @@ export interface ChatMessage {
   text: string
   /** What was sent, with its markup. */
   source?: string
+  isRich?: boolean
+  /** The bot's reaction, of which there is at most one. */
+  reaction?: string
   buttons?: Array<InlineKeyboardButton.CallbackButton>
   readonly replyToId?: number
   readonly quote?: string
@@ -46,22 +53,31 @@ export interface WriteParams {
   readonly text?: string
   readonly caption?: string
   readonly parse_mode?: string
+  readonly rich_message?: { readonly html?: string }
+  readonly draft_id?: number
+  readonly can_stop?: boolean
+  readonly reaction?: ReadonlyArray<{ readonly type: string; readonly emoji: string }>
   readonly disable_notification?: boolean
   readonly reply_parameters?: ReplyParameters
   readonly reply_markup?: { inline_keyboard: Array<Array<InlineKeyboardButton.CallbackButton>> }
 }
 
 const contentOf = (params: WriteParams, hasFile: boolean) => {
-  const source = (hasFile ? params.caption : params.text) ?? ""
-  const text = shownText(source, params.parse_mode)
+  const isRich = params.rich_message !== undefined
+  const source = (hasFile ? params.caption : (params.text ?? params.rich_message?.html)) ?? ""
+  const text = isRich ? shownRichText(params.rich_message.html) : shownText(source, params.parse_mode)
   if (!hasFile && text === "") throw badRequest("message text is empty")
-  if (text.length > (hasFile ? 1024 : 4096)) throw badRequest(`message ${hasFile ? "caption " : ""}is too long`)
+  if (text.length > (hasFile ? 1024 : isRich ? 32_768 : 4096))
+    throw badRequest(`message ${hasFile ? "caption " : ""}is too long`)
   const buttons = params.reply_markup?.inline_keyboard.flat()
   if (buttons?.some(({ callback_data: data }) => !data || Buffer.byteLength(data) > 64)) {
     throw badRequest("BUTTON_DATA_INVALID")
   }
-  return { source, text, buttons }
+  return { source, text, buttons, isRich }
 }
+
+/** Some of the emoji that `ReactionTypeEmoji` lists, written as it writes them. */
+const reactionEmoji = new Set("👍 👎 ❤ 🔥 👏 🤔 🎉 🙏 👌 💯 👀 🤝 ✍ 🫡".split(" "))
 
 export class TelegramChats {
   private readonly all = new Map<number, TelegramChat>()
@@ -69,7 +85,7 @@ export class TelegramChats {
   /** Finds or makes a chat. A positive id is a person's, and a negative one a group's. */
   open(id: number) {
     const type = id > 0 ? "private" : "supergroup"
-    const chat = this.all.get(id) ?? {
+    const chat: TelegramChat = this.all.get(id) ?? {
       id,
       type,
       topics: new Set(),
@@ -89,6 +105,10 @@ export class TelegramChats {
   writable({ chat_id, message_thread_id: threadId }: WriteParams) {
     const chat = this.all.get(Number(chat_id))
     if (!chat) throw badRequest("chat not found")
+    if (chat.migratedTo) {
+      const description = "Bad Request: group chat was upgraded to a supergroup chat"
+      throw new TelegramRefusal(400, description, { migrate_to_chat_id: chat.migratedTo })
+    }
     if (chat.isBlocked) throw new TelegramRefusal(403, "Forbidden: bot was blocked by the user")
     if (threadId !== undefined && !chat.topics.has(threadId)) throw badRequest("message thread not found")
     return chat
@@ -114,7 +134,27 @@ export class TelegramChats {
       file
     }
     chat.messages.set(message.id, message)
+    chat.draft = undefined
     return message
+  }
+
+  showDraft(params: WriteParams) {
+    const chat = this.writable(params)
+    const { draft_id: id, message_thread_id: threadId, can_stop: canStop = false } = params
+    if (chat.type !== "private") throw badRequest("TEXTDRAFT_PEER_INVALID")
+    if (!id || !Number.isSafeInteger(id)) throw badRequest("RANDOM_ID_INVALID")
+    chat.draft = { id, threadId, canStop, text: params.text === "" ? "Thinking…" : contentOf(params, false).text }
+    return true
+  }
+
+  react(params: WriteParams) {
+    const message = this.writable(params).messages.get(params.message_id ?? 0)
+    const [first, ...others] = params.reaction ?? []
+    if (!message) throw badRequest("message to react not found")
+    if (others.length > 0) throw badRequest("REACTIONS_TOO_MANY")
+    if (first && (first.type !== "emoji" || !reactionEmoji.has(first.emoji))) throw badRequest("REACTION_INVALID")
+    message.reaction = first?.emoji
+    return true
   }
 
   edit(params: WriteParams, isCaption: boolean) {

@@ -48,3 +48,21 @@ export const shownText = (source: string, parseMode: string | undefined) => {
   if (parseMode !== undefined && parseMode !== "HTML") throw badRequest("unsupported parse_mode")
   return (parseMode ? parseHtml(source) : source).replaceAll("\r", "").trim()
 }
+
+const richTags = new Set([...tags, ..."br p h1 h2 h3 h4 h5 h6 ul ol li table tr th td tg-math".split(" ")])
+
+/** What a reader sees of a rich message's `html`, with a table's cells between bars. Its own line breaks are spaces. */
+export const shownRichText = (html: string | undefined) => {
+  if (!html) throw badRequest("rich message must be non-empty")
+  for (const [, tag = ""] of html.matchAll(/<\/?([a-z\d-]+)/gi))
+    if (!richTags.has(tag)) throw unparsable(`Unsupported start tag "${tag}"`)
+  const rows = html.match(/<tr>[^]*?<\/tr>/g) ?? []
+  if (rows.length > 500 || rows.some((row) => row.match(/<t[hd]>/g)!.length > 20))
+    throw badRequest("RICH_MESSAGE_INVALID")
+  const laidOut = html
+    .replace(/<pre>[^]*?<\/pre>|\n/g, (match) => (match === "\n" ? " " : `<br>${match}<br>`))
+    .replace(/<\/t[hd]><t[hd]>/g, " | ")
+    .replace(/<br>|<\/tr>|<table[^>]*>/g, "\n")
+    .replace(/<\/?(table|tr|th|td)>/g, "")
+  return shownText(laidOut, "HTML")
+}

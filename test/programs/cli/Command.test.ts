@@ -24,11 +24,12 @@ it("a stranger is answered once the operator approves their code, and SIGTERM le
   telegram.say({ chatId: 7, text: "hello" })
   const code = await until(() => /pairing approve (?:ops )?(\w+)/.exec(telegram.texts(7)[0] ?? "")?.[1])
   expect(await run(["pairing", "approve", code])).toMatchObject({ code: 0, stdout: "Approved 7 on ops.\n" })
+  await until(() => telegram.texts(7)[1]?.startsWith("You have been let in."))
 
   telegram.say({ chatId: 7, text: "slow question" })
   await until(() => telegram.pending.length === 0)
   expect(await gateway.kill("SIGTERM")).toMatchObject({ code: 0 })
-  expect(telegram.texts(7).slice(1)).toEqual(["slow question"])
+  expect(telegram.texts(7).slice(2)).toEqual(["slow question"])
 })
 
 it("init writes what was answered, keeps secrets out, and refers to a schema that accepts it", async () => {

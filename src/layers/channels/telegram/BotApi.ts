@@ -54,15 +54,19 @@ const badRequests: ReadonlyArray<readonly [RegExp, DeliveryFailureKind]> = [
 ]
 
 const refusal = (body: unknown, { status }: { readonly status: number }): ApiRefusal | "accepted" | undefined => {
-  // The token is part of the path, so a malformed one is a 404.
-  if (status === 404) return { kind: "auth", message: "no such bot; check the token and apiRoot" }
+  // The token is part of the path, so a malformed one is a 404. So is a method that an older server lacks.
+  if (status === 404)
+    return readError(body)?.description?.includes("method not found")
+      ? { kind: "invalid_payload" }
+      : { kind: "auth", message: "no such bot; check the token and apiRoot" }
   if (status === 401) return { kind: "auth", message: "Unauthorized; check the channel's token with @BotFather" }
   const error = Predicate.hasProperty(body, "result") ? undefined : readError(body)
   if (error === undefined) return undefined
   const { error_code: code = status, description = "", parameters = {} } = error
   if (description.includes("message is not modified")) return "accepted"
   if (parameters.migrate_to_chat_id !== undefined) {
-    return { kind: "not_found", message: `the group is now the supergroup ${parameters.migrate_to_chat_id}` }
+    const movedTo = String(parameters.migrate_to_chat_id)
+    return { kind: "not_found", message: `the group is now the supergroup ${movedTo}`, movedTo }
   }
   const named = code === 400 ? badRequests.find(([words]) => words.test(description))?.[1] : undefined
   return {

@@ -19,7 +19,7 @@ import {
 import { type BotApi, Done } from "./BotApi.js"
 import { readPress } from "./Normalize.js"
 import type { TelegramSettings } from "./Settings.js"
-import { Update } from "./Update.js"
+import { updateKinds as allowed_updates, Update } from "./Update.js"
 
 type Transport = Pick<MessageReceiveAdapter<Update>, "listen" | "webhook">
 
@@ -33,7 +33,6 @@ const WebhookInfo = Schema.Struct({
   })
 })
 
-const allowed_updates = ["message", "callback_query"]
 /** Holds the address of the webhook that we registered. */
 const ownWebhook = "webhook"
 

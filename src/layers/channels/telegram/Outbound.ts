@@ -17,6 +17,7 @@ import {
 import { type BotApi, Done, type Params } from "./BotApi.js"
 import { keyboardOf } from "./Buttons.js"
 import type { TelegramSettings } from "./Settings.js"
+import { isRich, parseMode, textParams } from "./Text.js"
 
 const Posted = Schema.Struct({ message_id: Schema.Number })
 const Sent = Schema.declare(conforms(Schema.Struct({ result: Schema.Union(Posted, Schema.NonEmptyArray(Posted)) })))
@@ -26,7 +27,7 @@ const maxQuoteLength = 1024
 const uploadTimeoutMs = 120_000
 
 /** Ids are numbers, but a public channel also goes by its @name. */
-const idOf = (id: string | undefined) => (id !== undefined && /^-?\d{1,15}$/.test(id) ? Number(id) : id)
+export const idOf = (id: string | undefined) => (id !== undefined && /^-?\d{1,15}$/.test(id) ? Number(id) : id)
 
 /** A forum's General topic has the id 1, but sends that name it are refused. */
 export const addressOf = ({ id, threadId }: MessageTarget): Params => ({
@@ -35,8 +36,6 @@ export const addressOf = ({ id, threadId }: MessageTarget): Params => ({
 })
 
 const replyOf = ({ relation }: ChannelMessage) => (relation?.kind === "reply" ? relation : undefined)
-
-const parseMode = (payload: UnitPayload) => (payload.unformatted ? undefined : "HTML")
 
 const media = {
   image: { type: "photo", method: "sendPhoto" },
@@ -58,6 +57,8 @@ const mediaRefused = /PHOTO_|IMAGE_|VIDEO_|VOICE_MESSAGES_FORBIDDEN|too big for 
 
 export const makeSend = (api: BotApi, store: ChannelStore, settings: TelegramSettings): MessageSendAdapter => {
   const link_preview_options = { is_disabled: !settings.linkPreviews }
+  const withText = (payload: UnitPayload, params: Params) =>
+    Object.assign(textParams(payload), isRich(payload) ? undefined : { link_preview_options }, params)
 
   const postMedia = Effect.fnUntraced(function* (ctx: UnitContext, payload: UnitPayload, params: Params, as?: "file") {
     const files = new Map<string, File>()
@@ -100,11 +101,7 @@ export const makeSend = (api: BotApi, store: ChannelStore, settings: TelegramSet
     }
     const call = payload.attachments?.length
       ? postMedia(ctx, payload, params, extras.isPlayable ? undefined : "file")
-      : api.call(
-          "sendMessage",
-          { text: payload.text, parse_mode: parseMode(payload), link_preview_options, ...params },
-          Sent
-        )
+      : api.call(isRich(payload) ? "sendRichMessage" : "sendMessage", withText(payload, params), Sent)
 
     return Effect.matchEffect(call, {
       onSuccess: ({ result }) => {
@@ -138,12 +135,11 @@ export const makeSend = (api: BotApi, store: ChannelStore, settings: TelegramSet
       const params = {
         chat_id: idOf(message.target.id),
         message_id: idOf(part.platformMessageId),
-        parse_mode: parseMode(payload),
         reply_markup: yield* keyboardOf(store, payload.buttons)
       }
       yield* hasFile
-        ? api.call("editMessageCaption", { ...params, caption: payload.text }, Done)
-        : api.call("editMessageText", { ...params, text: payload.text, link_preview_options }, Done)
+        ? api.call("editMessageCaption", { ...params, caption: payload.text, parse_mode: parseMode(payload) }, Done)
+        : api.call("editMessageText", withText(payload, params), Done)
       return part
     }),
 

@@ -18,6 +18,10 @@ export const TelegramSettings = Schema.Struct({
   pollTimeout: withDefault(TimeSpan, Duration.seconds(25)),
   /** Off by default, because Telegram would fetch any address that the agent was talked into writing. */
   linkPreviews: withDefault(Schema.Boolean, false),
+  /** Off by default, because Telegram Web and older clients show "not supported" in place of a rich message. */
+  richMessages: withDefault(Schema.Boolean, false),
+  /** Replaces the bot's command menu with the gateway's commands. */
+  commandMenu: withDefault(Schema.Boolean, true),
   /** Replaces polling. `url` is the public address of `/webhooks/<channel>`. */
   webhook: Schema.optional(Schema.Struct({ url: BaseUrl, secret: Schema.optional(WebhookSecret) }))
 })

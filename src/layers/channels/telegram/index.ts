@@ -9,11 +9,14 @@ import {
   type MessageCapabilities
 } from "../../../channel-message.js"
 import { Done, makeBotApi } from "./BotApi.js"
+import { drafts } from "./Drafts.js"
+import { makeReact, setCommands } from "./Extras.js"
+import { User } from "./Fields.js"
 import { polling, webhook } from "./Inbound.js"
 import { translation } from "./Normalize.js"
 import { addressOf, makeSend } from "./Outbound.js"
 import { TelegramSettings } from "./Settings.js"
-import { User } from "./Update.js"
+import { withTables } from "./Text.js"
 
 const capabilities: MessageCapabilities = {
   text: { maxLength: 4096 },
@@ -27,7 +30,19 @@ const capabilities: MessageCapabilities = {
   },
   threads: { reply: true, quote: true, topic: true },
   buttons: true,
-  live: { edit: true, delete: true, progress: true, mode: "partial", staleAfterMs: 60_000 },
+  reactions: true,
+  // Telegram tells a bot of no deletion.
+  events: { edit: true, reaction: true, chatMoved: true, botRemoved: true },
+  reads: ["quote", "quotedFile", "forward", "location", "contact", "poll", "sticker", "linkCard", "unreadable"],
+  live: {
+    edit: true,
+    delete: true,
+    nativeStream: true,
+    stopButton: true,
+    progress: true,
+    mode: "partial",
+    staleAfterMs: 60_000
+  },
   delivery: { retryAfter: true, receiptRequired: true, silent: true },
   // https://core.telegram.org/bots/faq#my-bot-is-hitting-limits-how-do-i-avoid-this
   pacing: {
@@ -56,10 +71,16 @@ export const telegram: ChannelDefinition<typeof TelegramSettings.Encoded> = defi
           id: String(result.id),
           name: result.username
         })),
-        send: makeSend(api, store, settings),
-        render: { dialect: Dialects.telegramHtml },
-        receive: { ...translation(store), ...transport, download: api.download },
+        send: { ...makeSend(api, store, settings), react: makeReact(api, store) },
+        render: { dialect: settings.richMessages ? withTables : Dialects.telegramHtml },
+        receive: {
+          ...translation(store),
+          ...transport,
+          download: api.download,
+          setCommands: settings.commandMenu ? (menu) => setCommands(api, menu) : undefined
+        },
         live: {
+          stream: drafts(api),
           typing: {
             lastsMs: 5000,
             show: (target) => api.call("sendChatAction", { ...addressOf(target), action: "typing" }, Done)

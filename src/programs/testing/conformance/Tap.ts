@@ -176,7 +176,7 @@ export class Tap {
           ...stream,
           begin: posting("begin", stream.begin),
           update: editing("update", stream.update),
-          finalize: editing("finalize", stream.finalize),
+          finalize: stream.finalize && editing("finalize", stream.finalize),
           cancel: plain("cancel", stream.cancel)
         }
       },

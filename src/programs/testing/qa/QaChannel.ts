@@ -12,7 +12,7 @@ import { Secret } from "../../../schema/Config.js"
 import { ChannelError } from "../../../schema/Failure.js"
 import type { InboundEvent } from "../../../schema/InboundEvent.js"
 import type { MessageReceiptPart } from "../../../schema/Receipt.js"
-import type { Inlet, MessageSendAdapter, UnitContext } from "../../../services/Adapter.js"
+import type { Inlet, MessageSendAdapter, NativeStream, UnitContext } from "../../../services/Adapter.js"
 import type { QaMessage, QaPlatform } from "./QaPlatform.js"
 
 const capabilitiesOf = ({ options }: QaPlatform): MessageCapabilities => ({
@@ -115,6 +115,13 @@ const makeAdapter = (platform: QaPlatform) => {
       })
     )
 
+  const draft = (ctx: UnitContext, unit: RenderedMessageUnit) =>
+    platform.serve({ op: "edit", ...about(ctx, unit) }, () => Effect.succeed({ platformMessageId: "draft" }))
+  const vanishesAfterMs = options.streamVanishesAfterMs
+  const vanishingStream: NativeStream | undefined = vanishesAfterMs
+    ? { vanishesAfterMs, begin: draft, update: (ctx, _, unit) => draft(ctx, unit), cancel: () => Effect.void }
+    : undefined
+
   const reconcileUnknownSend: MessageSendAdapter["reconcileUnknownSend"] = (ctx) =>
     platform.serve({ op: "reconcile", ...about(ctx) }, () => {
       const key = ctx.idempotencyKey
@@ -159,7 +166,7 @@ const makeAdapter = (platform: QaPlatform) => {
     },
     live: {
       stream: capabilities.live?.nativeStream
-        ? { begin: post(true), update: edit(true), finalize: edit(false) }
+        ? (vanishingStream ?? { begin: post(true), update: edit(true), finalize: edit(false) })
         : undefined,
       typing: {
         lastsMs: 5000,

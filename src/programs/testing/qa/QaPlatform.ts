@@ -22,6 +22,8 @@ export interface QaOptions {
   readonly kind?: "keyed" | "reconcilable" | "neither"
   /** Each replaces the default, which is a platform that can do everything but stream natively, with no rates. */
   readonly capabilities?: Partial<MessageCapabilities>
+  /** Its native stream is no message: it shows in `calls` alone, and would vanish this long after its last write. */
+  readonly streamVanishesAfterMs?: number
   readonly ackPolicy?: ReceiveAckPolicy
   readonly hooks?: Pick<MessageSendAdapter, "afterSendSuccess" | "afterCommit">
 }

@@ -257,6 +257,7 @@ export class Answer {
     this.#hasNews = true
     if (this.#isShowing || this.#isStopped) return
     this.#isShowing = true
+    this.#cancelTimer()
     const start = () => this.services.fork(this.#showWhileThereIsNews())
     if (delayMs === 0) start()
     else this.#cancelTimer = this.services.timers.after(delayMs, start)
@@ -271,6 +272,9 @@ export class Answer {
         if (!this.#isStopped) yield* Effect.sleep(throttleMs)
       }
       this.#isShowing = false
+      const { renewalMs, intent, isOver } = this.preview
+      if (renewalMs && intent.liveState && !isOver)
+        this.#cancelTimer = this.services.timers.after(renewalMs / 3, () => this.#showSoon(0))
     })
   }
 }

@@ -26,6 +26,7 @@ export class Preview {
   onStop: (() => void) | undefined
   #screen: Screen
   #edits = 0
+  #writtenAt = 0
   /** Failed writes in a row. Three end the previews. */
   #failedWrites = 0
   #isStopped = false
@@ -59,6 +60,12 @@ export class Preview {
     return this.#isStopped || this.#failedWrites >= 3 || this.intent.liveState?.draft !== undefined
   }
 
+  /** How often a stream that vanishes must be written, if this is one. That leaves time for a write that has to wait. */
+  get renewalMs(): number | undefined {
+    const { vanishesAfterMs } = (this.mode === "native" && this.transport.channel.adapter.live?.stream) || {}
+    return vanishesAfterMs && vanishesAfterMs / 2
+  }
+
   /** Whether a preview could go now. It must not get ahead of what its conversation has queued. */
   hasRoom(now: number): boolean {
     const { id, channel, message } = this.intent
@@ -84,10 +91,12 @@ export class Preview {
       const { id, liveState, message } = this.intent
       const hashes = units.map(renderedHash)
       const isStale = ({ index }: RenderedMessageUnit, place: number) => this.#screen.shown[index] !== hashes[place]
-      const rendered = units.find(isStale)
+      const isFading = now - this.#writtenAt >= (this.renewalMs ?? Number.POSITIVE_INFINITY)
+      const rendered = isFading ? units[0] : units.find(isStale)
       if (rendered === undefined || this.isOver) return Effect.succeed(true)
       if (!this.hasRoom(now)) return Effect.succeed(false)
       this.transport.throttle.book(message.target, now)
+      this.#writtenAt = now
 
       const unit: RenderedMessageUnit = { ...rendered, kind: "preview" }
       const part = liveState?.receipt?.parts[unit.index]
@@ -204,7 +213,7 @@ export class Preview {
 
   #liveState({ liveState }: Intent): LiveMessageState {
     const { staleAfterMs } = this.transport.channel.adapter.capabilities.live ?? {}
-    return liveState ?? { mode: this.mode, canFinalizeInPlace: true, staleAfterMs }
+    return liveState ?? { mode: this.mode, canFinalizeInPlace: this.renewalMs === undefined, staleAfterMs }
   }
 
   #current(tx: Transaction): Effect.Effect<Intent, StoreError> {

@@ -15,7 +15,11 @@ const telegram: Platform = {
   settings: { webhook },
   self: "42",
   payloads: {
-    text: update({ text: "@Helper hi", is_topic_message: true, entities: [{ offset: 0, length: 7, user: ada }] }),
+    text: update({
+      text: "@Helper hi",
+      is_topic_message: true,
+      entities: [{ type: "text_mention", offset: 0, length: 7, user: ada }]
+    }),
     reply: update({ text: "/new@Helper", reply_to_message: { message_id: 4, from: ada, text: "so" } }),
     photo: update({ caption: "see", media_group_id: "9", photo: [{ file_id: "f", file_size: 3 }] }),
     voice: update({ voice: { file_id: "f", mime_type: "audio/ogg" }, sender_chat: topic.chat }),

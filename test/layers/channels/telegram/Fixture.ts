@@ -11,6 +11,22 @@ export const telegramFixture =
     const fake = await new FakeTelegram().start()
     fake.callWebhook = gateway.webhook
     const refuse = (fault: Fault) => async () => fake.failNext("/sendMessage", fault)
+    const stored = (chat, id) => fake.chats.open(Number(chat.id)).messages.get(Number(id))!
+    const shared = (content) => {
+      const sticker = { ...fake.keep(Buffer.from("RIFF")), emoji: "🙂", is_animated: false, is_video: false }
+      const { kind, text, to, latitude, longitude, name, phone, question, options, title, url } = content
+      if (kind === "quote" || kind === "quotedFile") return { text, replyToId: Number(to.id) }
+      if (kind === "linkCard") return { text: title, extra: { link_preview_options: { url } } }
+      const extra = {
+        forward: { forward_origin: { type: "hidden_user", date: 1, sender_user_name: "Bob" } },
+        location: { location: { latitude, longitude } },
+        contact: { contact: { first_name: name, phone_number: phone } },
+        poll: { poll: { id: "1", question, options: options?.map((option) => ({ text: option, voter_count: 0 })) } },
+        sticker: { sticker },
+        unreadable: { story: { chat: { id: -5, type: "channel" }, id: 1 } }
+      }[kind]
+      return { text, extra }
+    }
     return {
       channel: (settings) => telegram({ ...fake.settings, ...transport, ...settings }),
       userId: "7",
@@ -39,8 +55,20 @@ export const telegramFixture =
             buttons: buttons?.map((button) => button.text),
             silent
           })),
-      press: async (chat, { id }, label) =>
-        fake.press(fake.chats.open(Number(chat.id)).messages.get(Number(id))!, label).delivered,
+      press: async (chat, { id }, label) => fake.press(stored(chat, id), label).delivered,
+      edit: async (chat, id, { text, mention }) =>
+        fake.edit(Number(chat.id), Number(id), mention ? `@${fake.bot.username} ${text}` : text).delivered,
+      react: async (chat, { id }, { emoji, remove }) =>
+        fake.react(stored(chat, id), remove ? [emoji] : [], remove ? [] : [emoji]).delivered,
+      moveChat: async (room) => {
+        await fake.upgrade(Number(room.id), -1_000_200).delivered
+        return { ...room, id: "-1000200" }
+      },
+      removeBot: async ({ id }) => fake.removeBot(Number(id)).delivered,
+      reactionsOn: async (chat, id) => [stored(chat, id).reaction ?? []].flat(),
+      pressStop: async ({ id }) => fake.stopDraft(Number(id)).delivered,
+      commandMenu: async () => fake.commands.map(({ command }) => command),
+      share: async ({ id }, content) => fake.say({ chatId: Number(id), ...shared(content) }).delivered,
       refusals: {
         rate_limit: refuse(tooManyRequests(3)),
         invalid_payload: refuse(telegramError(400, "Bad Request: message is too long")),

@@ -1,6 +1,5 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Logger, LogLevel } from "effect"
-import type { ChannelMessage } from "../../../../src/channel-message.js"
 import type { Said } from "../../../support/FakeTelegram.js"
 import { direct, group, openBot } from "./Bot.js"
 
@@ -103,7 +102,8 @@ it.scoped("what is no message is skipped, and a message that cannot be read is r
     expect(yield* hear({ chatId: -100, extra: { new_chat_members: [] } })).toBeUndefined()
     expect(yield* normalize({ update_id: 1 })).toBeUndefined()
     expect(yield* Logger.withMinimumLogLevel(normalize({ update_id: 1, message: 5 }), LogLevel.None)).toBeUndefined()
-    expect(yield* hear({ chatId: 1, extra: { poll: {} } })).toMatchObject({ body: undefined })
+    expect(yield* hear({ chatId: 1 })).toMatchObject({ body: undefined })
+    expect(yield* hear({ chatId: 1, extra: { paid_media: {} } })).toMatchObject({ unreadable: ["paid media"] })
   })
 )
 

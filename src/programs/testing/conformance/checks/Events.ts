@@ -114,7 +114,7 @@ export const events: Checks = ({ adapter, capabilities, inbound }) => [
       assert.ok(react && capabilities.reactions, "`reactions` and `send.react` go together")
       for (const chat of trial.chats) {
         const { id: messageId } = await trial.heard(chat)
-        const target = trial.stage.tap.heard.find(({ id }) => id === messageId)?.target ?? chat
+        const target = trial.stage.tap.heard.findLast(({ id }) => id === messageId)?.target ?? chat
         for (const remove of [false, false, true, true]) {
           await Effect.runPromise(react({ target, messageId, emoji: "👀", remove }))
           assert.deepEqual(
