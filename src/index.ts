@@ -63,6 +63,7 @@ export {
   OutboundMessage
 } from "./schema/Message.js"
 export { MessageOrigin } from "./schema/Origin.js"
+export { type ConversationInput, Pause } from "./schema/Pause.js"
 export { Question, QuestionAnswer, QuestionOutcome } from "./schema/Question.js"
 export { MessageReceipt, MessageReceiptPart } from "./schema/Receipt.js"
 export type { Reminder } from "./schema/Reminder.js"
@@ -91,6 +92,7 @@ export {
   type Table,
   type Write
 } from "./schema/Store.js"
+export { Erased, Exported, type SubjectInput } from "./schema/Subject.js"
 export { Usage } from "./schema/Usage.js"
 export { Access, type AccessRequest, type AccessService } from "./services/Access.js"
 export {
@@ -116,6 +118,7 @@ export {
   type RemoveChannelOptions
 } from "./services/Channels.js"
 export type { ChatCommand } from "./services/Commands.js"
+export { Conversations, type ConversationsService } from "./services/Conversations.js"
 export { Http, type HttpRequest, type HttpResponse, type HttpService } from "./services/Http.js"
 export type { InboundFilter, OutboundFilter } from "./services/internal/Filters.js"
 export type { LiveMessage, LiveOptions } from "./services/internal/live/Open.js"

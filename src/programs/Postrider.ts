@@ -8,6 +8,7 @@ import { sharedAgents } from "../services/Agents.js"
 import { ChannelIdentity } from "../services/ChannelIdentity.js"
 import { Channels } from "../services/Channels.js"
 import { sharedCommands } from "../services/Commands.js"
+import { Conversations } from "../services/Conversations.js"
 import { Http } from "../services/Http.js"
 import { Background } from "../services/internal/Background.js"
 import { Provided, providedOr, shared, sharedOr } from "../services/internal/Composition.js"
@@ -26,10 +27,10 @@ import { serveReminders } from "./senders/ReminderWorker.js"
 import { serveInbox } from "./turn/InboxWorker.js"
 
 /** What `layer` provides. */
-export type Services = Send | Receive | Live | ChannelIdentity | Lifecycle | Ownership | Channels
+export type Services = Send | Receive | Live | ChannelIdentity | Lifecycle | Ownership | Channels | Conversations
 
 /** Every service that a host can replace. */
-export type Replaceable = Services | State | Agent | Access | Sessions | Http
+export type Replaceable = Exclude<Services, Conversations> | State | Agent | Access | Sessions | Http
 
 // Shutdown goes in reverse: let turns finish while their approvals are heard, stop listening, and then let their answers out.
 const run = Effect.gen(function* () {
@@ -73,6 +74,7 @@ export const layerCore: Layer.Layer<never, ConfigError | StoreError, Replaceable
  * once, and drains when its scope closes.
  */
 export const layer: Layer.Layer<Services, ConfigError | StoreError, State | Agent | Channels> = layerCore.pipe(
+  Layer.provideMerge(Conversations.layer),
   Layer.provideMerge(providedOr(Receive, Receive.layer)),
   Layer.provideMerge(providedOr(Live, Live.layer)),
   Layer.provideMerge(sharedOr(Send, Send.layer)),

@@ -36,7 +36,7 @@ export const isHarmlessAgentCommand = (name: string): boolean => harmless.includ
 /** The gateway's own messages and buttons name these, so a host's command cannot take their names. */
 const reserved = ["cancel", "clear", "approve", "deny", "answer", "status", "who", "help"] as const
 
-const builtIns = [...reserved, "start", "usage", "retry", "reminders", "timezone"] as const
+const builtIns = [...reserved, "start", "usage", "retry", "reminders", "timezone", "pause", "unpause"] as const
 
 /** A built-in command takes effect in the commit that records it. */
 export type BuiltInName = (typeof builtIns)[number]

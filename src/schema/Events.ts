@@ -66,6 +66,8 @@ export interface ReceiveEvent {
   readonly messageId: string
   /** The inbox record, which is also the `turnId` of a turn that it begins. */
   readonly inboxId: string
+  /** Its conversation is paused, so the agent will not answer it. */
+  readonly paused?: boolean | undefined
   readonly reason?: string | undefined
 }
 

@@ -21,6 +21,10 @@ const common = {
   answerAs: Schema.optional(MessageRelation),
   /** The fingerprint of the channel's settings when `Access` let it in. Under other settings `Access` is asked again. */
   admittedUnder: Schema.optional(Schema.String),
+  /** The id of the person whose words the message passes on, if that is not its sender. */
+  writtenBy: Schema.optional(Schema.String),
+  /** It came while its conversation was paused, and so began no turn. */
+  paused: Schema.optional(Schema.Boolean),
   /** Runs so far, counted before each begins. */
   attempt: Schema.Number,
   /** The first record of the turn that took this message. */

@@ -18,6 +18,10 @@ export const chatKey = (channel: string, target: MessageTarget): string => `${ch
 export const conversationKey = (channel: string, target: MessageTarget): string =>
   target.threadId === undefined ? chatKey(channel, target) : `${chatKey(channel, target)}/${segment(target.threadId)}`
 
+/** One person's own session in a conversation. */
+export const personalKey = (channel: string, target: MessageTarget, personId: string): string =>
+  `${conversationKey(channel, target)}/~${segment(personId)}`
+
 /** The first two steps of a key. Keys that share them have one owner, so a chat's turns and sends stay together. */
 export const homeOf = (key: string): string => key.split("/", 2).join("/")
 

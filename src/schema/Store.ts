@@ -31,6 +31,8 @@ export interface PutRecord {
   readonly data: string
   /** The bulky part, which seldom changes. Undefined keeps the stored one. */
   readonly body: string | undefined
+  /** `body` takes the place of another, of which nothing may stay. It matters to a store that keeps bodies apart. */
+  readonly replacesBody?: boolean | undefined
   /** Gives the record a new `seq`, as if it were new. Otherwise it keeps the one that it has. */
   readonly requeue: boolean
 }

@@ -272,7 +272,10 @@ export interface ChannelMessageAdapter {
     | undefined
 }
 
-/** Text that an adapter keeps across restarts. An entry expires after its `ttlMs`: 30 days if absent, never if `Infinity`. */
+/**
+ * Text that an adapter keeps across restarts. An entry expires after its `ttlMs`: 30 days if absent, never if `Infinity`.
+ * It is erased with a chat or a person whose id is a step of its key, as in `seen/<id>`, or the `chatId` of its JSON value.
+ */
 export interface ChannelStore {
   readonly get: (key: string) => Effect.Effect<string | undefined, ChannelError>
   readonly set: (key: string, value: string, ttlMs?: number) => Effect.Effect<void, ChannelError>

@@ -111,6 +111,8 @@ export interface AgentService {
   readonly kept?: KeptTurns | undefined
   /** The session is no longer in use. Only `/resume` can bring it back. */
   readonly close?: (session: SessionRef) => Effect.Effect<void>
+  /** Deletes all that the agent keeps of a session, which is being erased. It gives false if the agent cannot. */
+  readonly forget?: (session: SessionRef) => Effect.Effect<boolean, AgentError>
   /** How an open session stands, for `/model`, `/mode`, `/status` and `/help`. */
   readonly describe?: (session: SessionRef) => Effect.Effect<SessionInfo | undefined>
   /** Whether `/name` is one of the agent's own commands, in an open session. */

@@ -2,7 +2,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { ChannelSettings } from "../schema/Config.js"
-import { conversationKey, segment } from "../schema/Keys.js"
+import { conversationKey, personalKey } from "../schema/Keys.js"
 import type { ChannelMessage } from "../schema/Message.js"
 import { ours } from "./internal/Ours.js"
 
@@ -13,8 +13,7 @@ export interface SessionsService {
 
 const scopedKey = ({ channel, target, sender }: ChannelMessage, { sessionScope }: ChannelSettings): string => {
   if (sessionScope === "single") return `${channel}/~all`
-  const conversation = conversationKey(channel, target)
-  return sessionScope === "thread" ? conversation : `${conversation}/~${segment(sender?.id ?? "")}`
+  return sessionScope === "thread" ? conversationKey(channel, target) : personalKey(channel, target, sender?.id ?? "")
 }
 
 /** Which messages share an agent session. Provide your own to replace `sessionScope`. */

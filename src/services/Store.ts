@@ -79,6 +79,8 @@ export interface StoreService {
   readonly lock?: Effect.Effect<void, StoreError, Scope.Scope>
   /** Calls back whenever another process may have written. Without it, the gateway looks five times a second. */
   readonly watch?: (listener: () => void) => Effect.Effect<void, never, Scope.Scope>
+  /** Leaves no trace in the store's files of what has been replaced or removed. It is called after erasing. */
+  readonly compact?: Effect.Effect<void, StoreError> | undefined
   /** Only for a store that shares the host's transactions. */
   readonly hostDatabase?: HostDatabase | undefined
 }

@@ -43,6 +43,7 @@ export const startPostgres = async () => {
   }
   let count = 0
   return {
+    bin,
     dir,
     start,
     crash,

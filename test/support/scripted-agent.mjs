@@ -2,7 +2,7 @@
 // the wire format, without its SDK. Its argument is JSON: { capabilities, sessions: <folder that keeps them>, ... }.
 import { spawn } from "node:child_process"
 import { randomUUID } from "node:crypto"
-import { appendFileSync, existsSync, readFileSync, statSync, writeFileSync } from "node:fs"
+import { appendFileSync, existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { createInterface } from "node:readline"
 
@@ -133,6 +133,7 @@ const methods = {
     return offers
   },
   "session/close": ({ sessionId }) => ({ _meta: { closed: open.delete(sessionId) } }),
+  "session/delete": ({ sessionId }) => ({ _meta: { removed: rmSync(join(options.sessions, sessionId)) } }),
   "session/cancel": ({ sessionId }) => open.get(sessionId)?.cancel(),
   "session/list": ({ cwd, cursor = "0" }) => ({
     sessions: [{ sessionId: `s${cursor}`, cwd, title: cwd, updatedAt: new Date(1000 + Number(cursor)).toISOString() }],

@@ -11,11 +11,13 @@ import { arrange } from "./Arguments.js"
 import { chat } from "./Chat.js"
 import { doctor } from "./Doctor.js"
 import { CommandFailed, exitCodes } from "./ExitCodes.js"
+import { erase, exportCommand } from "./Forgetting.js"
 import { inbox } from "./Inbox.js"
 import { init } from "./Init.js"
 import { agent, config, flag } from "./Options.js"
 import { outbox } from "./Outbox.js"
 import { pairing } from "./Pairing.js"
+import { pause, paused, unpause } from "./Pausing.js"
 import { questions } from "./Questions.js"
 import { send } from "./Send.js"
 import * as Serve from "./Serve.js"
@@ -46,6 +48,11 @@ export const postrider = Command.make("postrider").pipe(
     questions,
     usage,
     pairing,
+    pause,
+    unpause,
+    paused,
+    exportCommand,
+    erase,
     state
   ])
 )

@@ -14,7 +14,8 @@ export const callGateway = <A, I>(
   { url, token }: { readonly url: string; readonly token: Redacted.Redacted },
   path: string,
   result: Schema.Schema<A, I>,
-  body?: object
+  body?: object,
+  timeoutMs = 10_000
 ): Effect.Effect<A, string> =>
   Effect.flatten(
     Effect.tryPromise({
@@ -22,7 +23,7 @@ export const callGateway = <A, I>(
         const response = await fetch(new URL(path, url), {
           ...(body && { method: "POST", body: JSON.stringify(body) }),
           headers: { authorization: `Bearer ${Redacted.value(token)}` },
-          signal: AbortSignal.timeout(10_000)
+          signal: AbortSignal.timeout(timeoutMs)
         })
         const json: unknown = await response.json()
         return response.ok

@@ -81,7 +81,7 @@ const loadChannel = (name: string, written: unknown, folder: string) =>
 /** Checks every part before it fails, so that one run shows all the mistakes. */
 const decodeParts = (document: unknown, folder: string) =>
   Effect.gen(function* () {
-    const written = Predicate.isRecord(document) && Predicate.isRecord(document.channels) ? document.channels : {}
+    const written = channelsIn(document)
     const top = yield* Effect.either(decodeSettings(ConfigFile, conform(ConfigFile.ast, document, folder), ""))
     const [errors, channels] = yield* Effect.partition(Object.entries(written), ([name, channel]) =>
       loadChannel(name, channel, folder)
@@ -98,14 +98,25 @@ const decodeParts = (document: unknown, folder: string) =>
     return yield* new ConfigError({ message: all.map(({ message }) => message).join("\n") })
   })
 
+const findFile = ({ file, cwd = process.cwd() }: LoadOptions) =>
+  file === undefined
+    ? defaultConfigNames.map((name) => join(cwd, name)).find((path) => existsSync(path))
+    : resolvePath(file, cwd)
+
+const channelsIn = (document: unknown) =>
+  Predicate.isRecord(document) && Predicate.isRecord(document.channels) ? document.channels : {}
+
+/** The names of the config's channels. It needs none of their variables. */
+export const channelNames = (options: LoadOptions): Effect.Effect<ReadonlyArray<string>, ConfigError> => {
+  const file = findFile(options)
+  return file === undefined ? Effect.succeed([]) : Effect.map(readDocument(file), (it) => Object.keys(channelsIn(it)))
+}
+
 /** Finds, reads and checks the config. It connects to nothing. */
 export const loadConfig = (options: LoadOptions = {}): Effect.Effect<LoadedConfig, ConfigError> =>
   Effect.gen(function* () {
     const { cwd = process.cwd(), env = process.env, agentCommand, only } = options
-    const file =
-      options.file === undefined
-        ? defaultConfigNames.map((name) => join(cwd, name)).find((path) => existsSync(path))
-        : resolvePath(options.file, cwd)
+    const file = findFile(options)
     const folder = file === undefined ? cwd : dirname(file)
     const whole = file === undefined ? {} : yield* readDocument(file)
     const wanted = only && Predicate.isRecord(whole) ? Struct.pick(whole, ...only) : whole

@@ -13,6 +13,7 @@ import { IntentStatus } from "../../schema/Intent.js"
 import { MessageBody, MessageRelation, MessageTarget, OutboundAttachment } from "../../schema/Message.js"
 import { MessageReceipt } from "../../schema/Receipt.js"
 import { PairingEntry } from "../../services/internal/receive/Pairing.js"
+import { conversationApi } from "./ConversationApi.js"
 import { statusOf } from "./Problem.js"
 import { Decided, Decision, OpenQuestion } from "./QuestionViews.js"
 import { reminders, schedules } from "./ScheduleApi.js"
@@ -199,6 +200,7 @@ export class GatewayApi extends HttpApi.make("postrider")
   .add(questions)
   .add(schedules)
   .add(reminders)
+  .add(conversationApi)
   .addError(Schema.Union(...problems))
   .prefix("/api")
   .annotateContext(OpenApi.annotations({ title: "Postrider", transform: finishDocument })) {}

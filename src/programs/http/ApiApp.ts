@@ -19,6 +19,7 @@ import type * as Scope from "effect/Scope"
 import { showPath } from "../../schema/Settings.js"
 import { Limits } from "../../services/Limits.js"
 import { GatewayApi } from "./Api.js"
+import { conversationRoutes } from "./ConversationRoutes.js"
 import type { AppServices } from "./GatewayApp.js"
 import { operatorRoutes } from "./OperatorRoutes.js"
 import { refuse } from "./Problem.js"
@@ -84,6 +85,7 @@ export const makeApiApp: Effect.Effect<HttpApp.Default, never, AppServices | Sco
       Layer.mergeAll(plainRefusals, HttpApiBuilder.middlewareOpenApi({ path: "/api/openapi.json" })).pipe(
         Layer.provideMerge(
           Layer.provide(HttpApiBuilder.api(GatewayApi), [
+            conversationRoutes,
             operatorRoutes,
             questionRoutes,
             reminderRoutes,

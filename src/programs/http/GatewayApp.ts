@@ -7,6 +7,7 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import type * as Scope from "effect/Scope"
 import { Channels } from "../../services/Channels.js"
+import { Conversations } from "../../services/Conversations.js"
 import { Lifecycle } from "../../services/Lifecycle.js"
 import { Receive } from "../../services/Receive.js"
 import { Send } from "../../services/Send.js"
@@ -20,7 +21,7 @@ import { redactRequestSpan } from "./RequestSpan.js"
 import { channelStatuses, isHealthy } from "./Status.js"
 import { unlessClientLeft } from "./Uploads.js"
 
-export type AppServices = Send | Receive | Lifecycle | State | Channels | Metrics
+export type AppServices = Send | Receive | Lifecycle | State | Channels | Conversations | Metrics
 
 export interface GatewayAppOptions {
   /** The bearer token that opens everything but `/healthz`. */

@@ -87,7 +87,7 @@ const recordSteps = (record: InboxRecord): Steps => {
     !isUnfinished(record) && {
       at: record.updatedAt,
       step: outcomes[status] ?? status,
-      detail: reason,
+      detail: record.paused ? "the conversation is paused" : reason,
       isTrouble: status === "failed" || status === "refused"
     }
   ]

@@ -13,6 +13,7 @@ import { Agent, type AgentService } from "../../services/Agent.js"
 import { ChannelIdentity } from "../../services/ChannelIdentity.js"
 import { type ChannelSpec, Channels } from "../../services/Channels.js"
 import { sharedCommands } from "../../services/Commands.js"
+import { Conversations } from "../../services/Conversations.js"
 import { Provided, viewOf } from "../../services/internal/Composition.js"
 import { engineLayer } from "../../services/internal/Engine.js"
 import { InboundFilters, OutboundFilters } from "../../services/internal/Filters.js"
@@ -204,6 +205,7 @@ const make = Effect.fnUntraced(function* <E>(options: TestGatewayOptions<E>) {
     Context.add(Receive, current(Receive)),
     Context.add(Live, current(Live)),
     Context.add(Channels, current(Channels)),
+    Context.add(Conversations, current(Conversations)),
     Context.add(ChannelIdentity, current(ChannelIdentity))
   )
 })
@@ -234,7 +236,7 @@ export const warmUp: Effect.Effect<unknown> = Effect.flatMap(OpenChannels, ({ tr
   Effect.orDie
 )
 
-type Services = TestGateway | Send | Receive | Live | ChannelIdentity | Lifecycle | State | Channels
+type Services = TestGateway | Send | Receive | Live | ChannelIdentity | Lifecycle | State | Channels | Conversations
 
 const sharedSettings = Layer.mergeAll(
   sharedLimits,

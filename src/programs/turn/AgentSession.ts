@@ -13,6 +13,7 @@ import { days } from "../../services/internal/queue/Keyspace.js"
 import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import {
   clearSession,
+  heardWith,
   type StoredSession,
   storedSessions,
   withoutAgentSession
@@ -102,12 +103,13 @@ const openAsChosen = (run: Run, stored: StoredSession | undefined) => {
 export const withAgentSession = (
   stored: StoredSession | undefined,
   sessionId: string,
-  { channel, message }: InboxRecord,
+  record: InboxRecord,
   now: number
 ): StoredSession => ({
   ...(stored && stored.sessionId !== sessionId ? withoutAgentSession(stored) : stored),
-  channel,
-  target: message.target,
+  channel: record.channel,
+  target: record.message.target,
+  heard: heardWith(stored?.heard, record),
   sessionId,
   retired: undefined,
   at: now
@@ -135,6 +137,7 @@ export const openSession: (run: Run) => Effect.Effect<OpenedSession | undefined,
       resumed.retired === undefined &&
       resumed.model === chosen.model &&
       resumed.mode === chosen.mode &&
+      resumed.heard === heardWith(resumed.heard, head) &&
       isSameConversation(resumed, head.message) &&
       timers.now() - resumed.at < staleAfterMs
     // Stored before the prompt, so that a rerun resumes the session in which the agent may have acted.

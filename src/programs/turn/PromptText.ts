@@ -16,7 +16,7 @@ export interface PromptSources {
   readonly preamble: string | undefined
   /** What was said before, in a session that the agent has lost. */
   readonly earlier: ReadonlyArray<Pick<Remark, "speaker" | "text">>
-  readonly remarks: ReadonlyArray<Pick<Remark, "speaker" | "text">>
+  readonly remarks: ReadonlyArray<Pick<Remark, "speaker" | "text" | "paused">>
   readonly messages: ReadonlyArray<ChannelMessage>
   /** The first message of their thread. */
   readonly root?: MessageQuote | undefined
@@ -65,13 +65,18 @@ const wordsOf = (message: ChannelMessage): string => {
   return paragraphs(own, ...transcriptsOf(attachments), unread)
 }
 
+const sinceLastTurn = "Said in this conversation since your last turn, for context:"
+const afterPause = "A person took this conversation over for a while. Said since your last turn, for context:"
+
 const section = (title: string, remarks: PromptSources["remarks"]) =>
   remarks.length === 0
     ? undefined
     : [
         title,
-        ...remarks.map(({ speaker, text }) =>
-          speaker === undefined ? `(you): ${text.replace(lineBreak, "\n  ")}` : spoken(speaker, text)
+        ...remarks.map(({ speaker, text, paused }) =>
+          speaker === undefined
+            ? `(${paused ? "sent in your place" : "you"}): ${text.replace(lineBreak, "\n  ")}`
+            : spoken(speaker, text)
         )
       ].join("\n")
 
@@ -83,7 +88,7 @@ export const promptText = (sources: PromptSources): Pick<Prompt, "text" | "parts
     paragraphs(
       section("Your earlier session was lost. It ended with:", earlier),
       root && `This thread began with ${quotation(root)}`,
-      section("Said in this conversation since your last turn, for context:", remarks)
+      section(remarks.some(({ paused }) => paused) ? afterPause : sinceLastTurn, remarks)
     ) || undefined
   const text = paragraphs(
     instructions,

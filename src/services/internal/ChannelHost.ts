@@ -74,8 +74,8 @@ export const makeChannelHost: (
     secrets: channelStore(state, adapterTokens, name),
     linkTo: Effect.fnUntraced(function* (ctx, attachment, webhookUrl) {
       const file = { ...attachment, bytes: yield* ctx.bytes(attachment) }
-      const unitKey = `${ctx.idempotencyKey}/${attachment.blobId}`
-      return yield* asChannelError(linkFile(state, unitKey, file, { webhookUrl, lifetimeMs: limits.fileLinkMs }))
+      const unit = { intentId: ctx.intentId, unitKey: `${ctx.idempotencyKey}/${attachment.blobId}` }
+      return yield* asChannelError(linkFile(state, unit, file, { webhookUrl, lifetimeMs: limits.fileLinkMs }))
     }),
     isAllowed: (id) => {
       const target = { kind: "direct", id } as const

@@ -56,7 +56,7 @@ const checkFoundation = Effect.gen(function* () {
 
 const openChannels = Effect.gen(function* () {
   const { opener } = yield* OpenChannels
-  yield* (yield* Channels).attach({ ...opener, cancelWork: yield* makeCancelWork })
+  yield* (yield* Channels).attach({ ...opener, cancelWork: (yield* makeCancelWork).channel })
 })
 
 /** It is built once for a graph of layers, so those three services share one outbox and one lock on the store. */

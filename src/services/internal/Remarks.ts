@@ -3,6 +3,8 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { StoreError } from "../../schema/Failure.js"
+import { textWithForwards } from "../../schema/Forward.js"
+import type { InboxRecord } from "../../schema/Inbox.js"
 import type { StateService } from "../State.js"
 import { days, keyspace } from "./queue/Keyspace.js"
 import type { Transaction } from "./queue/Transaction.js"
@@ -13,14 +15,20 @@ const Remark = Schema.Struct({
   messageId: Schema.optional(Schema.String),
   /** Absent when the gateway itself posted it. */
   speaker: Schema.optional(Schema.String),
+  speakerId: Schema.optional(Schema.String),
   text: Schema.String,
+  /** It was said while the conversation was paused. */
+  paused: Schema.optional(Schema.Boolean),
   /** Rises strictly within a conversation. */
   at: Schema.Number
 })
 export type Remark = typeof Remark.Type
 
-const remarks = keyspace("recent", Schema.Array(Remark), { ttlMs: days(7) })
-const seenUpTo = keyspace("seen", Schema.Number, { ttlMs: days(8) })
+/** What was said during a pause waits longer for the next turn, as long as a session does. */
+const pausedKeptMs = days(30)
+
+export const remarks = keyspace("recent", Schema.Array(Remark))
+const seenUpTo = keyspace("seen", Schema.Number, { ttlMs: pausedKeptMs + days(8) })
 
 const longestRemark = 2000
 
@@ -29,7 +37,29 @@ const shortened = (text: string) => (text.length > longestRemark ? `${text.slice
 /** How many of the gateway's own posts are kept. */
 export const postsKept = 5
 
-/** Adds a remark, and keeps the last `limit` of its sort: people's, or the gateway's. */
+/** How many of the messages of a pause are kept. */
+export const pausedKept = 100
+
+const sortOf = ({ speaker, paused }: Omit<Remark, "at">) =>
+  paused ? "paused" : speaker === undefined ? "ours" : "theirs"
+
+/** Stores a conversation's remarks, for a week. */
+export const writeRemarks = (tx: Transaction, conversation: string, all: ReadonlyArray<Remark>): void => {
+  const kept = all.filter(({ paused, at }) => !paused || tx.now - at < pausedKeptMs)
+  const lastPaused = kept.findLast(({ paused }) => paused)
+  tx.write(remarks, conversation, kept, Math.max(days(7), lastPaused ? lastPaused.at + pausedKeptMs - tx.now : 0))
+}
+
+/** What someone has said, as a remark. */
+export const remarkOf = ({ id, message }: InboxRecord): Omit<Remark, "at"> => ({
+  id,
+  messageId: message.id,
+  speaker: message.sender?.name ?? message.sender?.id ?? "someone",
+  speakerId: message.sender?.id,
+  text: textWithForwards(message)
+})
+
+/** Adds a remark, and keeps the last `limit` of its sort: people's, the gateway's, or those of a pause. */
 export const remember = (
   tx: Transaction,
   conversation: string,
@@ -39,10 +69,10 @@ export const remember = (
   Effect.map(tx.read(remarks, conversation), (known = []) => {
     if (known.some(({ id }) => id === remark.id)) return
     const at = Math.max(tx.now, (known.at(-1)?.at ?? 0) + 1)
-    const isAlike = ({ speaker }: Remark) => (speaker === undefined) === (remark.speaker === undefined)
+    const isAlike = (other: Remark) => sortOf(other) === sortOf(remark)
     let surplus = known.filter(isAlike).length + 1 - limit
     const kept = known.filter((each) => !isAlike(each) || surplus-- <= 0)
-    tx.write(remarks, conversation, [...kept, { ...remark, text: shortened(remark.text), at }])
+    writeRemarks(tx, conversation, [...kept, { ...remark, text: shortened(remark.text), at }])
   })
 
 /** Gives the remark of one message new text, if the message's speaker has written that. */
@@ -53,7 +83,7 @@ export const reviseRemark = (
 ): Effect.Effect<void, StoreError> =>
   Effect.map(tx.read(remarks, conversation), (known = []) => {
     const old = known.find((each) => each.messageId === messageId && each.speaker === speaker)
-    if (old) tx.write(remarks, conversation, known.with(known.indexOf(old), { ...old, text: shortened(text) }))
+    if (old) writeRemarks(tx, conversation, known.with(known.indexOf(old), { ...old, text: shortened(text) }))
   })
 
 /** Forgets the remark of a deleted message. A deletion need not name its thread, so those of the chat are looked through. */
@@ -68,8 +98,8 @@ export const forgetRemark: (
   const [key] = threads.find(([, known]) => known.some(isIt)) ?? [conversation]
   const known = (yield* tx.read(remarks, key)) ?? []
   if (known.some(isIt))
-    tx.write(
-      remarks,
+    writeRemarks(
+      tx,
       key,
       known.filter((remark) => !isIt(remark))
     )

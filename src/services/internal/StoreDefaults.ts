@@ -34,5 +34,6 @@ export const withDefaults = (store: StoreService): CompleteStore => ({
     ((table, lane) => Effect.map(store.lane(table, lane, wholeLane), (rows) => rows.length)),
   lock: store.lock ?? Effect.void,
   watch: store.watch?.bind(store) ?? poll,
+  compact: store.compact,
   hostDatabase: store.hostDatabase
 })

@@ -4,6 +4,8 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { StoreError } from "../../schema/Failure.js"
+import type { InboxRecord } from "../../schema/Inbox.js"
+import { personalKey } from "../../schema/Keys.js"
 import { MessageTarget } from "../../schema/Message.js"
 import { AgentCommand, PastSession, SessionInfo } from "../../schema/SessionInfo.js"
 import { days, type Keyspace, keyspace } from "./queue/Keyspace.js"
@@ -24,6 +26,8 @@ const StoredSession = Schema.Struct({
   /** What `/model` and `/mode` have chosen. They last until `/clear`. */
   model: Schema.optional(Schema.String),
   mode: Schema.optional(Schema.String),
+  /** Who has spoken in it, unless its key says so. Erasing one of them finds it by this, once their records are gone. */
+  heard: Schema.optional(Schema.Array(Schema.String)),
   /** An agent session that is still to be closed. */
   retired: Schema.optional(Schema.String),
   /** The last `/clear`. Nothing from before it is told to the agent again, unless someone resumes that session. */
@@ -85,6 +89,21 @@ export const allowInSession = (
   toolKind: string
 ): Effect.Effect<void, StoreError> =>
   updateSession(tx, sessionKey, (session) => ({ ...session, allowed: Arr.union(session.allowed ?? [], [toolKind]) }))
+
+const mostHeard = 200
+
+/**
+ * What a session's `heard` is to be after a message: the same array if that adds nothing. Each person and chat is there
+ * as a `personalKey`. Past a limit the channel's name stands for everyone in it.
+ */
+export const heardWith = (
+  heard: StoredSession["heard"],
+  { sessionKey, channel, message: { target, sender } }: InboxRecord
+): StoredSession["heard"] => {
+  const own = personalKey(channel, target, sender?.id ?? "")
+  if (own === sessionKey || heard?.includes(own) || heard?.includes(channel)) return heard
+  return [...(heard ?? []), (heard?.length ?? 0) < mostHeard ? own : channel]
+}
 
 /** The next turn starts a new agent session. */
 export const withoutAgentSession = (session: StoredSession): StoredSession => ({

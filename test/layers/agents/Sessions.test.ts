@@ -170,3 +170,12 @@ it.scoped("a turn reports its plan, its tokens and its own share of the cost, ev
     ])
   })
 )
+
+it.scoped.each([true, false])("a session is deleted only by an agent that says it can: %s", (can) =>
+  Effect.gen(function* () {
+    const sessionCapabilities = { resume: {}, close: {}, ...(can && { delete: {} }) }
+    const { agent, id } = yield* restarted({ capabilities: { sessionCapabilities } })
+    expect(yield* agent.forget({ channel: "ops", sessionId: id })).toBe(can)
+    expect((yield* openSession(agent, id)) === id).toBe(!can)
+  })
+)

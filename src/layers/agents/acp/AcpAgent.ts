@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import { AgentError, ConfigError } from "../../../schema/Failure.js"
-import { Agent, type AgentService } from "../../../services/Agent.js"
+import { Agent, type AgentService, type SessionRef } from "../../../services/Agent.js"
 import { Limits } from "../../../services/Limits.js"
 import { Secrets } from "../../../services/Secrets.js"
 import type { Send } from "../../../services/Send.js"
@@ -107,6 +107,13 @@ export const make = (given: AcpOptions): Effect.Effect<AgentService, never, Scop
         listen: (course) => asTurn(course, (turn) => (course ? listen(turn, () => course.work) : Effect.void))
       })
 
+    const close = ({ sessionId }: SessionRef) =>
+      Effect.suspend(() => {
+        for (const connection of supervisor.running()) sessions.close(connection, sessionId)
+        supervisor.stopFinished()
+        return uploads.remove(sessionId)
+      })
+
     return {
       open,
       prompt: (prompt, emit) => Effect.suspend(() => asTurn(find(prompt.sessionId), runPrompt)(prompt, emit)),
@@ -117,12 +124,11 @@ export const make = (given: AcpOptions): Effect.Effect<AgentService, never, Scop
           return found ? asTurn(found, runFollowUp)(prompt, emit) : Effect.void
         }),
       kept,
-      close: ({ sessionId }) =>
-        Effect.suspend(() => {
-          for (const connection of supervisor.running()) sessions.close(connection, sessionId)
-          supervisor.stopFinished()
-          return uploads.remove(sessionId)
-        }),
+      close,
+      forget: (session) =>
+        Effect.flatMap(Effect.zipRight(close(session), supervisor.connection), (connection) =>
+          sessions.remove(connection, session.sessionId)
+        ),
       describe: ({ sessionId }) =>
         Effect.sync(() => {
           const found = find(sessionId)

@@ -35,6 +35,8 @@ export interface Sessions {
   readonly close: (connection: Connection, sessionId: string) => void
   /** The session is never resumed. */
   readonly retire: (connection: Connection | undefined, sessionId: string) => void
+  /** Has the agent delete a session that has been closed. False if it has no `session/delete`. */
+  readonly remove: (connection: Connection, sessionId: string) => Effect.Effect<boolean, AgentError>
 }
 
 const maxRetired = 10_000
@@ -90,6 +92,16 @@ export const makeSessions = (options: SessionOptions): Sessions => {
     const [oldest] = retired
     if (oldest !== undefined && retired.size > maxRetired) retired.delete(oldest)
     if (connection !== undefined) release(connection, sessionId)
+  }
+
+  const remove: Sessions["remove"] = ({ about, agent, call, signedIn }, sessionId) => {
+    if (!about.agentCapabilities?.sessionCapabilities?.delete) return Effect.succeed(false)
+    return call("session/delete", async () => {
+      // An agent may write the session out once more as it closes it.
+      await closing.get(sessionId)
+      await signedIn(() => agent.request("session/delete", { sessionId }))
+      return true
+    })
   }
 
   const leftOut = new Set<string>()
@@ -189,5 +201,5 @@ export const makeSessions = (options: SessionOptions): Sessions => {
       return sessions.whileOpening(resumeOrCreate(connection, { ...request, resume }))
     })
 
-  return { open, close: release, retire }
+  return { open, close: release, retire, remove }
 }

@@ -32,10 +32,11 @@ const linesKept = 200
 const decode = Schema.decodeSync(Schema.parseJson(Line))
 
 /** The newest lines of the chat, in the gateway's own store. */
-export const makeTranscript = (store: ChannelStore, onChange: () => void): Transcript => {
+export const makeTranscript = (store: ChannelStore, chatId: string, onChange: () => void): Transcript => {
   const keyOf = (id: string) => `line/${id}`
   const changed = Effect.zipLeft(Effect.sync(onChange))
-  const write = (line: Line) => changed(store.set(keyOf(line.id), JSON.stringify(line)))
+  // With its chat's id, a line is erased when that chat is.
+  const write = (line: Line) => changed(store.set(keyOf(line.id), JSON.stringify({ ...line, chatId })))
   const remove = (id: string) => changed(store.remove(keyOf(id)))
   const lines = Effect.map(store.list("line/"), (found) =>
     found.map(([, value]) => decode(value)).sort((a, b) => a.at - b.at)

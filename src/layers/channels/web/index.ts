@@ -60,7 +60,7 @@ const makeAdapter = (token: Redacted.Redacted, host: ChannelHost, scrub: (text: 
     nextChange = Effect.unsafeMakeLatch()
     current.unsafeOpen()
   }
-  const transcript = makeTranscript(host.store, announce)
+  const transcript = makeTranscript(host.store, paneUser, announce)
 
   const view = Effect.zipWith(transcript.lines, Clock.currentTimeMillis, (lines, now): PaneView => {
     const isTyping = now < typingUntil

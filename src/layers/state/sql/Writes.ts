@@ -89,9 +89,11 @@ const applyRest = Effect.fnUntraced(function* (query: Query, dialect: Dialect, w
     case "put": {
       const table = `postrider_${write.table}`
       if (write.requeue) yield* query(`UPDATE ${table} SET seq = ${dialect.lastPlace(table)} WHERE id = ?`, [write.id])
-      if (!isSpilled(write.body)) return
+      const name = bodyName(write.table, write.id)
+      if (!isSpilled(write.body))
+        return write.replacesBody && (yield* query("DELETE FROM postrider_bodies WHERE name = ?", [name]))
       const text = "INSERT INTO postrider_bodies VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET body = excluded.body"
-      return yield* query(text, [bodyName(write.table, write.id), write.body])
+      return yield* query(text, [name, write.body])
     }
     case "blob": {
       const text = "INSERT INTO postrider_blobs VALUES (?, ?, ?) ON CONFLICT (id) DO NOTHING"
@@ -139,7 +141,8 @@ export const applyGroup: (
         if (rows.commits.push(commit) === 1) statements.set(statement, rows)
         addRow(rows.parameters, write, commit.stamp)
       }
-      if (write.op === "put" ? write.requeue || isSpilled(write.body) : write.op !== "set") rest.push(write)
+      if (write.op === "put" ? write.requeue || write.replacesBody || isSpilled(write.body) : write.op !== "set")
+        rest.push(write)
     }
   }
 

@@ -56,6 +56,22 @@ const lock = (filename: string): CompleteStore["lock"] =>
     )
   })
 
+/**
+ * Old copies of a row stay in the file's free space and in the log. Only writing the file anew removes them all, since
+ * `secure_delete` would have had to be on for every write before.
+ */
+const compact = Effect.fnUntraced(function* (query: Query) {
+  // The new file is first built as a temporary one, which may not fit in memory.
+  yield* query("PRAGMA temp_store = FILE")
+  yield* Effect.ensuring(query("VACUUM"), Effect.ignore(query("PRAGMA temp_store = MEMORY")))
+  const [[isBusy] = []] = yield* query<[number]>("PRAGMA wal_checkpoint(TRUNCATE)")
+  if (isBusy) {
+    const message =
+      "Another program is reading the store, so erased data is still in its files. Erase again afterwards."
+    return yield* new StoreError({ reason: "unavailable", message })
+  }
+})
+
 const named = (filename: string) => (error: StoreError) =>
   new StoreError({
     reason: error.reason,
@@ -93,7 +109,8 @@ export const openStore = (filename: string): Effect.Effect<StoreService, StoreEr
       use: (body) => mutex(Effect.suspend(() => body(query, refuseStatements))),
       ambient: Effect.succeed(undefined)
     }
-    return yield* makeSqlStore(driver, isFile ? lock(filename) : Effect.void)
+    const store = yield* makeSqlStore(driver, isFile ? lock(filename) : Effect.void)
+    return { ...store, compact: Effect.uninterruptible(driver.use(compact)) }
   }).pipe(Effect.mapError(named(filename)))
 
 /** Reads every page of a store, and fails if one is damaged. */

@@ -1,4 +1,4 @@
-/** Cancels all that is queued for a channel which has been removed. */
+/** Cancels many records at once: all that is queued for a channel which has been removed, or for someone who is erased. */
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../../../schema/Failure.js"
 import { finished, isUnfinished } from "../../../schema/Inbox.js"
@@ -8,17 +8,21 @@ import { forEachPage } from "../queue/Pages.js"
 import { Inbox } from "../receive/Inbox.js"
 import { Outbox } from "../send/Outbox.js"
 
-export const makeCancelWork: Effect.Effect<
-  (channel: string) => Effect.Effect<void, StoreError>,
-  never,
-  State | Inbox | Outbox
-> = Effect.gen(function* () {
+type Cancel = (listed: ReadonlyArray<{ readonly id: string }>) => Effect.Effect<void, StoreError>
+
+export interface CancelWork {
+  /** It makes one commit, so that a lane cannot move on to a record that is about to be cancelled. */
+  readonly records: Cancel
+  readonly intents: Cancel
+  readonly channel: (name: string) => Effect.Effect<void, StoreError>
+}
+
+export const makeCancelWork: Effect.Effect<CancelWork, never, State | Inbox | Outbox> = Effect.gen(function* () {
   const state = yield* State
   const inbox = yield* Inbox
   const outbox = yield* Outbox
 
-  /** Each page is one commit, so that a lane cannot move on to a record that is about to be cancelled. */
-  const cancelRecords = (listed: ReadonlyArray<{ readonly id: string }>) =>
+  const records: Cancel = (listed) =>
     state.transact(
       Effect.fnUntraced(function* (tx) {
         for (const { id } of listed) {
@@ -29,13 +33,17 @@ export const makeCancelWork: Effect.Effect<
       })
     )
 
-  const cancelIntents = (listed: ReadonlyArray<{ readonly id: string }>) =>
-    Effect.forEach(listed, ({ id }) => outbox.change(id, cancelled), { concurrency: 32 })
+  const intents: Cancel = (listed) =>
+    Effect.forEach(listed, ({ id }) => outbox.change(id, cancelled), { concurrency: 32, discard: true })
 
-  // The turns go first, since one that still ran could queue an answer.
-  return (channel) =>
-    Effect.zipRight(
-      forEachPage(state.inbox, { stage: "queued", channel }, cancelRecords),
-      forEachPage(state.outbox, { stage: "queued", channel }, cancelIntents)
-    )
+  return {
+    records,
+    intents,
+    // The turns go first, since one that still ran could queue an answer.
+    channel: (channel) =>
+      Effect.zipRight(
+        forEachPage(state.inbox, { stage: "queued", channel }, records),
+        forEachPage(state.outbox, { stage: "queued", channel }, intents)
+      )
+  }
 })

@@ -10,7 +10,7 @@ import type { StateService } from "../../State.js"
 import { days, keyspace } from "../queue/Keyspace.js"
 import type { Transaction } from "../queue/Transaction.js"
 
-const questions = keyspace("question", Question, { ttlMs: days(1) })
+export const questions = keyspace("question", Question, { ttlMs: days(1) })
 
 /** One entry for each chat that shows an open question. It holds the question's key. */
 const shownIn = keyspace("open-question", Schema.String)

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import type { KeyspaceName } from "../../../schema/Keyspaces.js"
 import type { EntryRow } from "../../Store.js"
 
 /** A family of small keyed values in the store: cursors, sessions, approvals. */
@@ -12,8 +13,9 @@ export interface Keyspace<A> {
   readonly decode: (text: string) => A
 }
 
+/** `name` must be listed in `schema/Keyspaces.ts`, which says whose its entries are, so that they can be erased. */
 export const keyspace = <A>(
-  name: string,
+  name: KeyspaceName,
   schema: Schema.Schema<A>,
   options: { readonly ttlMs?: number; readonly secret?: boolean } = {}
 ): Keyspace<A> => {

@@ -3,6 +3,9 @@ import type { StoreError } from "../../../schema/Failure.js"
 import type { ListFilter } from "../../Store.js"
 import type { QueueReader } from "./Queue.js"
 
+/** SQLite answers without waiting, so a long scan would otherwise keep every socket from being read. */
+const letOthersRun = Effect.async<void>((resume) => void setImmediate(resume, Effect.void))
+
 /** Goes through all the records that a filter finds, newest page first. Within a page the oldest comes first. */
 export const forEachPage = <A>(
   reader: QueueReader<A>,
@@ -15,5 +18,6 @@ export const forEachPage = <A>(
       const page = yield* reader.list({ ...filter, before, limit: 250 })
       yield* use(page.items.toReversed())
       before = page.next
+      if (before !== undefined) yield* letOthersRun
     } while (before !== undefined)
   })

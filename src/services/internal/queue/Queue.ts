@@ -80,6 +80,8 @@ export const encodeRecord = <A extends QueueRecord>(queue: Queue<A>, record: A, 
         : { ...record, message: undefined }
     ),
     body: sameBody ? undefined : JSON.stringify({ message, batch }),
+    // A message that is only being given its batch grows, and so covers what was there.
+    replacesBody: previous && previous.message !== message && (previous.batch !== undefined || batch === undefined),
     requeue: previous !== undefined && queue.lane(previous) !== lane
   }
 }

@@ -92,13 +92,14 @@ const make = Effect.gen(function* () {
   const screen = yield* makeScreen
   const carryOut = yield* makeCarryOut
 
-  const announce = ({ id, channel, message, status, reason }: InboxRecord) =>
+  const announce = ({ id, channel, message, status, reason, paused }: InboxRecord) =>
     lifecycle.receive({
       type: status === "refused" ? "refused" : "recorded",
       channelName: channel,
       chatId: message.target.id,
       messageId: message.id,
       inboxId: id,
+      paused,
       reason
     })
 

@@ -10,6 +10,7 @@ import type { Outbox } from "../send/Outbox.js"
 import type { Timers } from "../Timers.js"
 import type { Inbox } from "./Inbox.js"
 import type { BuiltInCommand } from "./Invocation.js"
+import { makePauseCommands } from "./Pausing.js"
 import { reminderCommands } from "./ReminderCommands.js"
 import { makeReports } from "./Reports.js"
 import { makeTurnCommands } from "./TurnCommands.js"
@@ -25,6 +26,7 @@ export const makeBuiltInCommands: Effect.Effect<
     ...(yield* makeTurnCommands),
     ...(yield* makeReports),
     ...reminderCommands,
+    ...(yield* makePauseCommands),
     approve: answerCommand(state, answering, "approve"),
     deny: answerCommand(state, answering, "deny"),
     answer: answerCommand(state, answering, "answer")

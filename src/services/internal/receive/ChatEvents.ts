@@ -88,7 +88,7 @@ export const makeHearChatEvent: Effect.Effect<HearChatEvent, never, State | Inbo
             id,
             (record) => isRecordOf(record, event) && isWaiting(record) && withdrawn(record, "deleted")
           ),
-          channel.settings.groupHistoryLimit > 0 ? forgetRemark(tx, state, where, id) : Effect.void
+          forgetRemark(tx, state, where, id)
         )
       })
 

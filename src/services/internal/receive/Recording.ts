@@ -1,7 +1,6 @@
 /** Carries out the decision about an inbound message, inside the transaction that stores it. */
 import * as Effect from "effect/Effect"
 import { isWaiting, withEdit } from "../../../schema/Edits.js"
-import { textWithForwards } from "../../../schema/Forward.js"
 import { addressOf, answerId, finished, type InboxRecord, inboxLane, postponed } from "../../../schema/Inbox.js"
 import { conversationKey } from "../../../schema/Keys.js"
 import { withoutContent } from "../../../schema/Sanitize.js"
@@ -9,7 +8,8 @@ import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
 import type { OpenChannel } from "../OpenChannels.js"
 import type { Transaction } from "../queue/Transaction.js"
-import { remember, reviseRemark } from "../Remarks.js"
+import { remarkOf, remember, reviseRemark } from "../Remarks.js"
+import { heardInPause, isPaused } from "../StoredPauses.js"
 import type { ComposeNotice, Saying } from "../send/Composer.js"
 import { Outbox } from "../send/Outbox.js"
 import { countBotTurn } from "./BotExchange.js"
@@ -70,10 +70,18 @@ export const makeCarryOut: Effect.Effect<CarryOut, never, State | Inbox | Outbox
     )
   }
 
-  const queueTurn = (recording: Recording, record: InboxRecord): Saying<InboxRecord> => {
-    if (!recording.channel.settings.allowBots || record.answerAs) return queue(recording, record)
+  const queueCounted = (recording: Recording, record: InboxRecord): Saying<InboxRecord> => {
+    if (!recording.channel.settings.allowBots) return queue(recording, record)
     return Effect.flatMap(countBotTurn(recording.tx, record.message, record.sessionKey, limits.botTurns), (mayStart) =>
       mayStart ? queue(recording, record) : refuse(recording, record, botsHadTheirTurns)
+    )
+  }
+
+  const queueTurn = (recording: Recording, record: InboxRecord): Saying<InboxRecord> => {
+    if (record.answerAs) return queue(recording, record)
+    if (record.kind === "hosted") return queueCounted(recording, record)
+    return Effect.flatMap(isPaused(recording.tx, record.message), (paused) =>
+      paused ? heardInPause(recording.tx, record) : queueCounted(recording, record)
     )
   }
 
@@ -86,13 +94,9 @@ export const makeCarryOut: Effect.Effect<CarryOut, never, State | Inbox | Outbox
     )
   })
 
-  const overhear = ({ tx, channel }: Recording, { id, message }: InboxRecord) => {
-    const remark = {
-      id,
-      messageId: message.id,
-      speaker: message.sender?.name ?? message.sender?.id ?? "someone",
-      text: textWithForwards(message)
-    }
+  const overhear = ({ tx, channel }: Recording, record: InboxRecord) => {
+    const { message } = record
+    const remark = remarkOf(record)
     const conversation = conversationKey(channel.name, message.target)
     if (message.edited) return reviseRemark(tx, conversation, remark)
     return remark.text ? remember(tx, conversation, remark, channel.settings.groupHistoryLimit || 1) : Effect.void
@@ -125,6 +129,8 @@ export const makeCarryOut: Effect.Effect<CarryOut, never, State | Inbox | Outbox
     switch (decision._tag) {
       case "Ignore":
         return Effect.as(decision.overhear ? overhear(recording, record) : Effect.void, undefined)
+      case "Paused":
+        return heardInPause(recording.tx, record)
       case "Undecided":
         return Effect.succeed(postponed({ ...record, kind: "unscreened" }, decision.reason))
       case "Refuse":

@@ -12,6 +12,7 @@ import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
 import { openQuestions } from "../questions/StoredQuestions.js"
 import { days } from "../queue/Keyspace.js"
+import { isPaused } from "../StoredPauses.js"
 import { agentCommands, sessionStatus, storedSessions } from "../StoredSessions.js"
 import { usageSince } from "../StoredUsage.js"
 import type { BuiltInCommand, Invocation } from "./Invocation.js"
@@ -27,6 +28,7 @@ const help = {
   sessions: "/sessions, /resume: go back to an earlier session",
   reminders: "/reminders: list or cancel my reminders",
   timezone: "/timezone: show or set my time zone",
+  pause: "/pause, /unpause: hand this conversation to a person, and back (for operators)",
   status: "/status: what this session is doing",
   usage: "/usage: what my messages have used",
   who: "/who: who is answering",
@@ -74,6 +76,7 @@ export const makeReports: Effect.Effect<
       `Identity: ${identity.id}`,
       `Memory: ${memoryScope.mode}`,
       `Session: ${records.length > waiting ? "working" : "idle"}${waiting > 0 ? `, ${waiting} waiting` : ""}`,
+      (yield* isPaused(state, message)) && "Paused: a person has taken this conversation over",
       ...questions.map(
         ({ asks, code, title }) => `Waits for ${asks.kind === "approval" ? "approval" : "the answer"} ${code}: ${title}`
       ),

@@ -18,6 +18,7 @@ import type { OpenChannel } from "../OpenChannels.js"
 import { isOurs } from "../Ours.js"
 import { makeAnswering } from "../questions/Answering.js"
 import { readAsAnswer, type TakeAnswer } from "../questions/TypedAnswers.js"
+import { isPaused } from "../StoredPauses.js"
 import type { Outbox } from "../send/Outbox.js"
 import { Timers } from "../Timers.js"
 import { isExchanging } from "./BotExchange.js"
@@ -36,6 +37,8 @@ export interface Refusal {
 export type Decision =
   /** It is not meant for the agent, and leaves no record. With `overhear`, it is kept as context for the next prompt. */
   | { readonly _tag: "Ignore"; readonly overhear: boolean }
+  /** It is not meant for the agent, but its conversation is paused, and the agent is to be told of it afterwards. */
+  | { readonly _tag: "Paused" }
   | ({ readonly _tag: "Refuse"; readonly sessionKey: string } & Refusal)
   /** `Access` or `Sessions` failed. The message is stored, and they are asked again later. */
   | { readonly _tag: "Undecided"; readonly reason: string }
@@ -121,6 +124,13 @@ export const makeScreen: Effect.Effect<
   const askRules = (request: AccessRequest) =>
     isOurs(access.admit) && isOurs(sessions.keyOf) ? rules(request) : askHost(timers, () => rules(request))
 
+  /** Whether `Access` would let a message be kept as context, if its channel kept any. A stranger's never is. */
+  const mayBeOverheard = (message: ChannelMessage, settings: ChannelSettings) =>
+    Effect.match(askRules({ kind: "message", message, settings: { ...settings, groupHistoryLimit: 1 } }), {
+      onSuccess: ({ verdict }) => verdict.kind === "ignore" && verdict.overhear === true,
+      onFailure: () => false
+    })
+
   /** What becomes of a message whose sender is let in, and that is within the limits. */
   const dispatch = Effect.fnUntraced(function* (
     channel: OpenChannel,
@@ -161,7 +171,10 @@ export const makeScreen: Effect.Effect<
     if (asked._tag === "Left")
       return { _tag: "Undecided", reason: channel.scrub(`Access or Sessions failed: ${describe(asked.left)}`) }
     const { verdict, sessionKey } = asked.right
-    if (verdict.kind === "ignore") return { _tag: "Ignore", overhear: verdict.overhear === true }
+    if (verdict.kind === "ignore") {
+      const isHeard = !refusal && (yield* isPaused(state, message)) && (yield* mayBeOverheard(message, settings))
+      return isHeard ? { _tag: "Paused" } : { _tag: "Ignore", overhear: verdict.overhear === true }
+    }
     const problem = verdict.kind === "refuse" ? verdict : (refusal ?? overLimit(message, limits))
     if (problem) return { ...problem, _tag: "Refuse", sessionKey }
     if (options.kind === "hosted") return { _tag: "Turn", sessionKey }

@@ -10,6 +10,7 @@ import { State } from "../../State.js"
 import { makeApprovalRefusal } from "../Approvers.js"
 import type { Transaction } from "../queue/Transaction.js"
 import { markSeen, unseenRemarks } from "../Remarks.js"
+import { isPaused } from "../StoredPauses.js"
 import { clearSession } from "../StoredSessions.js"
 import type { Timers } from "../Timers.js"
 import { stopExchange } from "./BotExchange.js"
@@ -83,6 +84,7 @@ export const makeTurnCommands: Effect.Effect<
   /** Queues the messages of the sender's last turn again, as new records. */
   const retry = ({ message: command, sessionKey }: Invocation): RunCommand =>
     Effect.fnUntraced(function* (tx) {
+      if (yield* isPaused(tx, command)) return "This conversation is paused, so I am not answering here."
       const { items } = yield* state.inbox.list({ lane: sessionKey, limit: retriedRecords })
       const theirs = items.filter(
         (record) =>

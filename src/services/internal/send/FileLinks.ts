@@ -11,6 +11,7 @@ import { safeFileName } from "../../../schema/FileName.js"
 import type { MessageAttachment } from "../../../schema/Message.js"
 import type { StateService } from "../../State.js"
 import { keyspace } from "../queue/Keyspace.js"
+import type { Transaction } from "../queue/Transaction.js"
 
 /** A file that a link leads to. */
 export interface LinkedFile {
@@ -20,7 +21,14 @@ export interface LinkedFile {
 }
 
 /** These have no expiry of the store's, which would remove an entry and leave its file behind. */
-const links = keyspace("file_link", Schema.Struct({ name: Schema.String, mimeType: Schema.optional(Schema.String) }))
+export const links = keyspace(
+  "file_link",
+  Schema.Struct({
+    name: Schema.String,
+    mimeType: Schema.optional(Schema.String),
+    intentId: Schema.optional(Schema.String)
+  })
+)
 /** The token that each unit was given. A platform's idempotency key covers a repeat only if it is the same request. */
 const tokens = keyspace("file_link_token", Schema.String, { secret: true })
 
@@ -39,7 +47,7 @@ export const tokenIn = (path: string): string | undefined => linkPath.exec(path)
 /** Stores a unit's file for `lifetimeMs`, and gives its address below `webhookUrl`. */
 export const linkFile = (
   state: StateService,
-  unitKey: string,
+  { intentId, unitKey }: { readonly intentId: string; readonly unitKey: string },
   file: Pick<MessageAttachment, "kind" | "name" | "mimeType"> & Pick<LinkedFile, "bytes">,
   { webhookUrl, lifetimeMs }: { readonly webhookUrl: string; readonly lifetimeMs: number }
 ): Effect.Effect<string, StoreError> => {
@@ -52,7 +60,7 @@ export const linkFile = (
       const key = keyOf(token)
       // A much later try gets a new link, rather than one that is about to end.
       tx.write(tokens, unitKey, token, lifetimeMs / 2)
-      tx.write(links, key, { name, mimeType: file.mimeType })
+      tx.write(links, key, { name, mimeType: file.mimeType, intentId })
       tx.add({ op: "blob", id: blobOf(key), owner: blobOf(key), bytes: file.bytes })
       return token
     })
@@ -71,8 +79,14 @@ export const linkedFile: (state: StateService, token: string) => Effect.Effect<L
     const key = keyOf(token)
     const link = yield* state.read(links, key)
     const bytes = link && (yield* state.store.blob(blobOf(key)))
-    return link && bytes && { ...link, bytes }
+    return link && bytes && { name: link.name, mimeType: link.mimeType, bytes }
   })
+
+/** Removes a link and its file. */
+export const dropLink = (tx: Transaction, key: string): void => {
+  tx.remove(links, key)
+  tx.add({ op: "dropBlobs", owner: blobOf(key) })
+}
 
 /** Removes the files whose links have ended. */
 export const dropEndedLinks: (state: StateService, now: number) => Effect.Effect<void, StoreError> = Effect.fnUntraced(
@@ -80,14 +94,7 @@ export const dropEndedLinks: (state: StateService, now: number) => Effect.Effect
     while (true) {
       const ended = (yield* state.scan(links, "", 100)).filter(([key]) => endOf(key) <= now)
       if (ended.length === 0) return
-      yield* state.transact((tx) =>
-        Effect.sync(() => {
-          for (const [key] of ended) {
-            tx.remove(links, key)
-            tx.add({ op: "dropBlobs", owner: blobOf(key) })
-          }
-        })
-      )
+      yield* state.transact((tx) => Effect.sync(() => ended.forEach(([key]) => dropLink(tx, key))))
     }
   }
 )

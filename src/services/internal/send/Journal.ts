@@ -9,7 +9,8 @@ import type { Lane } from "../queue/Lane.js"
 import { outboxQueue } from "../queue/Queue.js"
 import { retryWhileUnavailable } from "../queue/Retries.js"
 import type { Transaction } from "../queue/Transaction.js"
-import { postsKept, remember } from "../Remarks.js"
+import { pausedKept, postsKept, remember } from "../Remarks.js"
+import { isPaused, withFileNames } from "../StoredPauses.js"
 import { noteOrigin } from "./Origins.js"
 import type { Rendered } from "./Render.js"
 import type { Delay } from "./Throttle.js"
@@ -45,14 +46,25 @@ const isUnprompted = ({ message: { relation }, replaces, turnId }: Intent) =>
   !(relation?.kind === "followup" && turnId !== undefined) &&
   !(relation?.kind === "system" && withinTurn.includes(relation.reason))
 
+/** Keeps what the agent has not said itself for its next prompt. During a pause, that is how a human answers. */
+const rememberPost = (tx: Transaction, intent: Intent) => {
+  const { id, channel, message, turnId, replaces } = intent
+  const text = message.body?.text ?? ""
+  const conversation = conversationKey(channel, message.target)
+  const asOwn = () => (text && isUnprompted(intent) ? remember(tx, conversation, { id, text }, postsKept) : Effect.void)
+  if (turnId !== undefined || replaces !== undefined) return asOwn()
+  return Effect.flatMap(isPaused(tx, message), (paused) =>
+    paused ? remember(tx, conversation, { id, text: withFileNames(text, message), paused }, pausedKept) : asOwn()
+  )
+}
+
 /** Adds what is committed together with an intent's progress: its origin, the end of its files, and a remark. */
 const addSideWrites = (tx: Transaction, platform: string, before: Intent, after: Intent) => {
-  const { id, channel, message } = after
+  const { id, message } = after
   if (after.unit > before.unit) noteOrigin(tx, platform, after)
   const hasEnded = after._tag !== before._tag && (after._tag === "Sent" || after._tag === "Cancelled")
   if (hasEnded && message.attachments) tx.add({ op: "dropBlobs", owner: id })
-  if (!hasEnded || after._tag !== "Sent" || !message.body?.text || !isUnprompted(after)) return Effect.void
-  return remember(tx, conversationKey(channel, message.target), { id, text: message.body.text }, postsKept)
+  return hasEnded && after._tag === "Sent" ? rememberPost(tx, after) : Effect.void
 }
 
 /** Keeps a delivery's progress in the store, under its lane's lease. It waits for a store that is away. */

@@ -1,0 +1,83 @@
+/** `postrider export` and `postrider erase`. */
+import * as Args from "@effect/cli/Args"
+import * as Command from "@effect/cli/Command"
+import * as Console from "effect/Console"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Schema from "effect/Schema"
+import { oneLine } from "../../schema/Identity.js"
+import { Erased, Subject } from "../../schema/Subject.js"
+import { Conversations } from "../../services/Conversations.js"
+import { exportData } from "../../services/internal/forgetting/Export.js"
+import { Ownership } from "../../services/Ownership.js"
+import { State } from "../../services/State.js"
+import { agentLayer } from "../config/Agents.js"
+import { foundation } from "../gateway/Gateway.js"
+import { runningGateway } from "../http/GatewayFiles.js"
+import { CommandFailed, exitCodes } from "./ExitCodes.js"
+import { callGateway } from "./GatewayCall.js"
+import { config, flag, json, optionalText, withConfig, withStore } from "./Options.js"
+import { print, withProgress } from "./Output.js"
+
+const whose = {
+  config,
+  channel: Args.text({ name: "channel" }),
+  person: optionalText("person", "A person, by their id on the platform."),
+  chat: optionalText("chat", "A chat, with all of its threads."),
+  all: flag("all", "The whole channel.")
+}
+
+const subjectIn = ({ channel, person, chat, all }: Command.Command.ParseConfig<typeof whose>) =>
+  Effect.mapError(
+    Schema.decode(Subject)({ channel, person, chat, all: all || undefined }),
+    () => new CommandFailed({ message: "Give just one of --person, --chat and --all.", code: exitCodes.wrongUse })
+  )
+
+export const exportCommand = Command.make("export", { ...whose, json }, (options) =>
+  Effect.gen(function* () {
+    const subject = yield* subjectIn(options)
+    const exported = Effect.flatMap(State, (state) => exportData(state, [subject]))
+    yield* Console.log(JSON.stringify(yield* withStore(options, exported), undefined, 2))
+  })
+).pipe(Command.withDescription("Print all that is stored of a person, a chat or a channel, as JSON."))
+
+const eraseHere = (file: string | undefined, subject: Subject) =>
+  withConfig({ config: file }, (loaded) =>
+    Effect.provide(
+      Conversations.erase(subject),
+      Conversations.layer.pipe(
+        Layer.provide([agentLayer({ ...loaded, keepersIn: undefined }), Ownership.layerGuest]),
+        Layer.provide(foundation(loaded))
+      )
+    )
+  )
+
+const eraseTimeoutMs = 300_000
+
+/** A gateway that runs has the agent, and can watch its turns end. So it does the erasing, if it can be reached. */
+const eraseAnywhere = Effect.fnUntraced(function* (file: string | undefined, subject: Subject) {
+  const gateway = yield* withConfig({ config: file, only: ["state", "http"] }, runningGateway)
+  if (gateway === undefined) return yield* eraseHere(file, subject)
+  return yield* Effect.mapError(
+    callGateway(gateway, "/api/erase", Erased, subject, eraseTimeoutMs),
+    (why) => new CommandFailed({ message: `The gateway has not confirmed the erasure: ${why}\nRun this again.` })
+  )
+})
+
+const narrate = ({ inbox, outbox, entries, agentSessions }: Erased) => {
+  if (inbox + outbox + entries === 0) return "Nothing was stored under that name."
+  const kept = agentSessions.filter(({ deleted }) => !deleted)
+  return [
+    `Erased: ${inbox} from the inbox, ${outbox} from the outbox, and ${entries} other values.`,
+    `Agent sessions deleted: ${agentSessions.length - kept.length} of ${agentSessions.length}.`,
+    ...kept.map(({ sessionId, reason }) => oneLine(`Not deleted: ${sessionId} (${reason})`))
+  ].join("\n")
+}
+
+export const erase = Command.make("erase", { ...whose, json }, (options) =>
+  subjectIn(options).pipe(
+    Effect.flatMap((subject) => eraseAnywhere(options.config, subject)),
+    withProgress(() => "Erasing"),
+    Effect.flatMap((erased) => print(options.json, erased, narrate))
+  )
+).pipe(Command.withDescription("Erase all that is stored of a person, a chat or a channel. It cannot be undone."))
