@@ -55,6 +55,10 @@ export class FakeQq extends FakeServer {
   readonly groupId = "C9F778FE6ADF"
   readonly tokens = new Set<string>()
   allowsUnprompted = true
+  /** The group's owner lets the bot read every message. */
+  readsAll = false
+  /** The person's messages, as a quote has them. */
+  readonly said = new Map<string, object>()
   messages: Array<Shown> = []
   /** Replaces the gateway. */
   callWebhook: ((call: { headers: Record<string, string>; body: string }) => Promise<unknown>) | undefined
@@ -67,25 +71,41 @@ export class FakeQq extends FakeServer {
     return { appId: this.appId, appSecret: this.appSecret, apiRoot: this.url, tokenRoot: this.url }
   }
 
-  async say(chat: string, text: string, picture?: Uint8Array) {
+  /** `more` has further fields of the message. */
+  async say(chat: string, text: string, picture?: Uint8Array, more: object = {}, mention = true) {
     const id = `ROBOT1.0_${randomUUID()}!`
     const isDirect = chat === this.userId
     this.windows.set(id, { chat, used: new Set() })
-    if (picture) this.files.set(id, { bytes: picture })
+    const tagsUs = !isDirect && this.readsAll && mention
     const d = {
       id,
       timestamp: new Date().toISOString(),
-      content: isDirect ? text : ` ${text}`,
+      content: tagsUs ? `<@B0B0> ${text}` : isDirect || this.readsAll ? text : ` ${text}`,
+      mentions: tagsUs ? [{ scope: "single", id: "B0B0", member_openid: "B0B0", bot: true, is_you: true }] : undefined,
       author: isDirect ? { user_openid: this.userId } : { member_openid: this.userId },
       group_openid: isDirect ? undefined : chat,
-      attachments: picture && [{ content_type: "image/png", filename: "a.png", url: `${this.url}/download/${id}` }]
+      message_type: 0,
+      attachments: picture && [{ content_type: "image/png", filename: "a.png", url: this.host(picture) }],
+      ...more
     }
-    const event = { op: 0, t: isDirect ? "C2C_MESSAGE_CREATE" : "GROUP_AT_MESSAGE_CREATE", id: randomUUID(), d }
+    this.said.set(id, { content: d.content, attachments: d.attachments })
+    const inGroup = this.readsAll ? "GROUP_MESSAGE_CREATE" : "GROUP_AT_MESSAGE_CREATE"
+    await this.emit(isDirect ? "C2C_MESSAGE_CREATE" : inGroup, d)
+    return id
+  }
+
+  host(bytes: Uint8Array) {
+    const name = randomUUID()
+    this.files.set(name, { bytes })
+    return `${this.url}/download/${name}`
+  }
+
+  async emit(t: string, d: object) {
+    const event = { op: 0, t, id: `${t}:${randomUUID()}`, d }
     const [body, at] = [JSON.stringify(event), String(Math.floor(Date.now() / 1000))]
     const headers = { "x-signature-timestamp": at, "x-signature-ed25519": qqSignature(this.appSecret, at + body) }
     if (this.callWebhook) await this.callWebhook({ headers, body })
     else this.dispatch(event)
-    return id
   }
 
   private dispatch(event: object) {
@@ -149,8 +169,8 @@ export class FakeQq extends FakeServer {
   private show(chat: string, { msg_id, msg_seq = 1 }: Body, content: Omit<Shown, "id" | "chat">): FakeReply {
     if (content.text.length > 2002) return qqError(40054007)
     const window = msg_id === undefined ? undefined : this.windows.get(msg_id)
-    if (msg_id === undefined && !this.allowsUnprompted) return qqError(40034105)
-    if (msg_id !== undefined && window?.chat !== chat) return qqError(40034005)
+    if (msg_id === undefined && !this.allowsUnprompted) return qqError(chat === this.userId ? 40034105 : 40034102)
+    if (msg_id !== undefined && window?.chat !== chat) return qqError(chat === this.userId ? 40034005 : 40034031)
     if (window?.used.has(msg_seq)) return qqError(40054005)
     if (window?.used.size === (chat === this.userId ? 4 : 5)) return qqError(40034128)
     window?.used.add(msg_seq)

@@ -25,8 +25,8 @@ export const QqSettings = Schema.Struct({
   webhook: withDefault(Schema.Boolean, false),
   /** Off by default, because QQ lets only some bots make their own buttons. */
   buttons: withDefault(Schema.Boolean, false),
-  apiRoot: withDefault(BaseUrl, "https://api.sgroup.qq.com"),
-  tokenRoot: withDefault(BaseUrl, "https://bots.qq.com")
+  apiRoot: withDefault(BaseUrl, "https://api.bot.qq.com"),
+  tokenRoot: withDefault(BaseUrl, "https://api.bot.qq.com")
 })
 export type QqSettings = typeof QqSettings.Type
 
@@ -39,12 +39,15 @@ const meanings: ReadonlyArray<readonly [codes: ReadonlyArray<number>, meaning: A
   [[11241, 11243, 11244], { kind: "auth" }],
   [[10004, 100007, 100016], { kind: "auth", message: "Check `appId` and `appSecret`" }],
   [[11298], { kind: "permission", message: "Add this machine's address to the bot's IP allowlist" }],
-  [[11253, 11254, 40054004, 40054013, 40054016, 40064004], { kind: "permission" }],
-  [[40034105], { kind: "permission", message: "This bot may only reply, and the time or the replies have run out" }],
+  [[11253, 11254, 40034101, 40054002, 40054003, 40054004, 40054013, 40054016, 40064004], { kind: "permission" }],
+  [
+    [40034102, 40034105],
+    { kind: "permission", message: "This bot may only reply, and the time or the replies have run out" }
+  ],
   [[304026, 306009], { kind: "not_found" }],
   [[304003, 304036, 40007, 50056, 40034011, 40034127, 40054007, 40054010], { kind: "invalid_payload" }],
-  // The message that is being answered takes no more replies.
-  [[304027, 304103, 40034005, 40034024, 40034128], { kind: "conflict" }],
+  // The message that is being answered takes no more replies. 40034031 is not in QQ's table, but groups give it.
+  [[304027, 304103, 40034005, 40034024, 40034031, 40034128], { kind: "conflict" }],
   [[50001, 50055002], { kind: "unknown" }]
 ]
 

@@ -5,78 +5,93 @@ import type * as Scope from "effect/Scope"
 import {
   type AccessToken,
   ChannelError,
+  contentOfPieces,
+  type InboundEvent,
   type InboundMessage,
   type Inlet,
   type JsonApi,
-  type MessageAttachment,
+  quoteOfPieces,
   readAs,
+  readOrFail,
   resumableGateway
 } from "../../../channel-message.js"
+import { Element, nestedIn, piecesOf, words } from "./Content.js"
 
-const words = Schema.optional(Schema.String)
-const File = Schema.Struct({
-  url: Schema.String,
-  content_type: Schema.String,
-  filename: words,
-  size: Schema.optional(Schema.Number)
+const flag = Schema.optionalWith(Schema.Boolean, { nullable: true })
+const Mention = Schema.Struct({ id: words, member_openid: words, username: words, scope: words, is_you: flag })
+type Mention = typeof Mention.Type
+
+const Message = Schema.Struct({
+  ...Element.fields,
+  id: Schema.NonEmptyString,
+  message_type: Schema.optional(Schema.Number),
+  timestamp: Schema.String,
+  group_openid: words,
+  author: Schema.Struct({ user_openid: words, member_openid: words, username: words, bot: flag }),
+  mentions: Schema.optionalWith(Schema.Array(Mention), { nullable: true })
 })
-const Event = Schema.Struct({
-  t: Schema.Literal("C2C_MESSAGE_CREATE", "GROUP_AT_MESSAGE_CREATE"),
-  d: Schema.Struct({
-    id: Schema.NonEmptyString,
-    content: words,
-    message_type: Schema.optional(Schema.Number),
-    msg_elements: Schema.optional(Schema.Array(Schema.Unknown)),
-    timestamp: Schema.String,
-    group_openid: words,
-    author: Schema.Struct({
-      user_openid: words,
-      member_openid: words,
-      username: words,
-      bot: Schema.optional(Schema.Boolean)
-    }),
-    attachments: Schema.optional(Schema.Array(File))
-  })
-})
-export type QqEvent = typeof Event.Type
+const readMessage = readOrFail(Message)
 
-/** Undefined for an event that is no message. */
-export const readEvent: (input: unknown) => QqEvent | undefined = readAs(Event)
+/** A single forward has no mark, and a bundle of them is a chat record. */
+const MessageType = { chatRecord: 102, quote: 103 }
 
-const attachmentOf = ({ url, content_type: type, filename, size }: typeof File.Type): MessageAttachment => ({
-  kind: type.startsWith("image/") ? "image" : type.startsWith("video/") ? "video" : type === "voice" ? type : "file",
-  ref: url.startsWith("//") ? `https:${url}` : url,
-  name: filename,
-  mimeType: type.includes("/") ? type : undefined,
-  size
-})
+/** QQ sets `is_you` on a mention of everyone too. */
+const isUs = ({ is_you, scope }: Mention) => is_you === true && scope !== "all"
 
-/** The `message_type` of a bundle of forwarded messages. A single forward has no mark. */
-const chatRecord = 102
-const readElement = readAs(
-  Schema.Struct({ content: Schema.String, author: Schema.optional(Schema.Struct({ username: words })) })
-)
+/** QQ may have taken the bot's tag out already, and then leaves the space after it. */
+const withNames = (content: string, mentions: ReadonlyArray<Mention>) =>
+  content
+    .trim()
+    .replace(/<@!?(\w+)>/g, (tag, id: string, at: number) => {
+      const mention = mentions.find((each) => each.member_openid === id || each.id === id || each.scope === id)
+      if (mention && isUs(mention) && at === 0) return ""
+      return mention?.username ? `@${mention.username}` : tag
+    })
+    .trim()
 
-const forwardsIn = ({ content, msg_elements = [] }: QqEvent["d"]) =>
-  [{ content }, ...msg_elements]
-    .flatMap((element) => readElement(element) ?? [])
-    .filter((element) => element.content.trim() !== "")
-    .map((element) => ({ text: element.content, senderName: element.author?.username }))
-
-export const toMessage = ({ d }: QqEvent): InboundMessage | undefined => {
-  const { group_openid: groupId, author, content = "" } = d
-  const userId = groupId ? author.member_openid : author.user_openid
-  if (!userId) return undefined
-  // QQ takes the mention out of a group's text, and leaves the space after it.
-  const text = groupId ? content.trim() : content
+const toMessage = (d: typeof Message.Type, isAtEvent: boolean): InboundMessage => {
+  const { group_openid: groupId, author, content = "", mentions = [] } = d
+  const userId = (groupId ? author.member_openid : author.user_openid) ?? ""
+  const pieces = piecesOf({ ...d, content: groupId ? withNames(content, mentions) : content })
+  const nested = nestedIn(d)
+  const isReply = d.message_type === MessageType.quote
+  const quoted = nested.flatMap((each) => each.pieces)
   return {
     id: d.id,
     target: groupId ? { kind: "group", id: groupId } : { kind: "direct", id: userId },
     sender: { id: userId, name: author.username || undefined, isBot: author.bot },
-    ...(d.message_type === chatRecord ? { forwarded: forwardsIn(d) } : { body: text ? { text } : undefined }),
-    attachments: d.attachments?.map(attachmentOf),
-    mentioned: Boolean(groupId),
+    ...(d.message_type === MessageType.chatRecord
+      ? contentOfPieces([], [{ pieces }, ...nested])
+      : contentOfPieces(pieces, isReply ? [] : nested)),
+    relation: isReply ? { kind: "reply", quote: quoteOfPieces(quoted, nested[0]?.senderName) } : undefined,
+    mentioned: isAtEvent || mentions.some(isUs),
     timestamp: Date.parse(d.timestamp) || undefined
+  }
+}
+
+const readEnvelope = readAs(Schema.Struct({ t: Schema.String, d: Schema.Unknown }))
+const readRemoval = readOrFail(
+  Schema.Struct({ timestamp: Schema.Union(Schema.Number, Schema.String), group_openid: words, openid: words }),
+  "The bot's removal"
+)
+
+export const normalize = (event: unknown): Effect.Effect<InboundEvent | undefined, ChannelError> => {
+  const { t, d } = readEnvelope(event) ?? {}
+  switch (t) {
+    // Where a group lets the bot read everything, mentions come as the last of these too.
+    case "C2C_MESSAGE_CREATE":
+    case "GROUP_AT_MESSAGE_CREATE":
+    case "GROUP_MESSAGE_CREATE":
+      return Effect.map(readMessage(d), (message) => toMessage(message, t === "GROUP_AT_MESSAGE_CREATE"))
+    case "GROUP_DEL_ROBOT":
+    case "FRIEND_DEL":
+      return Effect.map(readRemoval(d), ({ timestamp, group_openid, openid = "" }) => ({
+        _tag: "BotRemoved",
+        eventId: `${t}:${group_openid ?? openid}:${timestamp}`,
+        target: group_openid ? { kind: "group", id: group_openid } : { kind: "direct", id: openid }
+      }))
+    default:
+      return Effect.succeed(undefined)
   }
 }
 
@@ -85,14 +100,14 @@ const groupAndDirectMessages = 1 << 25
 
 const fatalCloses: Readonly<Record<number, string>> = {
   4014: "The bot may not receive group and direct messages. Turn them on in QQ's console.",
-  4914: "The bot is not released, so it works only in the sandbox. Set `apiRoot: https://sandbox.api.sgroup.qq.com`.",
+  4914: "The bot is not released, or has been taken down. Check its state in QQ's console.",
   4915: "QQ has banned the bot."
 }
 
 export const listen = (
   call: JsonApi,
   token: AccessToken,
-  inlet: Inlet<QqEvent>
+  inlet: Inlet<unknown>
 ): Effect.Effect<never, ChannelError, Scope.Scope> =>
   resumableGateway(inlet, {
     platform: "QQ",
@@ -105,5 +120,5 @@ export const listen = (
       const message = fatalCloses[code]
       return message === undefined ? undefined : new ChannelError({ kind: "auth", message, retryAfterMs: 300_000 })
     },
-    select: (event) => Effect.succeed(readEvent(event))
+    select: (event) => Effect.succeed(event.t === "READY" || event.t === "RESUMED" ? undefined : event)
   })

@@ -17,7 +17,7 @@ export type Reply = typeof Reply.Type
 const readReply = readAs(Schema.parseJson(Reply))
 
 export interface Replies {
-  /** Remembers a chat's newest message, for sends that answer none to cite. */
+  /** Remembers a chat's newest message to the bot, for sends that answer none to cite. */
   readonly heard: (message: InboundMessage) => Effect.Effect<void, ChannelError>
   /** What a unit cites, if there is anything. It is stored before the first try, and never changes. */
   readonly claim: (
@@ -42,7 +42,8 @@ export const makeReplies = (store: ChannelStore): Replies => {
   }, counting.withPermits(1))
 
   return {
-    heard: ({ id, target }) => store.set(`newest/${target.id}`, id, windowMs(target)),
+    heard: ({ id, target, mentioned }) =>
+      mentioned || target.kind === "direct" ? store.set(`newest/${target.id}`, id, windowMs(target)) : Effect.void,
     claim: Effect.fnUntraced(function* ({ idempotencyKey, message }) {
       const stored = yield* store.get(`reply/${idempotencyKey}`)
       if (stored !== undefined) return { reply: readReply(stored), isFirstTry: false }

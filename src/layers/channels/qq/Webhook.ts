@@ -10,7 +10,6 @@ import {
   readAs,
   type WebhookRequest
 } from "../../../channel-message.js"
-import { type QqEvent, readEvent } from "./Inbound.js"
 
 /** What goes before a 32-byte seed to make it a PKCS #8 key (RFC 8410). */
 const pkcs8Prefix = Buffer.from("302e020100300506032b657004220420", "hex")
@@ -25,7 +24,7 @@ const Challenge = Schema.Struct({
 })
 const readChallenge = readAs(Schema.parseJson(Challenge))
 
-export const webhook = (appSecret: string): NonNullable<MessageReceiveAdapter<QqEvent>["webhook"]> => {
+export const webhook = (appSecret: string): NonNullable<MessageReceiveAdapter<unknown>["webhook"]> => {
   const seed = Buffer.alloc(32, appSecret)
   const key = createPrivateKey({ key: Buffer.concat([pkcs8Prefix, seed]), format: "der", type: "pkcs8" })
   const publicKey = createPublicKey(key)
@@ -44,8 +43,7 @@ export const webhook = (appSecret: string): NonNullable<MessageReceiveAdapter<Qq
           signature: sign(null, Buffer.from(event_ts + plain_token), key).toString("hex")
         })
       }
-      const event = readEvent(yield* jsonBody(Schema.Object, request))
-      yield* inlet.deliver(event ? [event] : [])
+      yield* inlet.deliver([yield* jsonBody(Schema.Object, request)])
       return jsonResponse({ op: 12, d: 0 })
     })
   }

@@ -12,7 +12,7 @@ import {
   type MessageCapabilities
 } from "../../../channel-message.js"
 import { makeApi, QqSettings } from "./Api.js"
-import { listen, type QqEvent, toMessage } from "./Inbound.js"
+import { listen, normalize } from "./Inbound.js"
 import { makeSend } from "./Outbound.js"
 import { makeReplies } from "./Replies.js"
 import { makeStream } from "./Stream.js"
@@ -22,6 +22,8 @@ const capabilities: MessageCapabilities = {
   // QQ publishes neither limit.
   text: { maxLength: 2000 },
   attachments: { upload: true, remoteUrl: true, maxBytes: 5 * 1024 * 1024 },
+  events: { botRemoved: true },
+  reads: ["quote", "quotedFile", "forward", "transcript", "contact", "sticker", "linkCard"],
   live: { edit: false, delete: true, nativeStream: true, throttleMs: 500 },
   delivery: { idempotencyKey: true },
   pacing: { room: [{ count: 20, perMs: 60_000 }], account: [{ count: 50, perMs: 1000 }] }
@@ -43,7 +45,7 @@ export const qq: ChannelDefinition<typeof QqSettings.Encoded> = defineChannel({
     Effect.map(makeApi(host.http, settings), ({ call, token }) => {
       const replies = makeReplies(host.store)
       const send = makeSend(call, replies)
-      return defineChannelMessageAdapter<QqEvent>({
+      return defineChannelMessageAdapter<unknown>({
         capabilities: { ...capabilities, buttons: settings.buttons },
         account: Effect.map(call(Me, { method: "GET", path: "/users/@me" }), ({ id, username }) => ({
           id,
@@ -56,8 +58,10 @@ export const qq: ChannelDefinition<typeof QqSettings.Encoded> = defineChannel({
           ...(settings.webhook
             ? { webhook: webhook(Redacted.value(settings.appSecret)) }
             : { listen: (inlet) => listen(call, token, inlet) }),
-          normalize: (event) =>
-            Effect.tap(Effect.succeed(toMessage(event)), (message) => message && replies.heard(message)),
+          normalize: (raw) =>
+            Effect.tap(normalize(raw), (event) =>
+              event && event._tag === undefined ? replies.heard(event) : undefined
+            ),
           download: ({ ref: url = "" }, maxBytes) => downloadPublic(host.http, url, maxBytes, settings.apiRoot)
         }
       })

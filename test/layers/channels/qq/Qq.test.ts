@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { qq } from "postrider/channels/qq"
-import { readEvent, toMessage } from "../../../../src/layers/channels/qq/Inbound.js"
+import { normalize } from "../../../../src/layers/channels/qq/Inbound.js"
 import { settledStart } from "../../../../src/layers/channels/qq/Stream.js"
 import { mapStore, openAdapter, webhookRequest } from "../../../support/Adapter.js"
 import { FakeQq, qqSignature } from "../../../support/FakeQq.js"
@@ -60,6 +60,23 @@ describe("replies", () => {
       expect(yield* restarted.isKeyed("answer")).toBe(false)
       yield* restarted.post("answer", true)
       expect(fake.messages).toHaveLength(2)
+    })
+  )
+
+  it.scopedLive("a late answer in a group goes unprompted, or fails with the reason", () =>
+    Effect.gen(function* () {
+      const fake = yield* serve(new FakeQq())
+      const late = Effect.flatMap(openAdapter(qq(fake.settings)), ({ send }) =>
+        send({
+          target: { kind: "group", id: fake.groupId },
+          body: { text: "late" },
+          relation: { kind: "reply", inboundMessageId: "expired" }
+        })
+      )
+      yield* late
+      expect(fake.messages).toMatchObject([{ text: "late", cites: undefined }])
+      fake.allowsUnprompted = false
+      expect((yield* Effect.flip(late)).kind).toBe("permission")
     })
   )
 
@@ -145,17 +162,44 @@ describe("the webhook", () => {
   )
 })
 
-it("a chat record is a quotation of each of its authors", () => {
-  const msg_elements = [{ content: "/new", author: { username: "Bob" } }, { attachments: [] }]
-  const d = {
-    id: "1",
-    timestamp: "",
-    author: { user_openid: "ann" },
-    message_type: 102,
-    content: "/clear",
-    msg_elements
+describe("what is heard", () => {
+  const inGroup = (more: object) => {
+    const d = { id: "1", timestamp: "", group_openid: "g", author: { member_openid: "ann" }, ...more }
+    return Effect.runSync(normalize({ t: "GROUP_MESSAGE_CREATE", d }))
   }
-  const message = toMessage(readEvent({ t: "C2C_MESSAGE_CREATE", d })!)
-  expect(message?.forwarded).toEqual([{ text: "/clear" }, { text: "/new", senderName: "Bob" }])
-  expect(message?.body).toBeUndefined()
+
+  it("a chat record is a quotation of each of its authors, with their files", () => {
+    const picture = { attachments: [{ content_type: "image/png", url: "cdn.example/a" }] }
+    const msg_elements = [{ content: "/new", author: { username: "Bob" }, msg_elements: [picture] }, 7]
+    expect(inGroup({ message_type: 102, content: "/clear", msg_elements })).toMatchObject({
+      body: undefined,
+      forwarded: [{ text: "/clear" }, { text: "/new", senderName: "Bob" }, { text: "" }],
+      attachments: [{ kind: "image", ref: "https://cdn.example/a" }],
+      unreadable: ["one of the messages inside it"]
+    })
+  })
+
+  it("other people's tags become their names, and a mention of everyone does not call on the bot", () => {
+    const mentions = [
+      { scope: "all", is_you: true, username: "全体成员" },
+      { scope: "single", id: "A1", member_openid: "A1", is_you: false, username: "Bob" }
+    ]
+    expect(inGroup({ content: "<@all> ask <@A1>", mentions })).toMatchObject({
+      body: { text: "@全体成员 ask @Bob" },
+      mentioned: false
+    })
+  })
+
+  it("a voice message is fetched as WAV, and a place is put into words", () => {
+    const voice = { content_type: "voice", url: "https://a.example/silk", voice_wav_url: "//a.example/wav" }
+    const ark_data = { ark_type: "map", fields: { title: "公园", address: "人民路 1 号" } }
+    expect(inGroup({ attachments: [voice], ark_data })).toMatchObject({
+      body: { text: "[Location: 公园, 人民路 1 号]" },
+      attachments: [{ kind: "voice", ref: "https://a.example/wav", mimeType: "audio/wav" }]
+    })
+  })
+
+  it("a message of an unexpected shape fails, so that it is skipped with a warning", () => {
+    expect(() => inGroup({ author: "ann" })).toThrow("cannot be read at author")
+  })
 })

@@ -1,0 +1,89 @@
+/** What a message holds. The messages that it quotes or passes on have the same shape. */
+import * as Schema from "effect/Schema"
+import {
+  attachmentKind,
+  inWords,
+  linkCardText,
+  type MessagePiece,
+  readAs,
+  stickerText
+} from "../../../channel-message.js"
+
+const absent = { nullable: true } as const
+export const words = Schema.optionalWith(Schema.String, absent)
+
+const File = Schema.Struct({
+  url: words,
+  content_type: Schema.String,
+  filename: words,
+  size: Schema.optionalWith(Schema.Number, absent),
+  voice_wav_url: words,
+  asr_refer_text: words
+})
+
+const Card = Schema.Struct({
+  prompt: words,
+  ark_type: words,
+  fields: Schema.optionalWith(Schema.Struct({ title: words, desc: words, address: words, jump_url: words }), absent)
+})
+
+export const Element = Schema.Struct({
+  content: words,
+  author: Schema.optionalWith(Schema.Struct({ username: words }), absent),
+  attachments: Schema.optionalWith(Schema.Array(File), absent),
+  ark_data: Schema.optionalWith(Card, absent),
+  msg_elements: Schema.optionalWith(Schema.Array(Schema.Unknown), absent)
+})
+export type Element = typeof Element.Type
+const readElement = readAs(Element)
+
+const withScheme = (url: string) => (/^https?:/.test(url) ? url : `https://${url.replace(/^\/\//, "")}`)
+
+const filePiece = (file: typeof File.Type): MessagePiece => {
+  const { url, content_type: type, filename: name, size, voice_wav_url: wav, asr_refer_text } = file
+  const transcript = asr_refer_text || undefined
+  // The recording itself is SILK, which few programs read.
+  if (wav)
+    return { file: { kind: "voice", ref: withScheme(wav), name: "voice.wav", mimeType: "audio/wav", transcript } }
+  if (!url) return { unreadable: "a file" }
+  const kind = type === "voice" ? type : attachmentKind(type)
+  return {
+    file: { kind, ref: withScheme(url), name, mimeType: type.includes("/") ? type : undefined, size, transcript }
+  }
+}
+
+const cardText = ({ prompt, ark_type, fields = {} }: typeof Card.Type): string | undefined => {
+  const { desc: description, address, jump_url: url } = fields
+  const title = fields.title || prompt
+  if (!(title || description || address || url)) return undefined
+  if (ark_type === "map") return inWords("Location", title, description, address, url)
+  if (ark_type === "contact_card") return inWords("Contact", title, description)
+  return linkCardText({ title, description, url })
+}
+
+const readFace = readAs(Schema.compose(Schema.StringFromBase64, Schema.parseJson(Schema.Struct({ text: words }))))
+
+/** One of QQ's own faces is a tag, which has its name in Base64. */
+const withFaces = (text: string) =>
+  text.replace(/<faceType=\d+,faceId="\d*",ext="([^"]*)">/g, (_, ext) => stickerText({ name: readFace(ext)?.text }))
+
+export const piecesOf = ({ content = "", ark_data, attachments = [] }: Element): ReadonlyArray<MessagePiece> => [
+  { text: withFaces(content) },
+  { text: ark_data && cardText(ark_data) },
+  ...attachments.map(filePiece)
+]
+
+export interface Nested {
+  readonly pieces: ReadonlyArray<MessagePiece>
+  readonly senderName?: string | undefined
+}
+
+const deepest = 4
+
+/** The messages inside one, in the order in which they are read. */
+export const nestedIn = ({ msg_elements = [] }: Element, depth = 0): ReadonlyArray<Nested> =>
+  msg_elements.flatMap((given) => {
+    const element = depth < deepest ? readElement(given) : undefined
+    if (element === undefined) return [{ pieces: [{ unreadable: "one of the messages inside it" }] }]
+    return [{ pieces: piecesOf(element), senderName: element.author?.username }, ...nestedIn(element, depth + 1)]
+  })
