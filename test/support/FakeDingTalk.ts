@@ -25,6 +25,8 @@ export class FakeDingTalk extends FakeServer {
   readonly unacknowledged = new Map<string, string>()
   readonly answers: Array<{ headers: Record<string, string>; data: string }> = []
   messages: Array<{ id: string; chat: string; msgKey: string; text: string; bytes?: Uint8Array }> = []
+  /** The person's messages, each as a reply quotes it and with the robot's reactions. */
+  readonly said = new Map<string, { conversationId: string; quoted: object; emotions: Set<string> }>()
   private readonly tickets = new Set<string>()
   private readonly files = new Map<string, Uint8Array>()
 
@@ -39,13 +41,23 @@ export class FakeDingTalk extends FakeServer {
     ;[...this.sockets].at(-1)?.send(frame)
   }
 
+  /** Gives a file's download code. */
+  host(bytes: Uint8Array) {
+    const downloadCode = randomUUID()
+    this.files.set(downloadCode, bytes)
+    return downloadCode
+  }
+
   say(chat: string, text: string, picture?: Uint8Array, more: object = {}) {
     const isDirect = chat === this.userId
-    const downloadCode = randomUUID()
-    if (picture) this.files.set(downloadCode, picture)
+    const downloadCode = picture && this.host(picture)
+    const msgId = `msg${randomUUID()}`
+    const conversationId = isDirect ? "cidDirect==" : chat
+    const quoted = picture ? { msgType: "picture", content: { downloadCode } } : { msgType: "text", content: { text } }
+    this.said.set(msgId, { conversationId, quoted, emotions: new Set() })
     this.push("CALLBACK", topic, {
-      msgId: `msg${randomUUID()}`,
-      conversationId: isDirect ? "cidDirect==" : chat,
+      msgId,
+      conversationId,
       conversationType: isDirect ? "1" : "2",
       senderId: "$:LWCP_v1:$abc",
       senderStaffId: this.userId,
@@ -111,6 +123,19 @@ export class FakeDingTalk extends FakeServer {
         return body.openConversationId === this.groupId
           ? this.post(this.groupId, body)
           : dingTalkError("resource.not.found")
+      case "emotion/reply":
+      case "emotion/recall": {
+        const message = this.said.get(body.openMsgId!)
+        const { emotionType, textEmotion } = request.json<{
+          emotionType: number
+          textEmotion?: Record<string, string>
+        }>()
+        const isWhole = ["emotionId", "emotionName", "text", "backgroundId"].every((name) => textEmotion?.[name])
+        if (!message || message.conversationId !== body.openConversationId || emotionType !== 2 || !isWhole)
+          return dingTalkError("invalidParameter")
+        message.emotions[path.endsWith("reply") ? "add" : "delete"](body.emotionName!)
+        return { json: { success: true } }
+      }
       case "otoMessages/batchRecall":
         return this.recall(this.userId, request)
       case "groupMessages/recall":

@@ -8,69 +8,41 @@ import {
   type HttpService,
   type InboundMessage,
   type Inlet,
-  type MessageAttachment,
   type MessageReceiveAdapter,
   openSocket,
   postsNothing,
-  readAs
+  readAs,
+  readOrFail
 } from "../../../channel-message.js"
 import type { DingTalkApi, DingTalkSettings } from "./Api.js"
-
-const words = Schema.optional(Schema.String)
-const Piece = Schema.Struct({ text: words, downloadCode: words })
+import { contentOf, Said, words } from "./Content.js"
 
 // It leaves out `sessionWebhook`, which is a credential, so that nothing can store it.
-const readMessage = readAs(
-  Schema.parseJson(
-    Schema.Struct({
-      msgId: Schema.NonEmptyString,
-      msgtype: Schema.String,
-      conversationId: Schema.NonEmptyString,
-      conversationType: Schema.String,
-      conversationTitle: words,
-      senderId: Schema.NonEmptyString,
-      senderStaffId: words,
-      senderNick: words,
-      createAt: Schema.optional(Schema.Number),
-      isInAtList: Schema.optional(Schema.Boolean),
-      text: Schema.optional(Schema.Struct({ content: Schema.String })),
-      content: Schema.optional(
-        Schema.Struct({
-          downloadCode: words,
-          fileName: words,
-          recognition: words,
-          richText: Schema.optional(Schema.Array(Piece))
-        })
-      )
-    })
-  )
-)
+const Message = Schema.Struct({
+  ...Said.fields,
+  msgId: Schema.NonEmptyString,
+  conversationId: Schema.NonEmptyString,
+  conversationType: Schema.String,
+  conversationTitle: words,
+  senderId: Schema.NonEmptyString,
+  senderStaffId: words,
+  senderNick: words,
+  createAt: Schema.optional(Schema.Number),
+  isInAtList: Schema.optional(Schema.Boolean)
+})
+const readMessage = readOrFail(Schema.parseJson(Message))
 
-const kinds = new Map<string, MessageAttachment["kind"]>([
-  ["picture", "image"],
-  ["audio", "voice"],
-  ["video", "video"]
-])
-
-const toMessage = (data: string): InboundMessage | undefined => {
-  const message = readMessage(data)
-  if (message === undefined) return undefined
-  const { downloadCode, fileName, recognition, richText = [] } = message.content ?? {}
+const toMessage = (message: typeof Message.Type): InboundMessage => {
   const isDirect = message.conversationType === "1"
   const userId = message.senderStaffId || message.senderId
-  const text = message.text?.content ?? recognition ?? richText.map((piece) => piece.text ?? "").join("")
-  const attachments: ReadonlyArray<MessageAttachment> = downloadCode
-    ? [{ kind: kinds.get(message.msgtype) ?? "file", ref: downloadCode, name: fileName }]
-    : richText.flatMap(({ downloadCode: ref }) => (ref ? [{ kind: "image", ref }] : []))
   return {
     id: message.msgId,
+    // A direct chat is written to by its person's id, but a reaction needs the conversation's.
     target: isDirect
-      ? { kind: "direct", id: userId }
+      ? { kind: "direct", id: userId, nativeChannelId: message.conversationId }
       : { kind: "group", id: message.conversationId, label: message.conversationTitle },
     sender: { id: userId, name: message.senderNick },
-    // DingTalk takes the mention out of a group's text, and leaves the space after it.
-    body: text ? { text: isDirect ? text : text.trim() } : undefined,
-    attachments: attachments.length > 0 ? attachments : undefined,
+    ...contentOf(message, isDirect),
     mentioned: !isDirect && message.isInAtList !== false,
     timestamp: message.createAt
   }
@@ -114,12 +86,7 @@ export const makeReceive = (
   settings: DingTalkSettings
 ): MessageReceiveAdapter<string> => ({
   listen: (inlet) => listen(api, settings, inlet),
-  normalize: (data) => {
-    const message = toMessage(data)
-    return message
-      ? Effect.succeed(message)
-      : Effect.as(Effect.logWarning("Skipped a DingTalk message that cannot be read"), undefined)
-  },
+  normalize: (data) => Effect.map(readMessage(data), toMessage),
   download: ({ ref: downloadCode }, maxBytes) => {
     const json = { downloadCode, robotCode: api.robotCode }
     return Effect.flatMap(

@@ -68,6 +68,18 @@ export const makeSend = (api: DingTalkApi): MessageSendAdapter => ({
     return { platformMessageId: sent.processQueryKey }
   }),
 
+  // A robot's reaction is a short text on a background. The two ids are those that DingTalk's own connector uses.
+  react: ({ target, messageId, emoji, remove }) => {
+    const openConversationId = target.kind === "direct" ? target.nativeChannelId : target.id
+    if (openConversationId === undefined) {
+      return new ChannelError({ kind: "not_found", message: "A reaction needs the chat as its message named it" })
+    }
+    const textEmotion = { emotionId: "2659900", backgroundId: "im_bg_1", emotionName: emoji, text: emoji }
+    const place = { robotCode: api.robotCode, openConversationId, openMsgId: messageId }
+    const json = { ...place, emotionType: 2, emotionName: emoji, textEmotion }
+    return Effect.asVoid(api.call(Schema.Unknown, { path: `/v1.0/robot/emotion/${remove ? "recall" : "reply"}`, json }))
+  },
+
   delete: Effect.fnUntraced(function* ({ message: { target } }, part) {
     const json = { robotCode: api.robotCode, processQueryKeys: [part.platformMessageId] }
     const { failedResult = {} } = yield* api.call(

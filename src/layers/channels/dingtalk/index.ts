@@ -15,6 +15,8 @@ const capabilities: MessageCapabilities = {
   // `msgParam` holds 15,000 bytes, and a UTF-16 unit takes up to three.
   text: { maxLength: 3800 },
   attachments: { upload: true, remoteUrl: false, maxBytes: 20 * 1024 * 1024 },
+  reactions: true,
+  reads: ["quote", "quotedFile", "forward", "transcript", "linkCard", "unreadable"],
   live: { edit: false, delete: true },
   delivery: { receiptRequired: true },
   pacing: { room: [{ count: 20, perMs: 60_000 }], account: [{ count: 20, perMs: 1000 }] }

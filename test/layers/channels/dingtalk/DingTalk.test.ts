@@ -65,8 +65,31 @@ it.scopedLive("reads direct text as it was typed, speech with its transcript, an
     yield* eventually(() => inlet.events.length === 3)
     expect(yield* Effect.forEach(inlet.events, normalize)).toMatchObject([
       { body: { text: "  indented " }, target: { kind: "direct", id: fake.userId } },
-      { body: { text: "你好" }, attachments: [{ kind: "voice", ref: "a" }] },
+      { body: undefined, attachments: [{ kind: "voice", ref: "a", transcript: "你好" }] },
       { body: undefined, attachments: [{ kind: "file", name: "q.pdf" }], mentioned: true }
+    ])
+  })
+)
+
+it.scopedLive("reads content that comes as JSON text, Markdown, and the files of a chat record", () =>
+  Effect.gen(function* () {
+    const { fake, connect, inlet, normalize } = yield* openBot
+    yield* connect
+    const say = (msgtype: string, content: unknown) =>
+      fake.say(fake.userId, "", undefined, { msgtype, content, text: undefined })
+    const repliedMsg = { msgType: "file", content: '{"downloadCode":"q","fileName":"q.pdf"}' }
+    say("richText", JSON.stringify({ richText: [{ text: "see" }, { type: "video", downloadCode: "v" }], repliedMsg }))
+    say("markdown", { title: "Plan", text: "# Plan" })
+    say("chatRecord", { chatRecord: [{ msgType: "picture", downloadCode: "p" }, { msgType: "unknownMsgType" }] })
+    yield* eventually(() => inlet.events.length === 3)
+    expect(yield* Effect.forEach(inlet.events, normalize)).toMatchObject([
+      {
+        body: { text: "see" },
+        attachments: [{ kind: "video", ref: "v" }],
+        relation: { quote: { attachments: [{ ref: "q", name: "q.pdf" }] } }
+      },
+      { body: { text: "# Plan" } },
+      { attachments: [{ kind: "image", ref: "p" }], unreadable: [expect.stringContaining("keeps from robots")] }
     ])
   })
 )
