@@ -2,45 +2,20 @@
 import { randomUUID } from "node:crypto"
 import type { FakeReply, FakeRequest } from "./FakeServer.js"
 import { FeishuEvents } from "./FeishuEvents.js"
+import {
+  type Entity,
+  type FeishuMessage,
+  feishuError,
+  isCard,
+  itemOf,
+  ok,
+  reactions,
+  upgrade
+} from "./FeishuMessages.js"
 
-export const feishuError = (code: number, status = 400, headers: Record<string, string> = {}) =>
-  ({ kind: "answer", status, headers, json: { code, msg: "refused" } }) as const
-const ok = (data: object = {}): FakeReply => ({ json: { code: 0, msg: "success", data } })
+export { feishuError }
 
-interface Element {
-  tag: string
-  element_id?: string
-  content?: string
-  text?: { content: string }
-  behaviors?: Array<{ value: object }>
-}
-interface Card {
-  schema: string
-  config: { update_multi?: boolean; streaming_mode?: boolean }
-  body: { elements: Array<Element> }
-}
-interface Entity {
-  card: Card
-  sequence: number
-  isSent?: boolean
-}
-export interface FeishuMessage {
-  message_id: string
-  chat_id: string
-  create_time: string
-  root_id?: string
-  parent_id?: string
-  thread_id?: string
-  deleted: boolean
-  /** The bot's. */
-  entity?: Entity
-  bytes?: Uint8Array
-  /** A person's. */
-  said?: { type: string; content: string; mention: boolean }
-}
 type Body = Record<string, string> & { sequence: number; reply_in_thread?: boolean; card: { data: string } }
-
-const isCard = ({ schema, body }: Card) => schema === "2.0" && body.elements.every((each) => each.content ?? each.text)
 
 export class FakeFeishu extends FeishuEvents {
   readonly appId = "cli_a1b2c3d4e5f60718"
@@ -50,6 +25,7 @@ export class FakeFeishu extends FeishuEvents {
   readonly tokens = new Set<string>()
   /** The app lacks the scope for a group's history. */
   hidesGroupHistory = false
+  scopes = ["im:message", "im:message.p2p_msg:readonly", "im:message.group_at_msg:readonly", "im:chat:readonly"]
   /** The group begins with a thread. Direct chats are those whose id starts with `oc_direct`. */
   readonly messages: Array<FeishuMessage> = [
     { message_id: "om_root", chat_id: "oc_group", create_time: "1", thread_id: "omt_1", deleted: false }
@@ -87,15 +63,31 @@ export class FakeFeishu extends FeishuEvents {
     const image_key = `img_${randomUUID()}`
     if (picture) this.files.set(image_key, picture)
     const post = { title: "", content: [[{ tag: "text", text }], [{ tag: "img", image_key }]] }
-    const content = JSON.stringify(picture ? post : { text: mention ? `@_user_1 ${text}` : text })
-    const type = picture ? "post" : "text"
-    const thread = rootId && { root_id: rootId, parent_id: rootId, thread_id: "omt_1" }
-    const { said: _, deleted: __, ...fields } = this.add(chatId, { ...thread, said: { type, content, mention } })
+    const content = picture ? post : { text: mention ? `@_user_1 ${text}` : text }
+    const thread = rootId ? { root_id: rootId, parent_id: rootId, thread_id: "omt_1" } : {}
+    return this.send(chatId, picture ? "post" : "text", content, thread, mention)
+  }
+
+  /** The person sends a message of any type. */
+  async send(chatId: string, type: string, shown: object, place: Partial<FeishuMessage> = {}, mention = false) {
+    const content = type === "merge_forward" ? "Merged and Forwarded Message" : JSON.stringify(shown)
+    const {
+      said: _,
+      deleted: __,
+      inside: ___,
+      ...fields
+    } = this.add(chatId, { ...place, said: { type, content, mention } })
     const mentions = mention ? [{ key: "@_user_1", id: { open_id: this.botId }, name: "Rider" }] : undefined
     const chat_type = chatId.startsWith("oc_direct") ? "p2p" : "group"
     await this.push("im.message.receive_v1", {
       sender: { sender_id: { open_id: this.userId }, sender_type: "user" },
-      message: { ...fields, chat_type, message_type: type, content, mentions }
+      message: {
+        ...fields,
+        chat_type,
+        message_type: type,
+        content: type === "interactive" ? upgrade : content,
+        mentions
+      }
     })
     return fields.message_id
   }
@@ -148,7 +140,20 @@ export class FakeFeishu extends FeishuEvents {
 
     const message = this.find(ids[0])
     if (ids[0] && (message?.deleted ?? true)) return feishuError(230011)
+    if (route.includes("/reactions")) return reactions(message!, this.appId, request)
     switch (route) {
+      case "GET /application/v6/scopes":
+        return ok({ scopes: this.scopes.map((scope_name) => ({ scope_name, grant_status: 1, scope_type: "tenant" })) })
+      case "GET /im/v1/chats/oc_group":
+      case "GET /im/v1/chats/oc_topics":
+        if (!this.scopes.includes("im:chat:readonly")) return feishuError(99991672)
+        return ok({ chat_mode: route.endsWith("topics") ? "topic" : "group", group_message_type: "chat" })
+      case "GET /im/v1/messages/:1": {
+        const isRaw = query.get("card_msg_content_type") === "raw_card_content"
+        const inside = message!.inside?.map((said) => ({ ...message!, message_id: "om_inner", said })) ?? []
+        const forwards = inside.map((each) => ({ ...itemOf(each, this), upper_message_id: message!.message_id }))
+        return ok({ items: [itemOf(message!, this, isRaw), ...forwards] })
+      }
       case "GET /bot/v3/info":
         return { json: { code: 0, bot: { activate_status: 2, app_name: "Rider", open_id: this.botId } } }
       case "GET /im/v1/messages":
@@ -230,16 +235,7 @@ export class FakeFeishu extends FeishuEvents {
           chat_id === chatId && Number(create_time) >= Number(query.get("start_time")) * 1000
       )
       .filter(({ thread_id, root_id }) => !(thread_id && root_id))
-      .map(({ said, message_id, chat_id, create_time, deleted }) => ({
-        message_id,
-        chat_id,
-        create_time,
-        deleted,
-        msg_type: said?.type ?? "interactive",
-        sender: said ? { id: this.userId, sender_type: "user" } : { id: this.appId, sender_type: "app" },
-        body: { content: said?.content ?? "{}" },
-        mentions: said?.mention ? [{ key: "@_user_1", id: this.appId, id_type: "app_id", name: "Rider" }] : undefined
-      }))
+      .map((message) => itemOf(message, this))
     if (query.get("sort_type") === "ByCreateTimeDesc") items.reverse()
     return ok({ items: items.slice(0, Number(query.get("page_size") ?? 20)) })
   }

@@ -33,7 +33,7 @@ const meanings: ReadonlyArray<readonly [codes: ReadonlyArray<number>, meaning: A
   [[514, 10003, 10014], { kind: "auth", message: "Check `appId` and `appSecret`, and for Lark, `apiRoot`" }],
   [[11205, 230006], { kind: "permission", message: "Turn on the app's bot, and publish a version" }],
   [[403, 99991672, 230002, 230013, 230027, 230035, 230053], { kind: "permission" }],
-  [[230011, 230110, 232009], { kind: "not_found" }],
+  [[230011, 230110, 231003, 232009], { kind: "not_found" }],
   [[230009, 230031, 200850, 300309, 300317], { kind: "conflict" }],
   [[1000040350], { kind: "transient", message: "The app has too many sockets open" }],
   // Internal errors, and "the message is being sent", which a repeat of its `uuid` can meet.

@@ -24,12 +24,25 @@ const buttonOf = ({ label, command, style }: MessageButton, { kind, id, threadId
   behaviors: [{ type: "callback", value: { command, target: { kind, id, threadId } } }]
 })
 
+/** Feishu documents four, but refuses the fourth. */
+const maxTables = 3
+/** A code block, which is passed over, or a table as the dialect writes one. */
+const codeOrTable = /^[> ]*(`{3,}).*\n[^]*?^[> ]*\1$|^\|.*\n\|[-: |]+$(?:\n\|.*)*/gm
+
+/** A card with too many tables is refused whole, so the later ones go as code. */
+export const withFewTables = (markdown: string): string => {
+  let tables = 0
+  return markdown.replace(codeOrTable, (block, fence) =>
+    fence || ++tables <= maxTables ? block : `\`\`\`\n${block.replace(/\\([!-/:-@[-`{-~])/g, "$1")}\n\`\`\``
+  )
+}
+
 /** A card's JSON. Its summary is what the list of chats and notifications show. */
 export const cardOf = (payload: UnitPayload, target: MessageTarget, isStreaming = false): string => {
   const { text: content, plain = content, unformatted, buttons = [] } = payload
   const text = unformatted
     ? { tag: "div", text: { tag: "plain_text", content } }
-    : { tag: "markdown", element_id: textElement, content }
+    : { tag: "markdown", element_id: textElement, content: withFewTables(content) }
   return JSON.stringify({
     schema: "2.0",
     config: { update_multi: true, streaming_mode: isStreaming, summary: { content: /\S.{0,49}/u.exec(plain)?.[0] } },

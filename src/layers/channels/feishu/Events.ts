@@ -1,29 +1,28 @@
-/** From an event to a message. */
+/** From Feishu's events to ours. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import {
   type Account,
-  type InboundMessage,
+  type ChannelStore,
+  contentOfPieces,
+  type InboundEvent,
+  type JsonApi,
   type KnownChats,
-  type MessageAttachment,
+  type MessagePiece,
   type MessageReceiveAdapter,
+  type MessageTarget,
   pressOf,
-  readAs
+  quoteOfPieces,
+  readAs,
+  readOrFail
 } from "../../../channel-message.js"
 import { ButtonValue } from "./Card.js"
+import { type Said, withNames, words } from "./Content.js"
+import { chatMode, fetchMessage, type Item, MessageFields, saidIn } from "./History.js"
+import { emojiOf } from "./Reactions.js"
 
-const words = Schema.optional(Schema.String)
 const Person = Schema.Struct({ open_id: Schema.String })
-
-/** What a message has in common as an event and in a chat's history. */
-export const MessageFields = Schema.Struct({
-  message_id: Schema.NonEmptyString,
-  chat_id: Schema.NonEmptyString,
-  create_time: Schema.String,
-  root_id: words,
-  parent_id: words,
-  thread_id: words
-})
+const Mention = Schema.Struct({ key: Schema.String, id: Person, name: Schema.String })
 
 const Received = Schema.Struct({
   sender: Schema.Struct({ sender_id: Person, sender_type: Schema.String }),
@@ -32,111 +31,153 @@ const Received = Schema.Struct({
     chat_type: Schema.String,
     message_type: Schema.String,
     content: Schema.String,
-    mentions: Schema.optionalWith(
-      Schema.Array(Schema.Struct({ key: Schema.String, id: Person, name: Schema.String })),
-      {
-        nullable: true
-      }
-    )
+    mentions: Schema.optionalWith(Schema.Array(Mention), { nullable: true })
   })
 })
-export type Received = typeof Received.Type
+type Received = typeof Received.Type
 
-const Pressed = Schema.Struct({
-  operator: Person,
-  action: Schema.Struct({ value: ButtonValue }),
-  context: Schema.Struct({ open_message_id: Schema.String, open_chat_id: Schema.String })
-})
-
-const Event = Schema.Union(
-  Schema.Struct({ header: Schema.Struct({ event_type: Schema.Literal("im.message.receive_v1") }), event: Received }),
+const readEnvelope = readAs(
+  Schema.Struct({ header: Schema.Struct({ event_type: Schema.String, event_id: words }), event: Schema.Unknown })
+)
+const readReceived = readOrFail(Received)
+const readPress = readOrFail(
   Schema.Struct({
-    header: Schema.Struct({ event_type: Schema.Literal("card.action.trigger"), event_id: Schema.String }),
-    event: Pressed
+    operator: Person,
+    action: Schema.Struct({ value: ButtonValue }),
+    context: Schema.Struct({ open_message_id: Schema.String, open_chat_id: Schema.String })
+  }),
+  "The press"
+)
+const readRecall = readOrFail(Schema.Struct({ message_id: Schema.String, chat_id: Schema.String }), "The recall")
+const readRemoval = readOrFail(Schema.Struct({ chat_id: Schema.String }), "The bot's removal")
+const readPersonsReaction = readAs(
+  Schema.Struct({
+    operator_type: Schema.Literal("user"),
+    message_id: Schema.String,
+    user_id: Person,
+    reaction_type: Schema.Struct({ emoji_type: Schema.String })
   })
 )
-export type FeishuEvent = Received | (typeof Pressed.Type & { readonly eventId: string })
-const readEnvelope = readAs(Schema.parseJson(Event))
 
-/** The event that a JSON text holds, or none if it is of a kind that starts no turn. */
-export const eventsIn = (json: string): ReadonlyArray<FeishuEvent> => {
-  const { header, event } = readEnvelope(json) ?? {}
-  if (header === undefined || event === undefined) return []
-  if ("message" in event) return [event]
-  return "event_id" in header ? [{ ...event, eventId: header.event_id }] : []
-}
+const nameOf = ({ sender }: Item) => sender.sender_name || sender.id
 
-const pieceFields = { text: words, image_key: words, file_key: words, file_name: words }
-const Piece = Schema.Struct({ ...pieceFields, tag: words, href: words, user_id: words })
-type Piece = typeof Piece.Type
-const readContent = readAs(
-  Schema.parseJson(
-    Schema.Struct({ ...pieceFields, title: words, content: Schema.optional(Schema.Array(Schema.Array(Piece))) })
-  )
-)
+/** The messages in a bundle of forwards. Feishu does not let a bot fetch their files. */
+const forwardsAmong = (items: ReadonlyArray<Item>) =>
+  items
+    .filter((item) => item.upper_message_id && item.msg_type !== "merge_forward")
+    .map((item) => ({
+      senderName: nameOf(item),
+      pieces: withNames(saidIn(item)).map(
+        (piece): MessagePiece => (piece.file ? { unreadable: "the files in the forwarded messages" } : piece)
+      )
+    }))
 
-const textOf = ({ tag, text = "", href, user_id = "" }: Piece): string => {
-  if (tag === "code_block") return `\`\`\`\n${text.trimEnd()}\n\`\`\``
-  if (tag === "at") return user_id
-  return href && href !== text ? `${text} (${href})` : text
-}
-
-const kinds = new Map<string, MessageAttachment["kind"]>([
-  ["audio", "voice"],
-  ["media", "video"]
-])
-
-/** A `ref` is the message's id and the file's key. A video also has an `image_key`, for its cover. */
-const filesOf = (messageId: string, { tag = "", image_key, file_key, file_name }: Piece): Array<MessageAttachment> => {
-  const key = file_key ?? image_key
-  if (key === undefined || tag === "sticker") return []
-  return [{ kind: file_key ? (kinds.get(tag) ?? "file") : "image", ref: `${messageId}/${key}`, name: file_name }]
-}
-
-const fromReceived = ({ sender, message }: Received, account: Account): InboundMessage => {
-  const { message_id: id, chat_id, root_id, parent_id, thread_id, mentions = [] } = message
-  const isDirect = message.chat_type === "p2p"
-  const { title, content, ...whole } = readContent(message.content) ?? {}
-  const lines = content ?? [[{ ...whole, tag: message.message_type }]]
-  const written = [...(title ? [title] : []), ...lines.map((line) => line.map(textOf).join(""))].join("\n")
-
-  // A mention arrives as a placeholder, such as `@_user_1`.
-  const us = mentions.find((mention) => mention.id.open_id === account.id)
-  const text = written
-    .replace(/^(@_user_\d+)\s+(?=\S)/, (lead, key) => (!isDirect && key === us?.key ? "" : lead))
-    .replace(/@_user_\d+/g, (key) => mentions.find((mention) => mention.key === key)?.name.replace(/^/, "@") ?? key)
-  const attachments = lines.flat().flatMap((piece) => filesOf(id, piece))
-  const senderId = sender.sender_id.open_id
-  // A thread is named by its first message, since that is what a send into it answers.
-  const threadId = thread_id ? root_id || id : undefined
-  return {
-    id,
-    target: { kind: isDirect ? "direct" : "group", id: chat_id, threadId },
-    sender: { id: senderId, isBot: sender.sender_type !== "user", isSelf: senderId === account.id },
-    body: text.trim() === "" ? undefined : { text },
-    attachments: attachments.length > 0 ? attachments : undefined,
-    relation: parent_id && parent_id !== threadId ? { kind: "reply", replyToId: parent_id } : undefined,
-    mentioned: us !== undefined,
-    timestamp: Number(message.create_time)
-  }
-}
+const pressed = Effect.fnUntraced(function* (event: unknown, eventId: string) {
+  const { operator, context, action } = yield* readPress(event)
+  const { command, target } = action.value
+  // A forwarded card keeps its buttons, and they must not act in the chat that it came from.
+  if (target.id !== context.open_chat_id && target.id !== operator.open_id) return undefined
+  const place = { id: context.open_message_id, eventId, target: { ...target, id: context.open_chat_id } }
+  return { ...place, sender: { id: operator.open_id }, ...pressOf(command) } satisfies InboundEvent
+})
 
 /** The half of receiving that the socket and the webhook share. */
-export const translation = (chats: KnownChats): MessageReceiveAdapter<FeishuEvent> => ({
-  normalize: (event, account) => {
-    if ("message" in event) {
-      return Effect.as(chats.note(`${event.message.chat_type}/${event.message.chat_id}`), fromReceived(event, account))
-    }
-    const { eventId, operator, context, action } = event
-    const { command, target } = action.value
-    // A forwarded card keeps its buttons, and they must not act in the chat that it came from.
-    if (target.id !== context.open_chat_id && target.id !== operator.open_id) return Effect.succeed(undefined)
-    return Effect.succeed({
-      id: context.open_message_id,
+export const translation = (call: JsonApi, store: ChannelStore, chats: KnownChats): MessageReceiveAdapter<unknown> => {
+  /** Only a message's own event says what kind of chat it is in. */
+  const targetOf = Effect.fnUntraced(function* (id: string) {
+    const isDirect = (yield* chats.list).includes(`p2p/${id}`) || (yield* chatMode(call, store, id)) === "p2p"
+    return { kind: isDirect ? "direct" : "group", id } satisfies MessageTarget
+  })
+
+  /**
+   * A thread is named by its first message, since that is what a send into it answers. In a topic group a reply often
+   * has no `thread_id`, and then looks like a quoting reply in an ordinary group.
+   */
+  const threadOf = Effect.fnUntraced(function* (message: Received["message"]) {
+    const { message_id, chat_id, chat_type, root_id, thread_id } = message
+    if (thread_id && !root_id) yield* store.set(`topic/${message_id}`, "1")
+    if (thread_id) return root_id || message_id
+    if (!root_id || chat_type === "p2p") return undefined
+    const isTopic = (yield* store.get(`topic/${root_id}`)) || (yield* chatMode(call, store, chat_id)) === "topic"
+    return isTopic ? root_id : undefined
+  })
+
+  /** The event has only a stand-in for a card or a bundle of forwards. */
+  const contentOf = Effect.fnUntraced(function* (said: Said, omitted: string | undefined) {
+    const items = said.type === "merge_forward" || said.type === "interactive" ? yield* fetchMessage(call, said.id) : []
+    const forwards = forwardsAmong(items)
+    if (forwards.length > 0) return contentOfPieces([], forwards)
+    return contentOfPieces(withNames({ ...said, content: items[0]?.body.content ?? said.content }, omitted))
+  })
+
+  const received = Effect.fnUntraced(function* (event: unknown, account: Account) {
+    const { sender, message } = yield* readReceived(event)
+    const { message_id: id, chat_id, chat_type, parent_id, message_type: type, content } = message
+    yield* chats.note(`${chat_type}/${chat_id}`)
+    const isDirect = chat_type === "p2p"
+    const mentions = (message.mentions ?? []).map((mention) => ({ ...mention, id: mention.id.open_id }))
+    const senderId = sender.sender_id.open_id
+    const threadId = yield* threadOf(message)
+    return {
+      id,
+      target: { kind: isDirect ? "direct" : "group", id: chat_id, threadId },
+      sender: { id: senderId, isBot: sender.sender_type !== "user", isSelf: senderId === account.id },
+      ...(yield* contentOf({ id, type, content, mentions }, isDirect ? undefined : account.id)),
+      relation: parent_id && parent_id !== threadId ? { kind: "reply", replyToId: parent_id } : undefined,
+      mentioned: mentions.some((mention) => mention.id === account.id),
+      timestamp: Number(message.create_time)
+    } satisfies InboundEvent
+  })
+
+  /** The event does not say which chat the message is in. */
+  const reacted = Effect.fnUntraced(function* (event: unknown, eventId: string, change: "added" | "removed") {
+    const reaction = readPersonsReaction(event)
+    const [message] = reaction ? yield* fetchMessage(call, reaction.message_id) : []
+    if (reaction === undefined || message === undefined) return undefined
+    return {
+      _tag: "Reaction",
+      id: reaction.message_id,
       eventId,
-      target: { ...target, id: context.open_chat_id },
-      sender: { id: operator.open_id },
-      ...pressOf(command)
-    })
+      target: yield* targetOf(message.chat_id),
+      sender: { id: reaction.user_id.open_id },
+      [change]: [emojiOf(reaction.reaction_type.emoji_type)]
+    } satisfies InboundEvent
+  })
+
+  return {
+    normalize: Effect.fnUntraced(function* (raw, account) {
+      const { header, event } = readEnvelope(raw) ?? {}
+      const eventId = header?.event_id ?? ""
+      switch (header?.event_type) {
+        case "im.message.receive_v1":
+          return yield* received(event, account)
+        case "card.action.trigger":
+          return yield* pressed(event, eventId)
+        case "im.message.reaction.created_v1":
+          return yield* reacted(event, eventId, "added")
+        case "im.message.reaction.deleted_v1":
+          return yield* reacted(event, eventId, "removed")
+        case "im.message.recalled_v1": {
+          const { message_id: id, chat_id } = yield* readRecall(event)
+          return { _tag: "Deletion", id, target: yield* targetOf(chat_id) } as const
+        }
+        case "im.chat.member.bot.deleted_v1":
+        case "im.chat.disbanded_v1": {
+          const { chat_id: id } = yield* readRemoval(event)
+          yield* chats.forget(`group/${id}`)
+          return { _tag: "BotRemoved", eventId, target: { kind: "group", id } } as const
+        }
+        default:
+          return undefined
+      }
+    }),
+
+    fetchQuote: ({ target }, { id }) =>
+      Effect.map(fetchMessage(call, id), (items) => {
+        const [message] = items
+        if (message?.chat_id !== target.id) return undefined
+        const forwarded = forwardsAmong(items).flatMap(({ pieces }) => pieces)
+        return quoteOfPieces(forwarded.length > 0 ? forwarded : withNames(saidIn(message)), nameOf(message))
+      })
   }
-})
+}

@@ -1,49 +1,106 @@
-/** What was said while the socket was closed. */
+/** What is read from the API: single messages, a chat's kind, and what was said while the socket was closed. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { type History, type JsonApi, type KnownChats, readAs } from "../../../channel-message.js"
-import { type FeishuEvent, MessageFields } from "./Events.js"
+import {
+  apiPath,
+  type ChannelError,
+  type ChannelStore,
+  type History,
+  type JsonApi,
+  type KnownChats,
+  readAs,
+  unlessRefused
+} from "../../../channel-message.js"
+import { type Said, words } from "./Content.js"
+
+/** What a message has in common as an event and in a chat's history. */
+export const MessageFields = Schema.Struct({
+  message_id: Schema.NonEmptyString,
+  chat_id: Schema.NonEmptyString,
+  create_time: Schema.String,
+  root_id: words,
+  parent_id: words,
+  thread_id: words
+})
+
+const Item = Schema.Struct({
+  ...MessageFields.fields,
+  msg_type: Schema.String,
+  deleted: Schema.optional(Schema.Literal(false)),
+  /** The bundle of forwards that it is in. */
+  upper_message_id: words,
+  sender: Schema.Struct({ id: Schema.String, sender_type: Schema.String, sender_name: words }),
+  body: Schema.Struct({ content: Schema.String }),
+  mentions: Schema.optionalWith(
+    Schema.Array(Schema.Struct({ key: Schema.String, id: Schema.String, name: Schema.String })),
+    { nullable: true }
+  )
+})
+export type Item = typeof Item.Type
+const readItem = readAs(Item)
 
 const Page = Schema.Struct({ data: Schema.Struct({ items: Schema.optional(Schema.Array(Schema.Unknown)) }) })
-const readItem = readAs(
-  Schema.Struct({
-    ...MessageFields.fields,
-    msg_type: Schema.String,
-    deleted: Schema.Literal(false),
-    sender: Schema.Struct({ id: Schema.String, sender_type: Schema.Literal("user") }),
-    body: Schema.Struct({ content: Schema.String }),
-    mentions: Schema.optional(
-      Schema.Array(Schema.Struct({ key: Schema.String, id: Schema.String, name: Schema.String }))
-    )
-  })
-)
+const itemsIn = ({ data }: typeof Page.Type) => (data.items ?? []).flatMap((item) => readItem(item) ?? [])
 
-/** People's messages among the newest 50 of each chat. History may name the bot by its app's id. */
+export const saidIn = ({ message_id, msg_type, body, mentions = [] }: Item): Said => ({
+  id: message_id,
+  type: msg_type,
+  content: body.content,
+  mentions
+})
+
+/**
+ * A message, followed by those inside it if it is a bundle of forwards. There is none if it is gone or closed to the
+ * bot. Without the query, a card comes as a notice to upgrade the client.
+ */
+export const fetchMessage = (call: JsonApi, id: string): Effect.Effect<ReadonlyArray<Item>, ChannelError> => {
+  const query = { card_msg_content_type: "raw_card_content" }
+  const page = call(Page, { method: "GET", path: apiPath`/im/v1/messages/${id}`, query })
+  return Effect.map(unlessRefused(page), (found) => (found ? itemsIn(found) : []))
+}
+
+const Chat = Schema.Struct({ data: Schema.Struct({ chat_mode: Schema.String, group_message_type: words }) })
+const modeLastsMs = 3_600_000
+
+/** `p2p`, `group` or `topic`, or `unknown` where the app lacks the scope to ask. */
+export const chatMode = (call: JsonApi, store: ChannelStore, chatId: string): Effect.Effect<string, ChannelError> =>
+  Effect.gen(function* () {
+    const known = yield* store.get(`mode/${chatId}`)
+    if (known !== undefined) return known
+    const chat = (yield* unlessRefused(call(Chat, { method: "GET", path: apiPath`/im/v1/chats/${chatId}` })))?.data
+    const mode = chat?.group_message_type === "thread" ? "topic" : (chat?.chat_mode ?? "unknown")
+    yield* store.set(`mode/${chatId}`, mode, modeLastsMs)
+    return mode
+  })
+
+/** People's messages among the newest 50 of each chat, as events. History may name the bot by its app's id. */
 export const historyOf = (
   call: JsonApi,
   chats: KnownChats,
   bot: { readonly appId: string; readonly openId: string }
-): History<string, FeishuEvent> => ({
+): History<string, unknown> => ({
   chats: () => chats.list,
   missed: Effect.fnUntraced(function* (chat, from) {
     const [chat_type = "", container_id] = chat.split("/")
     const start_time = Math.floor(from / 1000)
     const query = { container_id_type: "chat", container_id, start_time, sort_type: "ByCreateTimeDesc", page_size: 50 }
-    const { items = [] } = (yield* call(Page, { method: "GET", path: "/im/v1/messages", query })).data
-    return items
+    return itemsIn(yield* call(Page, { method: "GET", path: "/im/v1/messages", query }))
       .toReversed()
-      .flatMap((item) => readItem(item) ?? [])
+      .filter(({ sender }) => sender.sender_type === "user")
       .map(({ sender, msg_type, body, mentions = [], ...fields }) => ({
-        sender: { sender_id: { open_id: sender.id }, sender_type: sender.sender_type },
-        message: {
-          ...fields,
-          chat_type,
-          message_type: msg_type,
-          content: body.content,
-          mentions: mentions.map(({ id, ...rest }) => ({
-            ...rest,
-            id: { open_id: id === bot.appId ? bot.openId : id }
-          }))
+        header: { event_type: "im.message.receive_v1", event_id: fields.message_id },
+        event: {
+          sender: { sender_id: { open_id: sender.id }, sender_type: sender.sender_type },
+          message: {
+            ...fields,
+            chat_type,
+            message_type: msg_type,
+            content: body.content,
+            mentions: mentions.map(({ id, ...rest }) => ({
+              ...rest,
+              id: { open_id: id === bot.appId ? bot.openId : id }
+            }))
+          }
         }
       }))
   })

@@ -16,7 +16,7 @@ import {
   type SentPart,
   type UnitContext
 } from "../../../channel-message.js"
-import { cardOf, textElement } from "./Card.js"
+import { cardOf, textElement, withFewTables } from "./Card.js"
 
 /** How long Feishu remembers a `uuid`. */
 export const keyWindowMs = 3_600_000
@@ -143,7 +143,7 @@ export const makeOutbound = (
         const stream = readStream(part.raw)
         if (stream === undefined) return yield* new ChannelError({ kind: "not_found", message: "That is no stream" })
         const path = `/elements/${textElement}/content`
-        yield* write(stream, "PUT", path, { content: payload.text })
+        yield* write(stream, "PUT", path, { content: withFewTables(payload.text) })
         return part
       }),
       finalize: edit

@@ -3,9 +3,15 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import { type ChannelError, type Inlet, type JsonApi, openSocket, type Watermark } from "../../../channel-message.js"
+import {
+  type ChannelError,
+  type Inlet,
+  type JsonApi,
+  openSocket,
+  parseJson,
+  type Watermark
+} from "../../../channel-message.js"
 import type { FeishuSettings } from "./Api.js"
-import { eventsIn, type FeishuEvent } from "./Events.js"
 import type { Frame, Frames } from "./Frames.js"
 
 const Endpoint = Schema.Struct({
@@ -35,8 +41,8 @@ export const listen = (
   open: JsonApi,
   { appId, appSecret }: FeishuSettings,
   frames: Frames,
-  watermark: Watermark<FeishuEvent>,
-  inlet: Inlet<FeishuEvent>
+  watermark: Watermark<unknown>,
+  inlet: Inlet<unknown>
 ): Effect.Effect<never, ChannelError, Scope.Scope> =>
   Effect.gen(function* () {
     const json = { AppID: appId, AppSecret: Redacted.value(appSecret) }
@@ -55,7 +61,7 @@ export const listen = (
         if (frame?.headers.get("type") !== "event") return yield* inlet.alive
         const event = assemble(frame)
         if (event === undefined) return
-        yield* watermark.deliver(inlet, eventsIn(event))
+        yield* watermark.deliver(inlet, [parseJson(event)])
         yield* socket.send(frames.acknowledge(frame))
       })
     )

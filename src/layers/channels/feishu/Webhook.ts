@@ -8,11 +8,11 @@ import {
   ChannelError,
   jsonResponse,
   type MessageReceiveAdapter,
+  parseJson,
   readAs,
   safeEqual,
   type WebhookRequest
 } from "../../../channel-message.js"
-import { eventsIn, type FeishuEvent } from "./Events.js"
 
 const readSealed = readAs(Schema.parseJson(Schema.Struct({ encrypt: Schema.Uint8ArrayFromBase64 })))
 const readChallenge = readAs(
@@ -24,7 +24,7 @@ const decrypt = Option.liftThrowable((encryptKey: string, sealed: Uint8Array) =>
   return String(Buffer.concat([decipher.update(sealed.subarray(16)), decipher.final()]))
 })
 
-export const webhook = (encryptKey: string): NonNullable<MessageReceiveAdapter<FeishuEvent>["webhook"]> => {
+export const webhook = (encryptKey: string): NonNullable<MessageReceiveAdapter<unknown>["webhook"]> => {
   const opened = (request: WebhookRequest) => {
     const sealed = readSealed(bodyText(request))?.encrypt
     return sealed && Option.getOrUndefined(decrypt(encryptKey, sealed))
@@ -36,6 +36,8 @@ export const webhook = (encryptKey: string): NonNullable<MessageReceiveAdapter<F
   return {
     // Feishu does not sign the challenge with which it checks the address. Nothing else may come unsigned.
     verify: (request) => Effect.sync(() => isSigned(request) || readChallenge(opened(request)) !== undefined),
+    explainRefusal: ({ headers }) =>
+      headers["x-lark-signature"] ? undefined : "It is unsigned. Give the app an Encrypt Key in Feishu's console.",
     handle: (request, inlet) => {
       const json = opened(request)
       if (json === undefined) {
@@ -43,7 +45,7 @@ export const webhook = (encryptKey: string): NonNullable<MessageReceiveAdapter<F
       }
       const challenge = readChallenge(json)?.challenge
       return Effect.as(
-        challenge === undefined ? inlet.deliver(eventsIn(json)) : Effect.void,
+        challenge === undefined ? inlet.deliver([parseJson(json)]) : Effect.void,
         jsonResponse({ challenge })
       )
     }

@@ -15,10 +15,12 @@ import {
 } from "../../../channel-message.js"
 import { FeishuSettings, makeApi } from "./Api.js"
 import { dialectOf } from "./Card.js"
-import { type FeishuEvent, translation } from "./Events.js"
+import { translation } from "./Events.js"
 import { loadFrames } from "./Frames.js"
 import { historyOf } from "./History.js"
 import { keyWindowMs, makeOutbound } from "./Outbound.js"
+import { makeReact } from "./Reactions.js"
+import { checkSetup } from "./Setup.js"
 import { listen } from "./Socket.js"
 import { webhook } from "./Webhook.js"
 
@@ -28,6 +30,9 @@ const capabilities: MessageCapabilities = {
   attachments: { upload: true, remoteUrl: false, maxBytes: 30 * 1024 * 1024 },
   threads: { reply: true, nativeThread: true },
   buttons: true,
+  reactions: true,
+  events: { deletion: true, reaction: true, botRemoved: true },
+  reads: ["quote", "quotedFile", "threadRoot", "forward", "location", "poll", "sticker", "linkCard", "unreadable"],
   live: { edit: true, delete: true, nativeStream: true, progress: true, throttleMs: 500 },
   delivery: { idempotencyKey: true, idempotencyWindowMs: keyWindowMs, retryAfter: true, receiptRequired: true },
   pacing: {
@@ -56,7 +61,7 @@ export const feishu: ChannelDefinition<typeof FeishuSettings.Encoded> = defineCh
     const { send, stream } = makeOutbound(call, host.store)
     const chats = knownChats(host.store, chatsLastMs)
 
-    const transport: Partial<MessageReceiveAdapter<FeishuEvent>> = settings.webhook
+    const transport: Partial<MessageReceiveAdapter<unknown>> = settings.webhook
       ? { webhook: webhook(Redacted.value(settings.webhook.encryptKey)) }
       : yield* Effect.map(loadFrames, (frames): typeof transport => ({
           listen: (inlet) => {
@@ -71,11 +76,12 @@ export const feishu: ChannelDefinition<typeof FeishuSettings.Encoded> = defineCh
         id: bot.open_id,
         name: bot.app_name
       })),
-      send,
+      checkSetup: checkSetup(call),
+      send: { ...send, react: makeReact(call, settings.appId) },
       live: { stream },
       render: { dialect: dialectOf(host.settings.allowMassMentions) },
       receive: {
-        ...translation(chats),
+        ...translation(call, host.store, chats),
         ...transport,
         download: ({ kind, ref = "" }, maxBytes) => {
           const [messageId = "", key = ""] = ref.split("/")

@@ -19,6 +19,8 @@ export interface Platform {
   readonly payloads: Readonly<Record<string, unknown>>
   /** What a socket or a poll hands to the inlet. If absent, the payload goes to the webhook. */
   readonly read?: (json: string) => ReadonlyArray<unknown> | object | undefined
+  /** The JSON that every call gets, where reading a message may call the platform. */
+  readonly answer?: object
   /** The webhook's body, if it is not the JSON itself. */
   readonly body?: (json: string) => string
 }
@@ -30,6 +32,8 @@ export const platforms: Readonly<Record<string, Platform>> = {
 }
 
 const noNetwork = () => Effect.die("Reading a message must call no platform")
+const answering = (json: object) => () =>
+  Effect.succeed({ status: 200, headers: {}, bytes: new Uint8Array(), text: () => JSON.stringify(json) })
 const secret = "7".repeat(40)
 
 /** Gives the function from a payload to its messages. What the adapter refuses as `invalid_payload` gives none. */
@@ -39,7 +43,11 @@ export const openPlatform = Effect.fnUntraced(function* (type: string) {
   const example = JSON.parse(JSON.stringify(definition.about.example).replace(/\$[A-Z_]+/g, secret))
   const { open, settings } = yield* definition.fromConfig({ ...example, ...platform.settings }).configure(type)
   const host = { name: type, settings, store: mapStore(), secrets: mapStore(), isAllowed: () => Effect.succeed(true) }
-  const adapter = yield* open({ ...host, linkTo: noNetwork, http: { request: noNetwork, stream: noNetwork } })
+  const adapter = yield* open({
+    ...host,
+    linkTo: noNetwork,
+    http: { request: platform.answer ? answering(platform.answer) : noNetwork, stream: noNetwork }
+  })
   const [receive, origin] = adapter.receive!(
     (...sides) => sides as [Sdk.MessageReceiveAdapter<unknown>, Sdk.MessageOriginAdapter<unknown>?]
   )

@@ -2,11 +2,9 @@
 import { Schema } from "effect"
 import { getPublicKey } from "nostr-tools/pure"
 import * as Discord from "../../../../src/layers/channels/discord/Payloads.js"
-import { eventsIn } from "../../../../src/layers/channels/feishu/Events.js"
 import { parseLine } from "../../../../src/layers/channels/irc/Line.js"
 import { heardIn } from "../../../../src/layers/channels/mattermost/Inbound.js"
 import { NostrEvent } from "../../../../src/layers/channels/nostr/Keys.js"
-import { readEvent } from "../../../../src/layers/channels/qq/Inbound.js"
 import { readHeard } from "../../../../src/layers/channels/zalo-personal/Inbound.js"
 import { embedded, readJson } from "./Mutants.js"
 import type { Platform } from "./Platform.js"
@@ -111,7 +109,8 @@ const pieces = [
   { tag: "media", file_key: "f" }
 ]
 const feishu: Platform = {
-  read: eventsIn,
+  read: (json) => [JSON.parse(json)],
+  looksUp: true,
   payloads: {
     text: received("text", { text: "@_user_1 hi" }),
     post: received("post", { title: "News", content: [pieces, [{ tag: "code_block", text: "x" }]] }),
@@ -130,7 +129,7 @@ const feishu: Platform = {
 const said = { id: "m", content: " hi", timestamp: iso }
 const attachments = [{ url: "//cdn.example.org/a", content_type: "image/png", filename: "a.png", size: 3 }]
 const qq: Platform = {
-  read: (json) => readEvent(JSON.parse(json)),
+  read: (json) => [JSON.parse(json)],
   payloads: {
     direct: { t: "C2C_MESSAGE_CREATE", d: { ...said, author: { user_openid: "u" }, attachments } },
     group: { t: "GROUP_AT_MESSAGE_CREATE", d: { ...said, group_openid: "g", author: { member_openid: "u" } } }

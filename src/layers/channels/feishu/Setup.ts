@@ -1,0 +1,31 @@
+/** The permissions that an app lacks, for `doctor`. */
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import type { ChannelError, JsonApi, SetupFinding } from "../../../channel-message.js"
+
+const Scope = Schema.Struct({ scope_name: Schema.String, grant_status: Schema.Number })
+const Scopes = Schema.Struct({ data: Schema.Struct({ scopes: Schema.optional(Schema.Array(Scope)) }) })
+const granted = 1
+
+/** Any one scope of a row will do. */
+const needs: ReadonlyArray<readonly [toDo: string, scope: string, ...others: Array<string>]> = [
+  ["hear direct messages", "im:message.p2p_msg:readonly", "im:message.p2p_msg"],
+  ["hear mentions in groups", "im:message.group_at_msg:readonly", "im:message.group_at_msg", "im:message.group_msg"],
+  ["send messages", "im:message:send_as_bot", "im:message"],
+  ["read quoted and forwarded messages", "im:message", "im:message:readonly"],
+  ["send files", "im:resource", "im:resource:upload"],
+  ["stream answers", "cardkit:card:write"],
+  ["tell topic groups from others", "im:chat:readonly", "im:chat:read", "im:chat"]
+]
+
+export const checkSetup = (call: JsonApi): Effect.Effect<ReadonlyArray<SetupFinding>, ChannelError> =>
+  Effect.map(call(Scopes, { method: "GET", path: "/application/v6/scopes" }), ({ data: { scopes = [] } }) => {
+    const has = (name: string) => scopes.some((scope) => scope.scope_name === name && scope.grant_status === granted)
+    return needs
+      .filter(([, ...enough]) => !enough.some(has))
+      .map(([toDo, scope]) => ({
+        result: "warning",
+        detail: `The app has no permission to ${toDo}.`,
+        mend: `Grant it ${scope} in the developer console, and publish a version.`
+      }))
+  })
