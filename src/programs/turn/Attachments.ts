@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Num from "effect/Number"
 import { ChannelError } from "../../schema/Failure.js"
 import { safeFileName } from "../../schema/FileName.js"
+import { typeOfBytes } from "../../schema/FileType.js"
 import type { MessageAttachment } from "../../schema/Message.js"
 import type { PromptAttachment } from "../../services/Agent.js"
 import type { OpenChannel } from "../../services/internal/OpenChannels.js"
@@ -44,11 +45,17 @@ const download = (
       () => new ChannelError({ kind: "invalid_payload", message: "It is too large" })
     )
   const fetchOne = (attachment: MessageAttachment, index: number) => {
-    const { kind, mimeType = "application/octet-stream", caption } = attachment
+    const { kind, mimeType, caption } = attachment
     const name = safeFileName(attachment.name, `${kind}-${index + 1}`)
     return callTwice(channel, name, () => fetch(attachment, index)).pipe(
       Effect.mapBoth({
-        onSuccess: (bytes): PromptAttachment => ({ kind, name, mimeType, caption, bytes }),
+        onSuccess: (bytes): PromptAttachment => ({
+          kind,
+          name,
+          mimeType: mimeType ?? typeOfBytes(bytes),
+          caption,
+          bytes
+        }),
         onFailure: () => name
       })
     )

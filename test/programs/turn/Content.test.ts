@@ -67,6 +67,16 @@ describe("inbound files", () => {
     }
   )
 
+  scenario("are known as pictures by their bytes where the platform names no type", {}, function* (qa) {
+    const attachments = [file(qa, "photo"), file(qa, "other")]
+    qa.platform.files.set("photo", Uint8Array.of(0xff, 0xd8, 0xff, 0xe0))
+    yield* qa.say(from("ann", "see", { attachments }))
+    expect(qa.prompts[0].attachments.map(({ mimeType }) => mimeType)).toEqual([
+      "image/jpeg",
+      "application/octet-stream"
+    ])
+  })
+
   const small = { limits: { attachments: 2, attachmentBytes: 2 ** 20 } }
   scenario("past a limit are refused before any download", small, function* (qa) {
     yield* qa.inject({ attachments: [file(qa, "a", 1, { size: 2 ** 20 + 1 })] })
