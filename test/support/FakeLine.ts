@@ -23,7 +23,8 @@ const flawIn = (message: messagingApi.Message) => {
     action?.type !== "postback" ||
     !action.label ||
     Array.from(action.label).length > 20 ||
-    (action.data ?? "").length > 300
+    (action.data ?? "").length > 300 ||
+    (action.displayText ?? "").length > 300
   if (items.length > 13 || items.some(isBad)) return "quickReply"
   if (message.type === "text") return message.text.length > 0 && message.text.length <= 5000 ? undefined : "text"
   if (message.type !== "image") return "type"
@@ -78,6 +79,23 @@ export class FakeLine extends FakeServer {
     if (image) this.files.set(message.id, image)
     const event = { ...this.event(chatId, ageMs), type: "message", message } satisfies webhook.MessageEvent
     return { id: message.id, event, delivered: this.notify(event) }
+  }
+
+  /** The person sends a message that is not plain text. */
+  share(chatId: string, content: object) {
+    const message = { id: String(++this.lastId), ...content }
+    return this.notify({ ...this.event(chatId, 0), type: "message", message })
+  }
+
+  /** An event that has no reply token. */
+  happen(chatId: string, type: "unsend" | "leave" | "unfollow", more: object = {}) {
+    const { replyToken: _, source, ...event } = this.event(chatId, 0)
+    return this.notify({
+      ...event,
+      source: type === "leave" ? { ...source, userId: undefined } : source,
+      type,
+      ...more
+    })
   }
 
   press({ chatId, message }: LineMessage, label: string) {

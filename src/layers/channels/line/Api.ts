@@ -14,6 +14,7 @@ import {
   postsNothing,
   readAs,
   Secret,
+  type SetupFinding,
   withDefault
 } from "../../../channel-message.js"
 
@@ -52,10 +53,22 @@ const Preparation = Schema.Struct({ status: Schema.String })
 /** Together these stay within the time that the core gives one call. */
 const [preparationChecks, checkEvery] = [30, "2 seconds"] as const
 
+const noWebhook: SetupFinding = {
+  result: "failed",
+  detail: "LINE has no webhook URL for this channel, so no message arrives.",
+  mend: "In the LINE Developers Console, set it to the public address of /webhooks/<channel>."
+}
+const webhookIsOff: SetupFinding = {
+  result: "failed",
+  detail: "The channel's webhook is switched off, so no message arrives.",
+  mend: 'In the LINE Developers Console, turn on "Use webhook".'
+}
+
 export interface LineApi {
   readonly call: JsonApi
   /** Where LINE's servers and its users' phones reach this channel. */
   readonly webhookUrl: Effect.Effect<string, ChannelError>
+  readonly checkSetup: Effect.Effect<ReadonlyArray<SetupFinding>, ChannelError>
   /** The file of a person's message. */
   readonly content: (messageId: string, maxBytes: number) => Effect.Effect<Uint8Array, ChannelError>
 }
@@ -65,7 +78,15 @@ export const makeApi = (http: HttpService, settings: LineSettings): LineApi => {
   const call = jsonApi(http, { platform: "LINE", baseUrl: settings.apiRoot, headers, refusal })
   const data = jsonApi(http, { platform: "LINE", baseUrl: settings.dataRoot, headers, refusal })
 
-  const registeredUrl = postsNothing(call(Endpoint, { method: "GET", path: "/v2/bot/channel/webhook/endpoint" })).pipe(
+  const registered = postsNothing(call(Endpoint, { method: "GET", path: "/v2/bot/channel/webhook/endpoint" }))
+  const checkSetup = registered.pipe(
+    Effect.map(({ active }) => (active ? [] : [webhookIsOff])),
+    Effect.catchIf(
+      ({ kind }) => kind === "not_found",
+      () => Effect.succeed([noWebhook])
+    )
+  )
+  const registeredUrl = registered.pipe(
     Effect.map(({ endpoint }) => endpoint),
     Effect.catchIf(
       ({ kind }) => kind === "not_found",
@@ -88,5 +109,10 @@ export const makeApi = (http: HttpService, settings: LineSettings): LineApi => {
     return yield* new ChannelError({ kind: "transient", message: "LINE is still preparing the file" })
   })
 
-  return { call, webhookUrl: settings.webhookUrl ? Effect.succeed(settings.webhookUrl) : registeredUrl, content }
+  return {
+    call,
+    webhookUrl: settings.webhookUrl ? Effect.succeed(settings.webhookUrl) : registeredUrl,
+    checkSetup,
+    content
+  }
 }

@@ -5,11 +5,19 @@ import * as Schema from "effect/Schema"
 import {
   buttonCommand,
   type ChannelStore,
+  contentOfPieces,
   type InboundMessage,
+  linkCardText,
+  locationText,
   type MessageAttachment,
+  type MessagePiece,
   type MessageReceiveAdapter,
+  type MessageTarget,
   pressOf,
-  readAs
+  quoteOfPieces,
+  readAs,
+  readOrFail,
+  stickerText
 } from "../../../channel-message.js"
 import type { TokenStore } from "./Tokens.js"
 
@@ -33,23 +41,33 @@ const Content = Schema.Struct({
   imageSet: Schema.optional(Schema.Struct({ id: Schema.String })),
   fileName: text,
   fileSize: number,
+  keywords: Schema.optional(Schema.Array(Schema.String)),
+  title: text,
+  address: text,
   latitude: number,
   longitude: number
 })
 type Content = typeof Content.Type
 
-const readEvent = readAs(
+const readKind = readAs(
   Schema.Struct({
-    type: Schema.Literal("message", "postback"),
+    type: Schema.Literal("message", "postback", "unsend", "leave", "unfollow"),
     // In `standby`, another program has the chat.
-    mode: Schema.Literal("active"),
+    mode: Schema.Literal("active")
+  })
+)
+
+const readEvent = readOrFail(
+  Schema.Struct({
     webhookEventId: Schema.String,
     timestamp: Schema.Number,
     replyToken: text,
     source: Schema.Struct({ userId: text, groupId: text, roomId: text }),
     message: Schema.optional(Content),
-    postback: Schema.optional(Schema.Struct({ data: Schema.String }))
-  })
+    postback: Schema.optional(Schema.Struct({ data: Schema.String })),
+    unsend: Schema.optional(Schema.Struct({ messageId: Schema.String }))
+  }),
+  "The event"
 )
 
 const files = new Map<string, MessageAttachment>([
@@ -59,49 +77,72 @@ const files = new Map<string, MessageAttachment>([
   ["file", { kind: "file" }]
 ])
 
-const wordsOf = (content: Content): string | undefined => {
-  const { latitude, longitude } = content
-  if (latitude !== undefined && longitude !== undefined) return `[Location: ${latitude}, ${longitude}]`
-  if (content.type === "sticker") return content.text ?? "[Sticker]"
-  return content.text ?? content.contentProvider?.originalContentUrl
+const ourMention = ({ mention }: Content) => mention?.mentionees.find(({ isSelf }) => isSelf)
+
+const pieceOf = (content: Content): MessagePiece => {
+  const { type, text, latitude, longitude, contentProvider, keywords = [] } = content
+  if (latitude !== undefined && longitude !== undefined) {
+    return { text: locationText({ latitude, longitude, name: content.title, address: content.address }) }
+  }
+  if (type === "sticker") return { text: stickerText({ name: text ?? keywords.join(", ") }) }
+  if (contentProvider?.type === "external") return { text: linkCardText({ url: contentProvider.originalContentUrl }) }
+  const file = files.get(type)
+  if (file) return { file: { ...file, ref: content.id, name: content.fileName, size: content.fileSize } }
+  if (text === undefined) return { unreadable: "that kind of message" }
+  const us = ourMention(content)
+  return { text: (us?.index === 0 && text.slice(us.length).trimStart()) || text }
 }
 
-const fromContent = (content: Content): Partial<InboundMessage> => {
-  const words = wordsOf(content)
-  const us = content.mention?.mentionees.find(({ isSelf }) => isSelf)
-  const rest = us?.index === 0 ? words?.slice(us.length).trimStart() : undefined
-  const file = content.contentProvider?.type === "external" ? undefined : files.get(content.type)
+/** A group's newest messages, by chat and id. */
+type Overheard = Map<string, MessagePiece>
+const mostOverheard = 2000
+
+/**
+ * A quote has only an id. The core's store has what was said to the bot, but a photo in a group cannot mention anyone,
+ * and is shown to the bot by quoting it. So a group's messages are kept, in memory only, since nobody has admitted them.
+ */
+const fromContent = (content: Content, target: MessageTarget, overheard: Overheard): Partial<InboundMessage> => {
+  const { id, quotedMessageId: replyToId } = content
+  const piece = pieceOf(content)
+  if (target.kind !== "direct") overheard.set(`${target.id}/${id}`, piece)
+  const [oldest] = overheard.keys()
+  if (oldest !== undefined && overheard.size > mostOverheard) overheard.delete(oldest)
+  const quoted = overheard.get(`${target.id}/${replyToId}`)
   return {
-    body: words === undefined ? undefined : { text: rest || words },
-    attachments: file && [{ ...file, ref: content.id, name: content.fileName, size: content.fileSize }],
+    ...contentOfPieces([piece]),
+    relation: replyToId ? { kind: "reply", replyToId, quote: quoted && quoteOfPieces([quoted]) } : undefined,
     albumId: content.imageSet?.id,
-    relation: content.quotedMessageId ? { kind: "reply", replyToId: content.quotedMessageId } : undefined,
-    mentioned: us !== undefined
+    mentioned: ourMention(content) !== undefined
   }
 }
 
-export const normalize = (tokenStore: TokenStore, store: ChannelStore): MessageReceiveAdapter<unknown>["normalize"] =>
-  Effect.fnUntraced(function* (raw) {
-    const event = readEvent(raw)
-    if (event === undefined) return undefined
-    const { source, message, postback, replyToken, timestamp } = event
+export const normalize = (tokenStore: TokenStore, store: ChannelStore): MessageReceiveAdapter<unknown>["normalize"] => {
+  const overheard: Overheard = new Map()
+  return Effect.fnUntraced(function* (raw) {
+    const type = readKind(raw)?.type
+    if (type === undefined) return undefined
+    const { webhookEventId: eventId, source, message, postback, unsend, replyToken, timestamp } = yield* readEvent(raw)
     const roomId = source.groupId ?? source.roomId
     const chatId = roomId ?? source.userId
-    const said = message ? fromContent(message) : postback && pressOf(yield* buttonCommand(store, postback.data))
-    if (chatId === undefined || said === undefined) return undefined
+    if (chatId === undefined) return undefined
+    const target: MessageTarget = { kind: roomId === undefined ? "direct" : "group", id: chatId }
+    if (type === "leave" || type === "unfollow") return { _tag: "BotRemoved", eventId, target } as const
+    if (unsend) {
+      overheard.delete(`${chatId}/${unsend.messageId}`)
+      return { _tag: "Deletion", id: unsend.messageId, target } as const
+    }
+    const said = message
+      ? fromContent(message, target, overheard)
+      : postback && pressOf(yield* buttonCommand(store, postback.data))
+    if (said === undefined) return undefined
 
-    const id = message?.id ?? event.webhookEventId
+    const id = message?.id ?? eventId
     // A redelivery must not bring back a token that was claimed.
     if ((yield* tokenStore.get(chatId, id)) === undefined) {
       const issuedAt = Math.min(timestamp, yield* Clock.currentTimeMillis)
       yield* tokenStore.set(chatId, id, { issuedAt, replyToken, quoteToken: message?.quoteToken })
     }
-    return {
-      ...said,
-      id,
-      eventId: event.webhookEventId,
-      target: { kind: roomId === undefined ? "direct" : "group", id: chatId },
-      sender: source.userId === undefined ? undefined : { id: source.userId },
-      timestamp
-    }
+    const sender = source.userId === undefined ? undefined : { id: source.userId }
+    return { ...said, id, target, sender, timestamp }
   })
+}

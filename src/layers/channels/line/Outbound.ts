@@ -33,6 +33,7 @@ const partOf = ({ sentMessages }: typeof Sent.Type): SentPart => ({ platformMess
 const maxButtons = 13
 const maxLabelLength = 20
 const maxDataBytes = 300
+const maxDisplayLength = 300
 
 const retryKey = ({ idempotencyKey }: UnitContext) =>
   idempotencyKey.replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*$/, "$1-$2-4$3-8$4-$5")
@@ -73,10 +74,11 @@ export const makeSend = (
 
   const textMessage = Effect.fnUntraced(function* ({ payload }: RenderedMessageUnit) {
     const buttons = payload.buttons?.slice(0, maxButtons) ?? []
+    const shown = fitLabels(buttons, maxDisplayLength)
     const items = yield* Effect.forEach(fitLabels(buttons, maxLabelLength), ({ label, command }, index) =>
       Effect.map(buttonData(store, command, maxDataBytes), (data) => ({
         type: "action",
-        action: { type: "postback", label, data, displayText: buttons[index]?.label }
+        action: { type: "postback", label, data, displayText: shown[index]?.label }
       }))
     )
     const quickReply = items.length > 0 ? { items } : undefined

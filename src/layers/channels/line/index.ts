@@ -22,6 +22,8 @@ const capabilities: MessageCapabilities = {
   attachments: { upload: true, remoteUrl: true },
   threads: { reply: true },
   buttons: true,
+  events: { deletion: true, botRemoved: true },
+  reads: ["quote", "quotedFile", "location", "sticker", "unreadable"],
   delivery: { idempotencyKey: true, idempotencyWindowMs: 86_400_000, silent: true },
   pacing: { account: [{ count: 2000, perMs: 1000 }] }
 }
@@ -39,7 +41,7 @@ export const line: ChannelDefinition<typeof LineSettings.Encoded> = defineChanne
   },
   config: LineSettings,
   make: (settings, host) => {
-    const { call: api, webhookUrl, content } = makeApi(host.http, settings)
+    const { call: api, webhookUrl, checkSetup, content } = makeApi(host.http, settings)
     const tokens = tokenStore(host.secrets)
     const signatureOf = (body: Uint8Array) => hmacSha256(Redacted.value(settings.channelSecret), [body], "base64")
     return Effect.succeed(
@@ -49,6 +51,7 @@ export const line: ChannelDefinition<typeof LineSettings.Encoded> = defineChanne
           id: bot.userId,
           name: bot.displayName
         })),
+        checkSetup,
         send: makeSend(api, tokens, host, webhookUrl),
         render: { prepare: chooseRoute(tokens, settings.replyTokens) },
         receive: {

@@ -1,11 +1,25 @@
 import { line } from "postrider/channels/line"
-import type { ConformanceFixture } from "postrider/testing"
+import type { ConformanceFixture, SharedContent } from "postrider/testing"
 import { FakeLine, type LineMessage, lineError } from "../../../support/FakeLine.js"
 import type { Fault } from "../../../support/FakeServer.js"
 
 const filesIn = (message: LineMessage["message"]) => {
   if (message.type === "image") return [{ url: message.originalContentUrl }]
   return message.type === "text" ? message.text.match(/https:\S+\/files\/\S+/g)?.map((url) => ({ url })) : undefined
+}
+
+const shapeOf = (shared: SharedContent) => {
+  switch (shared.kind) {
+    case "quote":
+    case "quotedFile":
+      return { type: "text", text: shared.text, quotedMessageId: shared.to.id }
+    case "location":
+      return { type: "location", title: shared.name, latitude: shared.latitude, longitude: shared.longitude }
+    case "sticker":
+      return { type: "sticker", packageId: "1", stickerId: "2", stickerResourceType: "STATIC", keywords: ["Hello"] }
+    default:
+      return { type: "a type that LINE has yet to add" }
+  }
 }
 
 export const lineFixture: ConformanceFixture = async (gateway) => {
@@ -29,6 +43,9 @@ export const lineFixture: ConformanceFixture = async (gateway) => {
           silent
         })),
     press: (_, shown, label) => fake.press(fake.messages.find(({ id }) => id === shown.id)!, label),
+    share: (chat, shared) => fake.share(chat.id, shapeOf(shared)),
+    delete: (chat, messageId) => fake.happen(chat.id, "unsend", { unsend: { messageId } }),
+    removeBot: (chat) => fake.happen(chat.id, "leave"),
     refusals: {
       rate_limit: refuse(lineError(429, "The API rate limit has been exceeded. Try again later.")),
       permission: refuse(lineError(429, "You have reached your monthly limit.")),

@@ -3,6 +3,7 @@ import { Effect, TestClock } from "effect"
 import type { RenderedMessageUnit } from "postrider/channel-message"
 import { line } from "postrider/channels/line"
 import { openAdapter } from "../../../support/Adapter.js"
+import { doctorOn } from "../../../support/Doctor.js"
 import { FakeLine } from "../../../support/FakeLine.js"
 import { serve } from "../../../support/Serve.js"
 
@@ -107,6 +108,47 @@ it.scoped("standby events are left alone, a leading mention is dropped, and phot
       albumId: "set",
       attachments: [{ kind: "image", ref: "9" }]
     })
+  })
+)
+
+it.scoped("a reply in a group brings the photo that it quotes, unless that was unsent or is in another chat", () =>
+  Effect.gen(function* () {
+    const { fake, normalize } = yield* asked()
+    const { id, event } = fake.say(fake.groupId, "plant", { image: Buffer.from("JFIF") })
+    const quoteIn = (groupId: string) =>
+      normalize({
+        ...event,
+        source: { type: "group", groupId },
+        message: { id: "9", type: "text", text: "which?", quotedMessageId: id }
+      }).pipe(Effect.map(({ relation }) => relation.quote))
+    yield* normalize(event)
+    expect(yield* quoteIn(fake.groupId)).toMatchObject({ attachments: [{ ref: id }] })
+    expect(yield* quoteIn("Cother")).toBeUndefined()
+    yield* normalize({ ...event, type: "unsend", message: undefined, unsend: { messageId: id } })
+    expect(yield* quoteIn(fake.groupId)).toBeUndefined()
+  })
+)
+
+it.scoped("a button with a very long label is not refused", () =>
+  Effect.gen(function* () {
+    const { fake, send } = yield* asked()
+    const body = { text: "Which?", buttons: [{ label: "word ".repeat(80), command: "/answer 1" }] }
+    yield* send({ target: { kind: "direct", id: fake.userId }, body })
+    expect(fake.messages[0]?.message.quickReply?.items).toHaveLength(1)
+  })
+)
+
+it.scopedLive("doctor says when the webhook is switched off, or not set", () =>
+  Effect.gen(function* () {
+    const fake = yield* serve(new FakeLine())
+    const failures = Effect.promise(async () =>
+      (await doctorOn(line(fake.settings()))).filter((finding) => finding.startsWith("failed"))
+    )
+    expect(yield* failures).toEqual([])
+    fake.webhook!.active = false
+    expect(yield* failures).toEqual([expect.stringContaining("Use webhook")])
+    fake.webhook = undefined
+    expect(yield* failures).toEqual([expect.stringContaining("no webhook URL")])
   })
 )
 
