@@ -48,11 +48,21 @@ export class FakeWeChat extends FakeServer {
   say(text: string, picture?: Uint8Array) {
     const item_list: Array<object> = [{ type: 1, text_item: { text } }]
     if (picture) {
-      const [key, encrypt_query_param] = [randomBytes(16), `${randomUUID()}+/=`]
-      const cipher = createCipheriv("aes-128-ecb", key, null)
-      this.files.set(encrypt_query_param, Buffer.concat([cipher.update(picture), cipher.final()]))
-      item_list.push({ type: 2, image_item: { aeskey: key.toString("hex"), media: { encrypt_query_param } } })
+      const { encrypt_query_param, aes_key } = this.host(picture)
+      item_list.push({ type: 2, image_item: { aeskey: atob(aes_key), media: { encrypt_query_param } } })
     }
+    this.send(item_list)
+  }
+
+  /** Puts a file on the CDN. Its key is the Base64 of hex digits, as for all but pictures. */
+  host(bytes: Uint8Array) {
+    const [key, encrypt_query_param] = [randomBytes(16), `${randomUUID()}+/=`]
+    const cipher = createCipheriv("aes-128-ecb", key, null)
+    this.files.set(encrypt_query_param, Buffer.concat([cipher.update(bytes), cipher.final()]))
+    return { encrypt_query_param, aes_key: btoa(key.toString("hex")) }
+  }
+
+  send(item_list: Array<object>) {
     const context_token = randomUUID()
     this.contexts.push(context_token)
     this.allowance = 10

@@ -3,12 +3,17 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import {
   type ChannelStore,
+  contentOfPieces,
   type InboundMessage,
-  type MessageAttachment,
+  inWords,
+  type MessagePiece,
   type MessageReceiveAdapter,
+  type MessageRelation,
   PlatformId,
   poll,
-  readAs
+  quoteOfPieces,
+  readAs,
+  readOrFail
 } from "../../../channel-message.js"
 import type { Session } from "./Login.js"
 import { CdnFile } from "./Media.js"
@@ -18,63 +23,72 @@ const Text = Schema.optional(Schema.Struct({ text: words }))
 const File = Schema.optional(
   Schema.Struct({ media: Schema.optional(CdnFile), aeskey: words, file_name: words, text: words })
 )
-const Item = Schema.Struct({
-  text_item: Text,
-  image_item: File,
-  voice_item: File,
-  file_item: File,
-  video_item: File,
-  ref_msg: Schema.optional(
-    Schema.Struct({ title: words, message_item: Schema.optional(Schema.Struct({ text_item: Text })) })
-  )
+const itemFields = { text_item: Text, image_item: File, voice_item: File, file_item: File, video_item: File }
+const BareItem = Schema.Struct(itemFields)
+
+/** Older clients put the quoted message in a reply. Newer ones give only its id. */
+const Reference = Schema.Struct({
+  title: words,
+  svr_id: Schema.optional(Schema.Union(Schema.Literal(""), PlatformId)),
+  message_item: Schema.optional(Schema.Struct({ ...itemFields, msg_id: words }))
 })
+
 const Message = Schema.Struct({
   message_id: PlatformId,
   from_user_id: Schema.NonEmptyString,
-  /** 1 is a person's. */
-  message_type: Schema.Literal(1),
   create_time_ms: Schema.optional(Schema.Number),
-  context_token: words,
-  item_list: Schema.optionalWith(Schema.Array(Item), { default: () => [] })
+  item_list: Schema.optional(Schema.Array(Schema.Struct({ ...itemFields, ref_msg: Schema.optional(Reference) })))
 })
-type Message = typeof Message.Type
+const readMessage = readOrFail(Message)
 
-/** Undefined for what is not a person's message. */
-export const readMessage: (input: unknown) => Message | undefined = readAs(Message)
+/** A `message_type` of 1 is a person's. */
+const readSender = readAs(Schema.Struct({ message_type: Schema.Literal(1), from_user_id: words, context_token: words }))
 
 const Updates = Schema.Struct({ msgs: Schema.optional(Schema.Array(Schema.Unknown)), get_updates_buf: words })
 
 /** Where a person's newest context token is kept. A send to them is refused without one. */
 export const contextKey = (userId: string): string => `context/${userId}`
 
-const attachmentsOf = (item: typeof Item.Type): ReadonlyArray<MessageAttachment> => {
-  // Few agents can read WeChat's SILK audio, so its transcript stands in for it.
-  const voice = item.voice_item?.text ? undefined : item.voice_item
-  const file = item.image_item ?? item.video_item ?? voice ?? item.file_item
-  if (file?.media === undefined) return []
-  const kind = item.image_item ? "image" : item.video_item ? "video" : voice ? "voice" : "file"
+const piecesOf = (item: typeof BareItem.Type): ReadonlyArray<MessagePiece> => {
+  const { text_item, image_item, video_item, voice_item, file_item } = item
+  const file = image_item ?? video_item ?? voice_item ?? file_item
+  const transcript = voice_item?.text || undefined
+  if (file?.media === undefined) {
+    const text = text_item?.text ?? (transcript && inWords("Voice message", transcript))
+    return text ? [{ text }] : []
+  }
+  const kind = image_item ? "image" : video_item ? "video" : voice_item ? "voice" : "file"
   const aes_key = file.aeskey ? Buffer.from(file.aeskey).toString("base64") : file.media.aes_key
-  return [{ kind, name: file.file_name, ref: JSON.stringify({ ...file.media, aes_key }) }]
+  const ref = JSON.stringify({ ...file.media, aes_key })
+  return [{ text: text_item?.text, file: { kind, name: file.file_name, ref, transcript } }]
 }
 
-const toMessage = ({ message_id, from_user_id: id, item_list: items, create_time_ms }: Message): InboundMessage => {
-  const text = items.flatMap((item) => (item.text_item ?? item.voice_item)?.text ?? []).join("\n")
-  const attachments = items.flatMap(attachmentsOf)
-  const parent = items.find((item) => item.ref_msg)?.ref_msg
-  const quoted = parent?.message_item?.text_item?.text ?? parent?.title
+const relationOf = ({ title, svr_id, message_item = {} }: typeof Reference.Type): MessageRelation => {
+  const carried = piecesOf(message_item)
+  const quoted = carried.length === 0 && title ? [{ text: title }] : carried
+  const replyToId = svr_id || message_item.msg_id
+  return { kind: "reply", replyToId, quote: quoted.length > 0 ? quoteOfPieces(quoted) : undefined }
+}
+
+const toMessage = (message: typeof Message.Type): InboundMessage => {
+  const { message_id: id, from_user_id: userId, item_list: items = [] } = message
+  const own = items.flatMap((item) => {
+    const pieces = piecesOf(item)
+    return pieces.length > 0 ? pieces : [{ unreadable: "that kind of message" }]
+  })
+  const reference = items.find((item) => item.ref_msg)?.ref_msg
   return {
-    id: message_id,
-    target: { kind: "direct", id },
-    sender: { id },
-    body: text ? { text } : undefined,
-    attachments: attachments.length > 0 ? attachments : undefined,
-    relation: quoted ? { kind: "reply", quote: { text: quoted } } : undefined,
-    timestamp: create_time_ms
+    id,
+    target: { kind: "direct", id: userId },
+    sender: { id: userId },
+    ...contentOfPieces(own),
+    relation: reference && relationOf(reference),
+    timestamp: message.create_time_ms
   }
 }
 
-export const makeReceive = (session: Session, secrets: ChannelStore): MessageReceiveAdapter<Message> => ({
-  normalize: (message) => Effect.succeed(toMessage(message)),
+export const makeReceive = (session: Session, secrets: ChannelStore): MessageReceiveAdapter<unknown> => ({
+  normalize: (raw) => (readSender(raw) ? Effect.map(readMessage(raw), toMessage) : Effect.succeed(undefined)),
   listen: Effect.fnUntraced(function* (inlet) {
     // A new login may be another bot, to which the old cursor means nothing.
     const owner = `${(yield* session.login).botId} `
@@ -86,9 +100,9 @@ export const makeReceive = (session: Session, secrets: ChannelStore): MessageRec
       Effect.fnUntraced(function* ({ cursor }) {
         const get_updates_buf = cursor?.startsWith(owner) ? cursor.slice(owner.length) : ""
         const page = yield* session.call(Updates, "getupdates", { get_updates_buf }, 60_000)
-        const events = (page.msgs ?? []).flatMap((message) => readMessage(message) ?? [])
-        for (const { from_user_id, context_token } of events) {
-          if (context_token) yield* secrets.set(contextKey(from_user_id), context_token)
+        const events = page.msgs ?? []
+        for (const { from_user_id, context_token } of events.flatMap((event) => readSender(event) ?? [])) {
+          if (from_user_id && context_token) yield* secrets.set(contextKey(from_user_id), context_token)
         }
         return { events, cursor: page.get_updates_buf ? owner + page.get_updates_buf : undefined }
       })

@@ -72,8 +72,10 @@ export const makeMedia = (session: Session, http: HttpService, root: string): Me
       const publicOnly = !url.startsWith(`${root}/`)
       const response = yield* http.request({ method: "POST", url, headers, body, publicOnly, timeoutMs: 120_000 })
       const encrypt_query_param = response.headers["x-encrypted-param"]
-      if (!encrypt_query_param)
-        return yield* refusalOf(response, `WeChat's CDN answered ${response.status} with no file`)
+      if (!encrypt_query_param) {
+        const why = response.headers["x-error-message"]?.slice(0, 200) ?? "it named no file"
+        return yield* refusalOf(response, `WeChat's CDN answered ${response.status}: ${why}`)
+      }
 
       const media = { encrypt_query_param, aes_key: btoa(aeskey), encrypt_type: 1 }
       if (kind === "image") return { type: 2, image_item: { media, mid_size: body.length } }

@@ -16,6 +16,7 @@ import { makeLive, makeSend } from "./Outbound.js"
 const capabilities: MessageCapabilities = {
   text: { maxLength: 4000 },
   attachments: { upload: true, remoteUrl: false, maxBytes: 100 * 1024 * 1024 },
+  reads: ["quote", "quotedFile", "transcript", "unreadable"],
   delivery: { receiptRequired: true },
   pacing: { chat: [{ count: 3, perMs: 3000 }] }
 }

@@ -155,3 +155,12 @@ test("does not take a success with no id for a delivery", () =>
     fake.failNext("sendmessage", { kind: "answer", json: { ret: 0 } })
     expect((yield* Effect.flip(send(message))).kind).toBe("unknown")
   }))
+
+test("a reply brings the picture that an older client sends along with it", () =>
+  Effect.gen(function* () {
+    const { fake, normalize, receive } = yield* loggedIn
+    const ref_msg = { message_item: { type: 2, image_item: { media: fake.host(Buffer.from("JFIF")) } } }
+    const item_list = [{ type: 1, text_item: { text: "why?" }, ref_msg }]
+    const { relation } = yield* normalize({ message_id: "7", message_type: 1, from_user_id: fake.userId, item_list })
+    expect(String(Buffer.from(yield* receive.download!(relation.quote.attachments[0], 100)))).toBe("JFIF")
+  }))
