@@ -35,16 +35,21 @@ export class FakeZalo extends FakeServer {
   }
 
   async say(chatId: "user1" | "group1", text: string, photo?: Uint8Array) {
-    const message_id = newId()
-    if (photo) this.files.set(`/photos/${message_id}`, photo)
+    if (!photo) return this.send(chatId, "text", { text })
+    const path = `/photos/${newId()}`
+    this.files.set(path, photo)
+    return this.send(chatId, "image", { photo_url: this.url + path, caption: text })
+  }
+
+  async send(chatId: string, kind: "text" | "image" | "sticker" | "unsupported", content: object = {}) {
     const message = {
       from: { id: "user1", display_name: "Ted", is_bot: false },
       chat: { id: chatId, chat_type: chatId === "user1" ? "PRIVATE" : "GROUP" },
-      message_id,
+      message_id: newId(),
       date: Date.now(),
-      ...(photo ? { photo_url: `${this.url}/photos/${message_id}`, caption: text } : { text })
+      ...content
     }
-    const update = { event_name: photo ? "message.image.received" : "message.text.received", message }
+    const update = { event_name: `message.${kind}.received`, message }
     if (this.webhook) return this.notify({ ok: true, result: update })
     this.updates.push(update)
     for (const wake of this.polls) wake()

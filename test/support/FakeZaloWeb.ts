@@ -42,7 +42,7 @@ export class FakeZaloWeb extends FakeServer {
   sessionKey = "the.session-key"
   readonly sent: Array<{ id: string; to: string; message: string; textProperties?: string }> = []
   readonly secretKey = randomBytes(32)
-  private readonly history: Array<{ idTo: string }> = []
+  private readonly history: Array<{ idTo: string; msgId: string; msgType: string; content: unknown }> = []
   private readonly files = new Map<string, Uint8Array>()
   private lastId = 7_000_000_000_000
 
@@ -66,8 +66,43 @@ export class FakeZaloWeb extends FakeServer {
     }
     this.history.push(message)
     const news = to === groupId ? event(521, 0, { groupMsgs: [message] }) : event(501, 0, { msgs: [message] })
-    for (const socket of this.sockets) socket.send(news)
+    this.tell(news)
     return msgId
+  }
+
+  /** An empty icon takes the person's reactions off. */
+  react(to: string, id: string, rIcon: string) {
+    const content = JSON.stringify({
+      rMsg: [{ gMsgID: Number(id), cMsgID: 1, msgType: 1 }],
+      rIcon,
+      rType: 3,
+      source: 6
+    })
+    const from = { msgId: String(++this.lastId), uidFrom: personId, ts: String(Date.now()), content }
+    const [direct, group] = to === groupId ? [[], [{ ...from, idTo: to }]] : [[{ ...from, idTo: "0" }], []]
+    this.tell(event(612, 0, { reacts: direct, reactGroups: group }))
+  }
+
+  removeFromGroup(id: string) {
+    const data = JSON.stringify({ groupId, sourceId: personId, updateMembers: [{ id }], time: String(Date.now()) })
+    this.tell(event(601, 0, { controls: [{ content: { act_type: "group", act: "remove_member", data } }] }))
+  }
+
+  /** A message as a reply quotes it. */
+  quote(id: string) {
+    const { content, msgType } = this.history.find(({ msgId }) => msgId === id)!
+    const shown = msgType === "webchat" ? { msg: content, attach: "" } : { msg: "", attach: JSON.stringify(content) }
+    return {
+      ownerId: personId,
+      globalMsgId: Number(id),
+      cliMsgType: msgType === "webchat" ? 1 : 32,
+      fromD: "Lan",
+      ...shown
+    }
+  }
+
+  private tell(news: Buffer) {
+    for (const socket of this.sockets) socket.send(news)
   }
 
   host(bytes: Uint8Array) {

@@ -1,82 +1,156 @@
+/** From the library's events to ours. */
+import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import {
   type Account,
-  type InboundMessage,
-  type MessageAttachment,
+  type ChannelStore,
+  contentOfPieces,
+  type InboundEvent,
+  type MessageReceiveAdapter,
+  type MessageTarget,
   namedInText,
   PlatformId,
-  readAs
+  quoteOfPieces,
+  readAs,
+  readOrFail
 } from "../../../channel-message.js"
+import { piecesOf, Quoted, quotedPieces, text } from "./Content.js"
 import { Thread } from "./Library.js"
 
-const absent = { nullable: true } as const
-const text = Schema.optionalWith(Schema.String, absent)
+/** One of the library's events, under its name. */
+export interface Heard {
+  readonly kind: "message" | "undo" | "reaction" | "group_event"
+  readonly event: unknown
+}
 
-const Heard = Schema.Struct({
-  type: Schema.Number,
+const absent = { nullable: true } as const
+export const Time = Schema.Union(Schema.NumberFromString, Schema.Number)
+
+/** A message says what kind of chat it is in with `type`, and the other events with `isGroup`. */
+const placeFields = {
   threadId: Schema.String,
-  isSelf: Schema.Boolean,
+  type: Schema.optional(Schema.Number),
+  isGroup: Schema.optional(Schema.Boolean),
+  isSelf: Schema.Boolean
+}
+const targetOf = ({ threadId: id, type, isGroup }: Schema.Struct.Type<typeof placeFields>): MessageTarget => ({
+  kind: isGroup || type === Thread.group ? "group" : "direct",
+  id
+})
+
+const Message = Schema.Struct({
+  ...placeFields,
   data: Schema.Struct({
     msgId: PlatformId,
     msgType: Schema.String,
     uidFrom: Schema.String,
     dName: text,
-    ts: Schema.Union(Schema.NumberFromString, Schema.Number),
-    content: Schema.Union(Schema.String, Schema.Struct({ title: text, href: text })),
+    ts: Time,
+    content: Schema.Unknown,
     mentions: Schema.optionalWith(
       Schema.Array(Schema.Struct({ uid: Schema.String, pos: Schema.Number, len: Schema.Number })),
       absent
     ),
     quote: Schema.optionalWith(
-      Schema.Struct({ ownerId: Schema.String, globalMsgId: PlatformId, msg: text, fromD: text }),
+      Schema.Struct({ ...Quoted.fields, ownerId: Schema.String, globalMsgId: PlatformId, fromD: text }),
       absent
     )
   })
 })
-export type Heard = typeof Heard.Type
+const readMessage = readOrFail(Message)
+const readRecall = readAs(Schema.Struct({ deleteMsg: Schema.Number, globalMsgId: PlatformId }))
 
-/** Reads one of the library's messages. */
-export const readHeard: (message: unknown) => Heard | undefined = readAs(Heard)
-
-const files = new Map<string, Pick<MessageAttachment, "kind" | "mimeType">>([
-  ["chat.photo", { kind: "image", mimeType: "image/jpeg" }],
-  ["chat.gif", { kind: "image", mimeType: "image/gif" }],
-  ["chat.voice", { kind: "voice", mimeType: "audio/aac" }],
-  ["chat.video.msg", { kind: "video", mimeType: "video/mp4" }],
-  ["share.file", { kind: "file" }]
-])
-
-const contentOf = ({ content, msgType }: Heard["data"]): { words?: string | undefined; file?: MessageAttachment } => {
-  if (typeof content === "string") return { words: content }
-  const { title, href: ref } = content
-  const file = files.get(msgType)
-  if (file?.kind === "file" && ref) return { file: { ...file, ref, name: title } }
-  if (file && ref) return { words: title, file: { ...file, ref } }
-  if (msgType === "chat.sticker") return { words: "[Sticker]" }
-  // Text with an address in it arrives as a card. So does a call, but with no address.
-  return ref && (msgType === "chat.recommended" || msgType === "chat.link") ? { words: title || ref } : {}
-}
-
-/** Undefined for what is no message to the agent, such as a call, a poll or a recall. */
-export const normalize = ({ type, threadId, isSelf, data }: Heard, account: Account): InboundMessage | undefined => {
-  const { words = "", file } = contentOf(data)
-  if (words === "" && file === undefined) return undefined
+const fromMessage = (message: typeof Message.Type, account: Account): InboundEvent | undefined => {
+  const { data, isSelf } = message
+  const target = targetOf(message)
+  // Among missed messages, a recall comes as a message.
+  const recall = readRecall(data.content)
+  if (recall) return { _tag: "Deletion", id: recall.globalMsgId, target }
+  const [first, ...rest] = piecesOf(data.msgType, data.content)
+  if (first === undefined) return undefined
   const { quote } = data
   const mention = data.mentions?.find(({ uid }) => uid === account.id)
   // A mention shows whatever name its writer knows us by.
-  const name = mention && words.slice(mention.pos + 1, mention.pos + mention.len)
+  const name = mention && first.text?.slice(mention.pos + 1, mention.pos + mention.len)
   return {
     id: data.msgId,
-    target: { kind: type === Thread.user ? "direct" : "group", id: threadId },
+    target,
     sender: { id: data.uidFrom, name: data.dName, isSelf },
-    body: words === "" ? undefined : { text: namedInText(words, name).text },
-    attachments: file && [file],
+    ...contentOfPieces([{ ...first, text: namedInText(first.text ?? "", name).text }, ...rest]),
     relation: quote && {
       kind: "reply",
       replyToId: quote.globalMsgId,
-      quote: quote.msg ? { text: quote.msg, senderName: quote.fromD } : undefined
+      quote: quoteOfPieces(quotedPieces(quote), quote.fromD)
     },
     mentioned: mention !== undefined || quote?.ownerId === account.id,
     timestamp: data.ts
   }
 }
+
+const readReaction = readOrFail(
+  Schema.Struct({
+    ...placeFields,
+    data: Schema.Struct({
+      msgId: PlatformId,
+      uidFrom: Schema.String,
+      content: Schema.Struct({
+        rIcon: Schema.String,
+        rMsg: Schema.NonEmptyArray(Schema.Struct({ gMsgID: PlatformId }))
+      })
+    })
+  }),
+  "The reaction"
+)
+
+/** The six that Zalo's apps offer, and the thumb down. */
+const emoji = new Map(
+  Object.entries({
+    "/-strong": "👍",
+    "/-weak": "👎",
+    "/-heart": "❤️",
+    ":>": "😆",
+    ":o": "😮",
+    ":-((": "😭",
+    ":-h": "😡"
+  })
+)
+const readEmoji = readAs(Schema.parseJson(Schema.Array(Schema.String)))
+const reactionsLastMs = 7 * 86_400_000
+
+/** A removal takes all of a person's reactions off a message and names none, so those that were added are remembered. */
+const fromReaction = Effect.fnUntraced(function* (event: unknown, store: ChannelStore) {
+  const reaction = yield* readReaction(event)
+  const { msgId: eventId, uidFrom, content } = reaction.data
+  const [{ gMsgID: id }] = content.rMsg
+  const key = `reactions/${id}/${uidFrom}`
+  const earlier = readEmoji(yield* store.get(key)) ?? []
+  const sender = { id: uidFrom, isSelf: reaction.isSelf }
+  const about = { _tag: "Reaction", id, eventId, target: targetOf(reaction), sender } as const
+  if (content.rIcon === "") return { ...about, removed: earlier }
+  const added = emoji.get(content.rIcon) ?? `:${content.rIcon}:`
+  yield* store.set(key, JSON.stringify([...new Set([...earlier, added])]), reactionsLastMs)
+  return { ...about, added: [added] }
+})
+
+const readDeparture = readAs(
+  Schema.Struct({
+    act: Schema.Literal("leave", "remove_member", "block_member"),
+    threadId: Schema.String,
+    data: Schema.Struct({ time: Time, updateMembers: Schema.Array(Schema.Struct({ id: Schema.String })) })
+  })
+)
+
+const fromGroupEvent = (event: unknown, account: Account): InboundEvent | undefined => {
+  const left = readDeparture(event)
+  if (!left?.data.updateMembers.some(({ id }) => id === account.id)) return undefined
+  const { threadId: id, data } = left
+  return { _tag: "BotRemoved", eventId: `left:${id}:${data.time}`, target: { kind: "group", id } }
+}
+
+export const normalize =
+  (store: ChannelStore): MessageReceiveAdapter<Heard>["normalize"] =>
+  ({ kind, event }, account) => {
+    if (kind === "reaction") return fromReaction(event, store)
+    if (kind === "group_event") return Effect.succeed(fromGroupEvent(event, account))
+    return Effect.map(readMessage(event), (message) => fromMessage(message, account))
+  }

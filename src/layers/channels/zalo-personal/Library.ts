@@ -9,6 +9,9 @@ export type Thread = (typeof Thread)[keyof typeof Thread]
 interface ListenerEvents {
   cipher_key: []
   message: [message: unknown]
+  undo: [recall: unknown]
+  reaction: [reaction: unknown]
+  group_event: [event: unknown]
   old_messages: [messages: ReadonlyArray<unknown>]
   error: [error: unknown]
   closed: [code: number]
@@ -39,6 +42,7 @@ export interface Library {
   readonly Zalo: new (options: {
     checkUpdate: false
     logging: false
+    selfListen: true
     polyfill: (url: string, init: RequestInit) => Promise<Response>
   }) => {
     login(credentials: {

@@ -4,9 +4,10 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Mailbox from "effect/Mailbox"
 import * as Runtime from "effect/Runtime"
+import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import { backfillLimits, ChannelError, type Inlet } from "../../../channel-message.js"
-import { type Heard, readHeard } from "./Inbound.js"
+import { backfillLimits, ChannelError, type Inlet, readAs } from "../../../channel-message.js"
+import { type Heard, Time } from "./Inbound.js"
 import { Thread } from "./Library.js"
 import type { Session } from "./Session.js"
 
@@ -14,6 +15,9 @@ const connectTimeoutMs = 15_000
 const maxUnread = 10_000
 /** Zalo allows one web session. These codes say that another has taken over. */
 const displaced = [3000, 3003]
+
+const readTimed = readAs(Schema.Struct({ data: Schema.Struct({ ts: Time }) }))
+const timeOf = (event: unknown) => readTimed(event)?.data.ts
 
 const lost = (why: string) => new ChannelError({ kind: "transient", scope: "account", message: `Zalo's socket ${why}` })
 
@@ -26,7 +30,7 @@ const closedWith = (code: number): ChannelError =>
       })
     : lost(`closed with ${code}`)
 
-/** The cursor is the time, by Zalo's clock, of the newest message stored. A first start answers nothing older. */
+/** The cursor is the time, by Zalo's clock, of the newest event stored. A first start answers nothing older. */
 export const listen = (session: Session, inlet: Inlet<Heard>): Effect.Effect<never, ChannelError, Scope.Scope> =>
   Effect.gen(function* () {
     const { api, at } = yield* session.renew
@@ -40,12 +44,7 @@ export const listen = (session: Session, inlet: Inlet<Heard>): Effect.Effect<nev
     const end = (error: ChannelError) => batches.unsafeDone(Exit.fail(error))
     const run = Runtime.runFork(yield* Effect.runtime())
     // What went wrong is not quoted, as it may hold a person's words.
-    const skipped = (what: string) => void run(Effect.logWarning(`Skipped ${what} from Zalo that cannot be read`))
-    const read = (messages: ReadonlyArray<unknown>) => {
-      const heard = messages.flatMap((message) => readHeard(message) ?? [])
-      if (heard.length < messages.length) skipped("a message")
-      return heard
-    }
+    const skippedFrame = () => void run(Effect.logWarning("Skipped a frame from Zalo that cannot be read"))
 
     /** How many of the two lists of missed messages have yet to come. */
     let awaited = 2
@@ -57,14 +56,18 @@ export const listen = (session: Session, inlet: Inlet<Heard>): Effect.Effect<nev
         listener.requestOldMessages(Thread.group)
         batches.unsafeOffer([])
       })
-      listener.on("message", (message) => batches.unsafeOffer(read([message])))
+      for (const kind of ["message", "undo", "reaction", "group_event"] as const) {
+        listener.on(kind, (event) => batches.unsafeOffer([{ kind, event }]))
+      }
       listener.on("old_messages", (messages) => {
-        const missed = read(messages).filter(({ data }) => data.ts >= since)
-        batches.unsafeOffer(missed.toSorted((a, b) => a.data.ts - b.data.ts).slice(-backfillLimits.messages))
+        // One with no time cannot be read either, and goes on so that this is logged.
+        const at = (event: unknown) => timeOf(event) ?? since
+        const missed = messages.filter((event) => at(event) >= since).toSorted((a, b) => at(a) - at(b))
+        batches.unsafeOffer(missed.slice(-backfillLimits.messages).map((event) => ({ kind: "message", event })))
         awaited--
       })
       // A broken socket reports an event, and then closes. An `Error` is the library's own, about one frame.
-      listener.on("error", (error) => error instanceof Error && skipped("a frame"))
+      listener.on("error", (error) => error instanceof Error && skippedFrame())
       listener.on("closed", (code) => end(closedWith(code)))
       listener.start({ retryOnClose: false })
       return deadline
@@ -81,7 +84,7 @@ export const listen = (session: Session, inlet: Inlet<Heard>): Effect.Effect<nev
       // Read before the batches are taken, so that those include both lists.
       const isWhole = awaited <= 0
       const heard = Array.from((yield* batches.takeAll)[0]).flat()
-      newest = heard.reduce((time, { data }) => Math.max(time, data.ts), newest)
+      newest = heard.reduce((time, { event }) => Math.max(time, timeOf(event) ?? 0), newest)
       yield* inlet.deliver(heard, String(isWhole ? newest : since))
     })
     yield* store

@@ -80,7 +80,8 @@ export const makeSession = (
     const logIn = Effect.tryPromise({
       try: async (): Promise<Login> => {
         const credentials = { cookie: cookiesOf(Redacted.value(cookie)), imei: Redacted.value(imei), userAgent }
-        current = await new Zalo({ checkUpdate: false, logging: false, polyfill }).login(credentials)
+        // Without `selfListen`, the library keeps the account's own removal from a group to itself.
+        current = await new Zalo({ checkUpdate: false, logging: false, selfListen: true, polyfill }).login(credentials)
         return { api: current, at: serverTime }
       },
       catch: classifyLogin

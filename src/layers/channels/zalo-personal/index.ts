@@ -44,13 +44,15 @@ export const zaloPersonal: ChannelDefinition<typeof ZaloPersonalSettings.Encoded
   },
   config: ZaloPersonalSettings,
   innerSecrets: ({ cookie }) => Redacted.value(cookie).match(/(?<=zpw_sek=)[^;\s]+/g) ?? [],
-  make: Effect.fnUntraced(function* (settings, { http }) {
+  make: Effect.fnUntraced(function* (settings, { http, store }) {
     const { apiRoot } = settings
     const session = yield* makeSession(yield* loadLibrary, http, settings)
     const backlog = makeBacklog<Heard>()
     return defineChannelMessageAdapter<Heard>({
       capabilities: {
         text: { maxLength: 2000 },
+        events: { deletion: true, reaction: true, botRemoved: true },
+        reads: ["quote", "quotedFile", "location", "contact", "sticker", "linkCard", "unreadable"],
         // Zalo publishes no rates, and haste is what gets an account noticed.
         pacing: { chat: [{ count: 1, perMs: 1500 }], account: [{ count: 20, perMs: 60_000 }] }
       },
@@ -66,7 +68,7 @@ export const zaloPersonal: ChannelDefinition<typeof ZaloPersonalSettings.Encoded
       },
       receive: {
         listen: (inlet) => listen(session, backlog.before(inlet)),
-        normalize: (heard, account) => Effect.sync(() => normalize(heard, account)),
+        normalize: normalize(store),
         download: ({ ref: url = "" }, maxBytes) => downloadPublic(http, url, maxBytes, apiRoot)
       },
       live: {

@@ -10,66 +10,82 @@ import {
   bodyText,
   ChannelError,
   type ChannelStore,
+  contentOfPieces,
   hmacSha256,
   type InboundMessage,
-  type MessageAttachment,
+  type MessagePiece,
   type MessageReceiveAdapter,
   makeBacklog,
   namedInText,
   parseJson,
   poll,
   readAs,
-  safeEqual
+  readOrFail,
+  type SetupFinding,
+  safeEqual,
+  stickerText
 } from "../../../channel-message.js"
 import { type BotApi, Done } from "./BotApi.js"
 
 type Transport = Pick<MessageReceiveAdapter<unknown>, "listen" | "webhook">
 
 const text = Schema.optionalWith(Schema.String, { nullable: true })
-const readUpdate = readAs(
-  Schema.Struct({
-    message: Schema.Struct({
-      message_id: Schema.String,
-      date: Schema.optional(Schema.Number),
-      from: Schema.Struct({ id: Schema.String, display_name: text, is_bot: Schema.optional(Schema.Boolean) }),
-      chat: Schema.Struct({ id: Schema.String, chat_type: Schema.String }),
-      text,
-      caption: text,
-      // The docs say `photo`, and real updates are reported to say `photo_url`.
-      photo: text,
-      photo_url: text,
-      voice_url: text,
-      sticker: text
-    })
+const Update = Schema.Struct({
+  message: Schema.Struct({
+    message_id: Schema.String,
+    date: Schema.optional(Schema.Number),
+    from: Schema.Struct({ id: Schema.String, display_name: text, is_bot: Schema.optional(Schema.Boolean) }),
+    chat: Schema.Struct({ id: Schema.String, chat_type: Schema.String }),
+    text,
+    caption: text,
+    // The docs say `photo`, and real updates are reported to say `photo_url`.
+    photo: text,
+    photo_url: text,
+    voice_url: text,
+    sticker: text
   })
-)
+})
 
-export const normalize = (update: unknown, account: Account): InboundMessage | undefined => {
-  const message = readUpdate(update)?.message
-  if (message === undefined) return undefined
-  const { from, chat, voice_url: voice, photo_url: photo = message.photo } = message
+const readUpdate = readOrFail(Update)
+
+type Message = (typeof Update.Type)["message"]
+
+/** Zalo tells a bot that a file, a place or a contact has come, and nothing of what it holds. */
+const pieceOf = (message: Message, words: string | undefined): MessagePiece => {
+  const { voice_url: voice, photo_url: photo = message.photo } = message
+  if (photo) return { text: words, file: { kind: "image", ref: photo, mimeType: "image/jpeg" } }
+  if (voice) return { text: words, file: { kind: "voice", ref: voice, mimeType: "audio/aac" } }
+  if (message.sticker) return { text: stickerText({}) }
+  return words
+    ? { text: words }
+    : { unreadable: "that, because Zalo gives a bot only text, photos, voice and stickers" }
+}
+
+const toMessage = (message: Message, account: Account): InboundMessage => {
+  const { from, chat } = message
   const isDirect = chat.chat_type === "PRIVATE"
-  const words = message.text || message.caption || (message.sticker && "[Sticker]")
-  const file: MessageAttachment | undefined = photo
-    ? { kind: "image", ref: photo, mimeType: "image/jpeg" }
-    : voice
-      ? { kind: "voice", ref: voice, mimeType: "audio/aac" }
-      : undefined
+  const words = message.text || message.caption
   return {
     id: message.message_id,
     target: { kind: isDirect ? "direct" : "group", id: chat.id },
     sender: { id: from.id, name: from.display_name, isBot: from.is_bot, isSelf: from.id === account.id },
-    body: words ? { text: isDirect ? words : namedInText(words, account.name).text } : undefined,
-    attachments: file && [file],
+    ...contentOfPieces([pieceOf(message, words && !isDirect ? namedInText(words, account.name).text : words)]),
     // In a group, Zalo hands a bot only what mentions it or answers it.
     mentioned: !isDirect,
     timestamp: message.date
   }
 }
 
+export const normalize: MessageReceiveAdapter<unknown>["normalize"] = (update, account) =>
+  Predicate.hasProperty(update, "message")
+    ? Effect.map(readUpdate(update), ({ message }) => toMessage(message, account))
+    : Effect.succeed(undefined)
+
+const isUpdate = Predicate.or(Predicate.hasProperty("message"), Predicate.hasProperty("event_name"))
+
 /** An update comes bare or as a `result`, and alone. */
 const updatesIn = (body: unknown): ReadonlyArray<unknown> =>
-  [Predicate.hasProperty(body, "result") ? body.result : body].flat().filter(Predicate.hasProperty("message"))
+  [Predicate.hasProperty(body, "result") ? body.result : body].flat().filter(isUpdate)
 
 const WebhookInfo = Schema.Struct({ result: Schema.optionalWith(Schema.Struct({ url: text }), { nullable: true }) })
 const Registered = Schema.Struct({
@@ -86,6 +102,16 @@ const waitSeconds = 30
 const currentWebhook = (api: BotApi) => Effect.map(api("getWebhookInfo", {}, WebhookInfo), ({ result }) => result?.url)
 const conflict = (message: string) => new ChannelError({ kind: "conflict", message })
 
+const othersWebhook = "Another program has set this Zalo bot's webhook"
+
+/** For a bot that is to poll. Zalo refuses that while there is a webhook, and only our own is removed. */
+export const checkPolling = (api: BotApi, store: ChannelStore): Effect.Effect<Array<SetupFinding>, ChannelError> =>
+  Effect.zipWith(currentWebhook(api), store.get(ownWebhook), (url, ours) =>
+    url && url !== ours
+      ? [{ result: "warning", detail: `${othersWebhook}.`, mend: "Call deleteWebhook, or set `webhook.url`." }]
+      : []
+  )
+
 /** `getUpdates` has no offset: an update that it has given is gone from Zalo. */
 export const polling = (api: BotApi, store: ChannelStore): Transport => {
   const backlog = makeBacklog<unknown>()
@@ -95,7 +121,7 @@ export const polling = (api: BotApi, store: ChannelStore): Transport => {
       const inlet = backlog.before(given)
       const url = yield* currentWebhook(api)
       if (url && url !== (yield* store.get(ownWebhook))) {
-        return yield* conflict("Another program has set this Zalo bot's webhook; call deleteWebhook to poll")
+        return yield* conflict(`${othersWebhook}; call deleteWebhook to poll`)
       }
       if (url) yield* api("deleteWebhook", {}, Done)
       yield* inlet.deliver([])

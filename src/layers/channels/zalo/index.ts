@@ -14,11 +14,12 @@ import {
   type UnitPayload
 } from "../../../channel-message.js"
 import { Done, makeBotApi } from "./BotApi.js"
-import { normalize, polling, webhook } from "./Inbound.js"
+import { checkPolling, normalize, polling, webhook } from "./Inbound.js"
 import { ZaloSettings } from "./Settings.js"
 
 const capabilities: MessageCapabilities = {
   text: { maxLength: 2000 },
+  reads: ["sticker", "unreadable"],
   delivery: { receiptRequired: true },
   // Zalo publishes no rates.
   pacing: { chat: [{ count: 3, perMs: 3000 }] }
@@ -60,6 +61,7 @@ export const zalo: ChannelDefinition<typeof ZaloSettings.Encoded> = defineChanne
         // Zalo fetches a file from the gateway, which has a public address only with a webhook.
         capabilities: { ...capabilities, attachments: { upload: webhookUrl !== undefined, remoteUrl: true } },
         account: Effect.map(api("getMe", {}, Me), ({ result }) => ({ id: result.id, name: result.display_name })),
+        checkSetup: webhookUrl ? undefined : checkPolling(api, store),
         render: { dialect: Dialects.ranges },
         send: {
           send: Effect.fnUntraced(function* (ctx, { payload }) {
@@ -72,7 +74,7 @@ export const zalo: ChannelDefinition<typeof ZaloSettings.Encoded> = defineChanne
         },
         receive: {
           ...(webhookUrl ? webhook(api, store, settings.token, webhookUrl) : polling(api, store)),
-          normalize: (update, account) => Effect.sync(() => normalize(update, account)),
+          normalize,
           download: ({ ref: url = "" }, maxBytes) => downloadPublic(http, url, maxBytes, settings.apiRoot)
         },
         live: {

@@ -18,6 +18,10 @@ const fixture =
       issuedSecrets: () => (fake.webhook ? [fake.webhook.secret_token] : []),
       say: ({ kind }, { text, file }) =>
         kind === "direct" ? fake.say("user1", text, file?.bytes) : fake.say("group1", `@Bot Helper ${text}`),
+      share: ({ id }, { kind }) =>
+        kind === "sticker"
+          ? fake.send(id, kind, { sticker: "e6a1", url: "https://a.example" })
+          : fake.send(id, "unsupported"),
       visible: async (chat) =>
         fake.sent
           .filter(({ chat_id }) => chat_id === chat.id)

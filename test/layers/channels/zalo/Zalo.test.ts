@@ -2,6 +2,7 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { zalo } from "postrider/channels/zalo"
 import { mapStore, openAdapter, webhookRequest } from "../../../support/Adapter.js"
+import { doctorOn } from "../../../support/Doctor.js"
 import { eventually } from "../../../support/Eventually.js"
 import { FakeServer } from "../../../support/FakeServer.js"
 import { FakeZalo, zaloError } from "../../../support/FakeZalo.js"
@@ -56,6 +57,7 @@ describe("Zalo", () => {
       const { fake, listen } = yield* bot()
       fake.webhook = { url: "https://other.example", secret_token: "their-secret" }
       expect(yield* Effect.flip(listen)).toMatchObject({ kind: "conflict" })
+      expect((yield* Effect.promise(() => doctorOn(zalo(fake.settings)))).join()).toContain("Call deleteWebhook")
       expect(fake.requestsTo("/deleteWebhook")).toEqual([])
     })
   )
