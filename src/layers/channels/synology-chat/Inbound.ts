@@ -84,6 +84,12 @@ export const makeInbound = (settings: SynologyChatSettings): MessageReceiveAdapt
   normalize: Effect.succeed,
   webhook: {
     verify: (request) => Effect.sync(() => sourceOf(settings, request) !== undefined),
+    explainRefusal: (request) => {
+      const channelId = new URLSearchParams(bodyText(request)).get("channel_id")
+      return channelId && !webhooksOf(settings, channelId)?.outgoing
+        ? "It names a channel that has no `outgoing` token under `webhooks`. Direct chats need a bot, not a webhook."
+        : undefined
+    },
     handle: Effect.fnUntraced(function* (request, inlet) {
       const source = sourceOf(settings, request)
       const message = source?.isPress

@@ -11,7 +11,8 @@ import {
   type MessageButton,
   type MessageSendAdapter,
   PlatformId,
-  readAs
+  readAs,
+  type SetupFinding
 } from "../../../channel-message.js"
 import { type SynologyChatSettings, webhooksOf } from "./Settings.js"
 
@@ -71,11 +72,36 @@ const attachmentsOf = (buttons: ReadonlyArray<MessageButton> | undefined) =>
 const hasFailures = (data: unknown): boolean =>
   Predicate.hasProperty(data, "fail") && !!data.fail && Object.keys(data.fail).length > 0
 
-export interface Outbound extends MessageSendAdapter {
-  readonly probe: Effect.Effect<unknown, ChannelError>
+const readUsers = readAs(
+  Schema.Struct({
+    users: Schema.Array(Schema.Struct({ user_id: PlatformId, username: Schema.optional(Schema.String) }))
+  })
+)
+
+/** A name is never taken for a number, since people can change theirs. It only serves to suggest one. */
+const unknownAmong = (ids: ReadonlyArray<string>, list: unknown): ReadonlyArray<SetupFinding> => {
+  const users = readUsers(list)?.users
+  return ids.flatMap((id) => {
+    if (users === undefined || id === "*" || users.some(({ user_id }) => user_id === id)) return []
+    const meant = users.find(({ username }) => username === id)?.user_id
+    const mend = meant ? `Write their number, ${meant}.` : "Use the number that the bot hears in their direct chat."
+    return {
+      result: "warning",
+      detail: `\`allowedUsers\` has ${id}, which is not the number of a user of the bot.`,
+      mend
+    }
+  })
 }
 
-export const makeOutbound = ({ http, linkTo }: ChannelHost, settings: SynologyChatSettings): Outbound => {
+export interface Outbound extends MessageSendAdapter {
+  readonly probe: Effect.Effect<unknown, ChannelError>
+  readonly checkSetup: Effect.Effect<ReadonlyArray<SetupFinding>, ChannelError>
+}
+
+export const makeOutbound = (
+  { http, linkTo, settings: { allowedUsers } }: ChannelHost,
+  settings: SynologyChatSettings
+): Outbound => {
   const call = (method: Method, token: Redacted.Redacted, payload?: object) =>
     jsonApi(http, { platform: "Synology Chat", baseUrl: settings.url, refusal: (body) => refusalFor(method, body) })(
       Accepted,
@@ -91,6 +117,7 @@ export const makeOutbound = ({ http, linkTo }: ChannelHost, settings: SynologyCh
 
   return {
     probe: call("user_list", settings.token),
+    checkSetup: Effect.map(call("user_list", settings.token), ({ data }) => unknownAmong(allowedUsers, data)),
     send: Effect.fnUntraced(function* (ctx, { payload: { text, buttons, attachments } }) {
       const { target } = ctx.message
       const file = attachments?.[0]
@@ -109,7 +136,9 @@ export const makeOutbound = ({ http, linkTo }: ChannelHost, settings: SynologyCh
       const { data } = yield* call("chatbot", settings.token, payload)
       const platformMessageId = readPosts(data)?.succ.user_id_post_map[target.id]
       if (platformMessageId !== undefined || !hasFailures(data)) return { platformMessageId }
-      return yield* notFound(`Synology Chat could not post to user ${target.id}`)
+      return yield* notFound(
+        `Synology Chat could not post to user ${target.id}. Is that their number in the bot's own chat?`
+      )
     })
   }
 }

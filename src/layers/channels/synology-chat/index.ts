@@ -32,7 +32,7 @@ export const synologyChat: ChannelDefinition<typeof SynologyChatSettings.Encoded
       const message = `channels.${host.name}.webhooks.${named}: Expected the channel's number, which ends its address in Chat`
       return Effect.fail(new ConfigError({ message }))
     }
-    const { send, probe } = makeOutbound(host, settings)
+    const { send, probe, checkSetup } = makeOutbound(host, settings)
     return Effect.succeed(
       defineChannelMessageAdapter({
         capabilities: {
@@ -45,6 +45,7 @@ export const synologyChat: ChannelDefinition<typeof SynologyChatSettings.Encoded
         },
         account: Effect.succeed({ id: `bot@${new URL(settings.url).host}` }),
         probe,
+        checkSetup,
         render: { dialect: host.settings.allowMassMentions ? dialect : defusePings(dialect, crowds) },
         send: { send },
         receive: makeInbound(settings)

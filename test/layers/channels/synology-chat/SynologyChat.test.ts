@@ -3,6 +3,7 @@ import { Effect, Layer } from "effect"
 import { Channels, MemoryState, Send } from "postrider"
 import { synologyChat } from "postrider/channels/synology-chat"
 import { openAdapter, webhookRequest } from "../../../support/Adapter.js"
+import { doctorOn } from "../../../support/Doctor.js"
 import { FakeSynologyChat } from "../../../support/FakeSynologyChat.js"
 import { serve } from "../../../support/Serve.js"
 
@@ -29,6 +30,24 @@ describe("Synology Chat", () => {
       }
       expect(yield* verify({ token: fake.incoming, channel_id: "12" })).toBe(false)
       expect(yield* verify({ token: fake.outgoing, channel_id: "12", payload: "{}" })).toBe(false)
+    })
+  )
+
+  it.scopedLive("says that a refused request is from a channel that is not listed", () =>
+    Effect.gen(function* () {
+      const { explainRefusal } = (yield* bot()).receive.webhook!
+      expect(explainRefusal!(form({ token: "other", channel_id: "13" }))).toContain("no `outgoing` token")
+      expect(explainRefusal!(form({ token: "other", channel_id: "12" }))).toBeUndefined()
+    })
+  )
+
+  it.scopedLive("has doctor name the allowed users that the bot cannot write to", () =>
+    Effect.gen(function* () {
+      const { fake } = yield* bot()
+      const channel = synologyChat({ ...fake.settings, allowedUsers: ["5", "1", "ada"] })
+      expect(
+        (yield* Effect.promise(() => doctorOn(channel))).filter((line) => line.includes("user of the bot"))
+      ).toEqual([expect.stringContaining("has 1,"), expect.stringContaining("Write their number, 5.")])
     })
   )
 
