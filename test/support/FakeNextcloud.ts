@@ -1,6 +1,6 @@
 /** Nextcloud Talk's bot and chat endpoints, with the checks of its BotController in their order. */
 import { createHmac, randomBytes } from "node:crypto"
-import type { WebhookCall } from "postrider/testing"
+import type { SaidFile, WebhookCall } from "postrider/testing"
 import { type FakeReply, type FakeRequest, FakeServer } from "./FakeServer.js"
 
 export interface Comment {
@@ -16,6 +16,8 @@ export interface Comment {
   referenceId: string
   parent?: Comment
   silent?: boolean
+  /** The bot's. */
+  reactions?: Set<string>
 }
 
 const ocs = (status: number, data: unknown = null, headers = {}): FakeReply => ({
@@ -24,6 +26,7 @@ const ocs = (status: number, data: unknown = null, headers = {}): FakeReply => (
   json: { ocs: { meta: { status: status < 300 ? "ok" : "failure", statuscode: status, message: "" }, data } }
 })
 
+/** A webhook is written for no reader, so a file in it has no path that anyone could use. */
 const posted = ({ id, actorType, actorId, actorDisplayName, message, messageParameters }: Comment) => ({
   actor: {
     type: actorType === "bots" ? "Application" : "Person",
@@ -34,7 +37,9 @@ const posted = ({ id, actorType, actorId, actorDisplayName, message, messagePara
     type: "Note",
     id: String(id),
     name: "message",
-    content: JSON.stringify({ message, parameters: messageParameters }),
+    content: JSON.stringify({ message, parameters: messageParameters }, (key, value) =>
+      key === "path" ? undefined : value
+    ),
     mediaType: "text/markdown"
   }
 })
@@ -48,6 +53,8 @@ export class FakeNextcloud extends FakeServer {
   /** How far the server's clock is ahead of ours. */
   aheadMs = 0
   callWebhook: (call: WebhookCall) => Promise<unknown> = async () => {}
+
+  private readonly files = new Map<string, Uint8Array>()
 
   get settings() {
     return { url: this.url, name: "Helper", secret: this.secret }
@@ -77,7 +84,24 @@ export class FakeNextcloud extends FakeServer {
     const { actor, object } = posted(comment)
     const inReplyTo = comment.parent && posted(comment.parent)
     const target = { type: "Collection", id: token, name: "world" }
-    return this.callWebhook(this.hook({ type: "Create", actor, object: { ...object, inReplyTo }, target }))
+    // A file or an object is shared by a system message.
+    const isShare = "file" in comment.messageParameters || "object" in comment.messageParameters
+    const [type, name] = isShare ? ["Activity", ""] : ["Create", "message"]
+    return this.callWebhook(this.hook({ type, actor, object: { ...object, name, inReplyTo }, target }))
+  }
+
+  /** The parameters of a message that shares a file. */
+  share({ name, mimeType: mimetype, bytes }: SaidFile) {
+    this.files.set(`/Talk/#1 ${name}`, bytes)
+    return { file: { type: "file", id: "7", name, mimetype, size: String(bytes.length), path: `Talk/#1 ${name}` } }
+  }
+
+  react(id: number, content: string, remove: boolean) {
+    const comment = this.comments[id - 1]!
+    const actor = { type: "Person", id: "users/ada", name: "Ada Lovelace" }
+    const target = { type: "Collection", id: comment.token, name: "world" }
+    const like = { type: "Like", actor, object: posted(comment).object, target, content }
+    return this.callWebhook(this.hook(remove ? { type: "Undo", actor, object: like, target } : like))
   }
 
   hook(activity: object) {
@@ -102,10 +126,15 @@ export class FakeNextcloud extends FakeServer {
     const { authorization } = request.headers
     if (authorization && authorization !== `Basic ${btoa(`${this.login.user}:${this.login.appPassword}`)}`)
       return ocs(401)
+    const file = this.files.get(decodeURIComponent(request.path.replace("/remote.php/webdav", "")))
+    if (file) return authorization ? { body: file } : { status: 401 }
     const route = `${request.method} ${request.path.replace("/ocs/v2.php", "")}`
     if (route === "GET /cloud/capabilities") return ocs(200, { capabilities: { spreed: { features: ["bots-v1"] } } })
     const [, postTo] = /^POST \/apps\/spreed\/api\/v1\/bot\/([a-z0-9]{4,30})\/message$/.exec(route) ?? []
     if (postTo) return this.post(postTo, request)
+    const [, room, id] =
+      /^(?:POST|DELETE) \/apps\/spreed\/api\/v1\/bot\/([a-z0-9]{4,30})\/reaction\/(\d+)$/.exec(route) ?? []
+    if (room) return this.reaction(room, Number(id), request)
     const [, readFrom] = /^GET \/apps\/spreed\/api\/v1\/chat\/([a-z0-9]{4,30})$/.exec(route) ?? []
     return readFrom && authorization && this.rooms.has(readFrom) ? this.history(readFrom, request.query) : ocs(404)
   }
@@ -126,6 +155,19 @@ export class FakeNextcloud extends FakeServer {
     if (Array.from(message).length > 32_000) return ocs(413)
     const bot = { actorType: "bots", actorId: "bot-5e1f", actorDisplayName: "Helper" }
     this.add(token, message, { ...bot, referenceId: referenceId.slice(0, 64), parent, silent })
+    return ocs(201)
+  }
+
+  private reaction(token: string, id: number, { method, query, json, headers }: FakeRequest) {
+    const reaction = query.get("reaction") ?? json<{ reaction: string }>().reaction
+    const signature = this.sign(headers["x-nextcloud-talk-bot-random"] + reaction)
+    if (!this.rooms.has(token) || headers["x-nextcloud-talk-bot-signature"] !== signature) return ocs(401)
+    const comment = this.comments.find((each) => each.id === id && each.token === token)
+    if (comment === undefined) return ocs(404)
+    comment.reactions ??= new Set()
+    if (method === "DELETE") return ocs(comment.reactions.delete(reaction) ? 200 : 404)
+    if (comment.reactions.has(reaction)) return ocs(200)
+    comment.reactions.add(reaction)
     return ocs(201)
   }
 

@@ -10,6 +10,7 @@ import {
   type HttpResponse,
   type HttpService,
   hmacSha256,
+  type JsonApiOptions,
   jsonApi,
   type MessageSendAdapter,
   replyIfPossible
@@ -40,38 +41,51 @@ const notTheBot: ApiRefusal = {
   message: "the bot is not enabled in this conversation (occ talk:bot:setup), or `secret` is wrong"
 }
 
-/** Posts as the bot. Talk gives no id for the message. */
-export const makePost = (http: HttpService, { url, secret, ca }: NextcloudTalkSettings): MessageSendAdapter["send"] => {
-  const api = jsonApi(http, {
-    platform: "Nextcloud",
-    baseUrl: url + talkRoot,
-    headers: ocsHeaders,
-    refusal: (_, response) => {
-      if (response.status === 401) return notTheBot
-      // A login page or a proxy's own page comes as a 200.
-      return response.status === 200 ? { kind: "permission", message: "`url` does not lead to Talk" } : outage(response)
+/** What the bot does in its own name. Talk gives no id for a message. */
+export const makeSend = (http: HttpService, { url, secret, ca }: NextcloudTalkSettings): MessageSendAdapter => {
+  const caller = (refusal: JsonApiOptions["refusal"]) =>
+    jsonApi(http, {
+      platform: "Nextcloud",
+      baseUrl: url + talkRoot,
+      headers: ocsHeaders,
+      refusal: (body, response) =>
+        response.status === 401 ? notTheBot : (refusal?.(body, response) ?? outage(response))
+    })
+  // A login page or a proxy's own page comes as a 200.
+  const posting = caller((_, { status }) =>
+    status === 200 ? { kind: "permission", message: "`url` does not lead to Talk" } : undefined
+  )
+  const reacting = caller(undefined)
+  // Talk answers 404 for a reaction that is not there.
+  const unreacting = caller((_, { status }) => (status === 404 ? "accepted" : undefined))
+
+  /** Unlike a webhook's, this signature covers the text and not the body. */
+  const signed = (text: string) => {
+    const random = randomBytes(32).toString("hex")
+    const signature = hmacSha256(Redacted.value(secret), [random, text])
+    return { headers: { "x-nextcloud-talk-bot-random": random, "x-nextcloud-talk-bot-signature": signature }, ca }
+  }
+
+  return {
+    send: ({ message, replyToId, idempotencyKey }, { payload }) =>
+      replyIfPossible(replyToId, (replyTo) =>
+        posting(Schema.Unknown, {
+          path: apiPath`/bot/${message.target.id}/message`,
+          json: {
+            message: payload.text,
+            referenceId: idempotencyKey,
+            replyTo: replyTo === undefined ? undefined : Number(replyTo),
+            silent: message.silent
+          },
+          ...signed(payload.text)
+        }).pipe(Effect.as({ replyToId: replyTo }))
+      ),
+    react: ({ target, messageId, emoji: reaction, remove }) => {
+      const request = { path: apiPath`/bot/${target.id}/reaction/${messageId}`, ...signed(reaction) }
+      return remove
+        ? unreacting(Schema.Void, { ...request, method: "DELETE", query: { reaction } })
+        : reacting(Schema.Void, { ...request, json: { reaction } })
     }
-  })
-  return ({ message, replyToId, idempotencyKey }, { payload }) => {
-    const post = (replyTo: string | undefined) => {
-      const random = randomBytes(32).toString("hex")
-      return api(Schema.Unknown, {
-        path: apiPath`/bot/${message.target.id}/message`,
-        headers: {
-          "x-nextcloud-talk-bot-random": random,
-          // Unlike a webhook's, this signature covers the text and not the body.
-          "x-nextcloud-talk-bot-signature": hmacSha256(Redacted.value(secret), [random, payload.text])
-        },
-        json: {
-          message: payload.text,
-          referenceId: idempotencyKey,
-          replyTo: replyTo === undefined ? undefined : Number(replyTo),
-          silent: message.silent
-        },
-        ca
-      }).pipe(Effect.as({ replyToId: replyTo }))
-    }
-    return replyIfPossible(replyToId, post)
   }
 }
 

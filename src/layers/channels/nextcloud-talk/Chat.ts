@@ -1,9 +1,37 @@
 /** A chat message, whether a webhook or the history gave it. */
-import * as Predicate from "effect/Predicate"
+import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { type InboundMessage, namedInText, readAs } from "../../../channel-message.js"
+import {
+  attachmentKind,
+  type ChannelError,
+  contentOfPieces,
+  type InboundMessage,
+  inWords,
+  linkCardText,
+  locationText,
+  type MessageActor,
+  type MessagePiece,
+  namedInText,
+  quoteOfPieces,
+  readAs,
+  readOrFail
+} from "../../../channel-message.js"
 
-const RichObject = Schema.Struct({ type: Schema.String, name: Schema.optional(Schema.String) })
+const words = Schema.optionalWith(Schema.String, { nullable: true })
+const figure = Schema.optionalWith(Schema.Union(Schema.String, Schema.Number), { nullable: true })
+
+const RichObject = Schema.Struct({
+  type: Schema.String,
+  name: words,
+  link: words,
+  /** Where a file is among the files of whoever reads the message. */
+  path: words,
+  mimetype: words,
+  size: figure,
+  latitude: figure,
+  longitude: figure
+})
+type RichObject = typeof RichObject.Type
 
 /** What a message's `{placeholders}` stand for. PHP writes an empty map as `[]`. */
 export const Parameters = Schema.Union(
@@ -29,19 +57,26 @@ export interface ChatMessage extends Note {
   readonly parent: Note | undefined
 }
 
-const Named = Schema.Struct({ id: Schema.String, name: Schema.optionalWith(Schema.String, { nullable: true }) })
+export const Named = Schema.Struct({ id: Schema.String, name: Schema.optionalWith(Schema.String, { nullable: true }) })
 const noteFields = {
   id: Schema.Union(Schema.String, Schema.Int),
   content: Schema.parseJson(Schema.Struct({ message: Schema.String, parameters: Parameters }))
 }
 const Posted = Schema.Struct({ actor: Named, object: Schema.Struct(noteFields) })
 const readPosted = readAs(Posted)
-const readHook = readAs(
+const readHook = readOrFail(
+  Schema.Struct({
+    actor: Named,
+    object: Schema.Struct({ ...noteFields, inReplyTo: Schema.optional(Schema.Unknown) }),
+    target: Named
+  })
+)
+
+// System messages have other names. Before Talk 23, a message with a file or an object had an empty one.
+const readMessageType = readAs(
   Schema.Struct({
     type: Schema.Literal("Create", "Activity"),
-    actor: Named,
-    object: Schema.Struct({ ...noteFields, name: Schema.String, inReplyTo: Schema.optional(Schema.Unknown) }),
-    target: Named
+    object: Schema.Struct({ name: Schema.Literal("message", "", "file_shared", "object_shared") })
   })
 )
 
@@ -53,40 +88,74 @@ const noteOf = ({ actor, object }: typeof Posted.Type): Note => ({
 })
 
 /** The message in a webhook, if it holds one. */
-export const fromHook = (body: unknown): ChatMessage | undefined => {
-  const hook = readHook(body)
-  // System messages have other names. Before Talk 23, a message with a file had an empty one.
-  if (hook === undefined || (hook.object.name !== "message" && hook.object.name !== "")) return undefined
-  if (hook.type === "Activity" && !Predicate.hasProperty(hook.object.content.parameters, "file")) return undefined
-  const parent = readPosted(hook.object.inReplyTo)
-  return { ...noteOf(hook), room: hook.target.id, roomName: hook.target.name, parent: parent && noteOf(parent) }
+export const fromHook: (body: unknown) => Effect.Effect<ChatMessage | undefined, ChannelError> = Effect.fnUntraced(
+  function* (body: unknown) {
+    const type = readMessageType(body)?.type
+    if (type === undefined) return undefined
+    const hook = yield* readHook(body)
+    const note = noteOf(hook)
+    if (type === "Activity" && !note.parameters.file && !note.parameters.object) return undefined
+    const parent = readPosted(hook.object.inReplyTo)
+    const message: ChatMessage = {
+      ...note,
+      room: hook.target.id,
+      roomName: hook.target.name,
+      parent: parent && noteOf(parent)
+    }
+    return message
+  }
+)
+
+const objectText = ({ type, name, link: url, latitude, longitude }: RichObject): string => {
+  if (latitude !== undefined && longitude !== undefined) return locationText({ name, latitude, longitude })
+  if (type === "talk-poll") return inWords("Poll", name)
+  return url && type !== "file" ? linkCardText({ title: name, url }) : inWords(type, name)
 }
 
-const wordsOf = ({ message, parameters }: Note): string => {
+/** A file's `ref` is its conversation and message. Only a login can fetch it, and otherwise its name has to do. */
+const filePiece = ({ name, mimetype: mimeType, size }: RichObject, ref: string, canFetch: boolean): MessagePiece =>
+  canFetch
+    ? { file: { kind: attachmentKind(mimeType), ref, name, mimeType, size: size === undefined ? size : Number(size) } }
+    : { text: inWords("file", name), unreadable: `the file ${name ?? "that you shared"}` }
+
+const piecesOf = ({ id, message, parameters }: Note, room: string, canFetch: boolean): Array<MessagePiece> => {
+  const { file, object: shared } = parameters
   // A file's caption takes the place of its placeholder.
-  const whole = parameters.file && !message.includes("{file}") ? `${message}\n{file}` : message
-  return whole.replace(/\{([\w-]+)\}/g, (placeholder, key: string) => {
+  const text = message.replace(/\{([\w-]+)\}/g, (placeholder, key: string) => {
     const object = Object.hasOwn(parameters, key) ? parameters[key] : undefined
     if (object?.name === undefined) return placeholder
-    return key.startsWith("mention-") ? `@${object.name}` : `[${object.type}: ${object.name}]`
+    if (key === "file") return ""
+    return key.startsWith("mention-") ? `@${object.name}` : objectText(object)
   })
+  return [
+    { text, unreadable: shared?.type === "talk-poll" ? "the options of the poll" : undefined },
+    ...(file ? [filePiece(file, `${room}/${id}`, canFetch)] : [])
+  ]
 }
 
+/** A user is known by their id alone. */
+export const senderOf = (actor: string, name: string | undefined): MessageActor => ({
+  id: actor.replace(/^users\//, ""),
+  name,
+  isBot: actor.startsWith("bots/")
+})
+
 /** A bot is never one of the two in a one-to-one conversation, so every conversation is a group. */
-export const normalize = (message: ChatMessage, botName: string): InboundMessage => {
+export const toMessage = (message: ChatMessage, botName: string, canFetch: boolean): InboundMessage => {
   const { id, actor, actorName, room, roomName, parent } = message
-  const { text, isNamed } = namedInText(wordsOf(message), botName)
+  const [said, ...rest] = piecesOf(message, room, canFetch)
+  const { text, isNamed } = namedInText(said?.text ?? "", botName)
   // The history adds " (Bot)" to a bot's name.
   const answersUs = parent?.actor.startsWith("bots/") && parent.actorName?.replace(/ \(Bot\)$/, "") === botName
   return {
     id,
     target: { kind: "group", id: room, label: roomName },
-    sender: { id: actor.replace(/^users\//, ""), name: actorName, isBot: actor.startsWith("bots/") },
-    body: { text },
+    sender: senderOf(actor, actorName),
+    ...contentOfPieces([{ ...said, text }, ...rest]),
     relation: parent && {
       kind: "reply",
       replyToId: parent.id,
-      quote: { text: wordsOf(parent), senderName: parent.actorName }
+      quote: quoteOfPieces(piecesOf(parent, room, canFetch), parent.actorName)
     },
     mentioned: isNamed || answersUs === true
   }

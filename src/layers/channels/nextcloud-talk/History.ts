@@ -1,4 +1,4 @@
-/** What a member's login adds: finding a send whose answer was lost, and what was said while we were away. */
+/** What a member's login adds: finding a send whose answer was lost, what was said while we were away, and files. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
@@ -6,7 +6,9 @@ import {
   apiPath,
   backfillLimits,
   ChannelError,
+  download,
   type HttpService,
+  type MessageAttachment,
   parseJson,
   type Reconciliation,
   readAs,
@@ -54,6 +56,8 @@ const noteOf = (entry: unknown): Note | undefined => {
   )
 }
 
+const spoken = ["comment", "voice-message", "record-audio", "record-video"]
+
 const pageSize = 200
 const maxPages = 25
 /** Covers the second to which times are rounded, and the time that an answer takes to reach us. */
@@ -62,6 +66,7 @@ const marginMs = 60_000
 export interface TalkHistory {
   readonly reconcile: (ctx: UnitContext) => Effect.Effect<Reconciliation, ChannelError>
   readonly missed: (room: string, from: number) => Effect.Effect<ReadonlyArray<ChatMessage>, ChannelError>
+  readonly download: (file: MessageAttachment, maxBytes: number) => Effect.Effect<Uint8Array, ChannelError>
 }
 
 export const makeHistory = (http: HttpService, settings: NextcloudTalkSettings): TalkHistory => {
@@ -103,11 +108,26 @@ export const makeHistory = (http: HttpService, settings: NextcloudTalkSettings):
       }
       return { status: "unresolved" }
     }),
+    // A webhook does not say where a file is. The message does, once it is read as a member with whom it is shared.
+    download: Effect.fnUntraced(function* ({ ref = "" }, maxBytes) {
+      const [room = "", id] = ref.split("/")
+      const { entries } = yield* page(room, 0, 1, String(Number(id) + 1))
+      const note = noteOf(entries[0])
+      const path = note?.id === id ? note?.parameters.file?.path : undefined
+      if (path === undefined)
+        return yield* new ChannelError({ kind: "not_found", message: "The file is no longer shared" })
+      const segments = path
+        .split("/")
+        .filter(Boolean)
+        .map((segment) => apiPath`/${segment}`)
+      const url = `${settings.url}/remote.php/webdav${segments.join("")}`
+      return yield* download(http, { url, headers: readerHeaders(settings), ca: settings.ca, maxBytes })
+    }),
     missed: (room, from) =>
       Effect.map(page(room, from, backfillLimits.messages), ({ entries }) =>
         entries.toReversed().flatMap((entry) => {
           // Webhooks never carry a bot's message, ours included.
-          const note = entry.messageType === "comment" && entry.actorType !== "bots" ? noteOf(entry) : undefined
+          const note = spoken.includes(entry.messageType) && entry.actorType !== "bots" ? noteOf(entry) : undefined
           return note ? [{ ...note, room, parent: noteOf(entry.parent) }] : []
         })
       )

@@ -15,20 +15,17 @@ import {
   jsonBody,
   knownChats,
   makeWatermark,
-  readAs,
   safeEqual
 } from "../../../channel-message.js"
-import { makePost, probe } from "./Api.js"
-import { type ChatMessage, fromHook, normalize } from "./Chat.js"
+import { makeSend, probe } from "./Api.js"
+import { normalize, type TalkEvent } from "./Events.js"
 import { makeHistory } from "./History.js"
 import { NextcloudTalkSettings } from "./Settings.js"
 
 const markdown = Dialects.markdown({ tables: true })
 const crowds = [/@"?all\b/, /@"(federated_)?(group|team)\//]
 
-const readLeave = readAs(Schema.Struct({ type: Schema.Literal("Leave"), object: Schema.Struct({ id: Schema.String }) }))
-
-/** A Talk bot. With a `login` it settles unknown outcomes and catches up after a stop. */
+/** A Talk bot. With a `login` it fetches files, settles unknown outcomes and catches up after a stop. */
 export const nextcloudTalk: ChannelDefinition<typeof NextcloudTalkSettings.Encoded> = defineChannel({
   type: "nextcloud-talk",
   about: {
@@ -44,25 +41,29 @@ export const nextcloudTalk: ChannelDefinition<typeof NextcloudTalkSettings.Encod
 
     const listen =
       history &&
-      Effect.fnUntraced(function* (inlet: Inlet<ChatMessage>) {
-        const watermark = makeWatermark({ chats: () => rooms.list, missed: history.missed })
+      Effect.fnUntraced(function* (inlet: Inlet<TalkEvent>) {
+        const watermark = makeWatermark<string, TalkEvent>({ chats: () => rooms.list, missed: history.missed })
         yield* watermark.catchUp(inlet)
         return yield* Effect.forever(Effect.delay(watermark.deliver(inlet, []), "1 minute"))
       })
 
     return Effect.succeed(
-      defineChannelMessageAdapter<ChatMessage>({
+      defineChannelMessageAdapter<TalkEvent>({
         capabilities: {
           text: { maxLength: 32_000, unit: "codepoint" },
           threads: { reply: true },
+          reactions: true,
+          events: { reaction: true, botRemoved: true },
+          reads: ["quote", ...(login ? (["quotedFile"] as const) : []), "location", "linkCard", "unreadable"],
           delivery: { silent: true }
         },
         account: Effect.succeed({ id: `bots/${new URL(url).host}`, name }),
         probe: probe(host.http, settings),
         render: { dialect: host.settings.allowMassMentions ? markdown : defusePings(markdown, crowds) },
-        send: { send: makePost(host.http, settings), reconcileUnknownSend: history?.reconcile },
+        send: { ...makeSend(host.http, settings), reconcileUnknownSend: history?.reconcile },
         receive: {
-          normalize: (message) => Effect.sync(() => normalize(message, name)),
+          normalize: normalize(settings, rooms),
+          download: history?.download,
           listen,
           webhook: {
             verify: ({ headers, body }) =>
@@ -72,11 +73,7 @@ export const nextcloudTalk: ChannelDefinition<typeof NextcloudTalkSettings.Encod
               }),
             handle: Effect.fnUntraced(function* (request, inlet) {
               const hook = yield* jsonBody(Schema.Object, request)
-              const left = readLeave(hook)
-              if (left) yield* rooms.forget(left.object.id)
-              const message = fromHook(hook)
-              if (message && history) yield* rooms.note(message.room)
-              yield* inlet.deliver(message ? [message] : [])
+              yield* inlet.deliver([{ hook, eventId: request.headers["x-nextcloud-talk-random"] ?? "" }])
               return acknowledged
             })
           }

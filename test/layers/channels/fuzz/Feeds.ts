@@ -3,7 +3,6 @@ import { Schema } from "effect"
 import { Row } from "../../../../src/layers/channels/imessage/Rows.js"
 import { HistoryPage, Members } from "../../../../src/layers/channels/matrix/Events.js"
 import { postIn } from "../../../../src/layers/channels/tlon/Posts.js"
-import { readMessage } from "../../../../src/layers/channels/wechat/Inbound.js"
 import { readJson } from "./Mutants.js"
 import type { Platform } from "./Platform.js"
 
@@ -112,7 +111,7 @@ const items = (item: object) => ({
   item_list: [item]
 })
 const wechat: Platform = {
-  read: (json) => readMessage(JSON.parse(json)),
+  read: (json) => [JSON.parse(json)],
   payloads: {
     text: items({ text_item: { text: "hi" }, ref_msg: { title: "Bo", message_item: { text_item: { text: "so" } } } }),
     image: items({ image_item: { aeskey: "00ff", media: { encrypt_query_param: "p", aes_key: "k" } } }),

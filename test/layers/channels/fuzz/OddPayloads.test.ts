@@ -27,7 +27,7 @@ const cases: Array<[what: string, payload: string, changes: Record<string, unkno
   ["a time that is no number", "imessage row", { created_at: "soon" }, { id: "m", timestamp: undefined }],
   ["a time past all dates", "telegram text", { date: 1e308 }, { id: "5", timestamp: undefined }],
   ["an endless size", "qq direct", { size: "$huge" }, { attachments: [{ name: "a.png", size: undefined }] }],
-  ["an empty event id", "line text", { webhookEventId: "" }, { id: "1", eventId: undefined }],
+  ["an empty event id", "feishu press", { event_id: "" }, { id: "m", eventId: undefined }],
   ["an empty album id", "telegram photo", { media_group_id: "" }, { albumId: undefined }],
   ["an empty thread id", "slack text", { thread_ts: "" }, { target: { kind: "group", threadId: undefined } }],
   ["an empty quoted id", "twitch chat", { parent_message_id: "" }, { relation: { replyToId: undefined } }],

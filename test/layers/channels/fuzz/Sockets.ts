@@ -5,7 +5,6 @@ import * as Discord from "../../../../src/layers/channels/discord/Payloads.js"
 import { parseLine } from "../../../../src/layers/channels/irc/Line.js"
 import { heardIn } from "../../../../src/layers/channels/mattermost/Inbound.js"
 import { NostrEvent } from "../../../../src/layers/channels/nostr/Keys.js"
-import { readHeard } from "../../../../src/layers/channels/zalo-personal/Inbound.js"
 import { embedded, readJson } from "./Mutants.js"
 import type { Platform } from "./Platform.js"
 
@@ -110,7 +109,7 @@ const pieces = [
 ]
 const feishu: Platform = {
   read: (json) => [JSON.parse(json)],
-  looksUp: true,
+  answer: { tenant_access_token: "t", expire: 7200, data: { chat_mode: "group" } },
   payloads: {
     text: received("text", { text: "@_user_1 hi" }),
     post: received("post", { title: "News", content: [pieces, [{ tag: "code_block", text: "x" }]] }),
@@ -161,7 +160,7 @@ const heard = (more: object) => ({
 })
 const zaloPersonal: Platform = {
   settings: { cookie: "zpw_sek=session-key" },
-  read: (json) => readHeard(JSON.parse(json)),
+  read: (json) => [{ kind: "message", event: JSON.parse(json) }],
   payloads: {
     text: heard({ content: "@Helper hi", mentions: [{ uid: "bot", pos: 0, len: 7 }] }),
     reply: heard({ content: "hi", quote: { ownerId: "bot", globalMsgId: 4, msg: "so", fromD: "Helper" } }),

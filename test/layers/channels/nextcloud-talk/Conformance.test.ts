@@ -1,7 +1,24 @@
 import { nextcloudTalk } from "postrider/channels/nextcloud-talk"
-import { type ConformanceFixture, conformance } from "postrider/testing"
+import { type ConformanceFixture, conformance, type SharedContent } from "postrider/testing"
 import { describe, it } from "vitest"
 import { FakeNextcloud } from "../../../support/FakeNextcloud.js"
+
+const share = (fake: FakeNextcloud, room: string, shared: SharedContent) => {
+  const object = (object: object) => fake.say(room, "{object}", { messageParameters: { object } })
+  switch (shared.kind) {
+    case "quote":
+    case "quotedFile":
+      return fake.say(room, shared.text, { parent: fake.comments[Number(shared.to.id) - 1] })
+    case "location": {
+      const { name, latitude, longitude } = shared
+      return object({ type: "geo-location", name, latitude: `${latitude}`, longitude: `${longitude}` })
+    }
+    case "linkCard":
+      return object({ type: "deck-card", name: shared.title, link: shared.url })
+    default:
+      return object({ type: "talk-poll", id: "1", name: "Lunch?" })
+  }
+}
 
 const fixture =
   (hasLogin: boolean): ConformanceFixture =>
@@ -16,7 +33,12 @@ const fixture =
       chats: { room: { kind: "group", id: "n3xtc10ud" } },
       replays: hasLogin,
       crowdMention: "@all",
-      say: ({ id }, { text, mention }) => fake.say(id, mention ? `@Helper ${text}` : text),
+      say: ({ id }, { text, mention, file }) =>
+        fake.say(id, mention ? `@Helper ${text}` : text, file && { messageParameters: fake.share(file) }),
+      share: ({ id }, shared) => share(fake, id, shared),
+      react: (_, { id }, { emoji, remove }) => fake.react(Number(id), emoji, remove),
+      reactionsOn: async (_, id) => [...(fake.comments[Number(id) - 1]!.reactions ?? [])],
+      removeBot: ({ id }) => fake.callWebhook(fake.hook({ type: "Leave", object: { type: "Collection", id } })),
       visible: async (chat) =>
         fake.visible(chat.id).map(({ id, message, parent, silent }) => ({
           id: String(id),

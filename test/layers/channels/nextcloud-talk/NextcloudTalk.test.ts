@@ -43,9 +43,9 @@ describe("Nextcloud Talk, receiving", () => {
     })
   )
 
-  it.scopedLive("fills placeholders in, and leaves braces that a person typed", () =>
+  it.scopedLive("fills placeholders in, and leaves braces that a person typed; with no login, names a file", () =>
     Effect.gen(function* () {
-      const { hears } = yield* bot()
+      const { hears } = yield* bot({ login: undefined })
       const messageParameters = {
         "mention-user1": { type: "user", id: "bob", name: "Bob" },
         file: { type: "file", id: "7", name: "plan.pdf" }
@@ -54,6 +54,7 @@ describe("Nextcloud Talk, receiving", () => {
         yield* hears(room, "@helper ask {mention-user1} about {constructor}", { messageParameters })
       ).toMatchObject({
         body: { text: "ask @Bob about {constructor}\n[file: plan.pdf]" },
+        unreadable: ["the file plan.pdf"],
         mentioned: true
       })
     })
@@ -82,19 +83,21 @@ describe("Nextcloud Talk, receiving", () => {
 
   it.scopedLive("catches up within the age limit, and not where the bot has been switched off", () =>
     Effect.gen(function* () {
-      const { hears, fake, inlet, listen } = yield* bot()
+      const { hears, fake, inlet, listen, normalize } = yield* bot()
       fake.add(room, "stale", { timestamp: Math.floor(Date.now() / 1000) - 25 * 3600 })
       yield* hears(room, "first")
       yield* hears("other123", "elsewhere")
       yield* Effect.promise(() => fake.callWebhook(fake.hook({ type: "Leave", object: { id: "other123" } })))
+      yield* normalize(inlet.events.at(-1))
       fake.add(room, "Ada joined", { messageType: "system" })
       fake.add(room, "missed")
+      fake.add(room, "{file}", { messageType: "voice-message" })
       inlet.events.length = 0
       yield* inlet.deliver([], "1")
       const listening = yield* Effect.fork(listen)
       yield* eventually(() => Effect.runSync(inlet.cursor) !== "1")
       yield* Fiber.interrupt(listening)
-      expect(inlet.events).toMatchObject([{ message: "first" }, { message: "missed" }])
+      expect(inlet.events).toMatchObject([{ message: "first" }, { message: "missed" }, { message: "{file}" }])
     })
   )
 })

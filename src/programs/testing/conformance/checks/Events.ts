@@ -72,7 +72,8 @@ export const events: Checks = ({ adapter, capabilities, inbound }) => [
         for (const remove of [false, true]) {
           const event = await eventAfter(trial, "Reaction", chat, () => react(chat, shown, { emoji: "👍", remove }))
           const { added = [], removed = [] } = event
-          assert.equal(event.id, primaryPlatformMessageId, "The reaction does not have the id in the message's receipt")
+          const id = primaryPlatformMessageId ?? shown.id
+          assert.equal(event.id, id, "The reaction does not have the id in the message's receipt")
           assert.equal(event.sender.id, trial.platform.userId, "The reaction has the wrong sender")
           assert.equal(
             event.target.kind === "direct",
