@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto"
 import type { ServerResponse } from "node:http"
 import { da, parse, render } from "@urbit/aura"
 import { type FakeReply, type FakeRequest, FakeServer } from "./FakeServer.js"
-import { readPoke } from "./TlonMarks.js"
+import { readPoke, readReaction } from "./TlonMarks.js"
 
 export const [bot, ann, nest] = ["~sampel-palnet", "~zod", "chat/~zod/ops"]
 
@@ -11,9 +11,9 @@ interface Draft {
   chat: string
   id?: string
   parent?: string
-  essay: { content: ReadonlyArray<object>; author: string | object; sent: number; kind?: string }
+  essay: { content: ReadonlyArray<object>; author: string | object; sent: number; kind?: string; blob?: string }
 }
-type Post = Draft & { id: string; time: bigint }
+type Post = Draft & { id: string; time: bigint; reacts?: Record<string, string | undefined> }
 
 interface Channel {
   readonly apps: Map<string, number>
@@ -33,6 +33,7 @@ export class FakeTlon extends FakeServer {
   readonly posts: Array<Post> = []
   /** The ship takes channel posts, and the host never shows them. */
   isHostAway = false
+  private readonly files = new Map<string, Uint8Array>()
   private time = 0n
 
   get settings() {
@@ -57,17 +58,48 @@ export class FakeTlon extends FakeServer {
       id: draft.id ?? `${isDirect(chat) ? `${chat}/` : ""}${render("ud", time)}`
     }
     if (!find(post.id)) this.posts.push(post)
-    const top = find(parent) ?? post
-    if (isDirect(chat)) {
-      const reply = { id: post.id, meta: null, delta: { add: { "reply-essay": essay, time: String(time) } } }
-      const response = parent ? { reply } : { add: { essay, seq: 1, time: String(time) } }
-      this.give("chat", { whom: chat, id: top.id, response })
-    } else {
-      const set = this.stored(post)
-      const change = parent ? { reply: { id: jsonId(post), "r-reply": { set } } } : { set }
-      this.give("channels", { nest: chat, response: { post: { id: jsonId(top), "r-post": change } } })
-    }
+    const add = parent ? { "reply-essay": essay, time: String(time) } : { essay, seq: 1, time: String(time) }
+    this.announce(post, isDirect(chat) ? { add } : { set: this.stored(post) })
     return post
+  }
+
+  find(chat: string, id: string) {
+    return this.posts.find((post) => post.chat === chat && post.id === id)!
+  }
+
+  /** A channel gives a post's new essay, but all of a reply. A direct chat has no edits. */
+  edit(post: Post, inline: Array<unknown>) {
+    post.essay = { ...post.essay, content: [{ inline }] }
+    this.announce(post, post.parent ? { set: { ...this.stored(post), revision: "1" } } : { essay: post.essay })
+  }
+
+  delete(post: Post) {
+    const set = { id: jsonId(post), author: post.essay.author, seq: 1, "deleted-at": Date.now(), type: "tombstone" }
+    this.announce(post, isDirect(post.chat) ? { del: null } : { set })
+  }
+
+  react(post: Post, author: string, react: string | undefined) {
+    post.reacts = { ...post.reacts, [author]: react }
+    const delta = react ? { "add-react": { react, author } } : { "del-react": author }
+    this.announce(post, isDirect(post.chat) ? delta : { reacts: post.reacts })
+  }
+
+  /** Puts a file into the storage that the ship's owner has set up, and gives its address. */
+  host(bytes: Uint8Array) {
+    const path = `/storage/${this.files.size}`
+    this.files.set(path, bytes)
+    return this.url + path
+  }
+
+  private announce(post: Post, change: object) {
+    const { chat, parent } = post
+    const id = jsonId(parent ? this.find(chat, parent) : post)
+    if (isDirect(chat)) {
+      const response = parent ? { reply: { id: post.id, meta: null, delta: change } } : change
+      return this.give("chat", { whom: chat, id, response })
+    }
+    const update = parent ? { reply: { id: jsonId(post), "r-reply": change } } : change
+    this.give("channels", { nest: chat, response: { post: { id, "r-post": update } } })
   }
 
   stored(post: Post): object {
@@ -101,9 +133,14 @@ export class FakeTlon extends FakeServer {
       if (isRight) this.sessions.add(cookie)
       return { status: isRight ? 204 : 400, headers: { "set-cookie": `${cookie}; Path=/; Max-Age=604800` } }
     }
+    if (this.files.has(path)) return { body: this.files.get(path) }
     if (path === "/~/host") return { body: bot }
     if (!this.sessions.has(headers.cookie?.split(";")[0] ?? "")) return { status: 403 }
     if (path.startsWith("/~/channel/")) return method === "PUT" ? this.act(request) : this.attach(path)
+    const [, chat, id] =
+      /^\/~\/scry\/(?:channels\/v5|chat\/v4\/dm)\/(.+)\/(?:posts\/post|writs\/writ\/id)\/(.+)\.json$/.exec(path) ?? []
+    const wanted = this.posts.find((post) => post.chat === chat && post.id === id && !post.parent)
+    if (wanted) return { json: this.stored(wanted) }
     const [, app, since] = /^\/~\/scry\/(chat\/v4|channels\/v6)\/changes\/(.+)\.json$/.exec(path) ?? []
     if (!since) return { status: 404 }
     const changed = this.posts.filter(
@@ -140,14 +177,20 @@ export class FakeTlon extends FakeServer {
       else if (action === "subscribe") {
         if (path === "/v4") channel.apps.set(app, id)
         this.tell(channel, { id, response: action, ...(path === "/v4" ? { ok: "ok" } : { err: "bad-watch-path" }) })
-      } else this.poke(channel, id, () => readPoke(app, mark, json))
+      } else this.poke(channel, id, app, mark, json)
     }
     return { status: 204 }
   }
 
-  private poke(channel: Channel, id: number, read: () => Draft) {
+  private poke(channel: Channel, id: number, app: string, mark: string, json: unknown) {
     try {
-      const draft = read()
+      const reaction = readReaction(mark, json)
+      if (reaction) {
+        const post = this.find(reaction.chat, reaction.id)
+        if (post.parent === reaction.parent) this.react(post, bot, reaction.react)
+        return this.tell(channel, { id, response: "poke", ok: "ok" })
+      }
+      const draft: Draft = readPoke(app, mark, json)
       if (!isDirect(draft.chat) && draft.chat !== nest) throw new Error("no such channel")
       this.tell(channel, { id, response: "poke", ok: "ok" })
       if (isDirect(draft.chat) || !this.isHostAway) this.add(draft)

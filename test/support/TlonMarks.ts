@@ -53,6 +53,43 @@ const ChannelAction = S.Struct({
   })
 })
 
+const DirectReact = S.Union(
+  S.Struct({ "add-react": S.Struct({ author: Ship, react: S.String }) }),
+  S.Struct({ "del-react": Ship })
+)
+const DirectReaction = S.Struct({
+  ship: Ship,
+  diff: S.Struct({
+    id: WritId,
+    delta: S.Union(DirectReact, S.Struct({ reply: S.Struct({ id: WritId, meta: S.Null, delta: DirectReact }) }))
+  })
+})
+
+const ChannelReact = S.Union(
+  S.Struct({ "add-react": S.Struct({ id: Time, ship: Ship, react: S.String }) }),
+  S.Struct({ "del-react": S.Struct({ id: Time, ship: Ship }) })
+)
+const ChannelReaction = S.Struct({
+  channel: S.Struct({
+    nest: S.String,
+    action: S.Struct({ post: S.Union(ChannelReact, S.Struct({ reply: S.Struct({ id: Time, action: ChannelReact }) })) })
+  })
+})
+
+/** The reaction that a poke sets or removes, if it is such a poke. */
+export const readReaction = (mark: string, json: unknown) => {
+  if (mark === "chat-dm-action-2" && S.is(DirectReaction)(json)) {
+    const { id, delta } = "reply" in json.diff.delta ? json.diff.delta.reply : { ...json.diff, delta: json.diff.delta }
+    const parent = "reply" in json.diff.delta ? json.diff.id : undefined
+    return { chat: json.ship, id, parent, react: "add-react" in delta ? delta["add-react"].react : undefined }
+  }
+  if (mark !== "channel-action-2" || !S.is(ChannelReaction)(json)) return undefined
+  const { post } = json.channel.action
+  const { id: parent, action } = "reply" in post ? post.reply : { id: undefined, action: post }
+  const { id, react } = "add-react" in action ? action["add-react"] : { ...action["del-react"], react: undefined }
+  return { chat: json.channel.nest, id, parent, react }
+}
+
 const strictly = { onExcessProperty: "error" } as const
 
 /** The post that a poke adds. It throws as the ship would crash. */

@@ -9,12 +9,14 @@ import {
   type MessageSendAdapter,
   type MessageTarget,
   makeCorrelator,
+  type OwnReaction,
   type Reconciliation,
   type RenderedMessageUnit,
   readAs
 } from "../../../channel-message.js"
+import { postIn } from "./Facts.js"
 import { threadKey } from "./Inbound.js"
-import { authorOf, isNest, isShip, type Post, postIn, postsSince } from "./Posts.js"
+import { authorOf, isNest, isShip, type Post, postsSince } from "./Posts.js"
 import type { Action, Answer, Ship } from "./Ship.js"
 import { storyOf } from "./Story.js"
 import { idAt } from "./Time.js"
@@ -42,21 +44,64 @@ const stampOf = ({ payload }: RenderedMessageUnit): Effect.Effect<Stamp, Channel
   return stamp ? Effect.succeed(stamp) : invalid("The unit has no time stamp")
 }
 
+const inChannel = (nest: string, post: object): Action => ({
+  action: "poke",
+  app: "channels",
+  mark: "channel-action-2",
+  json: { channel: { nest, action: { post } } }
+})
+
+const inDirect = (ship: string, id: string, threadId: string | undefined, delta: object): Action => {
+  const diff = threadId ? { id: threadId, delta: { reply: { id, meta: null, delta } } } : { id, delta }
+  return { action: "poke", app: "chat", mark: "chat-dm-action-2", json: { ship, diff } }
+}
+
 const pokeFor = (target: MessageTarget, author: string, stamp: Stamp, content: ReadonlyArray<object>): Action => {
   const { id: chat, threadId } = target
   const reply = { content, author, sent: stamp.sent, blob: null }
   const essay = { ...reply, kind: "/chat", meta: null }
-  if (isNest(chat)) {
-    const post = threadId ? { reply: { id: threadId, action: { add: reply } } } : { add: essay }
-    const json = { channel: { nest: chat, action: { post } } }
-    return { action: "poke", app: "channels", mark: "channel-action-2", json }
-  }
-  const id = `${author}/${stamp.id}`
-  const diff = threadId
-    ? { id: threadId, delta: { reply: { id, meta: null, delta: { add: { "reply-essay": reply, time: null } } } } }
-    : { id, delta: { add: { essay, time: null } } }
-  return { action: "poke", app: "chat", mark: "chat-dm-action-2", json: { ship: chat, diff } }
+  if (isNest(chat))
+    return inChannel(chat, threadId ? { reply: { id: threadId, action: { add: reply } } } : { add: essay })
+  const add = threadId ? { "reply-essay": reply, time: null } : { essay, time: null }
+  return inDirect(chat, `${author}/${stamp.id}`, threadId, { add })
 }
+
+const reactionPoke = ({ target, messageId: id, emoji: react, remove }: OwnReaction, ship: string): Action => {
+  const threadId = target.threadId === id ? undefined : target.threadId
+  if (!isNest(target.id)) {
+    return inDirect(target.id, id, threadId, remove ? { "del-react": ship } : { "add-react": { author: ship, react } })
+  }
+  const action = remove ? { "del-react": { id, ship } } : { "add-react": { id, ship, react } }
+  return inChannel(target.id, threadId ? { reply: { id: threadId, action } } : action)
+}
+
+/** Opens an Eyre channel with a poke among its actions, and waits for the answer in which `select` finds something. */
+const exchange = <A>(
+  ship: Ship,
+  target: MessageTarget,
+  actions: ReadonlyArray<Action>,
+  withinMs: number,
+  select: (answer: Answer) => A | undefined
+): Effect.Effect<A, ChannelError> =>
+  Effect.gen(function* () {
+    const channel = yield* ship.open(actions)
+    const outcomes = yield* makeCorrelator<Effect.Effect<A, ChannelError>>(`The host of ${target.id}`)
+    const settle = (answer: Answer) => {
+      if (answer.response === "poke" && answer.err !== undefined) {
+        const message = `The ship refused it. Has it joined ${target.id}? ${answer.err.slice(0, 300)}`
+        return outcomes.answer("poke", new ChannelError({ kind: "permission", message }))
+      }
+      const found = select(answer)
+      return found === undefined ? Effect.void : outcomes.answer("poke", Effect.succeed(found))
+    }
+    const watch = channel
+      .read((answers) => Effect.forEach(answers, settle, { discard: true }))
+      .pipe(
+        Effect.match({ onSuccess: () => "The ship hung up", onFailure: ({ message }) => message }),
+        Effect.flatMap((message) => new ChannelError({ kind: "unknown", message }))
+      )
+    return yield* Effect.flatten(outcomes.request("poke", watch, withinMs))
+  }).pipe(Effect.scoped)
 
 const isOurs = (post: Post, target: MessageTarget, self: string, { sent }: Stamp): boolean =>
   post.chat === target.id && authorOf(post) === self && post.essay.sent === sent
@@ -77,25 +122,25 @@ export const makeSender = (ship: Ship, store: ChannelStore, confirmWithinMs: num
     }
     const [self, stamp] = [yield* ship.name, yield* stampOf(unit)]
     const poke = pokeFor(target, self, stamp, storyOf(unit.payload))
-    const channel = yield* ship.open([{ action: "subscribe", app: poke.app, path: "/v4" }, poke])
-    const outcomes = yield* makeCorrelator<Post | ChannelError>(`The host of ${target.id}`)
-    const settle = ({ response, json, err }: Answer) => {
-      if (response === "poke" && err !== undefined) {
-        const message = `The ship refused the post. Has it joined ${target.id}? ${err.slice(0, 300)}`
-        return outcomes.answer("post", new ChannelError({ kind: "permission", message }))
-      }
-      const post = postIn(json)
-      return post && isOurs(post, target, self, stamp) ? outcomes.answer("post", post) : Effect.void
-    }
-    const watch = channel
-      .read((answers) => Effect.forEach(answers, settle, { discard: true }))
-      .pipe(
-        Effect.match({ onSuccess: () => "The ship hung up", onFailure: ({ message }) => message }),
-        Effect.flatMap((message) => new ChannelError({ kind: "unknown", message }))
-      )
-    const outcome = yield* outcomes.request("post", watch, confirmWithinMs)
-    return ChannelError.is(outcome) ? yield* outcome : { platformMessageId: outcome.id, threadId: outcome.threadId }
-  }, Effect.scoped),
+    const actions = [{ action: "subscribe", app: poke.app, path: "/v4" } as const, poke]
+    const post = yield* exchange(ship, target, actions, confirmWithinMs, ({ json }) => {
+      const found = postIn(json)
+      return found && isOurs(found, target, self, stamp) ? found : undefined
+    })
+    return { platformMessageId: post.id, threadId: post.threadId }
+  }),
+
+  // A ship has one reaction on a post, and a removal names none. So it is made only if that one is still `emoji`.
+  react: Effect.fnUntraced(function* (reaction) {
+    const { target, messageId, emoji, remove } = reaction
+    const key = `ours:${target.id}:${messageId}`
+    if (remove && (yield* store.get(key)) !== emoji) return
+    const poke = reactionPoke(reaction, yield* ship.name)
+    yield* exchange(ship, target, [poke], confirmWithinMs, (answer) =>
+      answer.response === "poke" ? answer : undefined
+    )
+    yield* remove ? store.remove(key) : store.set(key, emoji)
+  }),
 
   // A post that waits for a host that is away is in no listing, so finding none proves nothing.
   reconcileUnknownSend: Effect.fnUntraced(function* ({ message: { target }, firstAttemptAt }, unit) {

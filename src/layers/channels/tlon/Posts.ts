@@ -1,11 +1,11 @@
 /** The many shapes in which the `chat` and `channels` apps show a post, read into one. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { type ChannelError, readAs } from "../../../channel-message.js"
+import { apiPath, type ChannelError, readAs } from "../../../channel-message.js"
 import type { Ship } from "./Ship.js"
 import { dotted, pathTime, timeOf } from "./Time.js"
 
-const Essay = Schema.Struct({
+export const Essay = Schema.Struct({
   content: Schema.Array(Schema.Unknown),
   /** A bot has a profile. */
   author: Schema.Union(
@@ -13,9 +13,11 @@ const Essay = Schema.Struct({
     Schema.Struct({ ship: Schema.String, nickname: Schema.NullishOr(Schema.String) })
   ),
   sent: Schema.Number,
-  kind: Schema.optional(Schema.String)
+  kind: Schema.optional(Schema.String),
+  /** JSON that lists its files. */
+  blob: Schema.optionalWith(Schema.String, { nullable: true })
 })
-type Essay = typeof Essay.Type
+export type Essay = typeof Essay.Type
 
 /** A message, in a direct chat (`~ship`) or a channel (`chat/~host/name`). */
 export interface Post {
@@ -26,7 +28,8 @@ export interface Post {
 }
 
 /** The ship that a post says it is from. */
-export const authorOf = ({ essay: { author } }: Post): string => (typeof author === "string" ? author : author.ship)
+export const authorOf = ({ essay: { author } }: Pick<Post, "essay">): string =>
+  typeof author === "string" ? author : author.ship
 
 /** Whether an id is a direct chat's. */
 export const isShip = (id: string): boolean => /^~[a-z]{3}([a-z]{3}(--?[a-z]{6})*)?$/.test(id)
@@ -35,7 +38,7 @@ export const isShip = (id: string): boolean => /^~[a-z]{3}([a-z]{3}(--?[a-z]{6})
 export const isNest = (id: string): boolean => /^chat\/~[a-z-]+\/[\w.~-]+$/.test(id)
 
 /** A direct message's id has its author in front. */
-const canonical = (id: string): string => id.replace(/(?<![\d.])[\d.]+$/, dotted)
+export const canonical = (id: string): string => id.replace(/(?<![\d.])[\d.]+$/, dotted)
 
 const post = (chat: string, id: string, essay: Essay, threadId?: string): Post => ({
   chat,
@@ -45,54 +48,10 @@ const post = (chat: string, id: string, essay: Essay, threadId?: string): Post =
 })
 
 const Seal = Schema.Struct({ id: Schema.String, replies: Schema.Unknown })
-const Stored = Schema.Struct({ seal: Seal, essay: Essay, revision: Schema.optional(Schema.String) })
-const StoredReply = Schema.Struct({ seal: Seal, "reply-essay": Essay, revision: Schema.optional(Schema.String) })
+const Stored = Schema.Struct({ seal: Seal, essay: Essay })
+const StoredReply = Schema.Struct({ seal: Seal, "reply-essay": Essay })
 const readStored = readAs(Stored)
 const readStoredReply = readAs(StoredReply)
-
-const readDirect = readAs(
-  Schema.Struct({
-    whom: Schema.String,
-    id: Schema.String,
-    response: Schema.Struct({
-      add: Schema.optional(Schema.Struct({ essay: Essay })),
-      reply: Schema.optional(
-        Schema.Struct({ id: Schema.String, delta: Schema.Struct({ add: Schema.Struct({ "reply-essay": Essay }) }) })
-      )
-    })
-  })
-)
-
-const readChannel = readAs(
-  Schema.Struct({
-    nest: Schema.String,
-    response: Schema.Struct({
-      post: Schema.Struct({
-        id: Schema.String,
-        "r-post": Schema.Struct({
-          set: Schema.optional(Stored),
-          reply: Schema.optional(Schema.Struct({ "r-reply": Schema.Struct({ set: StoredReply }) }))
-        })
-      })
-    })
-  })
-)
-
-/** The new post that a fact on `/v4` tells of, if it does. An edit has a later revision. */
-export const postIn = (fact: unknown): Post | undefined => {
-  const direct = readDirect(fact)
-  if (direct) {
-    const { whom, id, response } = direct
-    if (response.reply) return post(whom, response.reply.id, response.reply.delta.add["reply-essay"], id)
-    return response.add && post(whom, id, response.add.essay)
-  }
-  const channel = readChannel(fact)
-  if (!channel) return undefined
-  const { id, "r-post": change } = channel.response.post
-  const reply = change.reply?.["r-reply"].set
-  if (reply?.revision === "0") return post(channel.nest, reply.seal.id, reply["reply-essay"], id)
-  return change.set?.revision === "0" ? post(channel.nest, id, change.set.essay) : undefined
-}
 
 const ByTime = Schema.Record({ key: Schema.String.pipe(Schema.pattern(/^[\d.]+$/)), value: Schema.Unknown })
 const readByTime = readAs(ByTime)
@@ -120,3 +79,28 @@ export const postsSince = (ship: Ship, from: number): Effect.Effect<ReadonlyArra
     Effect.forEach(["/chat/v4", "/channels/v6"], (app) => ship.scry(Changes, `${app}/changes/${pathTime(from)}`)),
     (apps) => apps.flatMap((chats) => Object.entries(chats).map(([chat, posts]) => postsAmong(chat, posts ?? {}, from)))
   )
+
+/** A chat's post `id`, or its reply `replyId`. There is none if it has been deleted. */
+export const fetchPost = (
+  ship: Ship,
+  chat: string,
+  id: string,
+  replyId?: string
+): Effect.Effect<Essay | undefined, ChannelError> => {
+  const [author = "", time = ""] = id.split("/")
+  const path = isShip(chat)
+    ? apiPath`/chat/v4/dm/${chat}/writs/writ/id/${author}/${time}`
+    : `/channels/v5/${chat}${apiPath`/posts/post/${id}`}`
+  return ship.scry(Schema.Unknown, path).pipe(
+    Effect.map((entry) => {
+      const found = readStored(entry)
+      if (replyId === undefined) return found?.essay
+      const replies = Object.values(readByTime(found?.seal.replies) ?? {}).map(readStoredReply)
+      return replies.find((reply) => reply && canonical(reply.seal.id) === replyId)?.["reply-essay"]
+    }),
+    Effect.catchIf(
+      ({ kind }) => kind === "not_found",
+      () => Effect.succeed(undefined)
+    )
+  )
+}

@@ -59,8 +59,7 @@ const wrapping = new Map<string, (inner: string) => string>([
   ["sect", (role) => `@${role || "all"}`],
   ["inline-code", (code) => `\`${code}\``],
   ["blockquote", (quote) => `${quote.trimEnd().replace(/^/gm, "> ")}\n`],
-  ["item", (item) => `- ${item.trimEnd()}\n`],
-  ["cite", () => "[a reference]"]
+  ["item", (item) => `- ${item.trimEnd()}\n`]
 ])
 
 /** The fields that hold no words of the writer's. */
@@ -75,6 +74,7 @@ const wordsOf = (node: unknown, self: string, depth: number): string => {
   if (!Predicate.isRecord(node) || node.ship === self) return ""
   const { href, content, code, tag } = node
   if (Predicate.isString(href)) return !content || content === href ? href : `${inner(content)} (${href})`
+  if (Predicate.isBoolean(node.checked)) return `[${node.checked ? "x" : " "}] ${inner(content)}`
   if (Predicate.isString(code)) return `\n\`\`\`${inner(node.lang)}\n${code}\n\`\`\`\n`
   if (Predicate.isString(tag) && content === undefined) return tag
   return Object.entries(node)
@@ -84,7 +84,7 @@ const wordsOf = (node: unknown, self: string, depth: number): string => {
     .join("")
 }
 
-/** A story as text, without its mentions of `self`. An image is its address. */
+/** A story as text, without its mentions of `self`. */
 export const textOf = (story: ReadonlyArray<unknown>, self: string): string =>
   story
     .map((verse) => wordsOf(verse, self, 0).replace(/\n$/, ""))

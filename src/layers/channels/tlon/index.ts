@@ -9,13 +9,14 @@ import {
   Dialects,
   defineChannel,
   defineChannelMessageAdapter,
+  downloadPublic,
   Secret,
   TimeSpan,
   withDefault
 } from "../../../channel-message.js"
-import { listen, normalize } from "./Inbound.js"
+import { type Heard, listen, translation } from "./Inbound.js"
 import { makeSender, makeStamper } from "./Outbound.js"
-import { type Post, postsSince } from "./Posts.js"
+import { postsSince } from "./Posts.js"
 import { shipAt } from "./Ship.js"
 
 const Config = Schema.Struct({
@@ -44,12 +45,15 @@ export const tlon: ChannelDefinition<typeof Config.Encoded> = defineChannel({
   config: Config,
   make: Effect.fnUntraced(function* ({ url, code, modelSignature, confirmWithin }, host) {
     const ship = yield* shipAt(host.http, url, code)
-    return defineChannelMessageAdapter<Post>({
+    return defineChannelMessageAdapter<Heard>({
       capabilities: {
         // A ship takes 256 KB of its own encoding, which a long run of small styles inflates many times over.
         text: { maxLength: 10_000, unit: "byte" },
         attachments: { upload: false, remoteUrl: true, maxCaptionLength: 10_000 },
         threads: { reply: false, nativeThread: true },
+        reactions: true,
+        events: { edit: true, deletion: true, reaction: true },
+        reads: ["quote", "quotedFile", "threadRoot", "transcript", "unreadable"],
         delivery: { receiptRequired: true, settleMs: 30_000 }
       },
       account: Effect.map(ship.name, (id) => ({ id, name: id })),
@@ -60,7 +64,11 @@ export const tlon: ChannelDefinition<typeof Config.Encoded> = defineChannel({
         prepare: makeStamper()
       },
       send: makeSender(ship, host.store, Duration.toMillis(confirmWithin)),
-      receive: { listen: (inlet) => listen(ship, inlet), normalize: (post, { id }) => normalize(post, id, host) }
+      receive: {
+        ...translation(ship, host),
+        listen: (inlet) => listen(ship, host.store, inlet),
+        download: ({ ref = "" }, maxBytes) => downloadPublic(host.http, ref, maxBytes, url)
+      }
     })
   })
 })

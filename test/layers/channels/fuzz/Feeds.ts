@@ -2,7 +2,7 @@
 import { Schema } from "effect"
 import { Row } from "../../../../src/layers/channels/imessage/Rows.js"
 import { HistoryPage, Members } from "../../../../src/layers/channels/matrix/Events.js"
-import { postIn } from "../../../../src/layers/channels/tlon/Posts.js"
+import { changeIn } from "../../../../src/layers/channels/tlon/Facts.js"
 import { readJson } from "./Mutants.js"
 import type { Platform } from "./Platform.js"
 
@@ -92,12 +92,15 @@ const inChannel = (change: object) => ({ nest: "chat/~nec/ops", response: { post
 const stored = { seal: { id: "1702", replies: {} }, revision: "0" }
 const tlon: Platform = {
   self: "~zod",
-  read: (json) => postIn(JSON.parse(json)),
+  read: (json) => changeIn(JSON.parse(json)),
   payloads: {
     direct: { whom: "~nec", id: "~nec/170.141", response: { add: { essay } } },
     post: inChannel({ set: { ...stored, essay: { ...essay, content: story } } }),
     reply: inChannel({
-      reply: { "r-reply": { set: { ...stored, "reply-essay": { ...essay, author: { ship: "~bus", nickname: "B" } } } } }
+      reply: {
+        id: "1702",
+        "r-reply": { set: { ...stored, "reply-essay": { ...essay, author: { ship: "~bus", nickname: "B" } } } }
+      }
     })
   }
 }

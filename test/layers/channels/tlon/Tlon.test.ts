@@ -62,11 +62,9 @@ describe.concurrent("Tlon", () => {
       { inline: [{ ship: bot }, " see ", { link: { href: "https://example.com", content: "this" } }, { break: null }] },
       { block: { listing: { list: { type: "unordered", items, contents: [] } } } },
       { block: { code: { code: "x = 1", lang: "py" } } },
-      { block: { image: { src: "https://example.com/a.png", alt: "a", width: 1, height: 1 } } }
+      { inline: [{ task: { checked: true, content: ["done"] } }] }
     ]
-    expect(textOf(story, bot)).toBe(
-      "see this (https://example.com)\n- one\n- ~zod\n\n```py\nx = 1\n```\nhttps://example.com/a.png"
-    )
+    expect(textOf(story, bot)).toBe("see this (https://example.com)\n- one\n- ~zod\n\n```py\nx = 1\n```\n[x] done")
   })
 
   it.scopedLive("signs with the model, and joins the thread, when another process finishes the send", () =>
@@ -114,19 +112,45 @@ describe.concurrent("Tlon", () => {
     })
   )
 
-  it.scopedLive("skips edits, acknowledges events, and ends when a subscription does", () =>
+  it.scopedLive("acknowledges events, and ends when a subscription does", () =>
     Effect.gen(function* () {
       const { fake, inlet, listening, heard } = yield* open()
       const listener = yield* listening
-      const post = fake.say(nest, ["0"])
-      const set = { ...fake.stored(post), revision: "1" }
-      fake.give("channels", { nest, response: { post: { id: "1", "r-post": { set } } } })
-      for (let n = 1; n < 30; n++) fake.say(nest, [`${n}`])
+      for (let n = 0; n < 30; n++) fake.say(nest, [`${n}`])
       yield* heard(30)
       yield* eventually(() => [...fake.channels.values()][0]!.acknowledged >= 20)
       fake.give("chat", {}, "quit")
       expect(yield* Effect.flip(listener)).toMatchObject({ kind: "transient" })
       expect(inlet.events).toHaveLength(30)
+    })
+  )
+
+  it.scopedLive("reads a file that has no words, and fetches a cited reply through its post", () =>
+    Effect.gen(function* () {
+      const { fake, listening, heard, receive } = yield* open()
+      yield* listening
+      const root = fake.say(nest, ["A thread"])
+      const blob = JSON.stringify([
+        { type: "file", version: 1, fileUri: "https://s3.example/1", name: "a.pdf", size: 3 }
+      ])
+      const reply = fake.say(nest, [], root.id, { content: [], blob })
+      const cite = { chan: { nest, where: `/msg/${root.id}/${reply.id}`.replaceAll(".", "") } }
+      fake.say(nest, [], undefined, { content: [{ block: { cite } }, { inline: ["this"] }] })
+      const [, withFile, citing] = yield* heard(3)
+      const attachments = [{ kind: "file", name: "a.pdf", ref: "https://s3.example/1" }]
+      expect(withFile).toMatchObject({ body: undefined, attachments })
+      const wanted = { kind: "reply", id: citing.relation.replyToId } as const
+      expect(yield* receive.fetchQuote!(citing, wanted)).toMatchObject({ senderName: ann, attachments })
+    })
+  )
+
+  it.scopedLive("removes its reaction only while that is the one that it is asked to remove", () =>
+    Effect.gen(function* () {
+      const { fake, adapter } = yield* open()
+      const post = fake.say(nest, ["hi"])
+      for (const change of [{ emoji: "👀" }, { emoji: "👍" }, { emoji: "👀", remove: true }])
+        yield* adapter.send.react!({ target: channel, messageId: post.id, ...change })
+      expect(post.reacts).toEqual({ [bot]: "👍" })
     })
   )
 
