@@ -29,12 +29,13 @@ const seal = (keys: Keys, rumor: Rumor, reader: string) =>
   orNoKey(readSealed({ id: rumor.id, reader, wrap: keys.wrap(rumor, reader), copy: keys.wrap(rumor, keys.self) }))
 
 /** Wraps each unit once, so that every try sends the same event and a relay knows a repeat. */
-export const makeSealer = (keys: Keys): NonNullable<MessageRenderAdapter["prepare"]> => {
+export const makeSealer = (keys: Keys, openedAt: number): NonNullable<MessageRenderAdapter["prepare"]> => {
   const latest = new Map<string, number>()
   /** Clients order by the second, and equal texts in one second are one message. So each gets a second of its own. */
   const nextSecond = (reader: string, now: number) => {
     for (const [other, second] of latest) if (second < now) latest.delete(other)
-    const second = (latest.get(reader) ?? now - 1) + 1
+    // The gateway before this one may have used the second in which this one began.
+    const second = (latest.get(reader) ?? Math.max(now - 1, Math.floor(openedAt / 1000))) + 1
     latest.set(reader, second)
     return second
   }

@@ -1,3 +1,4 @@
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
@@ -64,7 +65,10 @@ export const nostr: ChannelDefinition<typeof Config.Encoded> = defineChannel({
       },
       account: Effect.succeed({ id: npub, name: npub }),
       probe: Effect.firstSuccessOf(relays.map((url) => Effect.scoped(openRelay(url, keys)))),
-      render: { dialect: { ...Dialects.plain, counted: (text) => JSON.stringify(text) }, prepare: makeSealer(keys) },
+      render: {
+        dialect: { ...Dialects.plain, counted: (text) => JSON.stringify(text) },
+        prepare: makeSealer(keys, yield* Clock.currentTimeMillis)
+      },
       send: makeSender({ keys, relays, known, store, scope: yield* Effect.scope }),
       receive: {
         listen: makeListener(keys, relays, known),
