@@ -70,11 +70,11 @@ const readMessage = readOrFail(
     interactive: optionalStruct({ button_reply: choice, list_reply: choice }),
     reaction: optionalStruct({ message_id: Schema.String, emoji: text }),
     edit: optionalStruct({ original_message_id: Schema.String, message: Content }),
-    revoke: optionalStruct({ original_message_id: Schema.String })
+    revoke: optionalStruct({ original_message_id: Schema.String }),
+    /** The person has changed their number, and these are their new ids. */
+    system: optionalStruct({ wa_id: text, user_id: text })
   })
 )
-
-const asksNothing = new Set(["system", "request_welcome"])
 
 const tenYearsMs = 3650 * 86_400_000
 
@@ -101,13 +101,19 @@ export const normalize = (host: ChannelHost): MessageReceiveAdapter<WhatsAppEven
     const message = yield* readMessage(event.message)
     const { id, from, from_user_id, reaction, edit, revoke } = message
     // A group's message must not pass for a direct one.
-    if (message.group_id !== undefined || asksNothing.has(message.type)) return undefined
+    if (message.group_id !== undefined || message.type === "request_welcome") return undefined
     const contact = event.contacts.find((each) => (from ? each.wa_id === from : each.user_id === from_user_id))
     const [first, ...aliases] = yield* namesOf(host, from, from_user_id ?? contact?.user_id)
     if (first === undefined) return undefined
     const target = { kind: "direct", id: first } as const
     const sender = { id: asListed(settings, first, ...aliases), name: contact?.profile?.name }
 
+    if (message.type === "system") {
+      const id = message.system?.wa_id || message.system?.user_id
+      return id && ![first, ...aliases].includes(id)
+        ? { _tag: "ChatMoved", target, to: { kind: "direct", id } }
+        : undefined
+    }
     if (revoke) return { _tag: "Deletion", id: revoke.original_message_id, target }
     if (reaction) {
       // A removal does not say which emoji it was.

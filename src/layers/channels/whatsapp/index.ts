@@ -47,7 +47,7 @@ const capabilities: MessageCapabilities = {
   threads: { reply: true },
   buttons: true,
   reactions: true,
-  events: { edit: true, deletion: true, reaction: true },
+  events: { edit: true, deletion: true, reaction: true, chatMoved: true },
   reads: ["quote", "quotedFile", "forward", "location", "contact", "sticker", "linkCard", "unreadable"],
   delivery: { receiptRequired: true },
   // One message in 6 s to each person on average, with bursts allowed.

@@ -47,6 +47,13 @@ export const whatsAppFixture: ConformanceFixture = async (gateway) => {
     delete: (_, original_message_id) => fake.write({ type: "revoke", revoke: { original_message_id } }),
     react: (_, { id }, { emoji, remove }) =>
       fake.write({ type: "reaction", reaction: { message_id: id, emoji: remove ? undefined : emoji } }),
+    moveChat: async () => {
+      await fake.write({
+        type: "system",
+        system: { type: "user_changed_number", body: "Changed", wa_id: "16505550199" }
+      })
+      return { kind: "direct", id: "16505550199" }
+    },
     reactionsOn: async (_, id) => [fake.reactions.get(id)].flatMap((emoji) => emoji || []),
     share: (_, content) => fake.write(messageWith(content, fake)),
     refusals: {
