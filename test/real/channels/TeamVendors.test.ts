@@ -118,7 +118,7 @@ it("discord.js identifies with the fake, resumes after a cut, and posts a file u
   expect(fake.visible("11")).toMatchObject([{ attachments: [{ filename: "a.txt", size: 5 }] }])
 })
 
-it("Mattermost's own client posts, pages, patches and deletes on the fake", async () => {
+it("Mattermost's own client posts, pages, patches, reacts and deletes on the fake", async () => {
   const fake = await started(new FakeMattermost())
   const client = new Client4()
   client.setUrl(fake.url)
@@ -131,6 +131,11 @@ it("Mattermost's own client posts, pages, patches and deletes on the fake", asyn
     order: [first.id],
     posts: { [first.id]: { message: "edited", props: { key: "k" } } }
   })
+  expect((await client.getPost(first.id)).edit_at).toBeGreaterThan(0)
+  await client.addReaction(fake.bot.id, first.id, "+1")
+  expect(fake.reactions.size).toBe(1)
+  await client.removeReaction(fake.bot.id, first.id, "+1")
+  expect(fake.reactions.size).toBe(0)
   await client.deletePost(second.id)
   expect((await client.getPosts(channel_id)).order).toEqual([first.id])
   expect((await client.getAllTeamsChannels()).map(({ id }) => id)).toContain(channel_id)

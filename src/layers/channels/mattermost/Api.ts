@@ -16,6 +16,7 @@ const File = Schema.Struct({ id: Schema.String, name: Schema.String, size: Schem
 export const Post = Schema.Struct({
   id: Schema.String,
   create_at: Schema.Number,
+  edit_at: Schema.optional(Schema.Number),
   user_id: Schema.String,
   channel_id: Schema.String,
   root_id: Schema.String,
@@ -43,11 +44,15 @@ const PostList = Schema.Struct({
 
 const readError = readAs(Schema.Struct({ id: Schema.String, message: Schema.String }))
 
-// These come with 400, though nothing is wrong with the post.
+// The statuses of these do not say what they mean.
 const refusals: Readonly<Record<string, ApiRefusal>> = {
   "api.post.create_post.can_not_post_to_deleted.error": { kind: "permission" },
   "api.post.update_post.permissions_time_limit.app_error": { kind: "permission" },
-  "api.post.create_post.root_id.app_error": { kind: "not_found" }
+  "api.post.patch_post.can_not_update_post_in_deleted.error": { kind: "permission" },
+  "api.file.attachments.disabled.app_error": { kind: "invalid_payload" },
+  "app.emoji.get_by_name.no_result": { kind: "invalid_payload" },
+  "api.post.create_post.root_id.app_error": { kind: "not_found" },
+  "api.post.create_post.channel_root_id.app_error": { kind: "not_found" }
 }
 
 const badToken = "the token is wrong or revoked. Create one under Integrations > Bot Accounts"
@@ -58,13 +63,37 @@ export const mattermostApi = (http: HttpService, url: string, headers: Readonly<
     platform: "Mattermost",
     baseUrl: `${url}/api/v4`,
     headers,
-    refusal: (body, { status }) => {
+    refusal: (body, response) => {
+      const { status } = response
+      // The server opens a list of channels before it finds that there are none, and then writes its error behind that.
+      if (body === undefined && /^\[\s*\{"id":"app\.channel\.get_channels\.not_found/.test(response.text()))
+        return { kind: "not_found", message: "the bot is in no channel" }
       if (status === 401) return { message: badToken }
       if (status === 429) return { scope: "account" }
       const error = status >= 400 ? readError(body) : undefined
       return error && { message: `${error.message} (${error.id})`, ...refusals[error.id] }
     }
   })
+
+export const Channel = Schema.Struct({ id: Schema.String, type: Schema.String, last_post_at: Schema.Number })
+export type Channel = typeof Channel.Type
+
+export const orIfMissing = <A, B>(
+  call: Effect.Effect<A, ChannelError>,
+  otherwise: B
+): Effect.Effect<A | B, ChannelError> =>
+  Effect.catchIf(
+    call,
+    ({ kind }) => kind === "not_found",
+    () => Effect.succeed(otherwise)
+  )
+
+/** The channels and direct chats that the bot is in. */
+export const ownChannels = (api: JsonApi): Effect.Effect<ReadonlyArray<Channel>, ChannelError> =>
+  orIfMissing(api(Schema.Array(Channel), { method: "GET", path: "/users/me/channels" }), [])
+
+export const postById = (api: JsonApi, id: string): Effect.Effect<Post, ChannelError> =>
+  api(Post, { method: "GET", path: apiPath`/posts/${id}` })
 
 export const pageSize = 100
 

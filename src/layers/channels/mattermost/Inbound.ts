@@ -1,93 +1,63 @@
+/** From the server's events to ours. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type * as Scope from "effect/Scope"
 import {
   type Account,
-  attachmentKind,
-  type ChannelError,
-  type History,
+  decodeOrigin,
+  type InboundEvent,
   type InboundMessage,
-  type Inlet,
-  type JsonApi,
-  makeWatermark,
+  type MessageOrigin,
+  type MessageReceiveAdapter,
   namedInText,
-  openSocket,
-  parseJson,
   readAs,
+  readOrFail,
   roomOrThread,
   withoutAddress
 } from "../../../channel-message.js"
-import { Post, Prop, postsBefore } from "./Api.js"
+import { emojiOfName } from "../sdk/message/EmojiNames.js"
+import { Post, Prop } from "./Api.js"
+import { pressIn } from "./Buttons.js"
+import { filesOf, forwardedIn, wordsOf } from "./Content.js"
+import type { Heard } from "./Listener.js"
 
-const Posted = Schema.Struct({
-  post: Schema.parseJson(Post),
-  channel_type: Schema.String,
-  sender_name: Schema.optional(Schema.String)
+const text = Schema.optional(Schema.String)
+
+/** The socket gives a post as JSON text, and history as an object. */
+const AboutPost = Schema.Struct({
+  post: Schema.Union(Schema.parseJson(Post), Post),
+  channel_type: text,
+  sender_name: text
 })
+const readPost = readOrFail(AboutPost, "The post")
 
-/** A post, with what is known of its channel. */
-export type Heard = typeof Posted.Type
-
-const readPosted = readAs(Schema.Struct({ event: Schema.Literal("posted"), data: Posted }))
-const Channel = Schema.Struct({ id: Schema.String, type: Schema.String, last_post_at: Schema.Number })
-
-/** The post that a frame holds, if any. */
-export const heardIn = (frame: string): ReadonlyArray<Heard> => {
-  const posted = readPosted(parseJson(frame))
-  return posted ? [posted.data] : []
-}
-
-const historyOf = (api: JsonApi): History<typeof Channel.Type, Heard> => ({
-  chats: (from) =>
-    Effect.map(api(Schema.Array(Channel), { method: "GET", path: "/users/me/channels" }), (channels) =>
-      channels.filter((channel) => channel.last_post_at > from).sort((a, b) => b.last_post_at - a.last_post_at)
-    ),
-  missed: ({ id, type }, from) =>
-    Effect.map(postsBefore(api, id), (posts) =>
-      posts.flatMap((post) => (post.create_at > from ? [{ post, channel_type: type }] : [])).reverse()
-    )
-})
-
-/** Holds the socket. Its replay buffer does not outlast a restart, so every gap is filled from history. */
-export const listen = (
-  api: JsonApi,
-  url: string,
-  headers: Readonly<Record<string, string>>,
-  inlet: Inlet<Heard>
-): Effect.Effect<never, ChannelError, Scope.Scope> =>
-  Effect.gen(function* () {
-    const socket = yield* openSocket({ url: `${url}/api/v4/websocket`, headers })
-    // The server accepts a socket with any token, but greets only a good one. REST says what is wrong with a bad one.
-    yield* Effect.tapError(socket.next, () => api(Schema.Unknown, { method: "GET", path: "/users/me" }))
-    const watermark = makeWatermark(historyOf(api))
-    yield* watermark.catchUp(inlet)
-    while (true) {
-      const posts = (yield* socket.nextBatch).flatMap(heardIn)
-      yield* posts.length > 0 ? watermark.deliver(inlet, posts) : inlet.alive
-    }
-  })
-
-/** A forward is a link to a post. The server adds that post if we may read its channel. */
-const readLinkedPost = readAs(
+const readReaction = readOrFail(
   Schema.Struct({
-    type: Schema.Literal("permalink"),
-    data: Schema.Struct({ post: Schema.Struct({ message: Schema.String, user_id: Schema.String }) })
-  })
+    reaction: Schema.parseJson(
+      Schema.Struct({ user_id: Schema.String, post_id: Schema.String, emoji_name: Schema.String })
+    ),
+    channel_type: text
+  }),
+  "The reaction"
 )
 
-export const normalize = (
-  { post, channel_type, sender_name }: Heard,
+/** Only the user who was removed is told the channel's id. */
+const readRemoval = readOrFail(Schema.Struct({ channel_id: text }), "The removal")
+
+const messageOf = (
+  { post, channel_type, sender_name }: typeof AboutPost.Type,
   { id: self, name: username = self }: Account,
   replyInThread: boolean
-): InboundMessage | undefined => {
-  if (post.type.startsWith("system_")) return undefined
+): InboundMessage => {
   const { id, message, user_id } = post
   const props = post.props ?? {}
   const chat = { id: post.channel_id, isDirect: channel_type === "D" }
   const target = roomOrThread(chat, post.root_id || undefined, replyInThread ? id : undefined)
   // A webhook posts under its creator's id, and must not borrow that person's standing.
   const isWebhook = props.from_webhook === "true"
-  const linked = (post.metadata?.embeds ?? []).flatMap((embed) => readLinkedPost(embed)?.data.post ?? [])
+  const linked = forwardedIn(post)
+  const files = [post, ...linked].flatMap(filesOf)
+  // Such a post has no content until its reader reveals it, which starts its timer.
+  const isConcealed = post.type === "burn_on_read"
   return {
     id,
     target,
@@ -98,15 +68,42 @@ export const normalize = (
       isSelf: user_id === self
     },
     timestamp: post.create_at,
-    body: { text: withoutAddress(message, [`@${username}`], target) },
-    forwarded: linked.length > 0 ? linked.map((each) => ({ text: each.message, senderName: each.user_id })) : undefined,
-    attachments: post.metadata?.files?.map(({ id: ref, name, size, mime_type: mimeType }) => ({
-      kind: attachmentKind(mimeType),
-      name,
-      mimeType,
-      size,
-      ref
-    })),
+    body: isConcealed ? undefined : { text: wordsOf(post, withoutAddress(message, [`@${username}`], target)) },
+    forwarded:
+      linked.length > 0 ? linked.map((each) => ({ text: wordsOf(each), senderName: each.user_id })) : undefined,
+    attachments: files.length > 0 ? files : undefined,
+    unreadable: isConcealed ? ["a burn-on-read message"] : undefined,
     mentioned: namedInText(message, username).isNamed
   }
 }
+
+const tryPost = readAs(AboutPost)
+
+export const originIn = ({ data }: Heard): MessageOrigin | undefined =>
+  decodeOrigin(tryPost(data)?.post.props?.[Prop.origin])
+
+export const normalize = (replyInThread: boolean): MessageReceiveAdapter<Heard>["normalize"] =>
+  Effect.fnUntraced(function* ({ event, data, broadcast, eventId = "" }, account) {
+    if (event === "press") return yield* pressIn(data)
+    if (event === "user_removed") {
+      const { channel_id: id } = yield* readRemoval(data)
+      return id ? { _tag: "BotRemoved", eventId, target: { kind: "channel", id } } : undefined
+    }
+    if (event.startsWith("reaction_")) {
+      const { reaction, channel_type } = yield* readReaction(data)
+      const target = roomOrThread({ id: broadcast?.channel_id ?? "", isDirect: channel_type === "D" }, undefined)
+      const sender = { id: reaction.user_id, isSelf: reaction.user_id === account.id }
+      const emoji = [emojiOfName(reaction.emoji_name)]
+      const change = event === "reaction_added" ? { added: emoji } : { removed: emoji }
+      return { _tag: "Reaction", id: reaction.post_id, eventId, target, sender, ...change } satisfies InboundEvent
+    }
+
+    const about = yield* readPost(data)
+    const { id, type, edit_at } = about.post
+    if (type.startsWith("system_")) return undefined
+    const message = messageOf(about, account, replyInThread)
+    if (event === "posted") return message
+    if (event === "post_deleted") return { _tag: "Deletion", id, target: message.target }
+    // Pinning a post also counts as editing it, but leaves this time as it was.
+    return edit_at ? { ...message, _tag: "Edit", eventId: `${id}:${edit_at}` } : undefined
+  })

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import {
   apiPath,
-  type ChannelError,
+  ChannelError,
   type JsonApi,
   type MessageAttachment,
   type MessageSendAdapter,
@@ -10,9 +10,12 @@ import {
   postsNothing,
   type Reconciliation,
   type SentPart,
-  type UnitContext
+  type UnitContext,
+  type UnitPayload
 } from "../../../channel-message.js"
-import { Prop, pageSize, postsBefore } from "./Api.js"
+import { nameOfEmoji } from "../sdk/message/EmojiNames.js"
+import { Prop, pageSize, postById, postsBefore } from "./Api.js"
+import type { Buttons } from "./Buttons.js"
 
 const Made = Schema.Struct({ id: Schema.String })
 const Uploaded = Schema.Struct({ file_infos: Schema.Tuple(Made) })
@@ -30,14 +33,18 @@ export const openDirectChat =
       Effect.map(({ id }) => id)
     )
 
+/** A part's `raw` while its post has buttons. */
+const withButtons = "buttons"
+
 /** Puts the unit's key in the post's `props`, to find it by. */
 export const makeSender = (
   api: JsonApi,
   url: string,
   self: Effect.Effect<string, ChannelError>,
-  linkPreviews: boolean
+  { linkPreviews, buttons }: { readonly linkPreviews: boolean; readonly buttons: Buttons | undefined }
 ): MessageSendAdapter => {
-  const placed = (ctx: UnitContext, id: string): SentPart => ({
+  const placed = (ctx: UnitContext, id: string, payload: UnitPayload): SentPart => ({
+    raw: payload.buttons?.length ? withButtons : undefined,
     platformMessageId: id,
     threadId: ctx.message.target.threadId,
     url: url + apiPath`/_redirect/pl/${id}`
@@ -65,33 +72,50 @@ export const makeSender = (
         props: {
           [Prop.key]: ctx.idempotencyKey,
           [Prop.origin]: ctx.encodedOrigin,
-          // The server fetches no link of such a post. An edit leaves `props` as they are, so it holds for edits too.
+          attachments: payload.buttons && buttons?.attachmentsFor(target, payload.buttons),
+          // The server fetches no link of such a post. An edit keeps `props`, so it holds for edits too.
           unsafe_links: linkPreviews ? undefined : "true"
         },
         // This stops a slow first try from landing beside a second. It is not declared as a key, because the server
         // forgets it on a restart, which is just when responses get lost.
         pending_post_id: ctx.idempotencyKey
       }
-      return placed(ctx, (yield* api(Made, { path: "/posts", json })).id)
+      return placed(ctx, (yield* api(Made, { path: "/posts", json })).id, payload)
     }),
 
-    edit: Effect.fnUntraced(function* (_, part, { payload }) {
-      const path = apiPath`/posts/${yield* messageIdOf(part)}/patch`
-      yield* api(Made, { method: "PUT", path, json: { message: payload.text } })
-      return part
+    edit: Effect.fnUntraced(function* (ctx, part, { payload }) {
+      const id = yield* messageIdOf(part)
+      const attachments = buttons?.attachmentsFor(ctx.message.target, payload.buttons ?? []) ?? []
+      // A patch replaces all of `props` or none, so a change of buttons has to read the others first.
+      const changesButtons = attachments.length > 0 || part.raw === withButtons
+      const props = changesButtons ? { ...(yield* postsNothing(postById(api, id))).props, attachments } : undefined
+      yield* api(Made, { method: "PUT", path: apiPath`/posts/${id}/patch`, json: { message: payload.text, props } })
+      return { ...part, raw: attachments.length > 0 ? withButtons : part.raw }
+    }),
+
+    react: Effect.fnUntraced(function* ({ messageId: post_id, emoji, remove }) {
+      const [user_id, emoji_name] = [yield* self, nameOfEmoji(emoji)]
+      if (!/^[\w+-]{1,64}$/.test(emoji_name))
+        return yield* new ChannelError({ kind: "invalid_payload", message: `Mattermost has no reaction ${emoji}` })
+      yield* remove
+        ? api(Schema.Unknown, {
+            method: "DELETE",
+            path: apiPath`/users/${user_id}/posts/${post_id}/reactions/${emoji_name}`
+          })
+        : api(Schema.Unknown, { path: "/reactions", json: { user_id, post_id, emoji_name } })
     }),
 
     delete: Effect.fnUntraced(function* (_, part) {
       yield* api(Schema.Unknown, { method: "DELETE", path: apiPath`/posts/${yield* messageIdOf(part)}` })
     }),
 
-    reconcileUnknownSend: Effect.fnUntraced(function* (ctx) {
+    reconcileUnknownSend: Effect.fnUntraced(function* (ctx, { payload }) {
       const [author, key] = [yield* self, ctx.idempotencyKey]
       let before: string | undefined
       for (let page = 0; page < maxPages; page++) {
         const posts = yield* postsBefore(api, ctx.message.target.id, before)
         const found = posts.find(({ user_id, props }) => user_id === author && props?.[Prop.key] === key)
-        if (found) return { status: "sent", part: placed(ctx, found.id) }
+        if (found) return { status: "sent", part: placed(ctx, found.id, payload) }
         const oldest = posts.length < pageSize ? undefined : posts.at(-1)
         if (oldest === undefined || oldest.create_at < ctx.firstAttemptAt - clockSkewMs) return { status: "not_sent" }
         before = oldest.id

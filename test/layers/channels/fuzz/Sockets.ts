@@ -3,7 +3,7 @@ import { Schema } from "effect"
 import { getPublicKey } from "nostr-tools/pure"
 import * as Discord from "../../../../src/layers/channels/discord/Payloads.js"
 import { parseLine } from "../../../../src/layers/channels/irc/Line.js"
-import { heardIn } from "../../../../src/layers/channels/mattermost/Inbound.js"
+import { heardIn } from "../../../../src/layers/channels/mattermost/Listener.js"
 import { NostrEvent } from "../../../../src/layers/channels/nostr/Keys.js"
 import { embedded, readJson } from "./Mutants.js"
 import type { Platform } from "./Platform.js"
@@ -55,7 +55,11 @@ const post = embedded({
   root_id: "r",
   message: "@Helper hi",
   type: "",
-  props: { from_bot: "true", postrider_origin: { source: "external_bot" } },
+  props: {
+    attachments: [{ title: "Build", fields: [{ title: "Errors", value: 3 }] }],
+    from_bot: "true",
+    postrider_origin: { source: "external_bot" }
+  },
   metadata: { files: [{ id: "f", name: "a.png", size: 3, mime_type: "image/png" }] }
 })
 const mattermost: Platform = {

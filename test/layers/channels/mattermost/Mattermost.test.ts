@@ -1,9 +1,10 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
 import { mattermost } from "postrider/channels/mattermost"
-import { openAdapter } from "../../../support/Adapter.js"
+import { openAdapter, webhookRequest } from "../../../support/Adapter.js"
 import { eventually } from "../../../support/Eventually.js"
-import { FakeMattermost, mentionsIn } from "../../../support/FakeMattermost.js"
+import { FakeMattermost } from "../../../support/FakeMattermost.js"
+import { mattermostError, mentionsIn } from "../../../support/MattermostPosts.js"
 import { serve } from "../../../support/Serve.js"
 
 const setUp = (settings = {}) =>
@@ -132,6 +133,66 @@ it.scopedLive("a forwarded post is a quotation of its author", () =>
       body: { text: message },
       forwarded: [{ text: "/new", senderName: original.user_id }]
     })
+  })
+)
+
+it.scopedLive("a bot that is in no channel listens after a restart, and doctor says where it is missing", () =>
+  Effect.gen(function* () {
+    const { fake, adapter, inlet, connect } = yield* setUp({ groups: { "town-square": {} } })
+    expect(yield* adapter.checkSetup!).toMatchObject([{ detail: "The bot is not in the channel town-square" }])
+    fake.channels = []
+    expect(yield* adapter.checkSetup!).toMatchObject([{ detail: "The bot is in no channel" }])
+    yield* inlet.deliver([], String(Date.now() - 1000))
+    yield* connect
+  })
+)
+
+it.scopedLive("an edit in a chat that has been quiet is known to be direct, and a pin is no edit", () =>
+  Effect.gen(function* () {
+    const { fake, connect, heard } = yield* setUp()
+    const { id } = fake.say({ channel_id: fake.direct.id, message: "Monday" })
+    yield* connect
+    fake.edit(id, {})
+    fake.edit(id, { message: "Friday" })
+    expect(yield* heard(2)).toMatchObject([
+      undefined,
+      { _tag: "Edit", target: { kind: "direct" }, body: { text: "Friday" } }
+    ])
+  })
+)
+
+it.scopedLive(
+  "a button's proof holds for its own command and chat alone, and its removal keeps the post's other props",
+  () =>
+    Effect.gen(function* () {
+      const webhookUrl = "https://bot.example.org/webhooks/team"
+      const { fake, adapter, receive, context, render, send, room } = yield* setUp({ webhookUrl })
+      const [part] = yield* send({
+        target: room,
+        body: { text: "Run it?", buttons: [{ label: "No", command: "/deny AB" }] }
+      })
+      const { url, body } = fake.pressOn(part!.platformMessageId!, "No")
+      expect(url).toBe(webhookUrl)
+      const bodies = [body, body.replace("/deny", "/approve"), body.replace(room.id, fake.direct.id)]
+      expect(yield* Effect.forEach(bodies, (each) => receive.webhook!.verify(webhookRequest(each)))).toEqual([
+        true,
+        false,
+        false
+      ])
+
+      const { props } = fake.posts[0]!
+      const draft = { target: room, body: { text: "Denied" } }
+      yield* adapter.send.edit!(context(draft), part!, (yield* render(draft))[0]!)
+      expect(fake.posts[0]!.props).toEqual({ ...props, attachments: [] })
+    })
+)
+
+it.scopedLive("a server that has files turned off refuses a file for good", () =>
+  Effect.gen(function* () {
+    const { fake, send, room } = yield* setUp()
+    fake.failNext("/files", mattermostError(501, "api.file.attachments.disabled.app_error"))
+    const sent = send({ target: room, attachments: [{ kind: "file", name: "a.txt", blobId: "hi" }] })
+    expect(yield* Effect.flip(sent)).toMatchObject({ kind: "invalid_payload" })
   })
 )
 

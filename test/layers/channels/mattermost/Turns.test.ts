@@ -1,7 +1,7 @@
 import { Effect } from "effect"
 import { expect, it } from "vitest"
 import { withTrial } from "../../../../src/programs/testing/conformance/Conformance.js"
-import { mattermostError } from "../../../support/FakeMattermost.js"
+import { mattermostError } from "../../../support/MattermostPosts.js"
 import { mattermostFixture } from "./Fixture.js"
 
 it.concurrent.each([

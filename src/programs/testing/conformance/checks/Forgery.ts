@@ -1,6 +1,6 @@
 import assert from "node:assert/strict"
 import type { WebhookRequest } from "../../../../services/Adapter.js"
-import type { Checks } from "../Trial.js"
+import { type Checks, newWord, type Trial } from "../Trial.js"
 
 /** The same length and alphabet, and another value. The very end is spared, since base64 ignores its last bits. */
 const spoil = (value: string): string => {
@@ -42,6 +42,17 @@ const forgeries = (
   }
 }
 
+/** Makes the platform call the webhook. Where messages come over a connection, only the press of a button does. */
+const askByWebhook = async (trial: Trial, held: ReadonlyArray<WebhookRequest>) => {
+  const typed = await trial.say()
+  await trial.stage.until("the fixture to call the webhook", () => held[0] ?? typed.prompts[0])
+  if (held.length > 0) return typed
+  const [word, pressed] = [newWord(), trial.question()]
+  await trial.send(word, { body: { text: word, buttons: [{ label: "Yes", command: pressed.word }] } })
+  await trial.needs("press", "receive.webhook")(trial.chat, await trial.once(word), "Yes")
+  return pressed
+}
+
 export const forgery: Checks = ({ inbound }) => [
   inbound?.webhook && {
     name: "a forged webhook is refused, and the genuine one is not",
@@ -49,15 +60,19 @@ export const forgery: Checks = ({ inbound }) => [
       const { stage } = trial
       const held: Array<WebhookRequest> = []
       stage.held = held
-      const question = await trial.say()
+      const question = await askByWebhook(trial, held)
       const genuine = await stage.until("the fixture to call the webhook", () => held[0])
       stage.held = undefined
+      const callsBefore = stage.tap.calls.length
       const secrets = [...stage.core.secrets(), ...(trial.platform.issuedSecrets?.() ?? [])]
       for (const [flaw, request] of Object.entries(forgeries(genuine, secrets))) {
         const { status } = await stage.post(request)
         assert.ok(status === 401 || status === 403, `A request with ${flaw} was answered ${status}`)
       }
-      assert.ok(!stage.tap.calls.some(({ op }) => op === "deliver"), "A forged request was delivered")
+      assert.ok(
+        !stage.tap.calls.slice(callsBefore).some(({ op }) => op === "deliver"),
+        "A forged request was delivered"
+      )
       for (const request of held) assert.ok((await stage.post(request)).status < 300, "The genuine request was refused")
       await trial.answered(question)
     }
