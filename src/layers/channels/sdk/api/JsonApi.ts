@@ -44,9 +44,12 @@ export type JsonApi = <A, I>(result: Schema.Schema<A, I>, request: ApiRequest) =
 export const apiPath = (parts: TemplateStringsArray, ...values: ReadonlyArray<string | number>): string =>
   String.raw({ raw: parts }, ...values.map(segment))
 
+// `encodeURIComponent` throws for half of a surrogate pair.
+const wellFormed = (value: string | number): string => String(value).replace(/\p{Surrogate}/gu, "\ufffd")
+
 // URL parsers resolve `..` even when it is escaped once.
 const segment = (value: string | number): string =>
-  value === "." || value === ".." ? value.replaceAll(".", "%252E") : encodeURIComponent(value)
+  value === "." || value === ".." ? value.replaceAll(".", "%252E") : encodeURIComponent(wellFormed(value))
 
 const withQuery = ({ path, query }: ApiRequest): string => {
   if (query === undefined) return path
