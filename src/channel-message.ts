@@ -33,7 +33,12 @@ export {
 } from "./layers/channels/sdk/message/InWords.js"
 export { messageIdOf } from "./layers/channels/sdk/message/MessageId.js"
 export { decodeOrigin, encodeOrigin } from "./layers/channels/sdk/message/OriginMetadata.js"
-export { contentOfPieces, type MessagePiece, quoteOfPieces } from "./layers/channels/sdk/message/Pieces.js"
+export {
+  contentOfPieces,
+  type MessagePiece,
+  quoteOfPieces,
+  replyOfPieces
+} from "./layers/channels/sdk/message/Pieces.js"
 export { pressesAndNotices, refuseUnreadable } from "./layers/channels/sdk/message/Unreadable.js"
 export { optionalDependency } from "./layers/channels/sdk/OptionalDependency.js"
 export { type Dialect, defusePings, makeDialect } from "./layers/channels/sdk/render/Dialect.js"

@@ -8,7 +8,8 @@ import {
   type MessageAttachment,
   type MessagePiece,
   quoteOfPieces,
-  readAs
+  readAs,
+  replyOfPieces
 } from "../../../channel-message.js"
 
 const absent = { nullable: true } as const
@@ -89,8 +90,5 @@ export const contentOf = (said: typeof Said.Type, isDirect: boolean): Partial<In
   if (said.msgtype === "chatRecord" || said.isForwardMsg === "1") return contentOfPieces([], [{ pieces: own }])
   const replied = said.text?.repliedMsg ?? content.repliedMsg
   const quoted = replied ? innerOf(replied) : undefined
-  return {
-    ...contentOfPieces(own),
-    relation: quoted && { kind: "reply", quote: quoteOfPieces(quoted.pieces, quoted.senderName) }
-  }
+  return quoted ? replyOfPieces(own, quoteOfPieces(quoted.pieces, quoted.senderName)) : contentOfPieces(own)
 }

@@ -13,9 +13,10 @@ import {
   quoteOfPieces,
   readAs,
   readOrFail,
+  replyOfPieces,
   resumableGateway
 } from "../../../channel-message.js"
-import { Element, nestedIn, piecesOf, words } from "./Content.js"
+import { Element, type Nested, nestedIn, piecesOf, words } from "./Content.js"
 
 const flag = Schema.optionalWith(Schema.Boolean, { nullable: true })
 const Mention = Schema.Struct({ id: words, member_openid: words, username: words, scope: words, is_you: flag })
@@ -49,21 +50,22 @@ const withNames = (content: string, mentions: ReadonlyArray<Mention>) =>
     })
     .trim()
 
+const contentOf = (type: number | undefined, pieces: Nested["pieces"], nested: ReadonlyArray<Nested>) => {
+  if (type === MessageType.chatRecord) return contentOfPieces([], [{ pieces }, ...nested])
+  if (type !== MessageType.quote) return contentOfPieces(pieces, nested)
+  const quoted = nested.flatMap((each) => each.pieces)
+  return replyOfPieces(pieces, quoteOfPieces(quoted, nested[0]?.senderName))
+}
+
 const toMessage = (d: typeof Message.Type, isAtEvent: boolean): InboundMessage => {
   const { group_openid: groupId, author, content = "", mentions = [] } = d
   const userId = (groupId ? author.member_openid : author.user_openid) ?? ""
   const pieces = piecesOf({ ...d, content: groupId ? withNames(content, mentions) : content })
-  const nested = nestedIn(d)
-  const isReply = d.message_type === MessageType.quote
-  const quoted = nested.flatMap((each) => each.pieces)
   return {
     id: d.id,
     target: groupId ? { kind: "group", id: groupId } : { kind: "direct", id: userId },
     sender: { id: userId, name: author.username || undefined, isBot: author.bot },
-    ...(d.message_type === MessageType.chatRecord
-      ? contentOfPieces([], [{ pieces }, ...nested])
-      : contentOfPieces(pieces, isReply ? [] : nested)),
-    relation: isReply ? { kind: "reply", quote: quoteOfPieces(quoted, nested[0]?.senderName) } : undefined,
+    ...contentOf(d.message_type, pieces, nestedIn(d)),
     mentioned: isAtEvent || mentions.some(isUs),
     timestamp: Date.parse(d.timestamp) || undefined
   }

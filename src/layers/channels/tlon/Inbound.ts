@@ -50,6 +50,7 @@ const toMessage = Effect.fnUntraced(function* (post: Post, self: string, host: C
   const profile = typeof essay.author === "string" ? undefined : essay.author
   const isInOurThread = threadId !== undefined && (yield* host.store.get(threadKey(chat, threadId))) !== undefined
   const cited = citedIn(essay, chat)
+  const content = contentOfPieces(piecesOf(essay, isShip(chat) ? "" : self, cited?.verse))
   return {
     id,
     timestamp: essay.sent,
@@ -59,7 +60,9 @@ const toMessage = Effect.fnUntraced(function* (post: Post, self: string, host: C
       name: profile?.nickname ?? undefined,
       isBot: profile !== undefined
     },
-    ...contentOfPieces(piecesOf(essay, isShip(chat) ? "" : self, cited?.verse)),
+    ...content,
+    // A mention or a quote may be all that there is, and is then a question about what came before.
+    body: content.body ?? (content.attachments || content.unreadable ? undefined : { text: "" }),
     relation: cited && { kind: "reply", replyToId: cited.replyId ?? cited.postId },
     // A reply can be read only through its post.
     raw: cited?.replyId && { citedPost: cited.postId },

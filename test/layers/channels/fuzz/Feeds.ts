@@ -86,6 +86,8 @@ const matrix: Platform = {
 const essay = { content: [{ inline: ["hi"] }], author: "~nec", sent: at, kind: "/chat" }
 const story = [
   { inline: [{ ship: "~zod" }, { bold: ["hi"] }, { blockquote: ["so"] }, { link: { href: url, content: "this" } }] },
+  { block: { cite: { chan: { nest: "chat/~nec/ops", where: "/msg/1700/1701" } } } },
+  { block: { image: { src: url } } },
   { block: { code: { code: "x", lang: "js" } } }
 ]
 const inChannel = (change: object) => ({ nest: "chat/~nec/ops", response: { post: { id: "1701", "r-post": change } } })

@@ -117,6 +117,8 @@ const feishu: Platform = {
   payloads: {
     text: received("text", { text: "@_user_1 hi" }),
     post: received("post", { title: "News", content: [pieces, [{ tag: "code_block", text: "x" }]] }),
+    card: received("interactive", { title: "News", elements: [pieces] }),
+    task: received("todo", { summary: { title: "Ship", content: [pieces] }, due_time: String(at) }),
     file: received("audio", { file_key: "f", file_name: "a.opus" }),
     press: {
       header: { event_type: "card.action.trigger", event_id: "e" },
@@ -135,6 +137,21 @@ const qq: Platform = {
   read: (json) => [JSON.parse(json)],
   payloads: {
     direct: { t: "C2C_MESSAGE_CREATE", d: { ...said, author: { user_openid: "u" }, attachments } },
+    quote: {
+      t: "GROUP_MESSAGE_CREATE",
+      d: {
+        ...said,
+        content: "<@B0> ask <@A1>",
+        group_openid: "g",
+        author: { member_openid: "u" },
+        mentions: [
+          { id: "B0", is_you: true },
+          { id: "A1", username: "Bo" }
+        ],
+        message_type: 103,
+        msg_elements: [{ attachments, ark_data: { ark_type: "tuwen", fields: { title: "News", jump_url: url } } }]
+      }
+    },
     group: { t: "GROUP_AT_MESSAGE_CREATE", d: { ...said, group_openid: "g", author: { member_openid: "u" } } }
   }
 }
@@ -152,6 +169,12 @@ const dingtalk: Platform = {
   payloads: {
     text: { ...robot, msgtype: "text", senderNick: "Ada", isInAtList: true, text: { content: " hi" } },
     audio: { ...robot, msgtype: "audio", conversationType: "1", content: { downloadCode: "f", recognition: "hi" } },
+    reply: { ...robot, msgtype: "text", text: { content: "hi", repliedMsg: { content: { text: "so" } } } },
+    record: {
+      ...robot,
+      msgtype: "chatRecord",
+      content: { chatRecord: embedded([{ msgType: "text", content: "so" }]) }
+    },
     rich: { ...robot, msgtype: "richText", content: { richText: [{ text: "see" }, { downloadCode: "f" }] } }
   }
 }
@@ -168,6 +191,7 @@ const zaloPersonal: Platform = {
   payloads: {
     text: heard({ content: "@Helper hi", mentions: [{ uid: "bot", pos: 0, len: 7 }] }),
     reply: heard({ content: "hi", quote: { ownerId: "bot", globalMsgId: 4, msg: "so", fromD: "Helper" } }),
+    place: heard({ msgType: "chat.location.new", content: { params: embedded({ latitude: 1, longitude: 2 }) } }),
     photo: heard({ msgType: "chat.photo", content: { title: "see", href: url } })
   }
 }

@@ -190,6 +190,17 @@ describe("what is heard", () => {
     })
   })
 
+  it("a quote with nothing but a mention is still a question", () => {
+    const mentions = [{ scope: "single", id: "B0", is_you: true }]
+    expect(
+      inGroup({ content: "<@B0>", mentions, message_type: 103, msg_elements: [{ content: "1+1" }] })
+    ).toMatchObject({
+      body: { text: "" },
+      relation: { quote: { text: "1+1" } },
+      mentioned: true
+    })
+  })
+
   it("a voice message is fetched as WAV, and a place is put into words", () => {
     const voice = { content_type: "voice", url: "https://a.example/silk", voice_wav_url: "//a.example/wav" }
     const ark_data = { ark_type: "map", fields: { title: "公园", address: "人民路 1 号" } }

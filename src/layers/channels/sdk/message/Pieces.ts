@@ -40,3 +40,16 @@ export const quoteOfPieces = (pieces: Pieces, senderName?: string): MessageQuote
   senderName,
   attachments: filesIn(pieces)
 })
+
+/**
+ * The content of a reply. People quote something and add only a mention, which some platforms then remove. Such a
+ * message gets an empty body, so that it goes to the agent and is not taken for one that cannot be read.
+ */
+export const replyOfPieces = (
+  own: Pieces,
+  quote: MessageQuote
+): ReturnType<typeof contentOfPieces> & Pick<InboundMessage, "relation"> => {
+  const content = contentOfPieces(own)
+  const isBare = !content.body && !content.attachments && !content.unreadable
+  return { ...content, body: isBare ? { text: "" } : content.body, relation: { kind: "reply", quote } }
+}
