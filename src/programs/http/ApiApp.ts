@@ -17,6 +17,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import { showPath } from "../../schema/Settings.js"
+import { makeBodyReader } from "../../services/internal/http/Uploads.js"
 import { Limits } from "../../services/Limits.js"
 import { GatewayApi } from "./Api.js"
 import { conversationRoutes } from "./ConversationRoutes.js"
@@ -26,7 +27,6 @@ import { refuse } from "./Problem.js"
 import { questionRoutes } from "./QuestionRoutes.js"
 import { reminderRoutes, scheduleRoutes } from "./ScheduleRoutes.js"
 import { senderRoutes } from "./SenderRoutes.js"
-import { makeBodyReader } from "./Uploads.js"
 
 /** No route reads or writes a file. */
 const noFiles = Layer.provideMerge(

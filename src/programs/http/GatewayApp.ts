@@ -8,6 +8,8 @@ import * as Redacted from "effect/Redacted"
 import type * as Scope from "effect/Scope"
 import { Channels } from "../../services/Channels.js"
 import { Conversations } from "../../services/Conversations.js"
+import { redactRequestSpan } from "../../services/internal/http/RequestSpan.js"
+import { unlessClientLeft } from "../../services/internal/http/Uploads.js"
 import { Lifecycle } from "../../services/Lifecycle.js"
 import { Receive } from "../../services/Receive.js"
 import { Send } from "../../services/Send.js"
@@ -17,9 +19,7 @@ import { bears, isCrossSite } from "./Guard.js"
 import { Metrics } from "./Metrics.js"
 import { refuse } from "./Problem.js"
 import { prometheusText } from "./Prometheus.js"
-import { redactRequestSpan } from "./RequestSpan.js"
 import { channelStatuses, isHealthy } from "./Status.js"
-import { unlessClientLeft } from "./Uploads.js"
 
 export type AppServices = Send | Receive | Lifecycle | State | Channels | Conversations | Metrics
 

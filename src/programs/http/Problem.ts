@@ -2,30 +2,10 @@
 import * as HttpServerResponse from "@effect/platform/HttpServerResponse"
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../../schema/Failure.js"
+import { type ProblemKind, statusOf } from "../../schema/HttpStatus.js"
 import type { MessageReceipt } from "../../schema/Receipt.js"
 
-/** A send's failure keeps its kind. */
-export const statusOf = {
-  invalid_payload: 400,
-  unauthorized: 401,
-  cross_site: 403,
-  not_found: 404,
-  timeout: 408,
-  conflict: 409,
-  cancelled: 409,
-  too_large: 413,
-  refused: 422,
-  misconfigured: 500,
-  auth: 502,
-  permission: 502,
-  rate_limit: 502,
-  transient: 502,
-  unknown: 502,
-  unknown_after_send: 502,
-  unavailable: 503
-} as const
-
-export type ProblemKind = keyof typeof statusOf
+export { type ProblemKind, statusOf }
 
 export interface Problem {
   readonly error: ProblemKind

@@ -7,7 +7,7 @@ import * as HttpServerResponse from "@effect/platform/HttpServerResponse"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
-import type { ProblemKind } from "./Problem.js"
+import type { ProblemKind } from "../../../schema/HttpStatus.js"
 
 /** Why a body was not read. The answer must close the connection, since the rest of the body is still on it. */
 export class UploadFailed extends Data.TaggedError("UploadFailed")<{
