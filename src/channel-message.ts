@@ -15,7 +15,7 @@ export {
 } from "./layers/channels/sdk/api/JsonApi.js"
 export { oauthGrant } from "./layers/channels/sdk/api/OAuthGrant.js"
 export { kindOfStatus, postsNothing, refusalOf } from "./layers/channels/sdk/api/Refusal.js"
-export { remembered } from "./layers/channels/sdk/api/Remembered.js"
+export { remembered, rememberedFor } from "./layers/channels/sdk/api/Remembered.js"
 export { replyIfPossible } from "./layers/channels/sdk/api/ReplyIfPossible.js"
 export { type ChannelDefinition, defineChannel, defineChannelMessageAdapter } from "./layers/channels/sdk/Definition.js"
 export { namedInText, roomOrThread, withoutAddress } from "./layers/channels/sdk/message/Addressing.js"

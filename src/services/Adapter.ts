@@ -133,6 +133,8 @@ export interface MessageLiveAdapter extends PreviewHooks {
     readonly lastsMs: number
     /** `messageId` is the message that is being answered, if the turn began with one. */
     readonly show: (target: MessageTarget, messageId?: string) => Effect.Effect<void, ChannelError>
+    /** For an indicator that stays on after the answer. It is called when a turn that has shown it stops working. */
+    readonly hide?: (target: MessageTarget) => Effect.Effect<void, ChannelError>
   }
 }
 

@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import type * as Fiber from "effect/Fiber"
 import * as FiberSet from "effect/FiberSet"
 import type * as Scope from "effect/Scope"
 import type { TaskFields } from "../../schema/Events.js"
@@ -14,20 +15,32 @@ export const typingListener: Effect.Effect<Listener, never, Outbox | Timers | Sc
   const { transports } = yield* Outbox
   const timers = yield* Timers
   const fork = yield* FiberSet.makeRuntime()
-  /** For each working turn, the way to cancel its next call. */
+  /** For each working turn, the way to cancel its next call and to take the indicator away. */
   const working = new Map<string, () => void>()
 
-  const schedule = (turn: TaskFields, ms: number) => {
+  const schedule = (turn: TaskFields, ms: number, lastCall?: Fiber.RuntimeFiber<unknown, unknown>) => {
     const transport = transports.get(turn.channelName)
     const typing = transport?.channel.settings.typing ? transport.channel.adapter.live?.typing : undefined
     if (transport === undefined || typing === undefined) return
     const show = () => {
       const hasRoom = transport.throttle.bookSpare(turn.target, timers.now())
-      schedule(turn, hasRoom ? Math.round(typing.lastsMs * 0.8) : 1000)
       const call = () => (working.has(turn.turnId) ? typing.show(turn.target, turn.messageId) : Effect.void)
-      if (hasRoom) fork(transport.attemptOptional(turn.target, call))
+      if (hasRoom) schedule(turn, Math.round(typing.lastsMs * 0.8), fork(transport.attemptOptional(turn.target, call)))
+      else schedule(turn, 1000, lastCall)
     }
-    working.set(turn.turnId, timers.after(ms, show))
+    const cancel = timers.after(ms, show)
+    working.set(turn.turnId, () => {
+      cancel()
+      const { hide } = typing
+      if (hide === undefined || lastCall === undefined) return
+      // A call that is still on its way would put the indicator back.
+      fork(
+        Effect.zipRight(
+          lastCall.await,
+          transport.attemptOptional(turn.target, () => hide(turn.target))
+        )
+      )
+    })
   }
 
   const stop = (turnId: string) => {

@@ -1,3 +1,4 @@
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 
 /** A look-up whose answer does not change, such as who the bot is. */
@@ -15,4 +16,23 @@ export const remembered = <A extends object, E>(ask: Effect.Effect<A, E>): Remem
     return value
   })
   return { fresh, known: Effect.suspend(() => (answer ? Effect.succeed(answer) : fresh)) }
+}
+
+const mostKeys = 10_000
+
+/** A look-up by id whose answer seldom changes, such as a name. Each answer is kept for `ttlMs`, and a failure is not. */
+export const rememberedFor = <A, E>(
+  ttlMs: number,
+  ask: (id: string) => Effect.Effect<A, E>
+): ((id: string) => Effect.Effect<A, E>) => {
+  const answers = new Map<string, { readonly value: A; readonly until: number }>()
+  return (id) =>
+    Effect.flatMap(Clock.currentTimeMillis, (now) => {
+      const known = answers.get(id)
+      if (known && known.until > now) return Effect.succeed(known.value)
+      return Effect.tap(ask(id), (value) => {
+        if (answers.size >= mostKeys) answers.clear()
+        answers.set(id, { value, until: now + ttlMs })
+      })
+    })
 }

@@ -15,6 +15,8 @@ export interface GatewayEvent {
   readonly d: unknown
   /** The event's own id, where the platform gives one. */
   readonly id?: string | undefined
+  /** Its session and number, which are the same when a resumed session replays it. */
+  readonly position?: string | undefined
 }
 
 export interface GatewayOptions<Raw> {
@@ -130,7 +132,7 @@ export const resumableGateway = <Raw>(
         } else if (op === Op.dispatch && t !== undefined) {
           if (t === "READY") session = yield* begin(d, s ?? 0)
           isUpToDate ||= t === "READY" || t === "RESUMED"
-          const raw = yield* options.select({ t, d, id })
+          const raw = yield* options.select({ t, d, id, position: `${session?.id}/${s}` })
           if (raw !== undefined) events.push(raw)
           session &&= { ...session, seq: s ?? session.seq }
         }

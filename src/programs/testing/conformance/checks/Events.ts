@@ -146,6 +146,8 @@ export const events: Checks = ({ adapter, capabilities, inbound }) => [
       const { stage, adapter } = trial
       const streams = (target: MessageTarget) =>
         adapter.live?.stream?.supports?.({ id: "", channel: "", direction: "outbound", target }) ?? true
+      // An adapter may be able to stream only to someone whom it has heard in that chat.
+      for (const each of trial.chats) await trial.greet(each)
       const chat = trial.chats.find(streams) ?? trial.chat
       const text = "Here is the first of it, and more is to come. "
       // Some platforms tell of the press only when they refuse the next write, so the agent goes on writing.
