@@ -1,10 +1,16 @@
 /** Slack's Web API, Socket Mode and Events API, for one app in a direct chat and a channel. */
 import { createHmac, randomUUID } from "node:crypto"
+import { slackManifest } from "postrider/channels/slack"
 import type { WebSocket } from "ws"
 import { type FakeReply, type FakeRequest, FakeServer, type Fault } from "./FakeServer.js"
-import { SlackRefusal, SlackWorkspace } from "./SlackWorkspace.js"
+import { type Args, demand, SlackRefusal } from "./SlackMessages.js"
+import { SlackWorkspace } from "./SlackWorkspace.js"
 
 export const slackError = (error: string, more = {}): Fault => ({ kind: "answer", json: { ok: false, error, ...more } })
+
+/** The app was made from the manifest, so it has no other scope and hears of no other event. */
+const manifest = slackManifest({ appUrl: "https://app.example" })
+const subscribed = manifest.settings.event_subscriptions.bot_events
 
 export class FakeSlack extends FakeServer {
   botToken = "xoxb-fake-bot-token"
@@ -12,7 +18,8 @@ export class FakeSlack extends FakeServer {
   readonly signingSecret = "fake-signing-secret"
   readonly workspace = new SlackWorkspace(
     () => this.url,
-    (event) => this.emit(event)
+    (event) => this.emit(event),
+    new Set(manifest.oauth_config.scopes.bot)
   )
   /** With this set, events go here and not over the socket. */
   callWebhook: ((call: { headers: Record<string, string>; body: string }) => Promise<unknown>) | undefined
@@ -28,18 +35,35 @@ export class FakeSlack extends FakeServer {
   }
 
   /** Sends an event, as if for the first time. */
-  emit(event: object) {
-    if (this.isQuiet) return
-    const payload = { type: "event_callback", team_id: "T1", event_id: `Ev${randomUUID()}`, event }
+  emit(event, teamId = "T1", wrapper = {}) {
+    const name = event.type === "message" ? `message.${event.channel.startsWith("D") ? "im" : "channels"}` : event.type
+    if (this.isQuiet || !subscribed.includes(name)) return
+    const payload = {
+      type: "event_callback",
+      team_id: teamId,
+      authorizations: [{ team_id: teamId, enterprise_id: null, user_id: "UBOT", is_bot: true }],
+      event_id: `Ev${randomUUID()}`,
+      event_time: Math.floor(Date.now() / 1000),
+      event,
+      ...wrapper
+    }
     this.push("events_api", payload, "application/json", JSON.stringify(payload))
   }
 
-  press(channel: string, ts: string, label: string) {
-    const message = this.workspace.messages.find((each) => each.ts === ts)!
+  /** The person gives the app's slash command. */
+  command(channel_id: string, text: string, team_id = "T1") {
+    const [{ command }] = manifest.features.slash_commands
+    const payload = { command, text, team_id, channel_id, user_id: "UADA", trigger_id: `1.2.${randomUUID()}` }
+    this.push("slash_commands", payload, "application/x-www-form-urlencoded", new URLSearchParams(payload).toString())
+  }
+
+  press(channel: string, ts: string, label: string, workspace = this.workspace) {
+    const message = workspace.find(ts)
     const button = message.blocks?.flatMap((block) => block.elements ?? []).find(({ text }) => text.text === label)
     const payload = {
       type: "block_actions",
       user: { id: "UADA", username: "ada" },
+      team: { id: workspace.teamId },
       channel: { id: channel },
       message: { ts, thread_ts: message.thread_ts },
       actions: [{ ...button, action_ts: this.workspace.nextTs() }]
@@ -67,15 +91,21 @@ export class FakeSlack extends FakeServer {
       return token === this.botToken ? { body: file.bytes } : { status: 302, headers: { location: "/" } }
     if (area !== "api") return { status: 404 }
     try {
-      if (token !== this.botToken && token !== this.appToken) throw new SlackRefusal("invalid_auth")
-      if ((name === "apps.connections.open") !== (token === this.appToken))
-        throw new SlackRefusal("not_allowed_token_type")
-      const args = Object.fromEntries(new URLSearchParams(request.body.toString()))
-      return { json: { ok: true, ...(token === this.appToken ? this.ticket() : this.workspace.call(name, args)) } }
+      const json = {
+        ok: true,
+        ...this.call(name, token, Object.fromEntries(new URLSearchParams(request.body.toString())))
+      }
+      return { json, headers: { "x-oauth-scopes": [...this.workspace.scopes].join() } }
     } catch (error) {
       if (error instanceof SlackRefusal) return { json: { ok: false, error: error.message } }
       throw error
     }
+  }
+
+  protected call(method: string, token: string | undefined, args: Args): object {
+    demand(token === this.botToken || token === this.appToken, "invalid_auth")
+    demand((method === "apps.connections.open") === (token === this.appToken), "not_allowed_token_type")
+    return token === this.appToken ? this.ticket() : this.workspace.call(method, args)
   }
 
   protected override refuseSocket({ query }: FakeRequest) {

@@ -1,54 +1,50 @@
 /** The messages and files behind the fake Slack, and the Web API methods on them. */
-import type { MessageMetadata } from "@slack/web-api"
+import {
+  type Args,
+  contentOf,
+  demand,
+  parsed,
+  type SlackFile,
+  type SlackMessage,
+  SlackRefusal,
+  shownText,
+  streamed
+} from "./SlackMessages.js"
 
-type Args = Record<string, string | undefined>
-type Block = {
-  type: string
-  text?: string | { text: string }
-  elements?: Array<{ text: { text: string }; value: string }>
-}
+export { shownText }
 
-export interface SlackMessage {
-  channel: string
-  ts: string
-  user: string
-  text: string
-  thread_ts?: string
-  subtype?: string
-  bot_id?: string
-  blocks?: Array<Block>
-  metadata?: MessageMetadata
-  files?: Array<{ id: string }>
-  isStreaming?: boolean
-  pingsCrowd?: boolean
-}
-
-/** An error of the Web API's, which it reports with status 200. */
-export class SlackRefusal extends Error {}
-
-const demand = (condition: unknown, error: string) => {
-  if (!condition) throw new SlackRefusal(error)
-}
-
-const parsed = (json: string | undefined) => (json === undefined ? undefined : JSON.parse(json))
 const bot = { user: "UBOT", bot_id: "BBOT" }
+const profiles = {
+  UADA: { display_name: "", real_name: "Ada Lovelace" },
+  UBOB: { display_name: "bob", real_name: "Robert" },
+  UBOT: { display_name: "", real_name: "Postrider" }
+}
+const emojiNames = ["+1", "eyes", "heart", "thinking_face", "white_check_mark", "hourglass_flowing_sand"]
 
-/** What a reader sees: the blocks if there are any, or else the text. */
-export const shownText = ({ blocks, text }: SlackMessage) =>
-  blocks?.length
-    ? blocks.map(({ text: words = "" }) => (typeof words === "string" ? words : words.text)).join("")
-    : text
+/** The scope that a method's page asks of a bot. */
+const scopeOf = {
+  "chat.postMessage": "chat:write",
+  "conversations.open": "im:write",
+  "files.info": "files:read",
+  "files.getUploadURLExternal": "files:write",
+  "reactions.add": "reactions:write",
+  "reactions.remove": "reactions:write",
+  "users.info": "users:read"
+}
 
 export class SlackWorkspace {
   readonly channels = ["D1", "C1"]
   messages: Array<SlackMessage> = []
-  readonly files = new Map<string, { name?: string; mimetype?: string; size: number; bytes?: Uint8Array }>()
-  hasImWrite = true
+  readonly files = new Map<string, SlackFile>()
+  /** The status of each thread's agent session. */
+  readonly sessions = new Map<string, string>()
   private lastMicros = 0
 
   constructor(
     private readonly url: () => string,
-    private readonly announce: (event: object) => void
+    readonly announce: (event: object) => void,
+    public scopes: Set<string>,
+    readonly teamId = "T1"
   ) {}
 
   nextTs() {
@@ -62,7 +58,7 @@ export class SlackWorkspace {
     )
   }
 
-  addFile(file: { name?: string; mimetype?: string; size: number; bytes?: Uint8Array }) {
+  addFile(file: SlackFile) {
     const id = `F${this.files.size + 1}`
     this.files.set(id, file)
     return { id }
@@ -76,13 +72,75 @@ export class SlackWorkspace {
     return message
   }
 
+  find(ts: string) {
+    return this.messages.find((each) => each.ts === ts)!
+  }
+
+  /** Changes a message, as its author's edit does, or as Slack does when it adds a link's preview. */
+  update(message: SlackMessage, change: Partial<SlackMessage>) {
+    const previous_message = this.wire(message, true)
+    this.rewrite(message, change)
+    this.hidden("message_changed", message, { message: this.wire(message, true), previous_message })
+  }
+
+  /** The time of an edit has whole seconds only. */
+  edit(message: SlackMessage, text: string) {
+    this.update(message, { text, edited: { user: message.user, ts: this.nextTs().replace(/\d{6}$/, "000000") } })
+  }
+
+  delete(message: SlackMessage) {
+    if (this.messages.some(({ thread_ts }) => thread_ts === message.ts))
+      return this.update(message, { subtype: "tombstone", text: "This message was deleted.", user: "USLACKBOT" })
+    this.messages = this.messages.filter((each) => each !== message)
+    this.hidden("message_deleted", message, { deleted_ts: message.ts, previous_message: this.wire(message, true) })
+  }
+
+  react({ channel, ts, user: item_user }: SlackMessage, reaction: string, remove = false, user = "UADA") {
+    const item = { type: "message", channel, ts }
+    const type = remove ? "reaction_removed" : "reaction_added"
+    this.announce({ type, user, reaction, item, item_user, event_ts: this.nextTs() })
+  }
+
+  /** Slack ends the thread's streams, and leaves its status as it is. */
+  pressStop(channel: string, thread_ts: string, user = "UADA") {
+    if (this.sessions.get(thread_ts) !== "processing") throw new Error("The thread shows no Stop button")
+    const streams = this.visible(channel, thread_ts).filter(({ isStreaming }) => isStreaming)
+    for (const stream of streams) Object.assign(stream, { isStreaming: false, wasStopped: true })
+    const streaming_message_ts = streams.map(({ ts }) => ts)
+    this.announce({
+      type: "agent_session_stopped",
+      channel,
+      thread_ts,
+      user,
+      streaming_message_ts,
+      event_ts: this.nextTs()
+    })
+  }
+
+  private hidden(subtype: string, { channel }: SlackMessage, more: object) {
+    const ts = this.nextTs()
+    this.announce({ type: "message", subtype, hidden: true, channel, ts, event_ts: ts, ...more })
+  }
+
   eventOf(message: SlackMessage, type = "message") {
     return { ...this.wire(message, true), type, channel: message.channel, event_ts: message.ts }
   }
 
   call(method: string, args: Args): object {
     const { channel = args.channel_id ?? "", thread_ts, markdown_text = "" } = args
-    if (method === "auth.test") return { user_id: bot.user, user: "postrider", team_id: "T1", bot_id: bot.bot_id }
+    if (method === "auth.test")
+      return { user_id: bot.user, user: "postrider", team_id: this.teamId, bot_id: bot.bot_id }
+    demand(!scopeOf[method] || this.scopes.has(scopeOf[method]), "missing_scope")
+    if (method === "users.info") {
+      demand(profiles[args.user], "user_not_found")
+      return { user: { id: args.user, name: args.user.toLowerCase(), profile: profiles[args.user] } }
+    }
+    if (method === "files.info") {
+      demand(this.files.has(args.file), "file_not_found")
+      return { file: this.fileOf(args.file) }
+    }
+    if (method === "conversations.info" && channel === "CPUBLIC")
+      return { channel: { name: "random", is_member: false } }
     if (method === "users.conversations") return { channels: this.channels.map((id) => ({ id })) }
     if (method === "files.getUploadURLExternal") {
       demand(args.filename && Number(args.length) > 0, "invalid_arguments")
@@ -94,7 +152,6 @@ export class SlackWorkspace {
       return {}
     }
     if (method === "conversations.open") {
-      demand(this.hasImWrite, "missing_scope")
       demand(args.users === "UADA", "user_not_found")
       return { channel: { id: "D1" } }
     }
@@ -104,6 +161,24 @@ export class SlackWorkspace {
     demand(markdown_text.length <= 12_000, "msg_too_long")
     const place = { channel, thread_ts, ...bot }
     switch (method) {
+      case "conversations.info":
+        return { channel: channel.startsWith("D") ? { is_im: true } : { name: "ops", is_member: true } }
+      case "agents.sessions.setStatus":
+        demand(this.scopes.has("assistant:write"), "feature_disabled")
+        demand(thread_ts && /^(active|processing|suspended|closed)$/.test(args.status), "invalid_arguments")
+        this.sessions.set(thread_ts, args.status)
+        return { status: args.status }
+      case "reactions.add":
+      case "reactions.remove": {
+        const [message, isAdding] = [this.find(args.timestamp), method === "reactions.add"]
+        demand(message?.channel === channel, "message_not_found")
+        demand(emojiNames.includes(args.name), "invalid_name")
+        message.reactions ??= new Set()
+        demand(message.reactions.has(args.name) !== isAdding, isAdding ? "already_reacted" : "no_reaction")
+        message.reactions[isAdding ? "add" : "delete"](args.name)
+        this.react(message, args.name, !isAdding, bot.user)
+        return {}
+      }
       case "conversations.history":
       case "conversations.replies":
         return this.history(channel, method === "conversations.replies" ? args.ts : undefined, args)
@@ -124,7 +199,8 @@ export class SlackWorkspace {
           channel.startsWith("D") || (args.recipient_user_id && args.recipient_team_id),
           "missing_recipient_team_id"
         )
-        return { channel, ts: this.say({ ...place, text: markdown_text, isStreaming: true }).ts }
+        this.sessions.set(thread_ts, "processing")
+        return { channel, ts: this.say({ ...place, ...streamed({ text: "" }, args), isStreaming: true }).ts }
       default:
         return this.change(method, args)
     }
@@ -134,27 +210,18 @@ export class SlackWorkspace {
     const message = this.messages.find(({ channel, ts }) => channel === args.channel && ts === args.ts)
     if (message === undefined) throw new SlackRefusal("message_not_found")
     demand(message.user === bot.user, "cant_update_message")
-    if (method === "chat.delete") this.messages = this.messages.filter((each) => each !== message)
+    if (method === "chat.delete") this.delete(message)
     else if (method === "chat.update") {
       demand(!message.isStreaming, "streaming_state_conflict")
       demand(Buffer.byteLength(args.text ?? "") <= 4000, "msg_too_long")
       const { blocks = message.blocks, metadata = message.metadata, text } = contentOf(args)
-      this.rewrite(message, { blocks, metadata, text })
-      this.announce({
-        type: "message",
-        subtype: "message_changed",
-        channel: message.channel,
-        ts: this.nextTs(),
-        message
-      })
+      this.update(message, { blocks, metadata, text, edited: { user: bot.user, ts: this.nextTs() } })
     } else {
       demand(method === "chat.appendStream" || method === "chat.stopStream", "unknown_method")
-      demand(message.isStreaming, "message_not_in_streaming_state")
-      demand(method === "chat.stopStream" || args.markdown_text, "invalid_arguments")
-      this.rewrite(message, {
-        text: message.text + (args.markdown_text ?? ""),
-        isStreaming: method === "chat.appendStream"
-      })
+      demand(message.isStreaming, message.wasStopped ? "stopped_by_user" : "message_not_in_streaming_state")
+      demand(method === "chat.stopStream" || args.markdown_text || args.chunks, "invalid_arguments")
+      this.rewrite(message, { ...streamed(message, args), isStreaming: method === "chat.appendStream" })
+      if (!message.isStreaming) this.sessions.set(message.thread_ts, args.session_status ?? "active")
     }
     return { channel: message.channel, ts: message.ts }
   }
@@ -180,41 +247,26 @@ export class SlackWorkspace {
     }
   }
 
-  private wire(
-    { channel: _c, isStreaming: _s, pingsCrowd: _p, metadata, files, ...message }: SlackMessage,
-    hasPayload: boolean
-  ) {
-    const reply_count = this.messages.filter(({ thread_ts }) => thread_ts === message.ts).length
+  private fileOf(id: string) {
+    const { bytes: _bytes, isFromConnect: _connect, ...file } = this.files.get(id)!
+    return { id, url_private: `${this.url()}/files-pri/${id}`, ...file }
+  }
+
+  private wire({ metadata, files, ...all }: SlackMessage, hasPayload: boolean) {
+    const { ts, user, text, thread_ts, subtype, bot_id, blocks, attachments, edited } = all
+    const message = { ts, user, text, thread_ts, subtype, bot_id, blocks, attachments, edited }
+    const reply_count = this.messages.filter((each) => each.thread_ts === ts).length
     return {
       type: "message",
-      team: "T1",
+      team: this.teamId,
       ...message,
       ...(reply_count > 0 && { reply_count, thread_ts: message.ts }),
       metadata: metadata && (hasPayload ? metadata : { event_type: metadata.event_type }),
-      files: files?.map(({ id }) => ({
-        id,
-        ...this.files.get(id),
-        bytes: undefined,
-        url_private: `${this.url()}/files-pri/${id}`
-      }))
+      files: files?.map(({ id }) =>
+        this.files.get(id)?.isFromConnect
+          ? { id, mode: "file_access", file_access: "check_file_info" }
+          : this.fileOf(id)
+      )
     }
   }
-}
-
-const contentOf = ({ text = "", ...args }: Args) => {
-  const blocks: Array<Block> | undefined = parsed(args.blocks)
-  const metadata: MessageMetadata | undefined = parsed(args.metadata)
-  demand(text || blocks?.length, "no_text")
-  demand(!metadata || (/^[\w-]+$/.test(metadata.event_type) && metadata.event_payload), "invalid_metadata_format")
-  for (const { type, text: words, elements = [] } of blocks ?? []) {
-    demand(
-      type !== "markdown" || (typeof words === "string" && words.length > 0 && words.length <= 12_000),
-      "invalid_blocks"
-    )
-    demand(
-      elements.length <= 25 && elements.every((each) => each.text.text.length <= 75 && each.value.length <= 2000),
-      "invalid_blocks"
-    )
-  }
-  return { text, blocks, metadata }
 }

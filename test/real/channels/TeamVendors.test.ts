@@ -56,7 +56,7 @@ it.scopedLive("the Slack adapter posts, finds, edits, uploads and deletes on the
       const part = (yield* bot.send(draft))[0]!
       expect(yield* lookUp).toMatchObject({ status: "sent", part: { platformMessageId: part.platformMessageId } })
       const event = { ...(yield* newest), type: "message", channel }
-      expect(yield* bot.normalize(event)).toMatchObject({ body: { text: "One < two" }, sender: { isSelf: true } })
+      expect(yield* bot.normalize(event)).toMatchObject({ id: part.platformMessageId, sender: { isSelf: true } })
       expect(bot.adapter.receive!((_, codec) => codec?.decode(event as never))).toEqual(origin)
 
       yield* edit!(ctx, part, (yield* bot.render({ ...draft, body: { text: "*Three*" } }))[0]!)

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { type ChannelError, type History, type KnownChats, unlessRefused } from "../../../channel-message.js"
-import type { SlackApi } from "./Api.js"
+import { isSlackError, type SlackApi } from "./Api.js"
 import { type Heard, Message, timeOf } from "./Payloads.js"
 
 const Page = Schema.Struct({
@@ -59,3 +59,10 @@ export const historyOf = (api: SlackApi, threads: KnownChats): History<Place, He
     )
   })
 })
+
+/** The first message of a thread. */
+export const rootOf = (api: SlackApi, channel: string, ts: string): Effect.Effect<Message | undefined, ChannelError> =>
+  api("conversations.replies", { channel, ts, limit: 1 }, Page).pipe(
+    Effect.map(({ messages }) => messages.find((message) => message.ts === ts && message.subtype !== "tombstone")),
+    Effect.catchIf(isSlackError("thread_not_found"), () => Effect.succeed(undefined))
+  )

@@ -15,11 +15,14 @@ import {
   parseJson,
   readAs,
   safeEqual,
-  textResponse
+  textResponse,
+  type WebhookRequest,
+  type WebhookResponse
 } from "../../../channel-message.js"
 import type { SlackApi } from "./Api.js"
 import type { Place } from "./History.js"
-import { type Heard, MessageEvent, Press } from "./Payloads.js"
+import type { Heard } from "./Payloads.js"
+import { heardIn } from "./Wrapper.js"
 
 export type Transport = Pick<MessageReceiveAdapter<Heard>, "listen" | "webhook">
 
@@ -28,13 +31,6 @@ const readEnvelope = readAs(
   Schema.Struct({ type: Schema.String, envelope_id: text, reason: text, payload: Schema.optional(Schema.Unknown) })
 )
 const readChallenge = readAs(Schema.Struct({ type: Schema.Literal("url_verification"), challenge: Schema.String }))
-const readCallback = readAs(Schema.Struct({ event: MessageEvent }))
-const readPress = readAs(Press)
-
-const heardIn = (payload: unknown): ReadonlyArray<Heard> => {
-  const heard = readCallback(payload)?.event ?? readPress(payload)
-  return heard ? [heard] : []
-}
 
 const Address = Schema.Struct({ url: Schema.String })
 
@@ -62,26 +58,37 @@ export const socketMode = (appApi: SlackApi, history: History<Place, Heard>): Tr
 })
 
 /** https://docs.slack.dev/authentication/verifying-requests-from-slack */
+export const isSigned = (signingSecret: string, { headers, body }: WebhookRequest): Effect.Effect<boolean> => {
+  const signedAt = headers["x-slack-request-timestamp"] ?? ""
+  const signature = `v0=${hmacSha256(signingSecret, [`v0:${signedAt}:`, body])}`
+  return safeEqual(headers["x-slack-signature"], signature) ? isRecent(Number(signedAt) * 1000) : Effect.succeed(false)
+}
+
+/** An event is JSON, a press is JSON in a form, and a slash command is the form itself. */
+export const payloadOf = (request: WebhookRequest): unknown => {
+  const body = bodyText(request)
+  if (!request.headers["content-type"]?.startsWith("application/x-www-form-urlencoded")) return parseJson(body)
+  const form = Object.fromEntries(new URLSearchParams(body))
+  return form.payload === undefined ? form : parseJson(form.payload)
+}
+
+/** The answer to the request with which Slack tries out an address, if this is one. */
+export const answerToChallenge = (payload: unknown): WebhookResponse | undefined => {
+  const challenge = readChallenge(payload)?.challenge
+  return challenge === undefined ? undefined : textResponse(challenge)
+}
+
 export const eventsApi = (signingSecret: string, history: History<Place, Heard>): Transport => {
   const watermark = makeWatermark(history)
   return {
     // Slack gives up on an event after about five minutes, so a start still has a gap to fill.
     listen: (inlet) => Effect.zipRight(watermark.catchUp(inlet), Effect.never),
     webhook: {
-      verify: ({ headers, body }) => {
-        const signedAt = headers["x-slack-request-timestamp"] ?? ""
-        const signature = `v0=${hmacSha256(signingSecret, [`v0:${signedAt}:`, body])}`
-        return safeEqual(headers["x-slack-signature"], signature)
-          ? isRecent(Number(signedAt) * 1000)
-          : Effect.succeed(false)
-      },
+      verify: (request) => isSigned(signingSecret, request),
       handle: (request, inlet) => {
-        const body = bodyText(request)
-        const isForm = request.headers["content-type"]?.startsWith("application/x-www-form-urlencoded")
-        const payload = parseJson(isForm ? (new URLSearchParams(body).get("payload") ?? "") : body)
-        const challenge = readChallenge(payload)?.challenge
-        if (challenge !== undefined) return Effect.succeed(textResponse(challenge))
-        return Effect.as(watermark.deliver(inlet, heardIn(payload)), acknowledged)
+        const payload = payloadOf(request)
+        const answer = answerToChallenge(payload)
+        return answer ? Effect.succeed(answer) : Effect.as(watermark.deliver(inlet, heardIn(payload)), acknowledged)
       }
     }
   }

@@ -16,6 +16,7 @@ import {
 } from "../../../channel-message.js"
 import { Done, isSlackError, type SlackApi } from "./Api.js"
 import { contentOf } from "./Content.js"
+import { nameOf } from "./Emoji.js"
 import { scan } from "./History.js"
 import type { Message } from "./Payloads.js"
 import { findStream } from "./Stream.js"
@@ -46,7 +47,7 @@ export const makeSender = (
   api: SlackApi,
   { http, store }: ChannelHost,
   self: Effect.Effect<string, ChannelError>
-): Required<Pick<MessageSendAdapter, "send" | "edit" | "delete" | "reconcileUnknownSend">> => {
+): Required<Pick<MessageSendAdapter, "send" | "edit" | "delete" | "react" | "reconcileUnknownSend">> => {
   const fileKey = (ctx: UnitContext) => `file:${ctx.idempotencyKey}`
 
   /** A file carries no metadata, so its id is stored before it is shared. */
@@ -91,6 +92,16 @@ export const makeSender = (
         ? api("chat.delete", { channel: ctx.message.target.id, ts: yield* messageIdOf(part) }, Done)
         : api("files.delete", { file }, Done)
     }),
+
+    react: ({ target, messageId: timestamp, emoji, remove }) =>
+      api(
+        remove ? "reactions.remove" : "reactions.add",
+        { channel: target.id, timestamp, name: nameOf(emoji) },
+        Done
+      ).pipe(
+        Effect.catchIf(isSlackError("already_reacted", "no_reaction"), () => Effect.void),
+        Effect.asVoid
+      ),
 
     reconcileUnknownSend: Effect.fnUntraced(function* (ctx, unit) {
       const [{ target }, key, author] = [ctx.message, ctx.idempotencyKey, yield* self]

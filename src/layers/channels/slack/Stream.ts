@@ -25,9 +25,13 @@ export interface Recipient {
 
 const Started = Schema.Struct({ ts: Schema.String })
 
-/** An open stream's part holds the text that it shows. */
-const readPlace = readAs(Schema.Struct({ shown: Schema.String }))
-const hasClosed = isSlackError("message_not_in_streaming_state")
+/** An open stream's part holds the text that it shows, and the title of its task card while that is in progress. */
+const Shown = Schema.Struct({ shown: Schema.String, task: Schema.optional(Schema.String) })
+type Shown = typeof Shown.Type
+const readShown = readAs(Shown)
+
+// Anyone in a channel can press Stop, so it is the event of that press, which names them, that cancels the turn.
+const hasClosed = isSlackError("message_not_in_streaming_state", "stopped_by_user")
 const ownerKey = (ctx: UnitContext, ts: string) => `stream:${ctx.message.target.id}/${ts}`
 
 /** The text without what more of it would change: the end of an open code block, and markup that is still unclosed. */
@@ -37,6 +41,29 @@ const settled = ({ payload: { text } }: RenderedMessageUnit): string => {
   const unclosed = text.indexOf("\\", lastLine)
   return unclosed < 0 ? text : text.slice(0, unclosed)
 }
+
+const shownBy = (unit: RenderedMessageUnit): Shown =>
+  unit.payload.isStatus ? { shown: "", task: unit.payload.plain ?? unit.payload.text } : { shown: settled(unit) }
+
+const card = (title: string, status: "in_progress" | "complete") => ({
+  type: "task_update",
+  id: "work",
+  title: Array.from(title).slice(0, 128).join(""),
+  status
+})
+
+/** What to add to a stream. One that has had a card takes only chunks, so text always goes as a chunk too. */
+const chunksBetween = (before: Shown, after: Shown) => {
+  const text = after.shown.slice(before.shown.length)
+  const chunks = [
+    ...(after.task && after.task !== before.task ? [card(after.task, "in_progress")] : []),
+    ...(before.task && !after.task ? [card(before.task, "complete")] : []),
+    ...(text ? [{ type: "markdown_text", text }] : [])
+  ]
+  return chunks.length > 0 ? chunks : undefined
+}
+
+const nothing: Shown = { shown: "" }
 
 const firstWord = (text: string) => /[\p{L}\p{N}]+/u.exec(text)?.[0] ?? ""
 
@@ -51,7 +78,7 @@ export const findStream = (
   own: ReadonlyArray<Message>
 ): Effect.Effect<Message | undefined, ChannelError> =>
   Effect.gen(function* () {
-    const word = firstWord(settled(unit))
+    const word = firstWord(shownBy(unit).shown)
     for (const message of ctx.message.target.threadId === undefined ? [] : own.toReversed()) {
       if (message.metadata || message.files?.length) continue
       const owner = yield* store.get(ownerKey(ctx, message.ts))
@@ -67,7 +94,8 @@ export const makeStream = (
   recipientIn: (target: MessageTarget) => Recipient | undefined
 ): NativeStream => {
   const stop = Effect.fnUntraced(function* (ctx: UnitContext, part: MessageReceiptPart) {
-    const args = { channel: ctx.message.target.id, ts: yield* messageIdOf(part) }
+    const chunks = chunksBetween(readShown(part.raw) ?? nothing, nothing)
+    const args = { channel: ctx.message.target.id, ts: yield* messageIdOf(part), chunks }
     yield* Effect.catchIf(api("chat.stopStream", args, Done), hasClosed, () => Effect.void)
   })
 
@@ -76,32 +104,31 @@ export const makeStream = (
     Effect.zipRight(stop(ctx, part), sender.edit(ctx, { ...part, raw: undefined }, unit))
 
   return {
+    showsStatus: true,
+
     supports: ({ target }) =>
       target.threadId !== undefined && (target.kind === "direct" || recipientIn(target) !== undefined),
 
     begin: Effect.fnUntraced(function* (ctx, unit) {
       const { target } = ctx.message
-      const shown = settled(unit)
-      const args = { channel: target.id, thread_ts: target.threadId, markdown_text: shown || undefined }
+      const raw = shownBy(unit)
+      const args = { channel: target.id, thread_ts: target.threadId, chunks: chunksBetween(nothing, raw) }
       const { ts } = yield* api("chat.startStream", { ...args, ...recipientIn(target) }, Started)
       yield* Effect.ignore(store.set(ownerKey(ctx, ts), ctx.idempotencyKey, backfillLimits.ageMs))
-      return { platformMessageId: ts, threadId: target.threadId, raw: { shown } }
+      return { platformMessageId: ts, threadId: target.threadId, raw }
     }),
 
     // A stream that has closed, or whose text has changed further back, goes on as an edited message.
     update: Effect.fnUntraced(function* (ctx, part, unit) {
-      const shown = readPlace(part.raw)?.shown
-      if (shown === undefined) return yield* sender.edit(ctx, part, unit)
-      const text = settled(unit)
-      if (shown.startsWith(text)) return part
-      if (!text.startsWith(shown)) return yield* finalize(ctx, part, unit)
-      const args = {
-        channel: ctx.message.target.id,
-        ts: yield* messageIdOf(part),
-        markdown_text: text.slice(shown.length)
-      }
+      const [before, after] = [readShown(part.raw), shownBy(unit)]
+      if (before === undefined) return yield* sender.edit(ctx, part, unit)
+      if (before.shown !== after.shown && before.shown.startsWith(after.shown)) return part
+      if (!after.shown.startsWith(before.shown)) return yield* finalize(ctx, part, unit)
+      const chunks = chunksBetween(before, after)
+      if (chunks === undefined) return part
+      const args = { channel: ctx.message.target.id, ts: yield* messageIdOf(part), chunks }
       return yield* api("chat.appendStream", args, Done).pipe(
-        Effect.as({ ...part, raw: { shown: text } }),
+        Effect.as({ ...part, raw: after }),
         Effect.catchIf(hasClosed, () => sender.edit(ctx, { ...part, raw: undefined }, unit))
       )
     }),

@@ -36,7 +36,7 @@ const answering = (json: object) => () =>
   Effect.succeed({ status: 200, headers: {}, bytes: new Uint8Array(), text: () => JSON.stringify(json) })
 const secret = "7".repeat(40)
 
-/** Gives the function from a payload to its messages. What the adapter refuses as `invalid_payload` gives none. */
+/** Gives the function from a payload to its messages. What the adapter refuses gives none. */
 export const openPlatform = Effect.fnUntraced(function* (type: string) {
   const platform = platforms[type]!
   const { default: definition } = yield* Effect.promise(builtInChannels[type]!)
@@ -54,7 +54,7 @@ export const openPlatform = Effect.fnUntraced(function* (type: string) {
   const unlessInvalid = <A, R>(effect: Effect.Effect<A, Sdk.ChannelError, R>) =>
     Effect.catchIf(
       effect,
-      ({ kind }) => kind === "invalid_payload",
+      ({ kind }) => kind === "invalid_payload" || kind === "permission",
       () => Effect.succeed(undefined)
     )
 

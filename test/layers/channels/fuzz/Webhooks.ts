@@ -185,10 +185,27 @@ const line: Platform = {
 }
 
 const thread = { ts: "1800000000.000200", thread_ts: "1800000000.000100" }
-const slackEvent = (more: object) => ({ event: { type: "message", channel: "C1", ...thread, ...more } })
+const slackEvent = (more: object) => ({ team_id: "T1", event: { type: "message", channel: "C1", ...thread, ...more } })
 const slack: Platform = {
   settings: { appToken: undefined, signingSecret: "signing-secret" },
+  answer: { user_id: "bot", user: "helper", team_id: "T1" },
   payloads: {
+    card: slackEvent({
+      user: "U7",
+      text: "<@U8>",
+      blocks: [
+        { type: "section", text: { type: "mrkdwn", text: "a" } },
+        { type: "image", image_url: "https://a.example" }
+      ],
+      attachments: [
+        {
+          title: "b",
+          fields: [{ title: "c", value: "d" }],
+          blocks: [{ type: "table", rows: [[{ type: "raw_text", text: "e" }]] }]
+        },
+        { is_share: true, author_name: "bob", text: "f" }
+      ]
+    }),
     text: slackEvent({ user: "U7", team: "T1", text: "<@bot> see <https://example.org|this> &amp; <#C2|ops> <!here>" }),
     file: slackEvent({
       user: "U7",
@@ -198,6 +215,7 @@ const slack: Platform = {
     bot: slackEvent({ bot_id: "B1", text: "hi", metadata: { event_payload: { source: "external_bot" } } }),
     press: {
       type: "block_actions",
+      team: { id: "T1" },
       user: { id: "U7", username: "ada" },
       channel: { id: "D1" },
       message: thread,

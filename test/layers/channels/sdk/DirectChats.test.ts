@@ -53,7 +53,7 @@ for (const [name, platform] of Object.entries(platforms))
 it.scopedLive("a Slack app that may not open chats still posts to an operator", () =>
   Effect.gen(function* () {
     const fake = yield* serve(new FakeSlack())
-    fake.workspace.hasImWrite = false
+    fake.workspace.scopes.delete("im:write")
     yield* (yield* openAdapter(slack({ ...fake.settings, operators: ["UADA"] }))).send(to("UADA", "May I"))
     expect(fake.workspace.visible("D1")).toMatchObject([{ text: "May I" }])
   })

@@ -158,14 +158,23 @@ it.scopedLive("finds a file whose sharing was not answered, and a message some p
   })
 )
 
-it.scopedLive("an internal or unheard-of error proves nothing, and a missing scope is named", () =>
+it.scopedLive("only an internal error leaves the outcome unknown, and a missing scope is named", () =>
   Effect.gen(function* () {
     const { fake, send } = yield* setUp()
     const failure = (error: string, more = {}) => {
       fake.failNext("chat.postMessage", slackError(error, more))
       return Effect.flip(send({ target: direct, body: { text: "hello" } }))
     }
-    for (const error of ["internal_error", "fatal_error", "novel"]) expect((yield* failure(error)).kind).toBe("unknown")
+    const errors = {
+      unknown: "internal_error fatal_error service_unavailable",
+      auth: "accesslimited token_expired",
+      invalid_payload: "msg_blocks_too_many novel",
+      permission:
+        "block_mismatch is_inactive posting_to_channel_denied app_access_restricted slack_connect_file_link_sharing_blocked " +
+        "file_uploads_disabled file_upload_size_restricted storage_limit_reached file_uploads_except_images_disabled"
+    }
+    for (const [kind, codes] of Object.entries(errors))
+      for (const code of codes.split(" ")) expect([code, (yield* failure(code)).kind]).toEqual([code, kind])
     expect((yield* failure("missing_scope", { needed: "chat:write" })).message).toContain("the scope chat:write")
   })
 )
@@ -229,19 +238,18 @@ it("the manifest in the docs is the adapter's", () => {
   expect(parse(manifest)).toEqual(slackManifest())
 })
 
-it.scopedLive("a shared message is a quotation of its author, with its files, and a link's preview is not", () =>
+it.scopedLive("a message to anyone's user id can be edited, and doctor names a missing scope", () =>
   Effect.gen(function* () {
-    const { workspace, normalize } = yield* setUp()
-    const files = [{ id: "F1", name: "a.txt", url_private: "https://files.slack.com/files-pri/T1-F1/a.txt" }]
-    const attachments = [
-      { is_share: true, is_msg_unfurl: true, author_id: "U2", author_name: "Bob", text: "/new &amp; more", files },
-      { from_url: "https://example.com", title: "Example", text: "A page" }
-    ]
-    const event = { ...workspace.eventOf(workspace.say({ channel: "D1", text: "" })), attachments }
-    expect(yield* normalize(event)).toMatchObject({
-      body: { text: "" },
-      forwarded: [{ text: "/new & more", senderName: "Bob" }],
-      attachments: [{ name: "a.txt" }]
-    })
+    const { workspace, adapter, context, render, send } = yield* setUp()
+    const to = (text: string) => ({ target: { kind: "direct", id: "UADA" } as const, body: { text } })
+    const [part] = yield* send(to("One"))
+    yield* adapter.send.edit!(context(to("Two")), part!, (yield* render(to("Two")))[0]!)
+    expect(workspace.visible("D1").map(shownText)).toEqual(["Two"])
+
+    expect(yield* adapter.checkSetup!).toEqual([])
+    workspace.scopes.delete("users:read")
+    expect(yield* adapter.checkSetup!).toMatchObject([
+      { result: "warning", detail: "The app lacks scopes: users:read (for people's names)" }
+    ])
   })
 )

@@ -2,11 +2,11 @@ import { Effect } from "effect"
 import { expect, it } from "vitest"
 import { withTrial } from "../../../../src/programs/testing/conformance/Conformance.js"
 import type { Check, Trial } from "../../../../src/programs/testing/conformance/Trial.js"
-import type { FakeSlack } from "../../../support/FakeSlack.js"
+import { type FakeSlack, slackError } from "../../../support/FakeSlack.js"
 import { shownText } from "../../../support/SlackWorkspace.js"
 import { slackFixture } from "./Fixture.js"
 
-const settings = { streaming: undefined, replyInThread: undefined }
+const settings = { streaming: undefined, replyInThread: undefined, typing: true }
 
 const onSlack = (name: string, run: (trial: Trial, fake: FakeSlack) => Promise<void>, alter?: Check["alter"]) =>
   it.concurrent(name, async () => {
@@ -88,4 +88,62 @@ onSlack("a post that comes as a message, as a mention, and again after a restart
     expect(question.prompts.map(({ text }) => text.split(question.word).length - 1)).toEqual([1])
     expect(workspace.visible("C1", post.ts)).toHaveLength(1)
   }
+})
+
+onSlack(
+  "a thread shows the status and a card for the tool in hand, and neither is left behind",
+  async (trial, fake) => {
+    const { sessions } = fake.workspace
+    const { thread } = trial.platform.chats
+    const card = () => answers(fake)[0]?.cards?.work
+    await trial.ask(
+      (emit) =>
+        Effect.gen(function* () {
+          yield* trial.waitFor("the status", () => sessions.get(thread!.threadId!) === "processing")
+          for (const title of ["Read a.txt", "Run the tests"]) {
+            yield* emit({ type: "tool_call", toolCall: { toolCallId: title, title, status: "in_progress" } })
+            yield* trial.waitFor(title, () => card()?.title === title && card()?.status === "in_progress")
+          }
+          yield* emit({ type: "text", text: "They pass" })
+          yield* trial.waitFor(
+            "the text",
+            () => answers(fake)[0]?.text === "They pass" && card()?.status === "complete"
+          )
+        }),
+      thread
+    )
+    expect(answers(fake).map(shownText)).toEqual(["They pass"])
+
+    // A turn with no stream has only its own call to end the status.
+    await trial.say(
+      () => Effect.asVoid(trial.waitFor("the status", () => [...sessions.values()][0] === "processing")),
+      thread
+    )
+    await trial.stage.until("the status to come", () => fake.requestsTo("setStatus").length >= 4)
+    await trial.stage.until("the status to go", () => [...sessions.values()][0] === "active")
+  }
+)
+
+onSlack("someone else's press of Stop ends the stream, and not the turn", async (trial, fake) => {
+  const { thread } = trial.platform.chats
+  await trial.ask(
+    (emit) =>
+      Effect.gen(function* () {
+        yield* emit({ type: "text", text: "One" })
+        yield* trial.waitFor("a stream", () => trial.stage.tap.calls.find(({ op }) => op === "begin")?.outcome)
+        fake.workspace.pressStop("C1", thread!.threadId!, "UBOB")
+        yield* emit({ type: "text", text: " two" })
+        yield* trial.waitFor("an edit", () => fake.requestsTo("chat.update")[0])
+        return " three"
+      }),
+    thread
+  )
+  expect(answers(fake).map(shownText)).toContain("One two three")
+})
+
+onSlack("an answer whose preview Slack will not update is sent afresh", async (trial, fake) => {
+  fake.failNext("chat.update", slackError("block_mismatch"), 10)
+  const preview = trial.waitFor("a preview", () => answers(fake)[0])
+  await trial.ask((emit) => emit({ type: "text", text: "One" }).pipe(Effect.zipRight(preview), Effect.as(" two")))
+  expect(answers(fake).map(shownText)).toEqual(["One two"])
 })
