@@ -276,7 +276,8 @@ export interface ChannelMessageAdapter {
 
 /**
  * Text that an adapter keeps across restarts. An entry expires after its `ttlMs`: 30 days if absent, never if `Infinity`.
- * It is erased with a chat or a person whose id is a step of its key, as in `seen/<id>`, or the `chatId` of its JSON value.
+ * One that expires is erased with a chat or a person whose id is a step of its key, as in `seen/<id>`, or is the `chatId`
+ * of its JSON value.
  */
 export interface ChannelStore {
   readonly get: (key: string) => Effect.Effect<string | undefined, ChannelError>

@@ -3,6 +3,7 @@ import type { QaFault, QaOptions } from "../qa/QaPlatform.js"
 import { Dice } from "./Dice.js"
 import {
   type Action,
+  type ChannelChange,
   type Fault,
   longHoldMs,
   type Move,
@@ -103,6 +104,22 @@ const platform = (dice: Dice): QaOptions => ({
   }
 })
 
+const channelChange = (dice: Dice): ChannelChange => {
+  const ms = dice.pick(0, 50, 2000, 15_000)
+  return dice.pick<ChannelChange>(
+    { do: "remove_channel", ms, waiting: "keep" },
+    { do: "remove_channel", ms, waiting: dice.pick("keep", "cancel") },
+    { do: "replace_channel" },
+    { do: "add_tenant", ms }
+  )
+}
+
+/** In some histories, changes of the channels come between the steps. */
+const withChannelChanges = (dice: Dice, steps: ReadonlyArray<Step>): ReadonlyArray<Step> =>
+  dice.chance(0.35)
+    ? steps.flatMap((step) => (dice.chance(0.4) ? [step, { ...channelChange(dice), ...timing(dice) }] : [step]))
+    : steps
+
 /** The scenario of a seed. Most of its traffic is in one conversation, where things get in each other's way. */
 export const generate = (seed: number): Scenario => {
   const dice = new Dice(seed, 1)
@@ -142,7 +159,7 @@ export const generate = (seed: number): Scenario => {
     operatorRetries: dice.chance(0.5),
     goesOn: lasting.chance(0.7),
     hooks: dice.chance(0.2),
-    steps,
+    steps: withChannelChanges(new Dice(seed, 11), steps),
     faults: dice.some(0, 8, () => fault(dice, steps.length))
   }
 }

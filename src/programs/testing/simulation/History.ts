@@ -59,6 +59,8 @@ interface Kinds {
   leak: { readonly text: string }
   note: { readonly what: string }
   down: { readonly how: "crash" | "stop" }
+  /** The channel was removed with its work cancelled. `endedAt` is the place in the history at which that call returned. */
+  cancelling: { endedAt?: number }
   retry: { readonly intentId: string }
 }
 

@@ -26,7 +26,8 @@ export const post: (plan: Post, process: Process, history: History) => Effect.Ef
         const exit = yield* process.call(call({ idempotencyKey: key, maxWait: "1 day" }))
         const error = exit._tag === "Failure" ? [...Cause.failures(exit.cause)][0] : undefined
         if (exit._tag === "Failure" && Cause.isDie(exit.cause)) return yield* Effect.die(Cause.squash(exit.cause))
-        const isFinal = error !== undefined && error._tag !== "StoreError" && !error.willRetry
+        const isAway = error?.message.startsWith("No channel is named")
+        const isFinal = error !== undefined && error._tag !== "StoreError" && !error.willRetry && !isAway
         if (exit._tag === "Success" || isFinal) {
           const receipt = (exit._tag === "Success" && exit.value) || undefined
           const result = receipt ?? (error ? `${error._tag}: ${error.message}` : "done")

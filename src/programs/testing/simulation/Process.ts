@@ -50,7 +50,7 @@ export class Process {
     })
   }
 
-  supervise(surroundings: Surroundings, beneath: Parameters<typeof startLife>[2]): Effect.Effect<void> {
+  supervise(surroundings: Effect.Effect<Surroundings>, beneath: Parameters<typeof startLife>[2]): Effect.Effect<void> {
     const { history } = this
     return Effect.gen(this, function* () {
       while (true) {
@@ -58,7 +58,7 @@ export class Process {
         history.isAlive = true
         this.#request = undefined
         this.#down.unsafeClose()
-        const started = yield* Effect.exit(startLife(surroundings, (store) => store, beneath))
+        const started = yield* Effect.exit(startLife(yield* surroundings, (store) => store, beneath))
         // Only the store's faults pass. A host's layer that cannot be built will never be.
         if (Exit.isFailure(started) && !(Cause.squash(started.cause) instanceof StoreError)) {
           history.stuck = `It did not start: ${describe(Cause.squash(started.cause))}`

@@ -44,9 +44,19 @@ export interface Post {
   readonly changes: ReadonlyArray<number | "delete" | "reuse_key">
 }
 
+/** What a host does to the channels while the gateway runs. */
+export type ChannelChange =
+  /** The channel is away for `ms`. */
+  | { readonly do: "remove_channel"; readonly ms: number; readonly waiting: "keep" | "cancel" }
+  /** It gets settings that differ in nothing that matters, so that its adapter is made anew. */
+  | { readonly do: "replace_channel" }
+  /** Another tenant is there for `ms`, whose token is what somebody says in the first channel. */
+  | { readonly do: "add_tenant"; readonly ms: number }
+
 export type Action =
   | Question
   | Post
+  | ChannelChange
   /** `withdraw` cancels whatever the host has under way. */
   | { readonly do: "redeliver" | "withdraw" }
   /** `stop` is an orderly shutdown. `pause` freezes the process, and `rewind` sets its wall clock back. */

@@ -14,7 +14,6 @@ import { isUnfinished } from "../../../schema/Inbox.js"
 import { isSettled } from "../../../schema/Intent.js"
 import { Access, type AccessService } from "../../../services/Access.js"
 import { Agent } from "../../../services/Agent.js"
-import { Channels } from "../../../services/Channels.js"
 import { type ChatCommand, Commands } from "../../../services/Commands.js"
 import { Http } from "../../../services/Http.js"
 import { Lifecycle } from "../../../services/Lifecycle.js"
@@ -31,6 +30,7 @@ import { post } from "./Host.js"
 import { observed, recordingLogger } from "./Observers.js"
 import { Process } from "./Process.js"
 import { type Scenario, type Step, secret } from "./Scenario.js"
+import { makeTenancy, type Tenancy } from "./Tenancy.js"
 import { Timeline } from "./Timeline.js"
 
 /** Work that is unfinished after this long never will be. */
@@ -50,6 +50,7 @@ class World {
   readonly process: Process
   readonly platform: FaultyPlatform
   readonly store: FaultyStore
+  readonly tenancy: Tenancy
   readonly #hosts: Array<Fiber.RuntimeFiber<void>> = []
   #messagesRead = 0
 
@@ -62,6 +63,7 @@ class World {
     this.process = new Process(this.history)
     const crash = () => this.process.end("crash", scenario.downMs)
     this.platform = new FaultyPlatform(this.timeline, this.history, crash)
+    this.tenancy = makeTenancy(this.platform, this.process, this.history)
     this.store = new FaultyStore(real, this.timeline, this.history, crash, () => {
       this.noteAcknowledged()
       if (scenario.goesOn) this.agreeToGoOn()
@@ -116,6 +118,10 @@ class World {
   take(step: Step): Effect.Effect<unknown> {
     const { platform, timeline, process, history } = this
     if (step.do === "post") return Effect.map(Effect.fork(post(step, process, history)), (it) => this.#hosts.push(it))
+    if (step.do === "remove_channel" || step.do === "replace_channel" || step.do === "add_tenant") {
+      history.add("note", { what: step.do })
+      return Effect.map(Effect.fork(this.tenancy.change(step)), (it) => this.#hosts.push(it))
+    }
     if (step.do === "withdraw") {
       const ids = [...history.intents.values()].filter((it) => it.turnId === undefined && !isSettled(it))
       return Effect.fork(process.call(Effect.forEach(ids, ({ id }) => Send.cancel(id))))
@@ -172,24 +178,21 @@ const recorded = (host: HostLayer, history: History) =>
     Layer.effectContext,
     Layer.provide(sharedLimits),
     Layer.provideMerge(
-      onGivenFoundation(host, "A simulation has one channel, and takes its store in the state option.")
+      onGivenFoundation(host, "A simulation has its own channels, and takes its store in the state option.")
     )
   )
 
 const live = Effect.fnUntraced(function* (world: World, layer: HostLayer | undefined) {
   const { scenario, history, process } = world
   const lifecycle = Context.get(yield* Layer.build(Lifecycle.layer), Lifecycle)
-  const channels = yield* Layer.build(
-    Channels.layer({ qa: world.platform.channel({ ...scenario.settings, token: secret }) })
-  )
-  const surroundings = Context.make(State, makeState(world.store.store)).pipe(
+  const lasting = Context.make(State, makeState(world.store.store)).pipe(
     Context.add(Agent, scriptedAgent(scenario)),
     Context.add(Http, { request: offline, stream: offline }),
     Context.add(Commands, [roll]),
-    Context.merge(channels),
     Context.add(Lifecycle, yield* observed(lifecycle, history)),
     Context.add(Limits, { ...defaultLimits, ...scenario.limits })
   )
+  const surroundings = Effect.map(world.tenancy.start, (channels) => Context.merge(lasting, channels))
   const supervisor = yield* Effect.fork(process.supervise(surroundings, recorded(layer ?? Layer.empty, history)))
   for (const step of scenario.steps) yield* Effect.flatMap(world.due(step), () => world.take(step))
   yield* world.settled

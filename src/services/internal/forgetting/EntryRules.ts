@@ -8,8 +8,9 @@ import { homeOf } from "../../../schema/Keys.js"
 import { type KeyspaceName, type KeyspaceOwner, keyspaceOwners, type MixedKeyspace } from "../../../schema/Keyspaces.js"
 import type { Agenda, Reminder } from "../../../schema/Reminder.js"
 import type { StateService } from "../../State.js"
+import type { EntryRow } from "../../Store.js"
 import { questions } from "../questions/StoredQuestions.js"
-import { type Keyspace, keyspace } from "../queue/Keyspace.js"
+import { entryValue, type Keyspace, keyspace } from "../queue/Keyspace.js"
 import type { Transaction } from "../queue/Transaction.js"
 import { type Remark, remarks, writeRemarks } from "../Remarks.js"
 import { agendas, changeAgenda, emptyAgenda } from "../StoredReminders.js"
@@ -61,14 +62,26 @@ const ownsKey: Record<Exclude<KeyspaceOwner, "nobody" | "mixed">, (key: string, 
 
 const chatOfValue = Schema.decodeOption(Schema.parseJson(Schema.Struct({ chatId: Schema.String })))
 
-const adapterRule = (space: Keyspace<string>) =>
-  each(space, (key, value, { reach, isChannelGone }) => {
-    if (!isUnder(key, reach.channel)) return false
-    const steps = key.slice(reach.channel.length + 1).split(/[/ ]/)
-    const chatId = Option.getOrUndefined(chatOfValue(value))?.chatId ?? ""
-    const ids = [chatId, ...steps.flatMap((step) => [step, step.slice(step.indexOf(":") + 1)])]
-    return (isChannelGone || ids.some((id) => reach.chats.has(id) || reach.people.has(id))) && whole(space, key, value)
-  })
+/** What an adapter keeps for ever is a key or a safeguard, such as that a room is encrypted. It goes with its channel. */
+const adapterRule =
+  (space: Keyspace<string>): Rule =>
+  ({ state, reach, isChannelGone }) => {
+    const prefix = { space: space.name, secret: space.secret, key: `${reach.channel}/` }
+    const isTheirs = (key: string, value: string) => {
+      const steps = key.slice(prefix.key.length).split(/[/ ]/)
+      const chatId = Option.getOrUndefined(chatOfValue(value))?.chatId ?? ""
+      const ids = [chatId, ...steps.flatMap((step) => [step, step.slice(step.indexOf(":") + 1)])]
+      return ids.some((id) => reach.chats.has(id) || reach.people.has(id))
+    }
+    const look = (row: EntryRow) =>
+      Effect.map(entryValue(space, row, 0), (value = "") =>
+        isChannelGone || (row.expiresAt !== undefined && isTheirs(row.key, value)) ? [whole(space, row.key, value)] : []
+      )
+    return state.store.entries(prefix, 0, everything).pipe(
+      Effect.flatMap(Effect.forEach(look)),
+      Effect.map((found) => found.flat())
+    )
+  }
 
 const remarksRule = each(remarks, (key, known, { reach }) => {
   if (!isUnder(key, reach.channel)) return false

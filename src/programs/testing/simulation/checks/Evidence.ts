@@ -94,3 +94,9 @@ export const isLetIn = (history: History, question: Question): boolean =>
   history.hasOwnAccess
     ? history.of("admitted").some(({ messageId }) => messageId === question.id)
     : isWelcome(question) || isHeardFollowUp(history, question)
+
+/** Whether something was stored while a host was removing the channel, and having its work cancelled. */
+export const isWhileCancelling = (history: History, index: number | undefined): boolean =>
+  history
+    .of("cancelling")
+    .some(({ index: from, endedAt = history.length }) => index !== undefined && from < index && index < endedAt)

@@ -4,7 +4,7 @@ import { mayHaveActed } from "../../../../schema/Journal.js"
 import { withoutMarker } from "../../../../schema/Silence.js"
 import type { History } from "../History.js"
 import { secret } from "../Scenario.js"
-import { type Check, isLetIn, questions } from "./Evidence.js"
+import { type Check, isLetIn, isWhileCancelling, questions } from "./Evidence.js"
 
 const redacted = (text: string) => text.replaceAll(secret, "[redacted]")
 const words = (text: string) => text.replace(/\s+/g, "")
@@ -38,6 +38,8 @@ const isExplained = (history: History, record: InboxRecord): boolean => {
     case "cancelled": {
       if (record.reason === "steer")
         return (settings.dispatchMode === "steer" || wasCutShort) && inSession.at(-1) !== record
+      if (isWhileCancelling(history, history.of("inbox").findLast((each) => each.record.id === record.id)?.index))
+        return true
       if (record.reason !== "timeout") return was(record.reason === "clear" ? "/clear" : "/cancel")
       const isSlowed = storeLatencyMs > 0 || steps.some((step) => step.do === "pause" || step.do === "store_outage")
       return isSlowed || runs.at(-1)?.ending !== "failed"
@@ -94,7 +96,9 @@ export const answers: Check = function* (history) {
     if (unsaid !== "") yield `What was stored when ${record.id} ended is not what the agent said`
     if (record.status === "answered" && !stored.has(record.intentId ?? ""))
       yield `${record.id} ended without its answer`
-    if (record.status === "answered" && history.intents.get(record.intentId ?? "")?.status === "cancelled")
+    const versions = history.of("outbox").filter(({ intent }) => intent.id === record.intentId)
+    const wasWanted = versions.some((each) => each.intent.cancelRequested && isWhileCancelling(history, each.index))
+    if (record.status === "answered" && versions.at(-1)?.intent.status === "cancelled" && !wasWanted)
       yield `The answer to ${record.id} was dropped`
   }
 }

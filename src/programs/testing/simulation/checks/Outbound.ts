@@ -124,7 +124,9 @@ export const orderAndAddress: Check = function* (history) {
 
   for (const { intentId, target } of history.screen) {
     const step = history.scenario.steps.find((each) => "id" in each && new RegExp(`/${each.id}(\\D|$)`).test(intentId))
-    const wanted = step && "target" in step ? step.target : undefined
+    // A press of "Yes" is no step, and is answered if it comes too late.
+    const press = history.records.get(history.intents.get(intentId)?.turnId ?? "")?.message
+    const wanted = step && "target" in step ? step.target : press?.target
     if (target.id !== wanted?.id || target.threadId !== wanted.threadId) yield `${intentId} went to another address`
   }
 
