@@ -90,7 +90,9 @@ export const googleChat: ChannelDefinition<typeof GoogleChatSettings.Encoded> = 
           ? [{ result: "warning", detail: "If the app is an add-on, every message will be refused", mend: addOnAdvice }]
           : []
       ),
-      send: reachingOperators(host, findDirectChat(api), makeSend(api, endpointUrl ?? "command")),
+      send: reachingOperators(host, findDirectChat(api), makeSend(api, endpointUrl ?? "command"), {
+        isUserId: (id) => id.startsWith("users/")
+      }),
       render: {
         dialect: defusePings(Dialects.starredWithLinks, host.settings.allowMassMentions ? [] : [/<users\/all/])
       },

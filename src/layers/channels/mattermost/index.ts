@@ -103,7 +103,9 @@ export const mattermost: ChannelDefinition<typeof Config.Encoded> = defineChanne
         send: reachingOperators(
           { settings },
           openDirectChat(api, self),
-          makeSender(api, url, self, { linkPreviews, buttons })
+          makeSender(api, url, self, { linkPreviews, buttons }),
+          // Users' and channels' ids look alike, and a channel that does not exist is one that the bot may not post in.
+          { isUnknownChat: ({ message }) => message.includes("api.context.permissions.app_error") }
         ),
         live: {
           typing: {

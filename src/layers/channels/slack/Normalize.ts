@@ -11,9 +11,9 @@ import {
   roomOrThread,
   withoutAddress
 } from "../../../channel-message.js"
+import { emojiOfName } from "../sdk/message/EmojiNames.js"
 import { isSlackError } from "./Api.js"
 import { ChannelInfo } from "./Directory.js"
-import { emojiOf } from "./Emoji.js"
 import { typed } from "./Markup.js"
 import { openDirectChat } from "./Outbound.js"
 import * as Payloads from "./Payloads.js"
@@ -107,7 +107,7 @@ export const makeNormalize = (options: NormalizeOptions): Normalize => {
           eventId: `${type}/${user}/${event_ts}`,
           target: placeOf(channel),
           sender: { ...sender, isSelf: user === self },
-          [type === "reaction_added" ? "added" : "removed"]: [emojiOf(reaction)]
+          [type === "reaction_added" ? "added" : "removed"]: [emojiOfName(reaction)]
         }))
   )
 

@@ -14,9 +14,9 @@ import {
   type SentPart,
   type UnitContext
 } from "../../../channel-message.js"
+import { nameOfEmoji } from "../sdk/message/EmojiNames.js"
 import { Done, isSlackError, type SlackApi } from "./Api.js"
 import { contentOf } from "./Content.js"
-import { nameOf } from "./Emoji.js"
 import { scan } from "./History.js"
 import type { Message } from "./Payloads.js"
 import { findStream } from "./Stream.js"
@@ -96,7 +96,7 @@ export const makeSender = (
     react: ({ target, messageId: timestamp, emoji, remove }) =>
       api(
         remove ? "reactions.remove" : "reactions.add",
-        { channel: target.id, timestamp, name: nameOf(emoji) },
+        { channel: target.id, timestamp, name: nameOfEmoji(emoji) },
         Done
       ).pipe(
         Effect.catchIf(isSlackError("already_reacted", "no_reaction"), () => Effect.void),

@@ -11,23 +11,25 @@ import { FakeMattermost } from "../../../support/FakeMattermost.js"
 import { FakeSlack } from "../../../support/FakeSlack.js"
 import { serve } from "../../../support/Serve.js"
 
+const fresh = (Fake) => Effect.suspend(() => serve(new Fake()))
+
 const platforms = {
-  Discord: Effect.map(serve(new FakeDiscord()), (fake) => ({
+  Discord: Effect.map(fresh(FakeDiscord), (fake) => ({
     id: fake.person.id,
     channel: (operators) => discord({ ...fake.settings, operators }),
     texts: () => fake.visible("11").map(({ content }) => content)
   })),
-  Mattermost: Effect.map(serve(new FakeMattermost()), (fake) => ({
+  Mattermost: Effect.map(fresh(FakeMattermost), (fake) => ({
     id: fake.person.id,
     channel: (operators) => mattermost({ ...fake.settings, operators }),
     texts: () => fake.visible(fake.direct.id).map(({ message }) => message)
   })),
-  Slack: Effect.map(serve(new FakeSlack()), (fake) => ({
+  Slack: Effect.map(fresh(FakeSlack), (fake) => ({
     id: "UADA",
     channel: (operators) => slack({ ...fake.settings, operators }),
     texts: () => fake.workspace.visible("D1").map(({ text }) => text)
   })),
-  "Google Chat": Effect.map(serve(new FakeGoogleChat()), (fake) => ({
+  "Google Chat": Effect.map(fresh(FakeGoogleChat), (fake) => ({
     id: fake.user.name,
     channel: (operators) => googleChat({ ...fake.settings(), operators }),
     texts: () => fake.messages.filter(({ name }) => name.startsWith("spaces/dm/")).map(({ text }) => text)
@@ -47,6 +49,15 @@ for (const [name, platform] of Object.entries(platforms))
       const [unit] = yield* render(to(id, "Approved"))
       yield* adapter.send.edit(context(to(id, "Approved")), part, unit)
       expect(texts()).toEqual(["Approved"])
+    })
+  )
+
+for (const name of ["Mattermost", "Google Chat"] as const)
+  it.scopedLive(`on ${name}, a user's id is an address even if the settings do not list it`, () =>
+    Effect.gen(function* () {
+      const { id, channel, texts } = yield* platforms[name]
+      yield* (yield* openAdapter(channel([]))).send(to(id, "Hello"))
+      expect(texts()).toEqual(["Hello"])
     })
   )
 
