@@ -45,6 +45,7 @@ export {
   UnknownAfterSend,
   UnknownFailure
 } from "./schema/Failure.js"
+export type { HistoryEntry, HistoryOptions } from "./schema/History.js"
 export type { ChannelRuntimeIdentity, ChannelRuntimeMemoryScope, DerivedIdentity } from "./schema/Identity.js"
 export { InboxRecord } from "./schema/Inbox.js"
 export { DurableSendIntent, LiveMessageState, type MessageDurabilityPolicy } from "./schema/Intent.js"
@@ -141,6 +142,7 @@ export {
   type Emit,
   type PermissionRequest,
   type QuestionRequest,
+  type ReactOptions,
   type StepOptions,
   Turn,
   type TurnService

@@ -2,6 +2,7 @@ import * as Duration from "effect/Duration"
 import * as Option from "effect/Option"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
+import { Emoji } from "./Emoji.js"
 
 /** A platform's id. People write them as numbers too. */
 export const PlatformId = Schema.transform(
@@ -93,9 +94,11 @@ export const ChannelSettings = Schema.Struct({
   groupHistoryLimit: withDefault(Schema.Int.pipe(Schema.between(0, 100)), 0),
   allowBots: withDefault(Schema.Literal(false, true, "mentions"), false),
   sessionScope: withDefault(Schema.Literal("user", "thread", "single"), "user"),
-  dispatchMode: withDefault(Schema.Literal("collect", "followup", "steer"), "collect"),
+  dispatchMode: withDefault(Schema.Literal("collect", "followup", "steer", "inject"), "collect"),
   streaming: Schema.optional(Schema.Literal("partial", "block", "progress", "native", "off")),
   typing: withDefault(Schema.Boolean, true),
+  /** The reaction on a message that has to wait for another's turn. */
+  waitingReaction: withDefault(Schema.Union(Emoji, Schema.Literal(false)), "👀"),
   pacing: withDefault(Schema.Boolean, true),
   /** Lets the agent's text notify a whole room or a role. */
   allowMassMentions: withDefault(Schema.Boolean, false),

@@ -1,4 +1,5 @@
 import * as Schema from "effect/Schema"
+import { burstGapMs } from "./Bursts.js"
 import type { Exclusive } from "./Exclusive.js"
 import { Journal } from "./Journal.js"
 import { conversationKey, segment } from "./Keys.js"
@@ -111,7 +112,10 @@ export const inboxId = (message: ChannelMessage): string => {
 }
 
 /** Who runs a record's turn, and in which session, if that is settled before the record is screened. */
-export type RecordOptions = Partial<Pick<InboxRecord, "kind" | "sessionKey" | "answerAs">>
+export type RecordOptions = Partial<Pick<InboxRecord, "kind" | "sessionKey" | "answerAs">> & {
+  /** A further part of it has come in the same delivery, so its turn waits for that. */
+  readonly isContinued?: boolean | undefined
+}
 
 export const newRecord = (message: ChannelMessage, now: number, options: RecordOptions = {}): InboxRecord => ({
   id: inboxId(message),
@@ -131,7 +135,7 @@ export const newRecord = (message: ChannelMessage, now: number, options: RecordO
   startedAt: undefined,
   trace: undefined,
   journal: undefined,
-  nextAttemptAt: undefined,
+  nextAttemptAt: options.isContinued ? now + burstGapMs : undefined,
   reason: undefined,
   intentId: undefined
 })
@@ -182,6 +186,16 @@ export const postponed = (record: InboxRecord, reason: string, nextAttemptAt?: n
   status: "pending",
   reason,
   nextAttemptAt
+})
+
+/** Puts back a record whose turn is given up before the agent has done anything, so that it can be part of another. */
+export const unbegun = (record: InboxRecord): InboxRecord => ({
+  ...record,
+  ...noState,
+  status: "pending",
+  attempt: record.attempt - 1,
+  turnId: undefined,
+  startedAt: undefined
 })
 
 export const finished = (record: InboxRecord, outcome: InboxOutcome): InboxRecord => ({

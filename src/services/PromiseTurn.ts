@@ -7,9 +7,11 @@ import * as Either from "effect/Either"
 import * as FiberSet from "effect/FiberSet"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
+import type { HistoryEntry, HistoryOptions } from "../schema/History.js"
 import type { DurableSendIntent } from "../schema/Intent.js"
 import type { QuestionOutcome } from "../schema/Question.js"
 import type { MessageReceipt } from "../schema/Receipt.js"
+import type { Prompt } from "./Agent.js"
 import { Send, type SendService } from "./Send.js"
 import {
   type AgentEvent,
@@ -32,6 +34,10 @@ export interface PromiseTurn {
   /** Runs a side effect that a rerun of the turn will not repeat. */
   readonly step: <A, I>(name: string, run: () => Promise<A>, options?: StepOptions<A, I>) => Promise<A>
   readonly addToCommit: (...args: Parameters<TurnService["addToCommit"]>) => Promise<void>
+  readonly react: (...args: Parameters<TurnService["react"]>) => Promise<void>
+  readonly history: (options?: HistoryOptions) => Promise<ReadonlyArray<HistoryEntry>>
+  /** Under `dispatchMode: inject`, what the asker has sent since the turn began. This turn then answers that too. */
+  readonly takeMessages: () => Promise<Prompt | undefined>
   readonly send: (...args: Parameters<SendService["send"]>) => Promise<MessageReceipt>
   readonly enqueue: (...args: Parameters<SendService["enqueue"]>) => Promise<DurableSendIntent>
 }
@@ -66,6 +72,9 @@ export const makePromiseTurn: Effect.Effect<PromiseTurn, never, Turn | Send | Sc
     step: async (name, body, options) =>
       Either.getOrThrowWith(await run(Effect.either(turn.step(name, inStep(body), options))), ({ error }) => error),
     addToCommit: (statement) => run(turn.addToCommit(statement)),
+    react: (emoji, options) => run(turn.react(emoji, options)),
+    history: (options) => run(turn.history(options)),
+    takeMessages: () => run(turn.takeMessages),
     send: (message, options) => run(send.send(message, options)),
     enqueue: (message, options) => run(send.enqueue(message, options))
   } satisfies PromiseTurn

@@ -9,13 +9,16 @@ import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
+import type * as Scope from "effect/Scope"
 import type { PlanStep, ToolCallEvent } from "../schema/Events.js"
-import type { StoreError } from "../schema/Failure.js"
+import type { ChannelError, StoreError } from "../schema/Failure.js"
+import type { HistoryEntry, HistoryOptions } from "../schema/History.js"
 import { oneLine } from "../schema/Identity.js"
 import { escapeMarkdown } from "../schema/MarkdownSyntax.js"
 import type { OutboundAttachment, OutboundMessage } from "../schema/Message.js"
 import type { QuestionOutcome } from "../schema/Question.js"
 import type { Usage } from "../schema/Usage.js"
+import type { Prompt } from "./Agent.js"
 
 export type AgentEvent =
   | { readonly type: "text"; readonly text: string }
@@ -66,6 +69,13 @@ export interface StepOptions<A, I> {
   readonly schema?: Schema.Schema<A, I> | undefined
 }
 
+export interface ReactOptions {
+  /** A message of the turn's conversation. By default it is the last one that the turn answers. */
+  readonly messageId?: string | undefined
+  /** Takes the reaction away again. */
+  readonly remove?: boolean | undefined
+}
+
 export interface TurnService {
   /** The same on every rerun, so it can key the agent's own side effects. */
   readonly id: string
@@ -88,6 +98,23 @@ export interface TurnService {
    * run if the turn fails or is cancelled. The state must be on the host's own `SqlClient`.
    */
   readonly addToCommit: (statement: Pick<Statement<unknown>, "compile">) => Effect.Effect<void, StoreError>
+  /** Puts one emoji on a message. It fails as `invalid_payload` if the platform has no reactions, or not this one. */
+  readonly react: (emoji: string, options?: ReactOptions) => Effect.Effect<void, ChannelError>
+  /** The latest messages that the gateway has stored of this conversation since the last `/clear`, oldest first. */
+  readonly history: (options?: HistoryOptions) => Effect.Effect<ReadonlyArray<HistoryEntry>, StoreError>
+  /**
+   * Under `dispatchMode: inject`, what the asker has sent since the turn began, as a prompt. This turn then answers
+   * that too. Undefined if nothing waits, and in the other modes.
+   */
+  readonly takeMessages: Effect.Effect<Prompt | undefined>
+  /**
+   * Under `dispatchMode: inject`, offers such messages as they come, until the scope ends. `take` gives false to leave
+   * them for the next turn.
+   * @internal
+   */
+  readonly offerMessages?:
+    | ((take: (prompt: Prompt) => Effect.Effect<boolean>) => Effect.Effect<void, never, Scope.Scope>)
+    | undefined
 }
 
 /** How often a question is put to someone whose answers do not fit. */
@@ -132,6 +159,17 @@ export class Turn extends Context.Tag("postrider/Turn")<Turn, TurnService>() {
     effect: Effect.Effect<A, E, R>,
     options?: StepOptions<A, I>
   ): Effect.Effect<A, E, R | Turn> => Effect.flatMap(Turn, (turn) => turn.step(name, effect, options))
+
+  static readonly react = (...args: Parameters<TurnService["react"]>): Effect.Effect<void, ChannelError, Turn> =>
+    Effect.flatMap(Turn, (turn) => turn.react(...args))
+
+  static readonly history = (options?: HistoryOptions): Effect.Effect<ReadonlyArray<HistoryEntry>, StoreError, Turn> =>
+    Effect.flatMap(Turn, (turn) => turn.history(options))
+
+  static readonly takeMessages: Effect.Effect<Prompt | undefined, never, Turn> = Effect.flatMap(
+    Turn,
+    (turn) => turn.takeMessages
+  )
 
   static readonly addToCommit = (
     ...args: Parameters<TurnService["addToCommit"]>

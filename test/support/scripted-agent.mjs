@@ -106,6 +106,7 @@ const methods = {
     protocolVersion: options.protocolVersion ?? 1,
     agentCapabilities: options.capabilities ?? {},
     authMethods: options.authMethods,
+    _meta: options.steering && { steering: { supported: true } },
     agentInfo: { name: options.name ?? "scripted", version: "1.0" }
   }),
   authenticate: ({ methodId }) => ({ _meta: { calls: calls.push(`authenticate:${methodId}`) } }),
@@ -139,6 +140,13 @@ const methods = {
     sessions: [{ sessionId: `s${cursor}`, cwd, title: cwd, updatedAt: new Date(1000 + Number(cursor)).toISOString() }],
     nextCursor: String(Number(cursor) + 1)
   }),
+  // `steering` is the outcome that it gives. Either way the running prompt then goes on from `untilCancelled`.
+  "_session/steering": ({ sessionId, prompt, _meta }) => {
+    if (_meta?.steering?.idleBehavior !== "promptRequired") throw { code: -32602, message: "It would begin a turn" }
+    if (options.steering === "injected") say(sessionId, ` and ${prompt[0].text}`)
+    open.get(sessionId).cancel()
+    return { outcome: options.steering }
+  },
   "session/prompt": play
 }
 

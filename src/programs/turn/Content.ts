@@ -9,14 +9,15 @@ import { postFor } from "../../services/internal/receive/Notices.js"
 import { Limits } from "../../services/Limits.js"
 import { type Downloads, makeWithFiles, noDownloads } from "./Attachments.js"
 import { fetchQuotes, lacksQuote, type Quoted } from "./Quotes.js"
-import type { Run } from "./Run.js"
+import type { Records, Run } from "./Run.js"
 
 export type Content = Quoted & Downloads
 
-/** Its files count as held for as long as `use` runs. */
+/** Its files count as held for as long as `use` runs. `records` are the run's own, unless they are to join it. */
 export type WithContent = <A, E>(
   run: Run,
-  use: (content: Content) => Effect.Effect<A, E>
+  use: (content: Content) => Effect.Effect<A, E>,
+  records?: Records
 ) => Effect.Effect<A, E | StoreError>
 
 const isOnlyWords = (message: ChannelMessage) =>
@@ -38,9 +39,9 @@ const filesOf = ({ messages, root }: Quoted): ReadonlyArray<MessageAttachment> =
 ]
 
 /** The notice has one id in every run of the turn, and so is posted once. */
-const tellSender = (run: Run, { messages, unread }: Content) => {
+const tellSender = (run: Run, [head]: Records, { messages, unread }: Content) => {
   const names = [...messages.flatMap(({ unreadable = [] }) => unreadable), ...unread.map((name) => `the file ${name}`)]
-  const { head, services } = run
+  const { services } = run
   if (names.length === 0 || !isFromPerson(head)) return Effect.void
   const id = `${answerId(head)}/unread`
   const body = { text: couldNotRead(names), format: "plain" } as const
@@ -56,13 +57,13 @@ const tellSender = (run: Run, { messages, unread }: Content) => {
 export const makeWithContent: Effect.Effect<WithContent, never, Acceptor> = Effect.gen(function* () {
   const { filter } = yield* Acceptor
   const withFiles = makeWithFiles(yield* Limits)
-  return (run, use) => {
-    const messages = run.records.map(({ message }) => message)
+  return (run, use, records = run.records) => {
+    const messages = records.map(({ message }) => message)
     if (messages.every(isOnlyWords)) return use({ messages, ...noDownloads })
-    return Effect.flatMap(fetchQuotes(run, filter), (quoted) =>
+    return Effect.flatMap(fetchQuotes(run, records, filter), (quoted) =>
       withFiles(run.transport.channel, filesOf(quoted), (downloads) => {
         const content = { ...quoted, ...downloads }
-        return Effect.flatMap(tellSender(run, content), () => use(content))
+        return Effect.flatMap(tellSender(run, records, content), () => use(content))
       })
     )
   }

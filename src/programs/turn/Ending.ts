@@ -6,7 +6,7 @@ import * as Exit from "effect/Exit"
 import * as Predicate from "effect/Predicate"
 import type { CancelReason } from "../../schema/Events.js"
 import { type AgentError, describe, StoreError } from "../../schema/Failure.js"
-import { finished, type InboxRecord, isFromPerson, postponed } from "../../schema/Inbox.js"
+import { finished, type InboxRecord, isFromPerson, postponed, unbegun } from "../../schema/Inbox.js"
 import { type DurableSendIntent, isSettled } from "../../schema/Intent.js"
 import { mayHaveActed, withoutDoubts } from "../../schema/Journal.js"
 import { outboxQueue } from "../../services/internal/queue/Queue.js"
@@ -174,6 +174,14 @@ const goOn = (run: Run): Ending =>
     (isStored) => (isStored ? Effect.void : acceptCancel(run))
   )
 
+/** A tool call can be stored just as the run is cut off. The turn is then not run again, and the rest goes on from it. */
+const beginAgain = Effect.fnUntraced(function* (run: Run) {
+  const isStored = yield* putBack(run, (record) => (record.acted || record.journal ? record : unbegun(record)))
+  if (!isStored) return yield* acceptCancel(run)
+  if (run.isRunning) return yield* cancel(run, "steer")
+  run.events.publish({ type: "cancelled", reason: "steer" })
+})
+
 const storeOutcome = (run: Run, end: RunEnd): Ending => {
   if (!run.isRunning) return acceptCancel(run)
   switch (end._tag) {
@@ -186,6 +194,8 @@ const storeOutcome = (run: Run, end: RunEnd): Ending => {
       return cancel(run, "timeout", notices.timeout)
     case "Steered":
       return cancel(run, "steer")
+    case "CutOff":
+      return beginAgain(run)
     case "Stopped":
       return cancel(run, "cancel_command", notices.stopped)
     case "Cancelled":

@@ -23,6 +23,7 @@ import { Live } from "../../services/Live.js"
 import { Send } from "../../services/Send.js"
 import { State } from "../../services/State.js"
 import { makeWithContent } from "./Content.js"
+import { dueAt } from "./Grouping.js"
 import { makeLasting } from "./Lasting.js"
 import type { RunServices } from "./Run.js"
 import { workSession } from "./Session.js"
@@ -87,7 +88,7 @@ export const serveInbox: Effect.Effect<void, ConfigError, Needs | Scope.Scope> =
     claim: (record, now) => {
       const channel = channels.get(record.channel)
       if (channel === undefined || needsReadmission(record, channel)) return undefined
-      const isReady = record.kind === "message" && record.status === "pending" && !record.message.albumId
+      const isReady = record.kind === "message" && record.status === "pending" && dueAt([record], channel) <= now
       const hasRoom = !turnLimit.hasSuspect() && inbox.lanes.active().size <= limits.concurrentTurns
       return isReady && hasRoom ? begun(record, record.id, now) : undefined
     },

@@ -9,6 +9,8 @@ import { isFenced } from "../../services/internal/queue/Retries.js"
 import { notices } from "../../services/internal/receive/Notices.js"
 import type { AgentEvent, PermissionRequest, QuestionRequest, TurnService } from "../../services/Turn.js"
 import { ask } from "./Ask.js"
+import { history, react } from "./Chat.js"
+import { makeInjection } from "./Injection.js"
 import { CurrentStep, type Step } from "./Keys.js"
 import type { Run } from "./Run.js"
 import { makeStep } from "./Steps.js"
@@ -155,8 +157,20 @@ export const makeOutput = (run: Run, message: LiveMessage): Output => {
     channel,
     message: { accountId, target }
   } = run.head
+  const { takeMessages, offerMessages } = makeInjection(run, inOwnCommits)
   return {
-    turn: { id, address: { channel, accountId, target }, emit, ask: askQuestion, step: runStep, addToCommit },
+    turn: {
+      id,
+      address: { channel, accountId, target },
+      emit,
+      ask: askQuestion,
+      step: runStep,
+      addToCommit,
+      react: react(run),
+      history: history(run),
+      takeMessages,
+      offerMessages
+    },
     hasBegun,
     finish: Effect.suspend(() => {
       hasBegun.unsafeOpen()

@@ -25,14 +25,8 @@ const agentsPart = ({ agent, beginning, head }: Run): AgentService["prompt"] | u
   return isFollowUp(head) ? agent.followUp?.bind(agent) : agent.prompt.bind(agent)
 }
 
-/** The agent has `Send` and `Turn` in its context. */
-export const promptAgent = (
-  run: Run,
-  turn: TurnService,
-  sources: Sources,
-  { messages, root, files, unread }: Content
-): Effect.Effect<void, AgentError> => {
-  const { send, identities } = run.services
+export const promptOf = (run: Run, sources: Sources, { messages, root, files, unread }: Content): Prompt => {
+  const { identities } = run.services
   const { channel } = run.transport
   const { id: turnId, sessionKey, attempt, answerAs, message } = run.head
   const { target, sender } = message
@@ -45,7 +39,7 @@ export const promptAgent = (
   const attachments = isShared
     ? files.map((file) => ({ ...file, caption: file.caption && saidBy(sender, file.caption) }))
     : files
-  const prompt: Prompt = {
+  return {
     sessionId: sources.sessionId,
     sessionKey,
     channel: channel.name,
@@ -60,7 +54,18 @@ export const promptAgent = (
     turnId,
     attempt
   }
+}
 
+/** The agent has `Send` and `Turn` in its context. */
+export const promptAgent = (
+  run: Run,
+  turn: TurnService,
+  sources: Sources,
+  content: Content
+): Effect.Effect<void, AgentError> => {
+  const { send } = run.services
+  const { channel } = run.transport
+  const prompt = promptOf(run, sources, content)
   if (!run.isOver) run.state = { _tag: "Prompted" }
   // A message that came while the prompt was put together can steer the turn from now on.
   if (channel.settings.dispatchMode === "steer" && run.lane.isStale) run.lane.markChanged()

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type * as Exit from "effect/Exit"
 import type * as Scope from "effect/Scope"
 import type { StoreError } from "../../schema/Failure.js"
-import { addressOf, answerId, finished, type InboxRecord, withJournal } from "../../schema/Inbox.js"
+import { addressOf, answerId, begun, finished, type InboxRecord, withJournal } from "../../schema/Inbox.js"
 import { newIntent } from "../../schema/Intent.js"
 import type { Beginning } from "../../schema/Journal.js"
 import type { Usage } from "../../schema/Usage.js"
@@ -58,6 +58,8 @@ export type RunEnd =
   | { readonly _tag: "TimedOut" }
   /** A new message takes over, under `dispatchMode: steer`. */
   | { readonly _tag: "Steered" }
+  /** The rest of its message has come, and the turn is to begin again with all of it. */
+  | { readonly _tag: "CutOff" }
   /** The reader has stopped the answer's stream, on a platform that sends no event for that. */
   | { readonly _tag: "Stopped" }
   /** A command or an operator has already stored the turn as cancelled. */
@@ -198,6 +200,30 @@ export class Run {
     return this.commit(() => Effect.succeed(change))
   }
 
+  /** Makes waiting messages part of the turn. False if it has ended, or one of them has changed since it was read. */
+  adopt(waiting: ReadonlyArray<InboxRecord>): Effect.Effect<boolean, StoreError> {
+    const { state, inbox } = this.services
+    let isAdopted = false
+    const adopted = this.commit((tx) =>
+      Effect.map(
+        Effect.every(waiting, ({ id, revision }) =>
+          Effect.map(state.inbox.get(id), (now) => now?.revision === revision)
+        ),
+        (areUnchanged) => {
+          const added = areUnchanged
+            ? waiting.map((each) => inbox.update(tx, begun(each, this.head.id, tx.now), each))
+            : []
+          tx.onCommit(() => {
+            this.records = [...this.records, ...added]
+            isAdopted = areUnchanged
+          })
+          return (record) => record
+        }
+      )
+    )
+    return Effect.map(adopted, () => isAdopted)
+  }
+
   /** Reads the turn's records again, after someone else has changed the session. */
   reload(): Effect.Effect<void, StoreError> {
     const read = this.#read((record) => this.services.state.inbox.get(record.id))
@@ -224,7 +250,9 @@ export class Run {
   }
 
   #keep(records: Records): void {
-    if (records[0].revision >= this.head.revision) this.records = records
+    if (records[0].revision < this.head.revision) return
+    // The turn may have adopted more since these were read.
+    this.records = records.length < this.records.length ? [...records, ...this.records.slice(records.length)] : records
   }
 }
 

@@ -1,12 +1,10 @@
 /** Works one session's queue: picks the next turn's messages, recovers a turn that was cut short, and runs it. */
 
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import { parseAgentCommand } from "../../schema/Command.js"
-import type { ChannelSettings } from "../../schema/Config.js"
 import type { StoreError } from "../../schema/Failure.js"
 import { begun, type InboxRecord, isFromPerson, takenUp } from "../../schema/Inbox.js"
 import { afterRestart, type Beginning } from "../../schema/Journal.js"
-import { conversationKey } from "../../schema/Keys.js"
 import { storedBlocks } from "../../services/internal/live/Replay.js"
 import type { Lane } from "../../services/internal/queue/Lane.js"
 import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
@@ -14,35 +12,11 @@ import { needsReadmission } from "../../services/internal/receive/Readmission.js
 import type { Transport } from "../../services/internal/send/Transport.js"
 import { inSpan } from "../../services/internal/Telemetry.js"
 import { storeEnd } from "./Ending.js"
+import { dueAt, nextTurn } from "./Grouping.js"
 import type { Lasting } from "./Lasting.js"
 import { type Records, Run, type RunServices } from "./Run.js"
 import { supervise } from "./Supervise.js"
 import type { TurnLimit } from "./TurnLimit.js"
-
-/** The photos of an album arrive as messages of their own, moments apart. */
-const albumGapMs = 1000
-
-const addressKey = ({ channel, message }: InboxRecord) =>
-  `${conversationKey(channel, message.target)} ${message.sender?.id}`
-
-const fileCount = ({ message }: InboxRecord) => message.attachments?.length ?? 0
-
-/** The messages that make the next turn. A rerun has the same ones as the run before it. */
-const nextTurn = ([head, ...rest]: Records, mode: ChannelSettings["dispatchMode"], maxFiles: number): Records => {
-  if (rest.length === 0) return [head]
-  if (head.turnId !== undefined) return [head, ...rest.filter(({ turnId }) => turnId === head.turnId)]
-  const joins = (record: InboxRecord) =>
-    record.turnId === undefined &&
-    !record.answerAs &&
-    !head.answerAs &&
-    // An agent takes a command only at the very start of a prompt, and all that follows it as its arguments.
-    !(parseAgentCommand(head.message) ?? parseAgentCommand(record.message)) &&
-    addressKey(record) === addressKey(head) &&
-    (mode !== "followup" || (head.message.albumId !== undefined && record.message.albumId === head.message.albumId))
-  let files = fileCount(head)
-  const end = rest.findIndex((record) => !joins(record) || (files += fileCount(record)) > maxFiles)
-  return [head, ...(end === -1 ? rest : rest.slice(0, end))]
-}
 
 /** Counts the attempt, or the restart. Undefined if a record or the channel has changed since it was read. */
 const begin = (
@@ -104,8 +78,8 @@ export interface SessionWork {
 export const workSession: (work: SessionWork, front: Records, isClaimed: boolean) => Effect.Effect<number, StoreError> =
   Effect.fnUntraced(function* ({ services, turnLimit, lasting, lane, transport }, front, isClaimed) {
     const { limits, timers } = services
-    const { dispatchMode } = transport.channel.settings
-    const records = nextTurn(front, dispatchMode, limits.attachments)
+    const { channel } = transport
+    const records = nextTurn(front, channel, limits.attachments)
     const [head] = records
 
     const agent = services.agentOf(head)
@@ -125,9 +99,7 @@ export const workSession: (work: SessionWork, front: Records, isClaimed: boolean
       return yield* Effect.as(storeEnd(run, { _tag: "Abandoned", wasAsked: false }), 0)
     }
 
-    const last = records.at(-1) ?? head
-    const albumDueAt = head.turnId === undefined && last.message.albumId ? last.createdAt + albumGapMs : 0
-    const wait = isClaimed ? 0 : Math.max(head.nextAttemptAt ?? 0, albumDueAt) - timers.now()
+    const wait = isClaimed ? 0 : dueAt(records, channel) - timers.now()
     if (wait > 0) return yield* Effect.as(lane.rest(Math.min(wait, 60_000)), 0)
 
     const started = isClaimed
@@ -142,6 +114,10 @@ export const workSession: (work: SessionWork, front: Records, isClaimed: boolean
 
     const wereAtFront = records.every((record, index) => record === front[index])
     // What came meanwhile may belong with what was already read, so then the lane is read again.
-    const mayJoin = lane.isStale && (dispatchMode !== "followup" || front[records.length]?.message.albumId)
+    const rest = lane.isStale ? front.slice(records.length) : []
+    const mayJoin =
+      Arr.isNonEmptyArray(rest) &&
+      (channel.settings.dispatchMode !== "followup" ||
+        nextTurn(rest, channel, limits.attachments).length === rest.length)
     return (status === "answered" || status === "silent") && wereAtFront && !mayJoin ? records.length : 0
   })

@@ -4,6 +4,7 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
+import { burstSpanMs } from "../../schema/Bursts.js"
 import { sessionCommandIn } from "../../schema/Command.js"
 import type { StoreError } from "../../schema/Failure.js"
 import { type InboxRecord, isFollowUp, isFromPerson } from "../../schema/Inbox.js"
@@ -12,6 +13,7 @@ import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import { converse } from "./Converse.js"
 import { retireSession, storeEnd, storeLateAccounts } from "./Ending.js"
 import { askWhetherToGoOn } from "./GoOn.js"
+import { joining } from "./Grouping.js"
 import type { Run } from "./Run.js"
 
 /**
@@ -37,6 +39,22 @@ const isSteered = (run: Run) => {
   return Effect.map(retryWhileUnavailable(front), (records) => records.some(takesOver))
 }
 
+/**
+ * Whether the rest of a burst has come just after its first part, such as a forward after its comment. The turn did not
+ * wait for that, so it begins again, as long as the agent has done nothing yet.
+ */
+const isCutOff = (run: Run) => {
+  const { head, records, answer, services, transport, lane } = run
+  const isUntouched = !run.followsAnother && !head.acted && !head.journal && answer.isUntouched
+  if (!isUntouched || !isFromPerson(head) || services.timers.now() > run.begunAt + burstSpanMs)
+    return Effect.succeed(false)
+  const rule = { maxFiles: services.limits.attachments, onlyBurst: true }
+  return Effect.map(
+    retryWhileUnavailable(services.state.inbox.lane(lane.key, records.length + 1)),
+    (front) => joining(records, front.slice(records.length), transport.channel, rule).length > 0
+  )
+}
+
 /** A turn that is taken up keeps its deadline, but has the time to hand in an answer that was finished meanwhile. */
 const timeLeft = ({ transport, head, beginning, begunAt }: Run): number => {
   const allowed = Duration.toMillis(transport.channel.settings.turnTimeout)
@@ -56,6 +74,7 @@ const awaitEnd = Effect.fnUntraced(function* (run: Run) {
     yield* run.reload()
     run.announceChange()
     if (!run.isRunning) run.end({ _tag: "Cancelled" })
+    else if (yield* isCutOff(run)) run.end({ _tag: "CutOff" })
     else if (yield* isSteered(run)) run.end({ _tag: "Steered" })
   }
   return run.state.end

@@ -105,6 +105,13 @@ export const forgetRemark: (
     )
 })
 
+/** What people have said in a conversation that was not meant for the agent. */
+export const overheard = (
+  state: StateService,
+  conversation: string
+): Effect.Effect<ReadonlyArray<Remark>, StoreError> =>
+  Effect.map(state.read(remarks, conversation), (known = []) => known.filter(({ speaker }) => speaker !== undefined))
+
 /** The remarks that a session has not been shown. */
 export const unseenRemarks = (
   state: StateService,

@@ -77,7 +77,7 @@ export const make = (given: AcpOptions): Effect.Effect<AgentService, never, Scop
         if (found === undefined)
           return yield* new AgentError({ reason: "session_died", message: "The agent no longer has this session open" })
         const { connection, session } = found
-        const { ask } = yield* Turn
+        const turn = yield* Turn
         const limits = yield* Limits
         const rules: TurnRules = {
           cwd: options.cwd,
@@ -89,12 +89,14 @@ export const make = (given: AcpOptions): Effect.Effect<AgentService, never, Scop
           uploads,
           retire: () => sessions.retire(connection, session.id)
         }
-        return yield* Effect.tapError(run({ connection, session, prompt, chat: { emit, ask }, rules }), ({ reason }) =>
-          Effect.sync(() => {
-            if (reason === "session_died") connection.sessions.forget(session.id)
-            // The file stays in the session's history, where the model would refuse it again at every turn.
-            if (reason === "file_refused") rules.retire()
-          })
+        return yield* Effect.tapError(
+          run({ connection, session, prompt, chat: { ...turn, emit }, rules }),
+          ({ reason }) =>
+            Effect.sync(() => {
+              if (reason === "session_died") connection.sessions.forget(session.id)
+              // The file stays in the session's history, where the model would refuse it again at every turn.
+              if (reason === "file_refused") rules.retire()
+            })
         )
       })
 

@@ -69,7 +69,10 @@ export const catchUp: (turn: AcpTurn, work: Work) => Effect.Effect<void, never, 
       return event.type === "permission" ? Effect.zipRight(post, chat.emit(event)) : chat.emit(event)
     }
 
-    yield* follow({ ...turn, chat: { emit, ask: (request) => Effect.zipRight(post, chat.ask(request)) } }, work).pipe(
+    yield* follow(
+      { ...turn, chat: { ...chat, emit, ask: (request) => Effect.zipRight(post, chat.ask(request)) } },
+      work
+    ).pipe(
       Effect.catchAll(({ message }) => Effect.logWarning(`The agent's work between turns failed. ${message}`)),
       // What is handed over is posted, whole, by the next gateway.
       Effect.ensuring(

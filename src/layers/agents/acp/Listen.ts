@@ -19,12 +19,14 @@ import { outcomeOf } from "./Outcome.js"
 import { askPermission } from "./Permission.js"
 import { makeReporter } from "./Reporter.js"
 import type { SessionState } from "./SessionState.js"
+import { canSteer, steer } from "./Steering.js"
 import type { Uploads } from "./Uploads.js"
 import type { Work } from "./Work.js"
 
 export interface WatchedTurn {
   readonly prompt: Prompt
   readonly rules: AnswerRules
+  readonly chat: Pick<TurnService, "react" | "history">
   readonly caller: Caller
   /** The tool calls that have asked for approval, and have not been given it. */
   readonly unapproved: ReadonlySet<string>
@@ -46,7 +48,7 @@ export interface AcpTurn {
   readonly connection: Connection
   readonly session: SessionState
   readonly prompt: Prompt
-  readonly chat: Pick<TurnService, "emit" | "ask">
+  readonly chat: Pick<TurnService, "emit" | "ask" | "react" | "history" | "offerMessages">
   readonly rules: TurnRules
 }
 
@@ -79,10 +81,12 @@ export const listen = (
     )
     const { unapproved, signs, kind } = work
     yield* Effect.forkScoped(connection.expectLife)
+    if (chat.offerMessages && kind === "prompt" && canSteer(connection))
+      yield* chat.offerMessages((more) => steer({ connection, session, work }, rules.uploads, more))
     const caller = connection.callers.get(session.id)
     // Acquired last, so that it ends at a cancel and not once the agent has stopped.
     const watcher =
-      rules.watchTools && caller && (yield* rules.watchTools({ prompt, rules, caller, unapproved, hasHeadStart }))
+      rules.watchTools && caller && (yield* rules.watchTools({ prompt, rules, chat, caller, unapproved, hasHeadStart }))
 
     const toolCall = (update: ToolReport) =>
       Effect.tap(answer.toolCall(update), (call) => {

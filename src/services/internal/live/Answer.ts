@@ -77,6 +77,11 @@ export class Answer {
     this.preview.onStop = options.onStop
   }
 
+  /** The agent has written no text and no block. */
+  get isUntouched(): boolean {
+    return this.content.text === "" && this.#blocks === 0
+  }
+
   /** Goes on after the blocks of an earlier run. */
   follow(blocks: ReadonlyArray<Intent>): void {
     this.#blocks = blocks.length

@@ -29,6 +29,7 @@ import { makeGates } from "./Gates.js"
 import { Inbox } from "./Inbox.js"
 import { type CarryOut, makeCarryOut, notAddressed } from "./Recording.js"
 import { type Decision, dependsOnEarlier, makeScreen, type Screen } from "./Screening.js"
+import { makeWaitingSigns } from "./WaitingSigns.js"
 
 /** A message from anywhere. It goes through the same gates as one from a platform. */
 export type IncomingMessage = Omit<ChannelMessage, "direction">
@@ -88,6 +89,7 @@ const make = Effect.gen(function* () {
   const lifecycle = yield* Lifecycle
   const { echoIn, filter } = yield* makeGates
   const address = yield* makeAddress
+  const showIfWaiting = yield* makeWaitingSigns
   const composer = yield* makeComposer(yield* Send)
   const screen = yield* makeScreen
   const carryOut = yield* makeCarryOut
@@ -114,6 +116,7 @@ const make = Effect.gen(function* () {
         const record = yield* carryOut({ tx, compose, channel }, fresh, decision)
         if (record === undefined) return { status: "refused", id, reason: notAddressed } satisfies AcceptResult
         tx.onCommit(() => announce(record))
+        showIfWaiting(tx, channel, record)
         inbox.put(tx, record)
         noteOperatorsChat(tx, channel, message)
         noteAddressed(tx, record)
@@ -182,7 +185,12 @@ const make = Effect.gen(function* () {
     filter: (channel, given) =>
       Effect.map(filter(channel, given), ({ message, refusal }) => (refusal ? undefined : message)),
     accept: (channel, message, options = {}, arrival = fromElsewhere) =>
-      commitIfLetThrough(channel, message, options, examine(channel, message, options, arrival)),
+      commitIfLetThrough(
+        channel,
+        message,
+        arrival.isContinued ? { ...options, isContinued: true } : options,
+        examine(channel, message, options, arrival)
+      ),
     examine: (channel, message) => examine(channel, message, hosted, fromElsewhere),
     acceptHosted: (channel, message, examined) => commitIfLetThrough(channel, message, hosted, examined)
   } satisfies AcceptorService
@@ -192,7 +200,7 @@ const make = Effect.gen(function* () {
 export class Acceptor extends Context.Tag("postrider/Acceptor")<Acceptor, AcceptorService>() {
   /** With the engine beneath it, and a default for each rule that the host has not provided. */
   static readonly layer: Layer.Layer<Acceptor | Inbox | Engine, ConfigError | StoreError, State | Channels> =
-    Layer.effect(Acceptor, make).pipe(
+    Layer.scoped(Acceptor, make).pipe(
       Layer.provideMerge(Inbox.layer),
       Layer.provideMerge(engineLayer),
       Layer.provide(sharedOr(Send, Send.layer)),

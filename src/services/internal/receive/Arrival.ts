@@ -12,6 +12,8 @@ export interface Arrival {
   readonly preflight: Effect.Effect<MessagePreflightResult, StoreError> | undefined
   /** Waits until the messages that came before it in its chat have been stored. */
   readonly afterEarlier: Effect.Effect<void, StoreError>
+  /** The next message of its chat, in the same delivery, is a further part of it. */
+  readonly isContinued?: boolean | undefined
 }
 
 /** @internal */

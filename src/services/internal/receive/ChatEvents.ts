@@ -1,11 +1,10 @@
 /** What the gateway does when a message is deleted, somebody reacts, a chat moves, or the bot is removed from one. */
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
 import { isRecordOf, isWaiting } from "../../../schema/Edits.js"
 import { describe, type StoreError } from "../../../schema/Failure.js"
 import type { BotRemoved, ChatEvent, ChatMoved, Deletion, Press, Reaction } from "../../../schema/InboundEvent.js"
 import { finished, type InboxRecord, isCancellable } from "../../../schema/Inbox.js"
-import { chatKey, conversationKey, segment } from "../../../schema/Keys.js"
+import { chatKey, conversationKey } from "../../../schema/Keys.js"
 import { type ChannelMessage, isRoomish } from "../../../schema/Message.js"
 import { commandForReaction, postsIn } from "../../../schema/Question.js"
 import { Access } from "../../Access.js"
@@ -17,12 +16,12 @@ import { noteMove, successorOf, withFormerIds } from "../ChatMoves.js"
 import { askHost } from "../HostCode.js"
 import type { OpenChannel } from "../OpenChannels.js"
 import { waitedFor } from "../questions/Settle.js"
-import { keyspace } from "../queue/Keyspace.js"
 import { forEachPage } from "../queue/Pages.js"
 import type { Transaction } from "../queue/Transaction.js"
 import { forgetRemark } from "../Remarks.js"
 import { Timers } from "../Timers.js"
 import { withdrawn } from "./Edits.js"
+import { eventKey, heardEvents } from "./HeardEvents.js"
 import { Inbox } from "./Inbox.js"
 
 /** Carries an event out, and tells the listeners. A reaction that answers a question gives the press that it stands for. */
@@ -31,9 +30,6 @@ export type HearChatEvent = (
   account: Account,
   event: ChatEvent
 ) => Effect.Effect<Press | undefined | void, StoreError>
-
-/** These events have no record in the inbox, so this is where a redelivery finds that it is one. */
-const heardEvents = keyspace("chat-event", Schema.Null)
 
 export const makeHearChatEvent: Effect.Effect<HearChatEvent, never, State | Inbox | Access | Lifecycle | Timers> =
   Effect.gen(function* () {
@@ -155,16 +151,16 @@ export const makeHearChatEvent: Effect.Effect<HearChatEvent, never, State | Inbo
 
     return Effect.fnUntraced(function* (channel, account, given) {
       const event = { ...given, target: yield* withFormerIds(state, channel.name, given.target) }
-      const keyOf = (...ids: ReadonlyArray<string>) => [channel.name, ...[account.id, ...ids].map(segment)].join("/")
+      const key = eventKey(channel.name, account.id, event)
       switch (event._tag) {
         case "Deletion":
-          return yield* Effect.asVoid(deletion(channel, event, keyOf("deleted", event.target.id, event.id)))
+          return yield* Effect.asVoid(deletion(channel, event, key))
         case "Reaction":
-          return yield* reaction(channel, account, event, keyOf(event.eventId))
+          return yield* reaction(channel, account, event, key)
         case "ChatMoved":
-          return yield* chatMoved(channel, event, keyOf("moved", event.target.id))
+          return yield* chatMoved(channel, event, key)
         case "BotRemoved":
-          return yield* botRemoved(channel, event, keyOf(event.eventId))
+          return yield* botRemoved(channel, event, key)
       }
     })
   })

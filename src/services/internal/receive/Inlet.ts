@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Schema from "effect/Schema"
+import { continuedAmong } from "../../../schema/Bursts.js"
 import type { ReceiveAckPolicy } from "../../../schema/Capabilities.js"
 import { ChannelError, StoreError } from "../../../schema/Failure.js"
 import { ChatEvent, type InboundEvent, isUtterance, messageOf, type Utterance } from "../../../schema/InboundEvent.js"
@@ -140,8 +141,12 @@ export const makeInlet = <Raw>(
     return Effect.void
   })
 
-  const record = ({ message, policy, preflight }: Translated, afterEarlier: Arrival["afterEarlier"]) => {
-    const accepted = accept(channel, message, { preflight, afterEarlier })
+  const record = (
+    { message, policy, preflight }: Translated,
+    afterEarlier: Arrival["afterEarlier"],
+    isContinued: boolean
+  ) => {
+    const accepted = accept(channel, message, { preflight, afterEarlier, isContinued })
     // A host's `Receive` may return without having waited, and the next message must still come after them all.
     const inOrder = afterEarlier === Effect.void ? accepted : Effect.zipLeft(accepted, afterEarlier)
     return acknowledgements.acceptUnder(policy, inboxId(message), inOrder)
@@ -153,6 +158,8 @@ export const makeInlet = <Raw>(
    */
   const acceptAll = Effect.fnUntraced(function* (events: ReadonlyArray<Incoming>) {
     const lastInChat = new Map<string, Fiber.RuntimeFiber<unknown, StoreError>>()
+    const messages = events.flatMap((event) => ("message" in event ? [event.message] : []))
+    const continued = continuedAmong(messages, channel.adapter.capabilities.text.maxLength)
     const fibers = []
     for (const event of events) {
       const { target } = "message" in event ? event.message : event
@@ -160,7 +167,9 @@ export const makeInlet = <Raw>(
       const before = lastInChat.get(chat)
       const afterEarlier = before ? Effect.asVoid(Effect.flatten(Fiber.await(before))) : Effect.void
       const fiber = yield* Effect.fork(
-        "message" in event ? record(event, afterEarlier) : Effect.zipRight(afterEarlier, hear(event))
+        "message" in event
+          ? record(event, afterEarlier, continued.has(event.message))
+          : Effect.zipRight(afterEarlier, hear(event))
       )
       lastInChat.set(chat, fiber)
       fibers.push(fiber)
