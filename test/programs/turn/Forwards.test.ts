@@ -4,7 +4,9 @@ import { from, inRoom, scenario } from "./Scenario.js"
 const forward = (text, senderName = "Bob") => ({ forwarded: [{ text, senderName }] })
 
 scenario("a forwarded command is a quotation for the agent, and clears nothing", {}, function* (qa) {
-  yield* qa.say("hello", forward("/new is what I typed\nyesterday"), { text: "Is that so?", ...forward("/cancel", "") })
+  yield* qa.say("hello", forward("/new is what I typed\nyesterday"))
+  yield* qa.settle
+  yield* qa.say({ text: "Is that so?", ...forward("/cancel", "") })
   expect(qa.heard()).toEqual([
     "hello",
     "Forwarded from Bob:\n> /new is what I typed\n> yesterday",

@@ -83,10 +83,11 @@ export const startStage = async (name: AgentName) => {
     return { chatId, approved, operator, say, replies, ask, command }
   }
 
-  /** Restarts the gateway, and so the agent, with these of the agent's settings changed. */
-  const restart = async (changes: object = {}) => {
+  /** Restarts the gateway, and so the agent, with these of the agent's and the channel's settings changed. */
+  const restart = async (changes: object = {}, ofChannel: object = {}) => {
     await gateway.kill("SIGTERM")
-    site.configure({ ...site.config, agent: { ...agent, ...changes } })
+    const channels = { ops: { ...site.config.channels.ops, ...ofChannel } }
+    site.configure({ ...site.config, channels, agent: { ...agent, ...changes } })
     gateway = await site.running()
   }
 
