@@ -308,7 +308,7 @@ export interface ChannelHost {
   readonly store: ChannelStore
   /** For tokens that the platform issues. They live in a table of their own, which no API or command prints. */
   readonly secrets: ChannelStore
-  /** Whether a user is let in, for what is not a message (an invitation). */
+  /** Whether a user is let in, for what is not a message (an invitation). Asking opens no pairing request. */
   readonly isAllowed: (userId: string) => Effect.Effect<boolean, ChannelError>
   /**
    * For a platform that takes no uploads. It serves a unit's stored file for a while, at an unguessable address below

@@ -154,13 +154,15 @@ it("Matrix says which package encrypted rooms need, and uses them once that is i
   host.write(
     "matrix.js",
     `import { Effect, Layer } from "effect"
-    import { Agent, Channels, MemoryState, Postrider, Send } from "postrider"
+    import { Agent, Channels, MemoryState, Postrider, Receive, Send } from "postrider"
     import { matrix } from "postrider/channels/matrix"
     const channels = Channels.layer({ m: matrix(${JSON.stringify(settings)}) })
-    const agent = Agent.fromEffect(({ text }) => Effect.succeed("You said: " + text))
+    const agent = Agent.fromEffect(({ text }) => Effect.succeed("You said: " + text.slice(-2)))
     const hello = Send.send({ channel: "m", target: { kind: "direct", id: "${room}" }, body: { text: "Hello" } })
+    const health = Effect.delay(Effect.flatMap(Receive, ({ health }) => health), 50)
+    const listening = Effect.repeat(health, { until: ([{ status }]) => status === "receiving" })
     const gateway = Layer.provide(Postrider.layer, [channels, agent, MemoryState.layer])
-    Effect.runFork(Effect.provide(Effect.zipRight(hello, Effect.never), gateway))`
+    Effect.runFork(Effect.provide(Effect.all([listening, hello, Effect.never]), gateway))`
   )
   const main = serve([node, "matrix.js"])
   const read = async () => (await person.reads(room, bot.id)).map(({ content }) => content.body)

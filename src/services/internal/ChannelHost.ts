@@ -80,7 +80,7 @@ export const makeChannelHost: (
     isAllowed: (id) => {
       const target = { kind: "direct", id } as const
       const message = { id: "", channel: name, direction: "inbound", target, sender: { id } } as const
-      const asked = askHost(timers, () => access.admit({ kind: "message", message, settings }))
+      const asked = askHost(timers, () => access.admit({ kind: "message", isRecheck: true, message, settings }))
       return Effect.mapBoth(asked, {
         onSuccess: (verdict) => verdict.kind === "admit",
         onFailure: (error) => new ChannelError({ kind: "transient", message: describe(error) })

@@ -68,9 +68,7 @@ export const pairingOf = (state: StateService): Pairing => ({
       Effect.fnUntraced(function* (tx) {
         const known = yield* tx.read(requests, keyOf(channel, sender.id))
         if (!known && (yield* state.scan(requests, `${channel}/`, limit)).length >= limit) return undefined
-        // An adapter's question about an invitation has no message, and no chat yet.
-        const isNewChat =
-          !isRoomish(target) && id !== "" && !(known && (yield* tx.read(directChats, keyOf(channel, sender.id))))
+        const isNewChat = !isRoomish(target) && !(known && (yield* tx.read(directChats, keyOf(channel, sender.id))))
         if (isNewChat) tx.write(directChats, keyOf(channel, sender.id), { id, accountId, target })
         if (known) return known.code
         const code = shortCode(8)
