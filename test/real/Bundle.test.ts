@@ -118,6 +118,13 @@ it("Matrix makes its keys with its optional package", async () => {
   )
 })
 
+it("doctor --live does not listen beside a gateway", async () => {
+  const telegram = await started(new FakeTelegram())
+  const site = recorded({ channels: { ops: { type: "telegram", ...telegram.settings } } })
+  await served(site)
+  expect((await site.run(["doctor", "--live", "ops", "42"])).stdout).toContain("A gateway is running")
+})
+
 it("a state is copied into Postgres, and served by a cluster", async () => {
   const site = recorded({})
   await (await served(site)).kill("SIGTERM")

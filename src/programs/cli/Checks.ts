@@ -85,7 +85,7 @@ export const checkStore = (config: LoadedConfig): Effect.Effect<ReadonlyArray<Fi
   )
 }
 
-const channelMend = (name: string, kind: DeliveryFailureKind | undefined): string => {
+export const channelMend = (name: string, kind: DeliveryFailureKind | undefined): string => {
   if (kind === "auth")
     return `Put working credentials in channels.${name} and restart the gateway. Held messages then go out.`
   if (kind === "permission") return "Give the bot the rights that the platform's page in the docs lists."

@@ -1,8 +1,12 @@
+import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
+import * as Options from "@effect/cli/Options"
 import * as Console from "effect/Console"
+import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as MemoryState from "../../layers/state/MemoryState.js"
+import { destinationOf, unknownChannel } from "../../schema/Destination.js"
 import { oneLine } from "../../schema/Identity.js"
 import { agentOfChannel } from "../../services/Agents.js"
 import { makeScrubber } from "../../services/internal/Scrubber.js"
@@ -10,8 +14,9 @@ import type { LoadedConfig } from "../config/Load.js"
 import { stateLayer } from "../gateway/Storage.js"
 import { checkAgent } from "./AgentCheck.js"
 import { checkChannel, checkStore, type Finding, failed, ok, warning } from "./Checks.js"
-import { CommandFailed } from "./ExitCodes.js"
-import { agent, config, flag, json, withConfig } from "./Options.js"
+import { CommandFailed, exitCodes } from "./ExitCodes.js"
+import type { LiveOptions } from "./LiveCheck.js"
+import { agent, config, flag, json, kind, thread, timeSpan, withConfig } from "./Options.js"
 import { print, withProgress } from "./Output.js"
 
 type Tell = (findings: ReadonlyArray<Finding>) => Effect.Effect<void>
@@ -23,11 +28,8 @@ const forPeople = ({ check, result, detail, mend }: Finding) =>
     .join("\n")
 
 const examine = Effect.fnUntraced(function* (loaded: LoadedConfig, prompt: boolean, tell: Tell) {
-  const { scrub } = makeScrubber(loaded.secrets)
   const step = <R>(what: string, check: Effect.Effect<Finding | ReadonlyArray<Finding>, never, R>) =>
-    Effect.flatMap(withProgress(() => `Checking ${what}`)(check), (found) =>
-      tell([found].flat().map((each) => ({ ...each, detail: scrub(each.detail) })))
-    )
+    Effect.flatMap(withProgress(() => `Checking ${what}`)(check), (found) => tell([found].flat()))
   const channels = Object.entries(loaded.channels)
 
   if (loaded.file === undefined) yield* tell([warning("config", "There is no config file", "Run: postrider init")])
@@ -47,21 +49,59 @@ const examine = Effect.fnUntraced(function* (loaded: LoadedConfig, prompt: boole
   )
 })
 
-const prompt = flag(
-  "prompt",
-  "Send each agent one short prompt, to see that its model accepts its key. That is paid for."
-)
+const examineLive = Effect.fnUntraced(function* (loaded: LoadedConfig, options: LiveOptions, tell: Tell) {
+  const { channel } = options
+  const spec = new Map(Object.entries(loaded.channels)).get(channel)
+  if (spec === undefined)
+    return yield* tell([failed("live", `Cannot check: ${unknownChannel(channel, Object.keys(loaded.channels))}`)])
+  const found = yield* Effect.provide(checkChannel(channel, spec), stateLayer(loaded))
+  yield* tell(found)
+  if (found.some(({ result }) => result === "failed")) return
+  const { checkLive } = yield* Effect.promise(() => import("./LiveCheck.js"))
+  yield* checkLive(loaded, spec, options, (finding) => tell([finding]))
+})
 
-export const doctor = Command.make("doctor", { config, agent, json, prompt }, (options) =>
+const parameters = {
+  config,
+  agent,
+  json,
+  prompt: flag("prompt", "Send each agent one short prompt, to see that its model accepts its key. That is paid for."),
+  live: flag(
+    "live",
+    "Check one channel in a real chat: wait for your reply, then send, edit, stream, attach and delete."
+  ),
+  thread,
+  kind,
+  wait: Options.withDefault(timeSpan("wait", "How long to wait for your reply: 2m by default."), Duration.minutes(2)),
+  words: Args.repeated(
+    Args.withDescription(Args.text({ name: "channel chat" }), "For --live: the channel's name, and the chat's id.")
+  )
+}
+
+export const doctor = Command.make("doctor", parameters, (options) =>
   Effect.gen(function* () {
+    const [channel = "", to = ""] = options.words
+    if (options.words.length !== (options.live ? 2 : 0))
+      return yield* new CommandFailed({
+        message: "Write: postrider doctor, or postrider doctor --live <channel> <chat>",
+        code: exitCodes.wrongUse
+      })
     const findings: Array<Finding> = []
     const tell: Tell = (found) => {
       findings.push(...found)
       return options.json ? Effect.void : Console.log(found.map(forPeople).join("\n"))
     }
-    yield* Effect.catchAll(
-      withConfig(options, (loaded) => examine(loaded, options.prompt, tell)),
-      ({ message }) => tell([failed("config", message, "Mend this first. The other checks need the config.")])
+    const run = (loaded: LoadedConfig) => {
+      const { scrub } = makeScrubber(loaded.secrets)
+      const tellScrubbed: Tell = (found) => tell(found.map((each) => ({ ...each, detail: scrub(each.detail) })))
+      if (!options.live) return examine(loaded, options.prompt, tellScrubbed)
+      return Effect.catchAll(
+        examineLive(loaded, { ...destinationOf({ ...options, channel, to }), wait: options.wait }, tellScrubbed),
+        ({ message }) => tellScrubbed([failed("store", message, "See: postrider doctor")])
+      )
+    }
+    yield* Effect.catchAll(withConfig(options, run), ({ message }) =>
+      tell([failed("config", message, "Mend this first. The other checks need the config.")])
     )
     const failures = findings.filter(({ result }) => result === "failed").map(({ check }) => check)
     if (options.json) yield* print(true, { ok: failures.length === 0, findings }, String)

@@ -6,6 +6,7 @@ import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { TimeSpan } from "../../schema/Config.js"
 import type { ConfigError, StoreError } from "../../schema/Failure.js"
+import { MessageTarget } from "../../schema/Message.js"
 import type { Channels } from "../../services/Channels.js"
 import type { State } from "../../services/State.js"
 import { type LoadedConfig, type LoadOptions, loadConfig } from "../config/Load.js"
@@ -38,6 +39,19 @@ export const agent: Options.Options<string | undefined> = optionalText(
 )
 
 export const json: Options.Options<boolean> = flag("json", "Print JSON, for scripts.")
+
+export const thread: Options.Options<string | undefined> = optionalText(
+  "thread",
+  "The thread or topic inside the chat."
+)
+
+export const kind: Options.Options<MessageTarget["kind"]> = Options.choice(
+  "kind",
+  MessageTarget.fields.kind.literals
+).pipe(
+  Options.withDescription("What the chat is, for a platform that addresses groups differently."),
+  Options.withDefault("direct" as const)
+)
 
 interface Located {
   readonly config: string | undefined

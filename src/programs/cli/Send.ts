@@ -13,7 +13,7 @@ import { type Destination, destinationOf, unknownChannel } from "../../schema/De
 import { describe } from "../../schema/Failure.js"
 import { oneLine } from "../../schema/Identity.js"
 import { conversationKey } from "../../schema/Keys.js"
-import { MessageTarget, type OutboundAttachment } from "../../schema/Message.js"
+import type { OutboundAttachment } from "../../schema/Message.js"
 import { Ownership } from "../../services/Ownership.js"
 import { Send } from "../../services/Send.js"
 import { State } from "../../services/State.js"
@@ -21,7 +21,7 @@ import { foundation } from "../gateway/Gateway.js"
 import { type Outcome, outcomeOf } from "../senders/Broadcast.js"
 import { courier, hasGateway } from "../senders/Courier.js"
 import { CommandFailed, exitCodes } from "./ExitCodes.js"
-import { config, flag, json, optionalText, timeSpan, withConfig } from "./Options.js"
+import { config, flag, json, kind, optionalText, thread, timeSpan, withConfig } from "./Options.js"
 import { print, withProgress } from "./Output.js"
 
 const readUpTo = (name: string, open: () => AsyncIterable<Uint8Array>, maxBytes: number) =>
@@ -84,11 +84,8 @@ const parameters = {
   config,
   json,
   files: Options.repeated(Options.withDescription(Options.text("file"), "A file to attach.")),
-  thread: optionalText("thread", "The thread or topic inside the chat."),
-  kind: Options.choice("kind", MessageTarget.fields.kind.literals).pipe(
-    Options.withDescription("What the chat is, for a platform that addresses groups differently."),
-    Options.withDefault("direct" as const)
-  ),
+  thread,
+  kind,
   plain: flag("plain", "Send the text as it is, and not as Markdown."),
   silent: flag("silent", "Deliver without a notification sound."),
   key: optionalText("idempotency-key", "A repeat with this key prints the first receipt, and sends nothing."),

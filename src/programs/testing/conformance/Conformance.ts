@@ -37,11 +37,11 @@ const account = ({ tap, logs }: Stage): string => {
 /** Starts a platform and a gateway on it, and clears both away afterwards. */
 export const withTrial = async <A>(
   fixture: ConformanceFixture,
-  { patienceMs = 40_000 }: ConformanceOptions,
+  { patienceMs = 40_000, skipsWaits }: ConformanceOptions & { readonly skipsWaits?: boolean },
   check: Omit<Check, "run">,
   use: (trial: Trial) => Promise<A>
 ): Promise<A> => {
-  const stage = new Stage(patienceMs)
+  const stage = new Stage(patienceMs, skipsWaits)
   const platform = await fixture({ webhook: (call) => stage.webhook(call) })
   try {
     const trial = new Trial(stage, platform, check)
@@ -70,6 +70,16 @@ const declarations = async ({ adapter, platform }: Trial): Promise<Declared> => 
   }))
 })
 
+export const checksFor = async (
+  fixture: ConformanceFixture,
+  options: ConformanceOptions
+): Promise<ReadonlyArray<Check>> => {
+  const declared = await withTrial(fixture, options, { name: "declarations" }, declarations)
+  return [sending, refusals, doubt, receiving, buttons, events, content, forgery, features, previews]
+    .flatMap((checks) => checks(declared))
+    .flatMap((check) => check || [])
+}
+
 /**
  * The checks that an adapter's declarations call for. Each runs the real core against a fresh platform from `fixture`.
  *
@@ -79,8 +89,6 @@ export const conformance = async (
   fixture: ConformanceFixture,
   options: ConformanceOptions = {}
 ): Promise<ReadonlyArray<ConformanceCheck>> => {
-  const declared = await withTrial(fixture, options, { name: "declarations" }, declarations)
-  return [sending, refusals, doubt, receiving, buttons, events, content, forgery, features, previews]
-    .flatMap((checks) => checks(declared))
-    .flatMap((check) => (check ? [{ name: check.name, run: () => withTrial(fixture, options, check, check.run) }] : []))
+  const checks = await checksFor(fixture, options)
+  return checks.map((check) => ({ name: check.name, run: () => withTrial(fixture, options, check, check.run) }))
 }

@@ -28,9 +28,11 @@ export class Stage {
   readonly #time = makeHurriedClock()
   readonly #refused: Array<WebhookRequest> = []
   readonly #patienceMs: number
+  readonly #skipsWaits: boolean
   #life: { isAlive: boolean; readonly core: Core } | undefined
 
-  constructor(patienceMs: number) {
+  constructor(patienceMs: number, skipsWaits = true) {
+    this.#skipsWaits = skipsWaits
     this.#patienceMs = patienceMs
   }
 
@@ -117,7 +119,7 @@ export class Stage {
       if (found !== false && found !== undefined) return found
       if (performance.now() > deadline) throw new Error(`Gave up waiting for ${what}`)
       await sleep(stepMs)
-      if (this.tap.underWay === 0 || !this.isAlive) this.#time.skip(skipMs)
+      if (this.#skipsWaits && (this.tap.underWay === 0 || !this.isAlive)) this.#time.skip(skipMs)
       if (this.isAlive) for (const request of this.#refused.splice(0)) void this.#offer(request)
     }
   }

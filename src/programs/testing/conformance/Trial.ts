@@ -22,8 +22,13 @@ export interface Declared {
   readonly platform: ConformancePlatform
 }
 
+/** The steps of `doctor --live`. */
+export type LiveStep = "stream" | "preview" | "send" | "edit" | "attach" | "delete" | "typing"
+
 export interface Check {
   readonly name: string
+  /** Only for a check that posts little, and does no harm in a real chat. */
+  readonly live?: LiveStep | undefined
   readonly settings?: ChannelSettingsInput
   /** Changes what the core is told of the adapter. */
   readonly alter?: (adapter: ChannelMessageAdapter) => ChannelMessageAdapter

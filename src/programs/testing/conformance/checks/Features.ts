@@ -2,7 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import type { OutboundAttachment } from "../../../../schema/Message.js"
 import type { SaidFile } from "../Fixture.js"
-import { type Check, type Checks, newWord } from "../Trial.js"
+import { type Check, type Checks, type LiveStep, newWord } from "../Trial.js"
 
 const pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 
@@ -17,8 +17,9 @@ export const image = (): SaidFile & { readonly kind: "image" } => ({
 export const contentOf = (file: { readonly bytes?: Uint8Array; readonly url?: string }): string | undefined =>
   file.bytes ? Buffer.from(file.bytes).toString("base64") : file.url
 
-const arrives = (name: string, files: () => ReadonlyArray<OutboundAttachment>): Check => ({
+const arrives = (name: string, files: () => ReadonlyArray<OutboundAttachment>, live?: LiveStep): Check => ({
   name,
+  live,
   run: async (trial) => {
     const caption = newWord()
     const attachments = files().map((file, index) => (index === 0 ? { ...file, caption } : file))
@@ -46,12 +47,16 @@ export const features: Checks = ({ adapter, capabilities, inbound, platform: { c
   const voice = { kind: "voice", name: "note.ogg", mimeType: "audio/ogg" } as const
   return [
     attachments?.upload &&
-      arrives("an uploaded image and file arrive byte for byte", () => [
-        image(),
-        attachments.imagesOnly
-          ? image()
-          : { kind: "file", name: "notes.txt", mimeType: "text/plain", bytes: Buffer.from(`notes ${newWord()}`) }
-      ]),
+      arrives(
+        "an uploaded image and file arrive byte for byte",
+        () => [
+          image(),
+          attachments.imagesOnly
+            ? image()
+            : { kind: "file", name: "notes.txt", mimeType: "text/plain", bytes: Buffer.from(`notes ${newWord()}`) }
+        ],
+        "attach"
+      ),
     attachments?.remoteUrl && arrives("a linked image arrives", () => [linked("dot")]),
     attachments?.voice &&
       arrives("a voice message arrives", () => [
@@ -100,6 +105,7 @@ export const features: Checks = ({ adapter, capabilities, inbound, platform: { c
     },
     live?.edit && {
       name: "an edit replaces a message in place, and is safe to repeat",
+      live: "edit",
       run: async (trial) => {
         const [first, second] = [newWord(), newWord()]
         const receipt = await trial.send(first)
@@ -115,6 +121,7 @@ export const features: Checks = ({ adapter, capabilities, inbound, platform: { c
     },
     live?.delete && {
       name: "a delete removes its own message and no other",
+      live: "delete",
       run: async (trial) => {
         const [gone, kept] = [newWord(), newWord()]
         const receipt = await trial.send(gone)
@@ -137,6 +144,7 @@ export const features: Checks = ({ adapter, capabilities, inbound, platform: { c
     inbound &&
       adapter.live?.typing && {
         name: "the platform takes a typing call",
+        live: "typing",
         settings: { typing: true },
         run: async (trial) => {
           const typed = () => trial.stage.tap.calls.find(({ op }) => op === "typing")?.outcome

@@ -2,7 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import type { StreamingMode } from "../../../../schema/Capabilities.js"
 import type { MessageTarget } from "../../../../schema/Message.js"
-import { type Check, type Checks, newWord, type Script, type Trial } from "../Trial.js"
+import { type Check, type Checks, type LiveStep, newWord, type Script, type Trial } from "../Trial.js"
 
 type Ending = "answer" | "crash" | "media"
 
@@ -46,8 +46,9 @@ const hasPreviews = ({ adapter }: Trial, target: MessageTarget): boolean =>
   adapter.capabilities.live?.edit ||
   (adapter.live?.stream?.supports?.({ id: "", channel: "", direction: "outbound", target }) ?? true)
 
-const previewCheck = (name: string, mode: StreamingMode, ending: Ending): Check => ({
+const previewCheck = (name: string, mode: StreamingMode, ending: Ending, live?: LiveStep): Check => ({
   name,
+  live,
   settings: { streaming: mode },
   run: async (trial) => {
     const chats = ending === "answer" || mode === "native" ? trial.chats : [trial.chat]
@@ -65,10 +66,11 @@ export const previews: Checks = ({ capabilities: { live }, inbound }) =>
   inbound === undefined
     ? []
     : [
-        live?.edit && previewCheck("a preview grows and becomes the answer", "partial", "answer"),
+        live?.edit && previewCheck("a preview grows and becomes the answer", "partial", "answer", "preview"),
         live?.edit && previewCheck("a preview that a crash left behind is reused or removed", "partial", "crash"),
         live?.edit && live.delete && previewCheck("a preview gives way to an answer with media", "partial", "media"),
         live?.progress && previewCheck("a progress draft becomes the answer", "progress", "answer"),
-        live?.nativeStream && previewCheck("a native stream grows and is ended with the answer", "native", "answer"),
+        live?.nativeStream &&
+          previewCheck("a native stream grows and is ended with the answer", "native", "answer", "stream"),
         live?.nativeStream && previewCheck("a native stream that a crash left open is ended", "native", "crash")
       ]

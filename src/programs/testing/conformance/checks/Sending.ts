@@ -73,6 +73,7 @@ export const sending: Checks = ({ capabilities, platform }) => [
   },
   {
     name: "the platform takes formatted text, and no word of it is lost",
+    live: "send",
     run: async (trial) => {
       await trial.send(markup)
       const shown = (await trial.platform.visible(trial.chat)).flatMap(({ text }) => wordsIn(text))
