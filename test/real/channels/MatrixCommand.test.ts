@@ -111,6 +111,7 @@ it("edits, deletions, buttons, replies, threads, voice, an upgrade, a removal an
   await eventually(async () => expect((await bot.call("GET", "/joined_rooms")).joined_rooms).toContain(upgraded))
   await person.send(upgraded, toBot(approval))
   const open = await sees(upgraded, "Deploy")
+  await eventually(async () => expect(await buttonsOn(upgraded, open.id)).toHaveLength(2))
   await person.send(upgraded, reaction(open.id, "👎"), "m.reaction")
   await sees(upgraded, "reject_once")
 

@@ -19,7 +19,7 @@ import { numbered } from "./Buttons.js"
 import { buttonsField, keyField, originField, type RoomEvent } from "./Events.js"
 import { readBack } from "./History.js"
 import { type Poster, type PostTo, redact } from "./Post.js"
-import { makeReactions } from "./Reactions.js"
+import type { ChangeReactions, ShowButtons } from "./Reactions.js"
 
 /** How far the homeserver's clock may be behind ours. */
 const clockSkewMs = 3_600_000
@@ -60,6 +60,8 @@ const placed = (
 export interface SenderOptions {
   readonly api: JsonApi
   readonly postTo: PostTo
+  readonly changeReactions: ChangeReactions
+  readonly showButtons: ShowButtons
   readonly self: Effect.Effect<string, ChannelError>
   readonly mayPingRoom: boolean
   readonly linkPreviews: boolean
@@ -71,13 +73,13 @@ export interface SenderOptions {
 export const makeSender = ({
   api,
   postTo,
+  changeReactions,
+  showButtons,
   self,
   mayPingRoom,
   linkPreviews,
   tokenSince
 }: SenderOptions): MessageSendAdapter => {
-  const changeReactions = makeReactions(api, postTo, self)
-
   // An empty list of previews asks clients not to have the homeserver fetch any (MSC4095).
   const previews = linkPreviews ? {} : { "com.beeper.linkpreviews": [] }
 
@@ -111,15 +113,6 @@ export const makeSender = ({
     }
   })
 
-  /** The message is on screen by now, and says how to answer without its buttons. So a failure here fails nothing. */
-  const showButtons = (ctx: UnitContext, eventId: string, add: ReadonlyArray<string>, had: ReadonlyArray<string>) => {
-    if (add.length + had.length === 0) return Effect.void
-    const remove = had.filter((emoji) => !add.includes(emoji))
-    return Effect.catchAll(changeReactions(ctx.message.target.id, eventId, { add, remove }), (error) =>
-      Effect.logWarning(`Could not change the reactions that stand for buttons. ${error.message}`)
-    )
-  }
-
   return {
     isKeyed: (ctx) => ctx.firstAttemptAt >= tokenSince,
 
@@ -128,7 +121,7 @@ export const makeSender = ({
       const file = unit.payload.attachments?.[0]
       const content = file ? yield* fileContent(poster, ctx, unit, file) : textContent(ctx, unit)
       const id = yield* poster.post("m.room.message", ctx.idempotencyKey, { ...content, "m.relates_to": relation(ctx) })
-      yield* showButtons(ctx, id, emojiOf(unit), [])
+      yield* showButtons(ctx.message.target.id, id, emojiOf(unit), [])
       return placed(ctx, unit, id)
     }),
 
@@ -146,7 +139,7 @@ export const makeSender = ({
         "m.new_content": content,
         "m.relates_to": { rel_type: "m.replace", event_id: id }
       })
-      yield* showButtons(ctx, id, emojiOf(unit), readEmoji(part.raw) ?? [])
+      yield* showButtons(ctx.message.target.id, id, emojiOf(unit), readEmoji(part.raw) ?? [])
       return { ...part, raw: unit.payload.buttons && emojiOf(unit) }
     }),
 

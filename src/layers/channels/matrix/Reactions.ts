@@ -1,6 +1,8 @@
 /** The bot's own reactions. */
 import { randomUUID } from "node:crypto"
 import * as Effect from "effect/Effect"
+import * as FiberMap from "effect/FiberMap"
+import type * as Scope from "effect/Scope"
 import { apiPath, type ChannelError, type JsonApi } from "../../../channel-message.js"
 import { isSameEmoji } from "./Buttons.js"
 import { RelationsPage, type RoomEvent } from "./Events.js"
@@ -47,3 +49,30 @@ export const makeReactions = (
     }
   })
 }
+
+/** Gives a message the reactions that stand for its buttons, in place of those that it `had`. */
+export type ShowButtons = (
+  roomId: string,
+  eventId: string,
+  wanted: ReadonlyArray<string>,
+  had: ReadonlyArray<string>
+) => Effect.Effect<void>
+
+/**
+ * The message is on screen by now, and says how to answer without its buttons, so a failure here fails nothing. Each
+ * reaction counts against the rate limit. Those that it holds back follow in the background, until the next change.
+ */
+export const makeShowButtons: (change: ChangeReactions) => Effect.Effect<ShowButtons, never, Scope.Scope> =
+  Effect.fnUntraced(function* (change) {
+    const heldBack = yield* FiberMap.make<string>()
+    return Effect.fnUntraced(function* (roomId, eventId, wanted, had) {
+      if (wanted.length + had.length === 0) return
+      const attempt = change(roomId, eventId, { add: wanted, remove: had.filter((emoji) => !wanted.includes(emoji)) })
+      const recover = ({ kind, message, retryAfterMs = 1000 }: ChannelError): Effect.Effect<void> =>
+        kind === "rate_limit"
+          ? Effect.catchAll(Effect.delay(attempt, retryAfterMs), recover)
+          : Effect.logWarning(`Could not change the reactions that stand for buttons. ${message}`)
+      yield* FiberMap.remove(heldBack, eventId)
+      yield* Effect.catchAll(attempt, (error) => FiberMap.run(heldBack, eventId, Effect.interruptible(recover(error))))
+    })
+  })

@@ -15,6 +15,7 @@ import {
   defineChannelMessageAdapter,
   download,
   encodeOrigin,
+  type MessageTarget,
   remembered,
   Secret,
   TimeSpan,
@@ -30,6 +31,7 @@ import { makeDownload } from "./Files.js"
 import { normalize, quoteOf } from "./Inbound.js"
 import { makeSender } from "./Outbound.js"
 import { makePostTo } from "./Post.js"
+import { makeReactions, makeShowButtons } from "./Reactions.js"
 import { makeRooms } from "./Rooms.js"
 import { listen, type Received } from "./Sync.js"
 
@@ -83,6 +85,14 @@ export const matrix: ChannelDefinition<typeof Config.Encoded> = defineChannel({
     const signer = { api, secrets: host.secrets, recoveryKey }
     const encryption = yield* makeEncryption(signer, login)
     const rooms = makeRooms(api, host, encryption)
+    const postTo = makePostTo(api, rooms, encryption)
+    const changeReactions = makeReactions(api, postTo, self)
+
+    const setTyping = (typing: boolean) =>
+      Effect.fnUntraced(function* ({ id }: MessageTarget) {
+        const path = apiPath`/client/v3/rooms/${id}/typing/${yield* self}`
+        yield* api(Schema.Unknown, { method: "PUT", path, json: { typing, timeout: typingMs } })
+      })
 
     return defineChannelMessageAdapter<Received>({
       capabilities: {
@@ -121,20 +131,14 @@ export const matrix: ChannelDefinition<typeof Config.Encoded> = defineChannel({
       send: makeSender({
         api,
         self,
-        postTo: makePostTo(api, rooms, encryption),
+        postTo,
+        changeReactions,
+        showButtons: yield* makeShowButtons(changeReactions),
         linkPreviews,
         mayPingRoom: host.settings.allowMassMentions,
         tokenSince: yield* firstUseOf(Redacted.value(accessToken), host)
       }),
-      live: {
-        typing: {
-          lastsMs: typingMs,
-          show: Effect.fnUntraced(function* (target) {
-            const path = apiPath`/client/v3/rooms/${target.id}/typing/${yield* self}`
-            yield* api(Schema.Unknown, { method: "PUT", path, json: { typing: true, timeout: typingMs } })
-          })
-        }
-      },
+      live: { typing: { lastsMs: typingMs, show: setTyping(true), hide: setTyping(false) } },
       origin: {
         encode: encodeOrigin,
         decode: (raw) => ("event" in raw ? decodeOrigin(raw.event.content[originField]) : undefined)

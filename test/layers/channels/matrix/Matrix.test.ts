@@ -193,6 +193,27 @@ describe("Matrix calls", () => {
     })
   )
 
+  it.scopedLive("adds the buttons that a rate limit has held back, after the send has returned", () =>
+    Effect.gen(function* () {
+      const chunk: Array<object> = []
+      let refusals = 2
+      const { send } = yield* bot((request) => {
+        if (request.path.includes("/relations/")) return { json: { chunk } }
+        if (request.path.includes("/m.reaction/")) {
+          if (chunk.length === 1 && refusals-- > 0)
+            return { status: 429, json: { errcode: "M_LIMIT_EXCEEDED", retry_after_ms: 20 } }
+          chunk.push(event(`$${chunk.length}`, request.json(), { sender: self }))
+        }
+        return { json: { event_id: "$asked" } }
+      })
+      const buttons = ["Yes", "No"].map((label) => ({ label, command: label }))
+      yield* send({ ...draft, body: { text: "Well?", buttons } })
+      expect(chunk).toHaveLength(1)
+      yield* Effect.promise(() => until(() => chunk.length > 1))
+      expect(chunk.map(({ content }) => content["m.relates_to"].key)).toEqual(["1️⃣", "2️⃣"])
+    })
+  )
+
   it.scopedLive("does not call a lost upload an unknown send", () =>
     Effect.gen(function* () {
       const { send } = yield* bot(() => ({ status: 502 }))
