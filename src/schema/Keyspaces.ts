@@ -51,6 +51,7 @@ export const keyspaceOwners = {
   presence: "nobody",
   question: "mixed",
   recent: "mixed",
+  "reminder-key": "nobody",
   schedule: "nobody",
   "schedule-cancelled": "nobody",
   seen: "session_in_chat",

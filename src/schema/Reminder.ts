@@ -27,8 +27,6 @@ export const Reminder = Schema.Struct({
   action: Schema.Literal("post", "prompt"),
   text: Schema.String,
   timing: Timing,
-  /** The idempotency key that it was added with. */
-  key: Schema.optional(Schema.String),
   createdAt: Schema.Number,
   /** When it fires next, or is tried again. */
   dueAt: Schema.Number,

@@ -34,14 +34,14 @@ const withFile = (block) => {
   return { ...block, text: readFileSync(url, "utf8").slice(0, 100), mode: statSync(url).mode & 0o777 }
 }
 
-/** Calls `send_message` on the session's MCP server, or on the newest session's, as an agent that shares them does. */
-const callTool = async (session, input) => {
+/** Calls a tool on the session's MCP server, or on the newest session's, as an agent that shares them does. */
+const callTool = async (session, input, name = "send_message") => {
   const [{ url, headers }] = (options.sharesServers ? [...open.values()].at(-1) : session).setup.mcpServers
   const { Client, StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client")
   const client = new Client({ name: "scripted", version: "1" })
   const requestInit = { headers: Object.fromEntries(headers.map(({ name, value }) => [name, value])) }
   await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }))
-  const { content } = await client.callTool({ name: "send_message", arguments: input })
+  const { content } = await client.callTool({ name, arguments: input })
   await client.close()
   return content[0].text
 }
@@ -60,7 +60,7 @@ const play = async ({ sessionId, prompt }, steps) => {
     if (typeof step === "string") say(sessionId, step)
     if (step.content) content(sessionId, step.content)
     if (step.update) update(sessionId, step.update)
-    if (step.callTool) say(sessionId, await callTool(session, step.callTool))
+    if (step.callTool) say(sessionId, await callTool(session, step.callTool, step.name))
     if (step.append) appendFileSync(step.append, `${step.line ?? process.pid}\n`)
     if (step.junk) process.stdout.write(step.junk)
     if (step.after) setTimeout(() => say(sessionId, step.after), 10)

@@ -11,17 +11,27 @@ import type { WatchedTurn } from "../../layers/agents/acp/Listen.js"
 import type { Destination } from "../../schema/Destination.js"
 import { ConfigError, describe } from "../../schema/Failure.js"
 import { withoutParentSpan } from "../../services/internal/Telemetry.js"
+import { Limits } from "../../services/Limits.js"
 import { Send } from "../../services/Send.js"
+import type { State } from "../../services/State.js"
 import { outcomeOf } from "./Broadcast.js"
 import { CallRefused, makeCallers } from "./tool/Callers.js"
-import type { CallOrigin, Endpoint, ToolInput } from "./tool/McpEndpoint.js"
+import type { InputOf, ToolName } from "./tool/Definitions.js"
+import type { Endpoint, Handler } from "./tool/McpEndpoint.js"
+import { cancelReminder, listReminders, setReminder, setTimezone } from "./tool/ReminderTools.js"
 
 export interface MessageToolOptions {
   /** Other chats that the agent may post in, by the names that it is offered. There are none by default. */
   readonly destinations?: Readonly<Record<string, Destination>> | undefined
 }
 
-const name = "send_message"
+const names: ReadonlyArray<ToolName> = [
+  "send_message",
+  "set_reminder",
+  "list_reminders",
+  "cancel_reminder",
+  "set_timezone"
+]
 
 /** Well inside the time that agents give a tool. */
 const maxWait = "15 seconds"
@@ -29,8 +39,8 @@ const maxWait = "15 seconds"
 const post = Effect.fnUntraced(function* (
   { prompt, rules }: WatchedTurn,
   options: MessageToolOptions,
-  input: ToolInput,
-  callId: string | undefined
+  input: InputOf<"send_message">,
+  idempotencyKey: string | undefined
 ) {
   const { text, files = [], to } = input
   const destination = to === undefined ? prompt : options.destinations?.[to]
@@ -51,7 +61,7 @@ const post = Effect.fnUntraced(function* (
       attachments,
       relation: { kind: to === undefined ? "system" : "broadcast", reason: "message_tool" }
     },
-    { idempotencyKey: callId && `${prompt.turnId}/tool/${callId}` }
+    { idempotencyKey }
   )
   const outcome = yield* outcomeOf(id, { maxWait })
   if (outcome.status === "sent") return "Sent."
@@ -76,43 +86,68 @@ const listen = (listener: RequestListener) =>
   )
 
 /**
- * Serves the `send_message` tool over MCP, on loopback, while the scope lasts. Add what it returns to the options of
- * an `AcpAgent`. A call goes to the conversation of the turn that made it, and is refused if that is in doubt.
+ * Serves `send_message` and the reminder tools over MCP, on loopback, while the scope lasts. Add what it returns to the
+ * options of an `AcpAgent`. A call acts in the conversation of the turn that made it, and is refused if that is in doubt.
  */
 export const make: (
   options?: MessageToolOptions
-) => Effect.Effect<Pick<AcpOptions, "mcpServers" | "watchTools" | "toolServer">, ConfigError, Send | Scope.Scope> =
-  Effect.fnUntraced(function* (options = {}) {
-    const callers = makeCallers(name)
-    const run = yield* withoutParentSpan(FiberSet.makeRuntimePromise<Send>())
-    const call = ({ callerId, callId }: CallOrigin, input: ToolInput) =>
-      run(
-        Effect.match(
-          Effect.flatMap(callers.identify(callerId, input), (turn) => post(turn, options, input, callId)),
-          {
-            onSuccess: (text) => ({ text, isError: false }),
-            onFailure: ({ message }) => ({ text: message, isError: true })
-          }
-        )
+) => Effect.Effect<
+  Pick<AcpOptions, "mcpServers" | "watchTools" | "toolServer">,
+  ConfigError,
+  Send | State | Scope.Scope
+> = Effect.fnUntraced(function* (options = {}) {
+  const callers = makeCallers(names)
+  const limits = yield* Limits
+  const run = yield* withoutParentSpan(FiberSet.makeRuntimePromise<Send | State>())
+  /** `key` is the same when a keeper delivers the call again. */
+  const handler =
+    <Name extends ToolName>(
+      name: Name,
+      act: (
+        turn: WatchedTurn,
+        input: InputOf<Name>,
+        key: string | undefined
+      ) => Effect.Effect<string, Error, Send | State>
+    ): Handler<Name> =>
+    ({ callerId, callId }, input) =>
+      callers.identify(callerId, name, input).pipe(
+        Effect.flatMap((turn) => act(turn, input, callId && `${turn.prompt.turnId}/tool/${callId}`)),
+        Effect.match({
+          onSuccess: (text) => ({ text, isError: false }),
+          onFailure: ({ message }) => ({ text: message, isError: true })
+        }),
+        run
       )
-    const tool = { name, call, destinations: Object.keys(options.destinations ?? {}) }
-
-    const key = newKey()
-    let endpoint: Promise<Endpoint> | undefined
-    const port = yield* listen((request, response) => {
-      const callerId = callerOf(key, request.headers.authorization ?? "")
-      if (callerId === undefined) return void response.writeHead(401).end()
-      endpoint ??= import("./tool/McpEndpoint.js").then(({ makeEndpoint }) => makeEndpoint(tool))
-      endpoint.then((serve) => serve(callerId, request, response)).catch(() => response.destroy())
-    })
-    const toolServer = { port, key }
-    return {
-      toolServer,
-      watchTools: callers.watch,
-      mcpServers: ({ caller }) => {
-        const { port, key } = caller.toolServer ?? toolServer
-        const headers = [{ name: "Authorization", value: tokenFor(key, caller.id) }]
-        return [{ type: "http", name: "postrider", url: `http://127.0.0.1:${port}/mcp`, headers }]
-      }
+  const reminderHandlers = {
+    set_reminder: handler("set_reminder", ({ prompt }, input, key) => setReminder(prompt, input, key)),
+    list_reminders: handler("list_reminders", ({ prompt }) => listReminders(prompt)),
+    cancel_reminder: handler("cancel_reminder", ({ prompt }, input) => cancelReminder(prompt, input)),
+    set_timezone: handler("set_timezone", ({ prompt }, input) => setTimezone(prompt, input))
+  }
+  const send_message = handler("send_message", (turn, input, key) => post(turn, options, input, key))
+  const tools = {
+    destinations: Object.keys(options.destinations ?? {}),
+    get handlers() {
+      return { send_message, ...(limits.reminders > 0 && reminderHandlers) }
     }
+  }
+
+  const key = newKey()
+  let endpoint: Promise<Endpoint> | undefined
+  const port = yield* listen((request, response) => {
+    const callerId = callerOf(key, request.headers.authorization ?? "")
+    if (callerId === undefined) return void response.writeHead(401).end()
+    endpoint ??= import("./tool/McpEndpoint.js").then(({ makeEndpoint }) => makeEndpoint(tools))
+    endpoint.then((serve) => serve(callerId, request, response)).catch(() => response.destroy())
   })
+  const toolServer = { port, key }
+  return {
+    toolServer,
+    watchTools: callers.watch,
+    mcpServers: ({ caller }) => {
+      const { port, key } = caller.toolServer ?? toolServer
+      const headers = [{ name: "Authorization", value: tokenFor(key, caller.id) }]
+      return [{ type: "http", name: "postrider", url: `http://127.0.0.1:${port}/mcp`, headers }]
+    }
+  }
+})

@@ -1,12 +1,14 @@
 /** Reminders that people set in a chat. They need only the state: whichever gateway runs on it fires them. */
+import { hash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import type { Destination } from "../../schema/Destination.js"
 import type { StoreError } from "../../schema/Failure.js"
 import type { MessageActor } from "../../schema/Message.js"
-import { movedTo, type Reminder, ticksOf } from "../../schema/Reminder.js"
+import { movedTo, Reminder, ticksOf } from "../../schema/Reminder.js"
 import { type ReminderInput, ReminderRefused, ReminderRequest, timingOf } from "../../schema/ReminderRequest.js"
 import { decodeSettings } from "../../schema/Settings.js"
 import { zoneMeantBy } from "../../schema/TimeZone.js"
+import { keyspace } from "../../services/internal/queue/Keyspace.js"
 import { shortCode } from "../../services/internal/receive/Pairing.js"
 import {
   agendaKey,
@@ -41,6 +43,9 @@ export interface Filter {
   readonly chatId?: string | undefined
 }
 
+/** What each idempotency key has added. It outlasts the reminder, and so holds nothing of the person or their words. */
+const added = keyspace("reminder-key", Reminder.pick("id", "timing", "createdAt", "dueAt", "progress"))
+
 const freeCode = (taken: ReadonlyArray<Reminder>): string => {
   const code = shortCode(4)
   return taken.some(({ id }) => id === code) ? freeCode(taken) : code
@@ -48,7 +53,7 @@ const freeCode = (taken: ReadonlyArray<Reminder>): string => {
 
 const invalid = (message: string) => new ReminderRefused({ reason: "invalid", message })
 
-/** Stores a reminder for the asker's own conversation. While it lasts, the same `key` adds no second one. */
+/** Stores a reminder for the asker's own conversation. For `limits.retention`, the same `key` adds no second one. */
 export const add: (
   asker: Asker,
   input: ReminderInput,
@@ -67,30 +72,23 @@ export const add: (
   const limits = yield* Limits
   const text = (yield* Secrets).of(channel).scrub(request.prompt ?? request.text ?? "")
   const whose = agendaKey(channel, sender.id)
+  const action = request.prompt === undefined ? "post" : "prompt"
+  const content = { channel, target, sender, sessionKey, action, text } as const
+  const addedKey = key && hash("sha256", `${whose} ${key}`, "base64url")
   return yield* (yield* State).transact(
     Effect.fnUntraced(function* (tx) {
       const { timezone, reminders } = yield* readAgenda(tx, whose)
-      const known = key === undefined ? undefined : reminders.find((each) => each.key === key)
-      if (known) return known
+      const known = addedKey && (yield* tx.read(added, addedKey))
+      if (known) return { ...content, ...known }
       if (reminders.length >= limits.reminders) {
         const message = `A person can have ${limits.reminders} reminders at most. /reminders lists and cancels them.`
         return yield* new ReminderRefused({ reason: "too_many", message })
       }
       const timing = yield* timingOf(request, timezone, tx.now, limits.reminderIntervalMs)
-      const reminder: Reminder = {
-        id: freeCode(reminders),
-        channel,
-        target,
-        sender,
-        sessionKey,
-        action: request.prompt === undefined ? "post" : "prompt",
-        text,
-        timing,
-        key,
-        createdAt: tx.now,
-        dueAt: ticksOf(timing, timezone)(tx.now),
-        progress: { through: tx.now }
-      }
+      const dueAt = ticksOf(timing, timezone)(tx.now)
+      const plan = { id: freeCode(reminders), timing, createdAt: tx.now, dueAt, progress: { through: tx.now } }
+      const reminder: Reminder = { ...content, ...plan }
+      if (addedKey) tx.write(added, addedKey, plan, limits.retentionMs)
       yield* changeAgenda(tx, whose, () => ({ timezone, reminders: [...reminders, reminder] }))
       return reminder
     })

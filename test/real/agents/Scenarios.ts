@@ -193,6 +193,18 @@ export const scenarios: ReadonlyArray<Scenario> = [
     }
   },
   {
+    title: "A reminder, which is listed and then comes",
+    run: async ({ chat, tools }) => {
+      const { ask, replies } = chat()
+      const call = (name: string, input: object) => tools.mcp("postrider", name, input).map((tool) => ({ tool }))
+      const result = ({ last }) => `Done: ${/Set\.|They have no reminders/.exec(last.text)?.[0] ?? last.text}`
+      expect(await ask("Any?", ...call("list_reminders", {}), result)).toEqual(["Done: They have no reminders"])
+      const tea = { in: "8 seconds", text: "Your tea is ready." }
+      expect(await ask("Remind me of my tea", ...call("set_reminder", tea), result)).toEqual(["Done: Set."])
+      expect((await replies(/^Your tea is ready/, 0)).filter(({ text }) => text === tea.text)).toHaveLength(1)
+    }
+  },
+  {
     title: "A cancel, after which the session goes on",
     run: async ({ chat, numbered, sees, requests }) => {
       const { say, replies, ask } = chat()

@@ -1,17 +1,10 @@
-/** The message tool's face in the Model Context Protocol. It loads when an agent first connects. */
+/** The face of the gateway's tools in the Model Context Protocol. It loads when an agent first connects. */
 import type { IncomingMessage, ServerResponse } from "node:http"
 import { Readable } from "node:stream"
 import { pipeline } from "node:stream/promises"
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server"
-import * as z from "zod"
 import { callHeader } from "../../../layers/agents/acp/keeper/Protocol.js"
-
-/** What an agent passes. */
-export interface ToolInput {
-  readonly text?: string | undefined
-  readonly files?: ReadonlyArray<string> | undefined
-  readonly to?: string | undefined
-}
+import { definitions, type InputOf, type ToolName } from "./Definitions.js"
 
 /** Who makes a call. A keeper delivers a call again, with the same `callId`, if a gateway died before it answered. */
 export interface CallOrigin {
@@ -19,41 +12,38 @@ export interface CallOrigin {
   readonly callId: string | undefined
 }
 
-export interface Tool {
-  readonly name: string
-  /** The names that `to` may have. */
+export type Handler<Name extends ToolName> = (
+  origin: CallOrigin,
+  input: InputOf<Name>
+) => Promise<{ readonly text: string; readonly isError: boolean }>
+
+export interface Tools {
+  /** The names that a message's `to` may have. */
   readonly destinations: ReadonlyArray<string>
-  readonly call: (origin: CallOrigin, input: ToolInput) => Promise<{ readonly text: string; readonly isError: boolean }>
-}
-
-const description =
-  "Posts a message in the current conversation at once, before your turn ends: news of long work, or files. " +
-  "Your final answer is posted by itself, so do not send it with this tool."
-
-// The input may be matched with what the session reported, so nothing here may add, drop or change a field.
-const inputSchema = (destinations: ReadonlyArray<string>) => {
-  const message = z.strictObject({
-    text: z.string().optional().describe("The message, in Markdown."),
-    files: z.array(z.string()).optional().describe("Files to attach, by their paths in your working folder.")
-  })
-  if (destinations.length === 0) return message
-  return message.extend({ to: z.enum(destinations).optional().describe("Another chat, instead of the current one.") })
+  /** A tool that has no handler is not offered. */
+  readonly handlers: { readonly [Name in ToolName]?: Handler<Name> }
 }
 
 /** Serves one HTTP request that has been authorized as this caller's. */
 export type Endpoint = (callerId: string, request: IncomingMessage, response: ServerResponse) => Promise<void>
 
-export const makeEndpoint = ({ name, destinations, call }: Tool): Endpoint => {
-  const schema = inputSchema(destinations)
+export const makeEndpoint = (tools: Tools): Endpoint => {
+  const defined = definitions(tools.destinations)
   const handler = createMcpHandler(({ authInfo }) => {
     const server = new McpServer({ name: "postrider", version: "1" })
-    server.registerTool(name, { description, inputSchema: schema }, async (input: ToolInput) => {
-      const { text, isError } = await call(
-        { callerId: authInfo?.clientId ?? "", callId: authInfo?.token || undefined },
-        input
-      )
-      return { content: [{ type: "text", text }], isError }
-    })
+    const origin = { callerId: authInfo?.clientId ?? "", callId: authInfo?.token || undefined }
+    const serve =
+      <Name extends ToolName>(handle: Handler<Name>) =>
+      async (input: InputOf<Name>) => {
+        const { text, isError } = await handle(origin, input)
+        return { content: [{ type: "text" as const, text }], isError }
+      }
+    const { send_message, set_reminder, list_reminders, cancel_reminder, set_timezone } = tools.handlers
+    if (send_message) server.registerTool("send_message", defined.send_message, serve(send_message))
+    if (set_reminder) server.registerTool("set_reminder", defined.set_reminder, serve(set_reminder))
+    if (list_reminders) server.registerTool("list_reminders", defined.list_reminders, serve(list_reminders))
+    if (cancel_reminder) server.registerTool("cancel_reminder", defined.cancel_reminder, serve(cancel_reminder))
+    if (set_timezone) server.registerTool("set_timezone", defined.set_timezone, serve(set_timezone))
     return server
   })
   return async (callerId, request, response) => {
