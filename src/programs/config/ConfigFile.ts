@@ -4,6 +4,7 @@ import * as Schema from "effect/Schema"
 import { parseAddress } from "../../layers/state/postgres/Address.js"
 import { BaseUrl, FilePath, TimeSpan, withDefault } from "../../schema/Config.js"
 import { DestinationSettings } from "../../schema/Destination.js"
+import { HookSet } from "../../schema/Hook.js"
 import { ScheduleSettings } from "../../schema/Schedule.js"
 import { defaultLimits, type LimitValues } from "../../services/Limits.js"
 
@@ -133,6 +134,7 @@ export const ConfigFile = Schema.Struct({
   agent: withDefault(AgentSettings, { type: "echo", delayMs: 0 }),
   messageTool: withDefault(MessageToolSettings, { enabled: true, destinations: {} }),
   schedules: withDefault(Schema.Record({ key: Schema.String, value: ScheduleSettings }), {}),
+  hooks: withDefault(HookSet, {}),
   limits: withDefault(LimitSettings, {}),
   channels: withDefault(Schema.Record({ key: Schema.String, value: Schema.Unknown }), {})
 })

@@ -89,6 +89,7 @@ const decodeParts = (document: unknown, folder: string) =>
     if (Either.isRight(top)) {
       const strays = [
         ...strayDestinations("schedules", top.right.schedules, Object.keys(written)),
+        ...strayDestinations("hooks", top.right.hooks, Object.keys(written)),
         ...strayDestinations("messageTool.destinations", top.right.messageTool.destinations, Object.keys(written))
       ]
       errors.push(...strays.map((message) => new ConfigError({ message })))
@@ -148,6 +149,7 @@ export const loadConfig = (options: LoadOptions = {}): Effect.Effect<LoadedConfi
     const secrets = new Set([
       ...channels.flatMap((channel) => channel.secrets),
       ...agentSecrets([agent, ...Object.values(agents)], uses),
+      ...Object.values(settings.hooks).map(({ secret }) => Redacted.value(secret)),
       ...(settings.http.token ? [Redacted.value(settings.http.token)] : []),
       ...(state.type === "postgres" ? postgresSecrets(settings.state) : [])
     ])

@@ -9,6 +9,7 @@ import type { State } from "../../services/State.js"
 import type { LoadedConfig } from "../config/Load.js"
 import { Metrics } from "../http/Metrics.js"
 import * as Postrider from "../Postrider.js"
+import * as Hooks from "../senders/Hooks.js"
 import * as Schedules from "../senders/Schedules.js"
 import { answeringLayer } from "./Answering.js"
 import { ownershipLayer, stateLayer } from "./Storage.js"
@@ -24,8 +25,11 @@ export const foundation = (config: LoadedConfig): Layer.Layer<State | Channels |
 export const gatewayLayer = (
   config: LoadedConfig,
   log: "info" | "none"
-): Layer.Layer<Postrider.Services | Schedules.Timetable | State | Channels | Metrics, StoreError | ConfigError> =>
-  Schedules.layerDecoded(config.schedules).pipe(
+): Layer.Layer<
+  Postrider.Services | Schedules.Timetable | Hooks.HookTable | State | Channels | Metrics,
+  StoreError | ConfigError
+> =>
+  Layer.merge(Schedules.layerDecoded(config.schedules), Hooks.layerDecoded(config.hooks)).pipe(
     Layer.provideMerge(Postrider.layer),
     Layer.provide(answeringLayer(config)),
     Layer.provide([LogListener.layer({ level: log }), ownershipLayer(config)]),

@@ -1,4 +1,5 @@
 import type { RequestListener } from "node:http"
+import type * as HttpApp from "@effect/platform/HttpApp"
 import * as HttpMiddleware from "@effect/platform/HttpMiddleware"
 import * as HttpServerRequest from "@effect/platform/HttpServerRequest"
 import type { HttpServerResponse } from "@effect/platform/HttpServerResponse"
@@ -8,8 +9,9 @@ import { toServerResponse } from "@effect/platform-node/NodeHttpServerRequest"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
+import { HookTable } from "../senders/hooks/HookTable.js"
 import { type AppServices, type GatewayAppOptions, gatewayApp } from "./GatewayApp.js"
-import { webhooks } from "./Webhooks.js"
+import { signedHooks, webhooks } from "./Webhooks.js"
 
 /**
  * Writes an answer without waiting for it to leave. Effect's server would wait, and for an answer that is queued behind
@@ -34,8 +36,17 @@ export const makeListener: (
       onSome: (caller) => Effect.withParentSpan(routes, caller)
     })
   )
+  // `doctor` listens too, and has no hooks.
+  const hooks = Option.match(yield* Effect.serviceOption(HookTable), {
+    onNone: () => rest,
+    onSome: (table) => Effect.provideService(signedHooks, HookTable, table)
+  })
+  const appFor = (url: string): HttpApp.Default<never, AppServices> => {
+    if (!url.startsWith("/webhooks/")) return rest
+    return /^\/webhooks\/hooks\/[^/?]+\/?(\?|$)/.test(url) ? hooks : webhooks
+  }
   const app = Effect.flatMap(HttpServerRequest.HttpServerRequest, (request) =>
-    Effect.tap(request.url.startsWith("/webhooks/") ? webhooks : rest, (response) => write(request, response))
+    Effect.tap(appFor(request.url), (response) => write(request, response))
   )
   return yield* HttpMiddleware.withTracerDisabledWhenEffect(
     NodeHttpServer.makeHandler(Effect.tapDefect(app, (cause) => Effect.logError("A request failed", cause))),

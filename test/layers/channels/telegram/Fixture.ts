@@ -30,6 +30,7 @@ export const telegramFixture =
     return {
       channel: (settings) => telegram({ ...fake.settings, ...transport, ...settings }),
       userId: "7",
+      fake,
       chats: {
         direct: { kind: "direct", id: "7" },
         room: { kind: "group", id: "-100" },
