@@ -1,4 +1,4 @@
-// The long simulation: npm run simulate -- [--seed 1] [--seeds 100000] [--crash-everywhere] [--keep-going] [--trace]
+// The long simulation: npm run simulate -- [--seed 1] [--seeds 100000] [--nodes 3] [--crash-everywhere] [--keep-going] [--trace]
 import { pathToFileURL } from "node:url"
 import { parseArgs } from "node:util"
 import { build } from "esbuild"
@@ -7,14 +7,16 @@ const { values } = parseArgs({
   options: {
     seed: { type: "string", default: "1" },
     seeds: { type: "string", default: "100000" },
+    nodes: { type: "string" },
     "crash-everywhere": { type: "boolean" },
     "keep-going": { type: "boolean" },
     trace: { type: "boolean" }
   }
 })
 const [first, count] = [Number(values.seed), Number(values.seeds)]
-if (!Number.isSafeInteger(first) || !Number.isSafeInteger(count) || count < 1) {
-  console.error("--seed and --seeds take whole numbers, and --seeds is at least 1")
+const nodes = values.nodes === undefined ? undefined : Number(values.nodes)
+if (![first, count, nodes ?? 1].every(Number.isSafeInteger) || count < 1 || nodes < 1) {
+  console.error("--seed, --seeds and --nodes take whole numbers, and the last two are at least 1")
   process.exit(2)
 }
 
@@ -43,7 +45,9 @@ const start = performance.now()
 let histories = 0
 for (let seed = first; seed < first + count; ) {
   const seeds = Math.min(crashEverywhere ? 10 : 500, first + count - seed)
-  const result = await runPromise(either(simulate({ seed, seeds, crashEverywhere, shrink: !values["keep-going"] })))
+  const result = await runPromise(
+    either(simulate({ seed, seeds, nodes, crashEverywhere, shrink: !values["keep-going"] }))
+  )
   if (result._tag === "Left") {
     console.error([result.left.message, ...((values.trace && result.left.history) || [])].join("\n"))
     process.exitCode = 1

@@ -4,12 +4,16 @@ import { Access, Agent, Lifecycle, MemoryState, Send, State } from "postrider"
 import { simulate, TestGateway } from "postrider/testing"
 import { makeStore } from "../../../src/layers/state/MemoryState.js"
 import { generate } from "../../../src/programs/testing/simulation/Generate.js"
-import { play } from "../../../src/programs/testing/simulation/World.js"
+import { play } from "../../../src/programs/testing/simulation/Play.js"
 import { makeState } from "../../../src/services/State.js"
 import shrunkScenarios from "../../fixtures/shrunk-scenarios.json" with { type: "json" }
 
 it.live("the guarantees hold in seeded histories on SQLite", () =>
   Effect.map(simulate({ seeds: 30 }), (histories) => expect(histories).toBe(30))
+)
+
+it.live("the guarantees hold on three nodes that stop, crash and lose the store", () =>
+  Effect.map(simulate({ seeds: 12, nodes: 3, state: MemoryState.layer }), (histories) => expect(histories).toBe(12))
 )
 
 it.live("the guarantees hold with a crash before and after every commit and call of a streamed answer", () =>

@@ -5,6 +5,7 @@ import type { AgentService } from "../../../services/Agent.js"
 import { type AgentEvent, type Emit, type PermissionRequest, Turn, type TurnService } from "../../../services/Turn.js"
 import { CurrentStep } from "../../turn/Keys.js"
 import type { Entry, History } from "./History.js"
+import type { Process } from "./Process.js"
 import { type Finale, type Move, type Scenario, secret, wordsOf } from "./Scenario.js"
 
 const play = (move: Move, name: string, emit: Emit): Effect.Effect<unknown> => {
@@ -83,13 +84,13 @@ const recordedSteps = (turn: TurnService, history: History, isCurrent: () => boo
 }
 
 /** Writes down what any agent is asked, and what it says. */
-export const recordedAgent = (agent: AgentService, history: History): AgentService => ({
+export const recordedAgent = (agent: AgentService, history: History, process: Process): AgentService => ({
   ...agent,
   prompt: (prompt, emit) =>
     Effect.suspend(() => {
-      if (!history.isAlive) return Effect.interrupt
-      const run = history.add("run", { prompt, text: "", acted: false, approved: false, asked: [] })
-      const isCurrent = () => history.isAlive && history.life === run.life
+      if (!process.isAlive) return Effect.interrupt
+      const run = history.add("run", { prompt, text: "", acted: false, approved: false, asked: [] }, process.life)
+      const isCurrent = process.watchLife()
       function recorded(event: AgentEvent): Effect.Effect<void>
       function recorded(request: PermissionRequest): Effect.Effect<"approved" | "denied">
       function recorded(event: AgentEvent | PermissionRequest): Effect.Effect<unknown> {

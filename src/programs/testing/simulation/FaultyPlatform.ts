@@ -1,8 +1,10 @@
 import * as Effect from "effect/Effect"
+import * as FiberRef from "effect/FiberRef"
 import * as Predicate from "effect/Predicate"
 import { ChannelError } from "../../../schema/Failure.js"
 import { type QaCall, type QaFault, type QaOptions, QaPlatform } from "../qa/QaPlatform.js"
 import type { Entry, History } from "./History.js"
+import { currentProcess } from "./Process.js"
 import { secret } from "./Scenario.js"
 import type { Timeline } from "./Timeline.js"
 
@@ -11,8 +13,8 @@ const killed = new ChannelError({ kind: "transient", message: "The process was k
 const recordedHooks = (history: History): QaOptions["hooks"] => {
   const hook = (name: Entry<"hook">["name"], intentId: string) =>
     Effect.delay(
-      Effect.sync(() => {
-        if (history.isAlive) history.add("hook", { name, intentId })
+      Effect.map(FiberRef.get(currentProcess), (process) => {
+        if (process?.isAlive) history.add("hook", { name, intentId })
       }),
       20
     )
@@ -34,8 +36,7 @@ export class FaultyPlatform extends QaPlatform {
 
   constructor(
     private readonly timeline: Timeline,
-    private readonly history: History,
-    private readonly crash: () => void
+    private readonly history: History
   ) {
     super({ ...history.scenario.platform, hooks: history.scenario.hooks ? recordedHooks(history) : undefined })
   }
@@ -45,9 +46,10 @@ export class FaultyPlatform extends QaPlatform {
     apply: (now: number) => Effect.Effect<A, ChannelError>
   ): Effect.Effect<A, ChannelError> {
     const { history, timeline } = this
-    return Effect.suspend(() => {
-      if (!history.isAlive) return Effect.fail(killed)
-      const call = history.add("call", request)
+    return Effect.withFiberRuntime((fiber) => {
+      const process = fiber.getFiberRef(currentProcess)
+      if (!process?.isAlive) return Effect.fail(killed)
+      const call = history.add("call", request, process.life)
       const fault = this.#faultFor(request)
       if (fault) this.faults++
       const land = (now: number) =>
@@ -57,12 +59,12 @@ export class FaultyPlatform extends QaPlatform {
         })
       if (typeof fault === "string") {
         const landed = fault === "crash_after" ? land(timeline.clock.unsafeCurrentTimeMillis()) : Effect.void
-        this.crash()
+        process.crash()
         return Effect.uninterruptible(Effect.zipRight(landed, Effect.fail(killed)))
       }
       if (typeof fault?.lands === "object")
         this.landingUntil = Math.max(this.landingUntil, timeline.elapsed + fault.lands.afterMs + 1)
-      const isHeard = () => history.isAlive && history.life === call.life
+      const isHeard = process.watchLife()
       return Effect.mapBoth(this.answer(fault, request.op, land), {
         onSuccess: (result) => {
           if (isHeard()) call.outcome = "ok"

@@ -3,14 +3,18 @@ import * as Exit from "effect/Exit"
 import { StoreError } from "../../../schema/Failure.js"
 import { inboxQueue, outboxQueue } from "../../../services/internal/queue/Queue.js"
 import { withDefaults } from "../../../services/internal/StoreDefaults.js"
-import { type Commit, fenced, type StoreService, type Write } from "../../../services/Store.js"
+import { type Commit, type CompleteStore, fenced, type StoreService, type Write } from "../../../services/Store.js"
 import { Dice } from "./Dice.js"
 import type { History } from "./History.js"
+import type { Process } from "./Process.js"
 import { secret } from "./Scenario.js"
 import type { Timeline } from "./Timeline.js"
 
 const unavailable = new StoreError({ reason: "unavailable", message: "The simulation failed this call to the store" })
 const killed = Exit.fail(fenced())
+
+const poll: CompleteStore["watch"] = (listener) =>
+  Effect.asVoid(Effect.forkScoped(Effect.interruptible(Effect.forever(Effect.delay(Effect.sync(listener), 1000)))))
 
 /**
  * Stands between a gateway on the timeline and a real store outside it. The driver makes each call while virtual time
@@ -36,21 +40,20 @@ export class FaultyStore {
     private readonly real: StoreService,
     private readonly timeline: Timeline,
     private readonly history: History,
-    private readonly crash: () => void,
     private readonly beforeCommit: () => void
   ) {
     this.#dice = new Dice(history.scenario.seed, 2)
   }
 
-  /** The store as a gateway sees it. No other process writes to it, so there is nothing to lock or to watch. */
-  get store(): StoreService {
+  /** The store as one process sees it. Only in a cluster do others write to it, so that there is something to watch. */
+  seenBy(process: Process): StoreService {
     const { real } = this
     const read =
       <Args extends ReadonlyArray<unknown>, A>(method: (...args: Args) => Effect.Effect<A, StoreError>) =>
       (...args: Args) =>
-        this.#call("read", method(...args))
+        this.#call(process, "read", method(...args))
     return {
-      commit: (commit) => this.#call("commit", this.#commit(commit), commit.stamp),
+      commit: (commit) => this.#call(process, "commit", this.#commit(commit), commit.stamp),
       get: read(real.get),
       lane: read(real.lane),
       depth: read(withDefaults(real).depth),
@@ -64,8 +67,12 @@ export class FaultyStore {
       blob: read(real.blob),
       takeOver: read(real.takeOver),
       lock: Effect.void,
-      watch: () => Effect.void
+      watch: this.history.scenario.nodes ? poll : () => Effect.void
     }
+  }
+
+  isReachableFrom({ cutOffUntil }: Process): boolean {
+    return this.timeline.elapsed >= Math.max(this.downUntil, cutOffUntil)
   }
 
   /** Leaves the real store as empty as it was found. */
@@ -83,11 +90,16 @@ export class FaultyStore {
     timeline.after(at - timeline.elapsed, run)
   }
 
-  #call<A, E>(on: "commit" | "read", call: Effect.Effect<A, E>, stamp?: number): Effect.Effect<A, E | StoreError> {
+  #call<A, E>(
+    process: Process,
+    on: "commit" | "read",
+    call: Effect.Effect<A, E>,
+    stamp?: number
+  ): Effect.Effect<A, E | StoreError> {
     const { history } = this
     return Effect.async((resume) => {
-      const { life } = history
-      const isDead = () => !history.isAlive || history.life !== life
+      const isCurrent = process.watchLife()
+      const isDead = () => !isCurrent()
       if (isDead()) return resume(killed)
       const answer = (exit: Exit.Exit<A, E | StoreError>) =>
         this.#delay(on, "answered", () => {
@@ -99,14 +111,14 @@ export class FaultyStore {
         const at = this.counts[on]++
         const planned = history.scenario.faults.find((fault) => fault.on === on && fault.at === at)
         const failing = this.#failing.get(stamp) ?? 0
-        const what = failing > 0 || this.timeline.elapsed < this.downUntil ? "fail" : planned?.what
+        const what = failing > 0 || !this.isReachableFrom(process) ? "fail" : planned?.what
         if (failing > 0 || planned?.on === "commit") this.#failing.set(stamp, (failing || planned?.times || 1) - 1)
         if (typeof what === "string") history.add("note", { what: `${on} ${at}: ${what}` })
         if (planned) this.faults++
-        if (what === "crash_before") this.crash()
+        if (what === "crash_before") process.crash()
         if (what === "crash_before" || what === "fail") return Effect.sync(() => answer(Exit.fail(unavailable)))
         return Effect.map(Effect.exit(call), (exit) => {
-          if (what === "crash_after") this.crash()
+          if (what === "crash_after") process.crash()
           answer(what === "lost" ? Exit.fail(unavailable) : exit)
         })
       })

@@ -64,7 +64,7 @@ interface Kinds {
   retry: { readonly intentId: string }
 }
 
-/** `index` is its place in the history, `at` the time since the start, and `life` counts the gateway's starts. */
+/** `index` is its place in the history, `at` the time since the start, and `life` counts the starts of all processes. */
 export type Entry<Kind extends keyof Kinds> = Kinds[Kind] & {
   readonly index: number
   readonly at: number
@@ -73,8 +73,6 @@ export type Entry<Kind extends keyof Kinds> = Kinds[Kind] & {
 
 export class History {
   life = 0
-  /** The gateway's process exists. What a killed one still does while it is cleared away has not happened. */
-  isAlive = false
   /** Why the run could not be finished, if it could not. */
   stuck: string | undefined
   /** The ids of the platform's inbound events, in order. */
@@ -101,8 +99,9 @@ export class History {
     return this.#all.length
   }
 
-  add<Kind extends keyof Kinds>(kind: Kind, facts: Kinds[Kind]): Entry<Kind> {
-    const entry = { index: this.length, at: this.now(), life: this.life, ...facts }
+  /** `life` is that of the process that it happened in, where that matters. */
+  add<Kind extends keyof Kinds>(kind: Kind, facts: Kinds[Kind], life: number = this.life): Entry<Kind> {
+    const entry = { index: this.length, at: this.now(), life, ...facts }
     this.#all.push([kind, entry])
     this.#list(kind).push(entry)
     return entry

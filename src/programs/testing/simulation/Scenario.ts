@@ -61,10 +61,17 @@ export type Action =
   | { readonly do: "redeliver" | "withdraw" }
   /** `stop` is an orderly shutdown. `pause` freezes the process, and `rewind` sets its wall clock back. */
   | { readonly do: "crash" | "stop" | "pause" | "rewind"; readonly ms: number }
+  /** `cut_off` keeps one node of a cluster from the store. */
+  | { readonly do: "cut_off"; readonly ms: number }
   | { readonly do: "outage" | "revoke" | "store_outage"; readonly ms: number }
 
 /** A step waits for the next `cue` if it has one, which brings it close to what the gateway is doing, and then `afterMs`. */
-export type Step = Action & { readonly cue?: "commit" | "call" | "fault" | undefined; readonly afterMs: number }
+export type Step = Action & {
+  readonly cue?: "commit" | "call" | "fault" | undefined
+  readonly afterMs: number
+  /** The node of a cluster that it happens to, or that the host calls. The first if absent. */
+  readonly node?: number | undefined
+}
 
 export type Crash = "crash_before" | "crash_after"
 
@@ -80,6 +87,8 @@ export type Fault = { readonly at: number } & (
 
 export interface Scenario {
   readonly seed: number
+  /** The gateway is a cluster of this many nodes. A lone one if absent. */
+  readonly nodes?: number | undefined
   readonly platform: QaOptions
   readonly settings: ChannelSettingsInput
   readonly limits: Partial<LimitValues>

@@ -11,17 +11,21 @@ import { bounds, grammar, observers } from "./checks/Conduct.js"
 import type { Check } from "./checks/Evidence.js"
 import { acknowledgement, answers, closedByDefault, outcomes } from "./checks/Inbound.js"
 import { lasting } from "./checks/Lasting.js"
+import { inOnePlace } from "./checks/Nodes.js"
 import { intentFirst, ladder, orderAndAddress } from "./checks/Outbound.js"
 import { visibleOnce } from "./checks/Screen.js"
 import { generate } from "./Generate.js"
+import { generateCluster } from "./GenerateCluster.js"
+import { type Played, play } from "./Play.js"
 import type { Fault, Scenario } from "./Scenario.js"
-import { type Played, play } from "./World.js"
 
 export interface SimulationOptions<E> {
   /** The first seed. 1 if absent. */
   readonly seed?: number
   /** How many seeds to play, counting up. 100 if absent. */
   readonly seeds?: number
+  /** Plays each seed on a cluster of this many nodes, and not on a lone gateway. */
+  readonly nodes?: number | undefined
   /** Plays these, and no seeds. */
   readonly scenarios?: ReadonlyArray<Scenario>
   /** Plays each scenario again for a crash before and after every one of its commits and platform calls. */
@@ -62,6 +66,7 @@ const checks: Readonly<Record<string, Check>> = {
   [harmless]: observers,
   "10. Everything is bounded": bounds,
   "12. A restart costs no work": lasting,
+  "12. A turn never runs in two places": inOnePlace,
   "The grammar of events": grammar
 }
 
@@ -133,7 +138,7 @@ const crashes = ({ commits, calls }: Played): ReadonlyArray<Fault> =>
 export const simulate = <E = never>(
   options: SimulationOptions<E> = {}
 ): Effect.Effect<number, SimulationFailure | StoreError | E> => {
-  const { seed = 1, seeds = 100, layer } = options
+  const { seed = 1, seeds = 100, nodes, layer } = options
   const state: Layer.Layer<State, E | StoreError> = options.state ?? SqliteState.layer({ filename: ":memory:" })
   return Effect.gen(function* () {
     const { store } = yield* State
@@ -151,7 +156,8 @@ export const simulate = <E = never>(
       return yield* failure(options.shrink === false ? verdict : yield* shrink(verdict, run))
     })
     for (let index = 0; index < (options.scenarios?.length ?? seeds); index++) {
-      const scenario = options.scenarios?.[index] ?? generate(seed + index)
+      const scenario =
+        options.scenarios?.[index] ?? (nodes ? generateCluster(seed + index, nodes) : generate(seed + index))
       const played = yield* check(scenario)
       for (const crash of options.crashEverywhere ? crashes(played) : [])
         yield* check({ ...scenario, faults: [crash, ...scenario.faults] })

@@ -8,7 +8,7 @@ interface Timer {
   readonly run: Task
 }
 
-/** A history that takes more steps than this is going round in circles. */
+/** A history that takes more steps than this for each process is going round in circles. */
 const stepLimit = 300_000
 
 /**
@@ -29,7 +29,10 @@ export class Timeline {
   #waiting: { readonly isMet: () => boolean; readonly resume: Task } | undefined
 
   /** A fiber gives way after `slice` operations, so a small one interleaves fibers at many more places. */
-  constructor(slice: number) {
+  constructor(
+    slice: number,
+    private readonly processes = 1
+  ) {
     const millis = () => this.elapsed + this.offset
     const nanos = () => BigInt(this.elapsed) * 1_000_000n
     this.clock = {
@@ -48,7 +51,7 @@ export class Timeline {
   }
 
   get isSpinning(): boolean {
-    return this.#steps > stepLimit
+    return this.#steps > stepLimit * this.processes
   }
 
   /** Returns the way to call it off. */

@@ -1,7 +1,6 @@
 /** Bounds, and the grammar of events. */
 import * as Arr from "effect/Array"
-import type { Entry } from "../History.js"
-import { type Check, isMarked, postsByUnit, storedAt, trails } from "./Evidence.js"
+import { type Check, endOfRun, isMarked, postsByUnit, storedAt, trails } from "./Evidence.js"
 
 export const bounds: Check = function* (history) {
   const { scenario, limits } = history
@@ -9,17 +8,10 @@ export const bounds: Check = function* (history) {
   for (const { text } of history.of("log")) if (text.startsWith("Work on ")) yield `A worker crashed: ${text}`
 
   const runs = history.of("run")
-  // An agent that has been told to stop and will not is no longer a turn.
-  const endOf = ({ prompt: { turnId, attempt }, endedAt = history.length }: Entry<"run">) => {
-    const told = history
-      .of("inbox")
-      .find(({ record }) => record.id === turnId && record.attempt === attempt && record.status !== "running")
-    return Math.min(endedAt, told?.index ?? endedAt)
-  }
   for (const run of runs) {
     const { turnId, sessionKey } = run.prompt
     const beside = runs.filter(
-      (other) => other.life === run.life && other.index < run.index && endOf(other) > run.index
+      (other) => other.life === run.life && other.index < run.index && endOfRun(history, other) > run.index
     )
     if (beside.length >= limits.concurrentTurns) yield `${turnId} ran past the limit of concurrent turns`
     if (beside.some(({ prompt }) => prompt.sessionKey === sessionKey))
@@ -40,8 +32,11 @@ export const bounds: Check = function* (history) {
   const calls = history.of("call").filter(({ chatId, op }) => chatId !== undefined && op !== "fetchQuote")
   const isStoreSound = !scenario.faults.some(({ on }) => on === "commit") && scenario.storeLatencyMs === 0
   for (const told of calls.filter(({ outcome }) => outcome === "rate_limit")) {
-    // A wait outlasts the process only once it is stored.
-    const isKept = isStoreSound && !scenario.steps.some((step) => step.do === "store_outage" || step.do === "crash")
+    // A wait outlasts the process only once it is stored, and reaches other nodes only when they next look.
+    const isKept =
+      !scenario.nodes &&
+      isStoreSound &&
+      !scenario.steps.some((step) => step.do === "store_outage" || step.do === "crash")
     const early = calls.find(
       ({ at, chatId, life, intentId = "" }) =>
         // A call with a file is in the adapter's hands already while that reads its bytes.
@@ -66,7 +61,9 @@ export const grammar: Check = function* (history) {
     const { life, event, index } = Arr.lastNonEmpty(events)
     const types = events.map((each) => each.event.type).join(" ")
     const down = history.of("down").find((each) => each.life === life)
-    if (!/^started( text_chunk| tool_call)*( completed| failed| cancelled)?$/.test(types))
+    // A node that has lost its lease can take the same attempt up again, without having been restarted.
+    const last = history.scenario.nodes ? types.replace(/^(started( text_chunk| tool_call)* failed )+/, "") : types
+    if (!/^started( text_chunk| tool_call)*( completed| failed| cancelled)?$/.test(last))
       yield `The events of ${name} were: ${types}`
     else if (down?.how === "stop" && !/(completed|failed|cancelled)$/.test(types)) yield `${name} had no terminal event`
 

@@ -100,3 +100,11 @@ export const isWhileCancelling = (history: History, index: number | undefined): 
   history
     .of("cancelling")
     .some(({ index: from, endedAt = history.length }) => index !== undefined && from < index && index < endedAt)
+
+/** Where in the history a run ends. An agent that has been told to stop and will not is no longer a turn. */
+export const endOfRun = (history: History, { prompt: { turnId, attempt }, endedAt }: Entry<"run">): number => {
+  const told = history
+    .of("inbox")
+    .find(({ record }) => record.id === turnId && record.attempt === attempt && record.status !== "running")
+  return Math.min(endedAt ?? history.length, told?.index ?? history.length)
+}
