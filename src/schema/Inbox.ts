@@ -188,14 +188,12 @@ export const postponed = (record: InboxRecord, reason: string, nextAttemptAt?: n
   nextAttemptAt
 })
 
-/** Puts back a record whose turn is given up before the agent has done anything, so that it can be part of another. */
-export const unbegun = (record: InboxRecord): InboxRecord => ({
+/** Puts back a record whose turn was stopped before the agent had done anything, so that more can join it. */
+export const regrouped = (record: InboxRecord): InboxRecord => ({
   ...record,
   ...noState,
   status: "pending",
-  attempt: record.attempt - 1,
-  turnId: undefined,
-  startedAt: undefined
+  turnId: undefined
 })
 
 export const finished = (record: InboxRecord, outcome: InboxOutcome): InboxRecord => ({

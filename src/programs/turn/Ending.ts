@@ -6,7 +6,7 @@ import * as Exit from "effect/Exit"
 import * as Predicate from "effect/Predicate"
 import type { CancelReason } from "../../schema/Events.js"
 import { type AgentError, describe, StoreError } from "../../schema/Failure.js"
-import { finished, type InboxRecord, isFromPerson, postponed, unbegun } from "../../schema/Inbox.js"
+import { finished, type InboxRecord, isFromPerson, postponed, regrouped } from "../../schema/Inbox.js"
 import { type DurableSendIntent, isSettled } from "../../schema/Intent.js"
 import { mayHaveActed, withoutDoubts } from "../../schema/Journal.js"
 import { outboxQueue } from "../../services/internal/queue/Queue.js"
@@ -176,7 +176,7 @@ const goOn = (run: Run): Ending =>
 
 /** A tool call can be stored just as the run is cut off. The turn is then not run again, and the rest goes on from it. */
 const beginAgain = Effect.fnUntraced(function* (run: Run) {
-  const isStored = yield* putBack(run, (record) => (record.acted || record.journal ? record : unbegun(record)))
+  const isStored = yield* putBack(run, (record) => (record.acted || record.journal ? record : regrouped(record)))
   if (!isStored) return yield* acceptCancel(run)
   if (run.isRunning) return yield* cancel(run, "steer")
   run.events.publish({ type: "cancelled", reason: "steer" })

@@ -41,17 +41,16 @@ const isSteered = (run: Run) => {
 
 /**
  * Whether the rest of a burst has come just after its first part, such as a forward after its comment. The turn did not
- * wait for that, so it begins again, as long as the agent has done nothing yet.
+ * wait for that, so it begins again, as long as the agent has done nothing yet. Undefined until the next message has come.
  */
-const isCutOff = (run: Run) => {
+const isCutOff = (run: Run): Effect.Effect<boolean | undefined, StoreError> => {
   const { head, records, answer, services, transport, lane } = run
   const isUntouched = !run.followsAnother && !head.acted && !head.journal && answer.isUntouched
-  if (!isUntouched || !isFromPerson(head) || services.timers.now() > run.begunAt + burstSpanMs)
-    return Effect.succeed(false)
+  const isFresh = services.timers.now() <= run.begunAt + burstSpanMs
+  if (!isUntouched || !isFresh || !isFromPerson(head)) return Effect.succeed(false)
   const rule = { maxFiles: services.limits.attachments, onlyBurst: true }
-  return Effect.map(
-    retryWhileUnavailable(services.state.inbox.lane(lane.key, records.length + 1)),
-    (front) => joining(records, front.slice(records.length), transport.channel, rule).length > 0
+  return Effect.map(retryWhileUnavailable(services.state.inbox.lane(lane.key, records.length + 1)), (front) =>
+    front.length > records.length ? joining(records, front.slice(-1), transport.channel, rule).length > 0 : undefined
   )
 }
 
@@ -65,6 +64,7 @@ const timeLeft = ({ transport, head, beginning, begunAt }: Run): number => {
 const awaitEnd = Effect.fnUntraced(function* (run: Run) {
   const { lane } = run
   let changesSeen = lane.isStale ? -1 : lane.changes
+  let wasCutOff: boolean | undefined
   while (run.state._tag !== "Over") {
     if (changesSeen === lane.changes) {
       yield* lane.nextSignal
@@ -74,7 +74,7 @@ const awaitEnd = Effect.fnUntraced(function* (run: Run) {
     yield* run.reload()
     run.announceChange()
     if (!run.isRunning) run.end({ _tag: "Cancelled" })
-    else if (yield* isCutOff(run)) run.end({ _tag: "CutOff" })
+    else if ((wasCutOff ??= yield* isCutOff(run))) run.end({ _tag: "CutOff" })
     else if (yield* isSteered(run)) run.end({ _tag: "Steered" })
   }
   return run.state.end

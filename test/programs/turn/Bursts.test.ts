@@ -31,7 +31,7 @@ for (const dispatchMode of ["collect", "followup", "steer"])
       yield* qa.say(forward("one"), forward("two"))
       yield* qa.settle
       expect(qa.prompts.slice(1)).toMatchObject([
-        { text: `Is that so?\n\n${quoted("one")}\n\n${quoted("two")}`, attempt: 1 }
+        { text: `Is that so?\n\n${quoted("one")}\n\n${quoted("two")}`, attempt: 2 }
       ])
       expect([(yield* qa.visible()).length, yield* qa.outcomes]).toEqual([1, Array(3).fill("answered")])
     })
@@ -48,6 +48,15 @@ scenario("a lone message and a command are not delayed, and neither takes a late
   yield* qa.advance("1 second")
   yield* qa.say("hello")
   expect(qa.heard()).toEqual([quoted("one"), "hello"])
+})
+
+const shown = { settings: { streaming: "progress" }, agent: thinking }
+scenario("a turn that begins again for a forward goes on with its preview", shown, function* (qa) {
+  yield* qa.say("Is that so?")
+  yield* qa.advance("200 millis")
+  yield* qa.say(forward("one"))
+  yield* qa.settle
+  expect([qa.calls("send").length, yield* qa.visible()]).toEqual([1, [expect.stringMatching(/Is that so[^]*one$/)]])
 })
 
 const acting = (prompt, emit) => Effect.zipRight(emit(tool()), thinking(prompt))
