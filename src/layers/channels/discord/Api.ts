@@ -1,5 +1,12 @@
 import * as Schema from "effect/Schema"
-import { type ApiRefusal, type HttpService, type JsonApi, jsonApi, readAs } from "../../../channel-message.js"
+import {
+  type ApiRefusal,
+  type ChannelError,
+  type HttpService,
+  type JsonApi,
+  jsonApi,
+  readAs
+} from "../../../channel-message.js"
 
 const readError = readAs(
   Schema.Struct({
@@ -12,6 +19,7 @@ const readError = readAs(
 
 // The JSON error codes whose status misleads: https://discord.com/developers/docs/topics/opcodes-and-status-codes
 const refusals: Readonly<Record<number, ApiRefusal>> = {
+  10014: { kind: "invalid_payload" },
   20016: { kind: "rate_limit" },
   20028: { kind: "rate_limit" },
   30046: { kind: "rate_limit" },
@@ -19,13 +27,21 @@ const refusals: Readonly<Record<number, ApiRefusal>> = {
   50007: { kind: "permission" },
   50014: { kind: "auth" },
   50083: { kind: "permission" },
+  50278: { kind: "permission" },
   160002: { kind: "permission" },
   160005: { kind: "permission" },
-  200000: { kind: "permission" }
+  200000: { kind: "permission" },
+  200001: { kind: "permission" }
 }
 
-/** How a failure's message names the code for a message that is gone. */
-export const unknownMessage = "(10008)"
+export const unknownChannel = 10003
+export const unknownMessage = 10008
+
+/** Whether a call failed with one of these codes of Discord's. */
+export const hasCode =
+  (...codes: ReadonlyArray<number>) =>
+  ({ message }: ChannelError): boolean =>
+    codes.some((code) => message.endsWith(`(${code})`))
 
 const badToken = "the token is wrong. Copy a new one from the Bot page of the Developer Portal"
 

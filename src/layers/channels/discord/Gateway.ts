@@ -5,23 +5,24 @@ import type * as Scope from "effect/Scope"
 import {
   apiPath,
   backfill,
-  backfillLimits,
   ChannelError,
-  type ChannelStore,
   type GatewayEvent,
   type Inlet,
   type JsonApi,
-  knownChats,
   type MessageTarget,
   readAs,
   resumableGateway,
   unlessRefused
 } from "../../../channel-message.js"
-import type { Heard } from "./Normalize.js"
-import { Channel, Message, Press, timeOf } from "./Payloads.js"
+import type { SlashCommands } from "./Commands.js"
+import { type Directory, targetOf } from "./Directory.js"
+import { Channel, Interaction, InteractionType, Message, timeOf } from "./Payloads.js"
 
-const Intent = { guildMessages: 1 << 9, directMessages: 1 << 12, messageContent: 1 << 15 }
-const threadTypes = [10, 11, 12]
+/** Servers and their channels, and messages and reactions in servers and in direct chats. */
+const usualIntents = (1 << 0) | (1 << 9) | (1 << 10) | (1 << 12) | (1 << 13)
+const contentIntent = 1 << 15
+
+const onlyForTheSender = 1 << 6
 
 const Address = Schema.Struct({
   url: Schema.String,
@@ -30,8 +31,10 @@ const Address = Schema.Struct({
 const Channels = Schema.Array(Channel)
 const Threads = Schema.Struct({ threads: Channels })
 const readReady = readAs(Schema.Struct({ guilds: Schema.Array(Schema.Struct({ id: Schema.String })) }))
-const readMessage = readAs(Message)
-const readPress = readAs(Press)
+const readInteraction = readAs(Interaction)
+const readBulk = readAs(Schema.Struct({ ids: Schema.Array(Schema.String) }))
+/** With `unavailable`, the server has only gone down for a while. */
+const readLeft = readAs(Schema.Struct({ id: Schema.String, unavailable: Schema.optional(Schema.Boolean) }))
 
 /** Discord resets the token of a bot that starts more sessions than it is allowed in a day. */
 const spareSessions = 50
@@ -54,45 +57,33 @@ const closeFailure = (code: number): ChannelError | undefined =>
       })
     : undefined
 
-/** A thread is a channel of its own to Discord. To us it is in its parent, whose rules it follows. */
-const targetOf = ({ id, type, parent_id }: Channel, spaceId: string): MessageTarget =>
-  parent_id !== undefined && threadTypes.includes(type)
-    ? { kind: "thread", id: parent_id, threadId: id, spaceId }
-    : { kind: "channel", id, spaceId }
-
 export interface ListenerOptions {
   readonly api: JsonApi
-  readonly store: ChannelStore
+  readonly directory: Directory
+  readonly commands: SlashCommands
   readonly token: string
   readonly messageContent: boolean
 }
 
 export const makeListener = ({
   api,
-  store,
+  directory,
+  commands,
   token,
   messageContent
-}: ListenerOptions): ((inlet: Inlet<Heard>) => Effect.Effect<never, ChannelError, Scope.Scope>) => {
+}: ListenerOptions): ((inlet: Inlet<GatewayEvent>) => Effect.Effect<never, ChannelError, Scope.Scope>) => {
   const get = <A, I>(schema: Schema.Schema<A, I>, path: string) => api(schema, { method: "GET", path })
-  const directChats = knownChats(store, 30 * backfillLimits.ageMs)
-  const targets = new Map<string, MessageTarget>()
 
-  const locate = Effect.fnUntraced(function* ({ channel_id: id, guild_id }: Message | Press) {
-    const known = targets.get(id)
-    if (known) return known
-    if (guild_id === undefined) return yield* Effect.as(directChats.note(id), { kind: "direct", id } as const)
-    const channel = yield* unlessRefused(get(Channel, apiPath`/channels/${id}`))
-    const target = targetOf(channel ?? { id, type: 0 }, guild_id)
-    if (targets.size >= 10_000) targets.clear()
-    if (channel) targets.set(id, target)
-    return target
-  })
-
-  const select = ({ t, d }: GatewayEvent): Effect.Effect<Heard | undefined, ChannelError> => {
-    const message = t === "MESSAGE_CREATE" ? readMessage(d) : undefined
-    if (message) return Effect.map(locate(message), (target) => ({ target, message }))
-    const press = t === "INTERACTION_CREATE" ? readPress(d) : undefined
-    return press ? Effect.map(locate(press), (target) => ({ target, press })) : Effect.succeed(undefined)
+  /** An event about many messages, or about all of a server's channels, becomes one for each. */
+  const oneByOne = (event: GatewayEvent): Effect.Effect<ReadonlyArray<GatewayEvent>, ChannelError> => {
+    const { t, d, position } = event
+    const bulk = t === "MESSAGE_DELETE_BULK" ? readBulk(d) : undefined
+    if (bulk) return Effect.succeed(bulk.ids.map((id) => ({ t: "MESSAGE_DELETE", d: Object.assign({ id }, d) })))
+    const left = t === "GUILD_DELETE" ? readLeft(d) : undefined
+    if (left === undefined || left.unavailable) return Effect.succeed([event])
+    return Effect.map(directory.roomsOf(left.id), (rooms) =>
+      rooms.map((id) => ({ t: "CHANNEL_DELETE", d: { id, guild_id: left.id }, position }))
+    )
   }
 
   const activeIn = Effect.fnUntraced(function* (guild: string, from: number) {
@@ -105,13 +96,18 @@ export const makeListener = ({
 
   const chats = Effect.fnUntraced(function* (ready: unknown, from: number) {
     const rooms = yield* Effect.forEach(readReady(ready)?.guilds ?? [], ({ id }) => activeIn(id, from))
-    return [...rooms.flat(), ...(yield* directChats.list).map((id): MessageTarget => ({ kind: "direct", id }))]
+    return [
+      ...rooms.flat(),
+      ...(yield* directory.directChats.list).map((id): MessageTarget => ({ kind: "direct", id }))
+    ]
   })
 
-  const missed = (target: MessageTarget, from: number) =>
-    Effect.map(
-      get(Schema.Array(Message), apiPath`/channels/${target.threadId ?? target.id}/messages?limit=100`),
-      (messages) => messages.flatMap((message) => (timeOf(message.id) > from ? [{ target, message }] : [])).reverse()
+  const missed = ({ id, threadId = id, spaceId: guild_id }: MessageTarget, from: number) =>
+    Effect.map(get(Schema.Array(Message), apiPath`/channels/${threadId}/messages?limit=100`), (messages) =>
+      messages
+        .filter((message) => timeOf(message.id) > from)
+        .map((message): GatewayEvent => ({ t: "MESSAGE_CREATE", d: { ...message, guild_id } }))
+        .reverse()
     )
 
   const address = Effect.fnUntraced(function* (purpose: "identify" | "resume") {
@@ -121,24 +117,38 @@ export const makeListener = ({
     return yield* new ChannelError({ kind: "rate_limit", message, retryAfterMs: budget.reset_after })
   })
 
-  /** Unless a press is answered within three seconds, Discord shows it as failed. Type 6 changes nothing on screen. */
-  const acknowledge = ({ id, token: once }: Press) =>
-    api(Schema.Unknown, { path: apiPath`/interactions/${id}/${once}/callback`, json: { type: 6 } })
+  /**
+   * Unless an interaction is answered within three seconds, Discord shows it as failed. Type 6 changes nothing on
+   * screen. A command must be answered with a message, so its sender is shown what they gave.
+   */
+  const acknowledge = Effect.fnUntraced(function* (interaction: Interaction) {
+    const content = (yield* commands.textOf(interaction))?.slice(0, 2000).replace(/\p{Cs}$/u, "")
+    if (content === undefined && interaction.type !== InteractionType.press) return
+    const json = content
+      ? { type: 4, data: { content, flags: onlyForTheSender, allowed_mentions: { parse: [] } } }
+      : { type: 6 }
+    yield* api(Schema.Unknown, { path: apiPath`/interactions/${interaction.id}/${interaction.token}/callback`, json })
+  })
 
   return (inlet) =>
-    resumableGateway(inlet, {
-      platform: "Discord",
-      address,
-      token: Effect.succeed(token),
-      identify: {
-        intents: Intent.guildMessages | Intent.directMessages | (messageContent ? Intent.messageContent : 0),
-        properties: { os: process.platform, browser: "postrider", device: "postrider" }
-      },
-      sessionEndingCodes: [4003, 4007, 4009, ...Object.keys(fatalCloses).map(Number)],
-      closeFailure,
-      select,
-      afterStored: (heard) =>
-        "press" in heard ? Effect.asVoid(Effect.forkScoped(Effect.ignore(acknowledge(heard.press)))) : Effect.void,
-      catchUp: (since, ready) => backfill(inlet, { chats: (from) => chats(ready, from), missed }, since)
-    })
+    resumableGateway<ReadonlyArray<GatewayEvent>>(
+      { ...inlet, deliver: (batches, cursor) => inlet.deliver(batches.flat(), cursor) },
+      {
+        platform: "Discord",
+        address,
+        token: Effect.succeed(token),
+        identify: {
+          intents: usualIntents | (messageContent ? contentIntent : 0),
+          properties: { os: process.platform, browser: "postrider", device: "postrider" }
+        },
+        sessionEndingCodes: [4003, 4007, 4009, ...Object.keys(fatalCloses).map(Number)],
+        closeFailure,
+        select: (event) => (event.t === "READY" || event.t === "RESUMED" ? Effect.succeed(undefined) : oneByOne(event)),
+        afterStored: ([event]) => {
+          const interaction = event?.t === "INTERACTION_CREATE" ? readInteraction(event.d) : undefined
+          return interaction ? Effect.asVoid(Effect.forkScoped(Effect.ignore(acknowledge(interaction)))) : Effect.void
+        },
+        catchUp: (since, ready) => backfill(inlet, { chats: (from) => chats(ready, from), missed }, since)
+      }
+    )
 }

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import {
+  type ApiRequest,
   apiPath,
   buttonData,
   type ChannelError,
@@ -8,14 +9,16 @@ import {
   type JsonApi,
   type MessageButton,
   type MessageSendAdapter,
+  type MessageTarget,
   messageIdOf,
   type Reconciliation,
   type RenderedMessageUnit,
   type SentPart,
   type UnitContext
 } from "../../../channel-message.js"
-import { unknownMessage } from "./Api.js"
+import { hasCode, unknownMessage } from "./Api.js"
 import { Message, timeOf } from "./Payloads.js"
+import { inThreadOrParent, postIn } from "./Threads.js"
 
 const Posted = Schema.Struct({ id: Schema.String })
 const suppressEmbeds = 1 << 2
@@ -27,12 +30,14 @@ const buttonsInRow = 5
 const clockSkewMs = 300_000
 const maxPages = 20
 
-const channelOf = ({ message: { target } }: UnitContext) => target.threadId ?? target.id
+/** A thread's first message is in another channel, where a reply cannot reach. */
+const answeredIn = (channel: string, { replyToId }: UnitContext) => (replyToId === channel ? undefined : replyToId)
 
-const placed = (ctx: UnitContext, id: string): SentPart => {
+const placed = (ctx: UnitContext, channel: string, id: string): SentPart => {
   const { kind, threadId, spaceId = kind === "direct" ? "@me" : undefined } = ctx.message.target
-  const url = spaceId && `https://discord.com/channels/${spaceId}/${channelOf(ctx)}/${id}`
-  return { platformMessageId: id, threadId, replyToId: ctx.replyToId, url }
+  const url = spaceId && `https://discord.com/channels/${spaceId}/${channel}/${id}`
+  const inThread = channel === threadId ? threadId : undefined
+  return { platformMessageId: id, threadId: inThread, replyToId: answeredIn(channel, ctx), url }
 }
 
 /** Discord trims text and renames files, so those are left out of a comparison. */
@@ -89,58 +94,77 @@ export const makeSender = (
     return { body, timeoutMs: 120_000 }
   })
 
-  return {
-    send: Effect.fnUntraced(function* (ctx, unit) {
-      const json = {
-        ...(yield* contentOf(ctx, unit)),
-        nonce: ctx.idempotencyKey.slice(0, 25),
-        enforce_nonce: true,
-        message_reference: ctx.replyToId && { message_id: ctx.replyToId, fail_if_not_exists: false }
-      }
-      const content = unit.payload.attachments ? yield* withFiles(ctx, unit, json) : { json }
-      return yield* api(Posted, { path: apiPath`/channels/${channelOf(ctx)}/messages`, ...content }).pipe(
-        Effect.map(({ id }) => placed(ctx, id)),
-        // The nonce is known and its message is gone: the first try landed, and someone has deleted it.
-        Effect.catchIf(
-          (error) => ctx.mayHaveSent && error.message.endsWith(unknownMessage),
-          () => Effect.succeed<SentPart>({})
-        )
+  const post = Effect.fnUntraced(function* (channel: string, ctx: UnitContext, unit: RenderedMessageUnit) {
+    const message_id = answeredIn(channel, ctx)
+    const json = {
+      ...(yield* contentOf(ctx, unit)),
+      nonce: ctx.idempotencyKey.slice(0, 25),
+      enforce_nonce: true,
+      message_reference: message_id && { message_id, fail_if_not_exists: false }
+    }
+    const content = unit.payload.attachments ? yield* withFiles(ctx, unit, json) : { json }
+    return yield* api(Posted, { path: apiPath`/channels/${channel}/messages`, ...content }).pipe(
+      Effect.map(({ id }) => placed(ctx, channel, id)),
+      // The nonce is known and its message is gone: the first try landed, and someone has deleted it.
+      Effect.catchIf(
+        (error) => ctx.mayHaveSent && hasCode(unknownMessage)(error),
+        () => Effect.succeed<SentPart>({})
       )
-    }),
+    )
+  })
+
+  const onMessage = (target: MessageTarget, id: string, request: ApiRequest) =>
+    inThreadOrParent(
+      target,
+      (channel) =>
+        api(Schema.Unknown, { ...request, path: apiPath`/channels/${channel}/messages/${id}` + request.path }),
+      id
+    )
+
+  // History holds no nonce, so once that has lapsed only author, content and time can tell.
+  const lookFor = Effect.fnUntraced(function* (channel: string, ctx: UnitContext, { payload }: RenderedMessageUnit) {
+    const author = yield* self
+    const wanted = likeness(payload.text, payload.attachments)
+    const earliest = ctx.firstAttemptAt - clockSkewMs
+    const isAlike = (message: Message) =>
+      message.author.id === author &&
+      timeOf(message.id) >= earliest &&
+      likeness(message.content, message.attachments) === wanted &&
+      !ctx.previousParts.some((part) => part.platformMessageId === message.id)
+    const path = apiPath`/channels/${channel}/messages`
+    let before: string | undefined
+    for (let page = 0; page < maxPages; page++) {
+      const messages = yield* api(Schema.Array(Message), { method: "GET", path, query: { limit: 100, before } })
+      const found = messages.find(isAlike)
+      if (found && timeOf(found.id) >= ctx.firstAttemptAt)
+        return { status: "sent", part: placed(ctx, channel, found.id) } satisfies Reconciliation
+      before = messages.at(-1)?.id
+      // An older twin may be another message. And a bot that may not read history is given an empty list.
+      if (found || (page === 0 && before === undefined)) break
+      if (before === undefined || messages.length < 100 || timeOf(before) < earliest)
+        return { status: "not_sent" } satisfies Reconciliation
+    }
+    return { status: "unresolved" } satisfies Reconciliation
+  })
+
+  return {
+    send: (ctx, unit) => postIn(api, ctx.message.target, (channel) => post(channel, ctx, unit)),
 
     edit: Effect.fnUntraced(function* (ctx, part, unit) {
-      const path = apiPath`/channels/${channelOf(ctx)}/messages/${yield* messageIdOf(part)}`
-      yield* api(Posted, { method: "PATCH", path, json: yield* contentOf(ctx, unit) })
+      const json = yield* contentOf(ctx, unit)
+      yield* onMessage(ctx.message.target, yield* messageIdOf(part), { method: "PATCH", path: "", json })
       return part
     }),
 
     delete: Effect.fnUntraced(function* (ctx, part) {
-      const path = apiPath`/channels/${channelOf(ctx)}/messages/${yield* messageIdOf(part)}`
-      yield* api(Schema.Unknown, { method: "DELETE", path })
+      yield* onMessage(ctx.message.target, yield* messageIdOf(part), { method: "DELETE", path: "" })
     }),
 
-    // History holds no nonce, so once that has lapsed only author, content and time can tell.
-    reconcileUnknownSend: Effect.fnUntraced(function* (ctx, { payload }) {
-      const author = yield* self
-      const wanted = likeness(payload.text, payload.attachments)
-      const earliest = ctx.firstAttemptAt - clockSkewMs
-      const isAlike = (message: Message) =>
-        message.author.id === author &&
-        timeOf(message.id) >= earliest &&
-        likeness(message.content, message.attachments) === wanted &&
-        !ctx.previousParts.some((part) => part.platformMessageId === message.id)
-      const path = apiPath`/channels/${channelOf(ctx)}/messages`
-      let before: string | undefined
-      for (let page = 0; page < maxPages; page++) {
-        const messages = yield* api(Schema.Array(Message), { method: "GET", path, query: { limit: 100, before } })
-        const found = messages.find(isAlike)
-        if (found && timeOf(found.id) >= ctx.firstAttemptAt) return { status: "sent", part: placed(ctx, found.id) }
-        before = messages.at(-1)?.id
-        // An older twin may be another message. And a bot that may not read history is given an empty list.
-        if (found || (page === 0 && before === undefined)) break
-        if (before === undefined || messages.length < 100 || timeOf(before) < earliest) return { status: "not_sent" }
-      }
-      return { status: "unresolved" } satisfies Reconciliation
-    })
+    react: ({ target, messageId, emoji, remove }) =>
+      Effect.asVoid(
+        onMessage(target, messageId, { method: remove ? "DELETE" : "PUT", path: apiPath`/reactions/${emoji}/@me` })
+      ),
+
+    reconcileUnknownSend: (ctx, unit) => inThreadOrParent(ctx.message.target, (channel) => lookFor(channel, ctx, unit))
   }
 }

@@ -1,29 +1,8 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
 import { ChannelError } from "postrider/channel-message"
-import { discord } from "postrider/channels/discord"
-import { openAdapter } from "../../../support/Adapter.js"
 import { eventually } from "../../../support/Eventually.js"
-import { FakeDiscord } from "../../../support/FakeDiscord.js"
-import { serve } from "../../../support/Serve.js"
-
-const room = { kind: "channel", id: "12" } as const
-
-const setUp = (settings = {}) =>
-  Effect.gen(function* () {
-    const fake = yield* serve(new FakeDiscord())
-    const bot = yield* openAdapter(discord({ ...fake.settings, ...settings }))
-    const connect = Effect.gen(function* () {
-      const { beats } = bot.inlet
-      const fiber = yield* Effect.forkScoped(bot.listen)
-      yield* eventually(() => bot.inlet.beats > beats)
-      return fiber
-    })
-    const heard = Effect.suspend(() => Effect.forEach(bot.inlet.events, bot.normalize))
-    const texts = Effect.map(heard, (all) => [...new Set(all.map((message) => message?.body?.text))])
-    const sent = (op: number) => fake.frames.filter((frame) => frame.op === op).map(({ d }) => d)
-    return { fake, ...bot, connect, heard, texts, sent }
-  })
+import { room, setUp } from "./SetUp.js"
 
 it.scopedLive("resumes from the last stored event, and not from the last one received", () =>
   Effect.gen(function* () {
@@ -53,6 +32,7 @@ it.scopedLive("fills the gap after a lost session from history, in direct chats,
     const first = yield* connect
     fake.say("11", "hello")
     yield* eventually(() => inlet.events.length === 1)
+    yield* heard
     yield* Fiber.interrupt(first)
     fake.sessions.clear()
     for (const channel of ["11", "12", "13"]) fake.say(channel, `missed in ${channel}`)
@@ -114,9 +94,9 @@ it.scopedLive("a reply to the bot mentions it, and a long command survives its b
     const card = fake.visible("12")[0]!
     fake.say("12", "why?", { replyTo: card.id })
     fake.press(card, "Choice 5")
-    yield* eventually(() => inlet.events.length === 3 && fake.unansweredPresses.size === 0)
+    yield* eventually(() => inlet.events.length === 3 && fake.unanswered.size === 0)
     expect((yield* heard).slice(1)).toMatchObject([
-      { mentioned: true, relation: { quote: { text: "May I?" } } },
+      { mentioned: true, relation: { quote: { text: expect.stringMatching(/^May I\?\n\[Button: Choice 0]/) } } },
       { _tag: "Press", command, sender: { id: fake.person.id }, target: room }
     ])
   })
@@ -163,8 +143,16 @@ it.scopedLive("pings a crowd once the operator opts in", () =>
 it.scopedLive("a button whose command is no longer stored is a press with no command", () =>
   Effect.gen(function* () {
     const { normalize } = yield* setUp()
-    const press = { id: "2", user: { id: "3" }, message: { id: "4" }, data: { custom_id: "0:button:gone" } }
-    expect(yield* normalize({ target: room, press })).toMatchObject({ _tag: "Press", command: undefined })
+    const d = {
+      id: "2",
+      type: 3,
+      token: "t",
+      channel_id: "11",
+      user: { id: "3", username: "ada" },
+      message: { id: "4" }
+    }
+    const event = { t: "INTERACTION_CREATE", d: { ...d, data: { custom_id: "0:button:gone" } } }
+    expect(yield* normalize(event)).toMatchObject({ _tag: "Press", command: undefined })
   })
 )
 
@@ -178,7 +166,7 @@ it.scopedLive("a forward is heard as a quotation, with its files", () =>
     )
     yield* eventually(() => inlet.events.length === 2)
     expect((yield* heard)[1]).toMatchObject({
-      body: { text: "" },
+      body: undefined,
       forwarded: [{ text: "/new" }],
       attachments: [{ name: "a.txt" }]
     })

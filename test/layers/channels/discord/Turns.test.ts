@@ -77,3 +77,34 @@ for (const [allowBots, expected] of heardFromBots) {
     })
   )
 }
+
+for (const mayMakeThreads of [true, false])
+  it.concurrent(`with replyInThread, an answer is ${mayMakeThreads ? "in a new thread" : "in the channel if no thread may be made"}`, async () => {
+    const { fake, ...platform } = await discordFixture()
+    const check = { name: "threads", settings: { streaming: "partial", replyInThread: true } } as const
+    fake.mayMakeThreads = mayMakeThreads
+    await withTrial(
+      async () => platform,
+      {},
+      check,
+      async (trial) => {
+        const answers = () => fake.messages.filter(({ author }) => author === fake.bot)
+        fake.say("12", "nobody asks the bot")
+        const preview = trial.waitFor("a preview", () => answers()[0])
+        await trial.ask(
+          (emit) => emit({ type: "text", text: "One" }).pipe(Effect.zipRight(preview), Effect.as(" two")),
+          platform.chats.room
+        )
+        const question = fake.messages[1]!
+        expect(answers().map(({ channel_id, content }) => [channel_id, content])).toEqual([
+          [mayMakeThreads ? question.id : "12", "One two"]
+        ])
+        const threads = [...fake.channels.values()].slice(3).map(({ name }) => `<@100> ${name}`)
+        expect(threads).toEqual(mayMakeThreads ? [question.content] : [])
+
+        const { target } = trial.stage.tap.heard.find(({ id }) => id === question.id)!
+        await Effect.runPromise(trial.adapter.send.react!({ target, messageId: question.id, emoji: "👀" }))
+        expect(question.ownReactions).toEqual(new Set(["👀"]))
+      }
+    )
+  })

@@ -1,7 +1,6 @@
 /** Payloads of the platforms that are read from a socket, each with its adapter's decoder. */
 import { Schema } from "effect"
 import { getPublicKey } from "nostr-tools/pure"
-import * as Discord from "../../../../src/layers/channels/discord/Payloads.js"
 import { parseLine } from "../../../../src/layers/channels/irc/Line.js"
 import { heardIn } from "../../../../src/layers/channels/mattermost/Listener.js"
 import { NostrEvent } from "../../../../src/layers/channels/nostr/Keys.js"
@@ -13,28 +12,31 @@ const iso = "2027-01-15T08:00:00.000Z"
 const url = "https://cdn.example.org/a.png"
 
 const ada = { id: "7", username: "ada", global_name: "Ada" }
-const readDiscord = readJson(
-  Schema.Union(Schema.Struct({ message: Discord.Message }), Schema.Struct({ press: Discord.Press }))
-)
 const discord: Platform = {
   self: "42",
-  read: (json) => [readDiscord(json)].flatMap((it) => (it ? { ...it, target: { kind: "channel", id: "1" } } : [])),
+  read: readJson(Schema.Struct({ t: Schema.String, d: Schema.Unknown })),
+  answer: { id: "1", type: 0 },
   payloads: {
     reply: {
-      message: {
+      t: "MESSAGE_CREATE",
+      d: {
         id: "1593000000000000000",
         type: 19,
         channel_id: "1",
+        guild_id: "2",
         author: ada,
-        content: "<@42> hi",
+        content: "<@42> hi <#1> <t:1800000000>",
         flags: 0,
         mentions: [{ id: "42", username: "Helper", bot: true }],
         attachments: [{ filename: "a.png", size: 3, url, content_type: "image/png" }],
+        embeds: [{ title: "a", fields: [{ name: "b", value: "c" }] }],
+        components: [{ type: 1, components: [{ type: 2, label: "d" }] }],
         referenced_message: { id: "4", author: ada, content: "so" }
       }
     },
     press: {
-      press: {
+      t: "INTERACTION_CREATE",
+      d: {
         id: "6",
         type: 3,
         token: "t",
