@@ -19,6 +19,7 @@ import { sharedLimits } from "../services/Limits.js"
 import { Live } from "../services/Live.js"
 import { Ownership } from "../services/Ownership.js"
 import { Receive } from "../services/Receive.js"
+import { Routes } from "../services/Routes.js"
 import { sharedSecrets } from "../services/Secrets.js"
 import { Send } from "../services/Send.js"
 import { Sessions } from "../services/Sessions.js"
@@ -30,7 +31,7 @@ import { serveInbox } from "./turn/InboxWorker.js"
 export type Services = Send | Receive | Live | ChannelIdentity | Lifecycle | Ownership | Channels | Conversations
 
 /** Every service that a host can replace. */
-export type Replaceable = Exclude<Services, Conversations> | State | Agent | Access | Sessions | Http
+export type Replaceable = Exclude<Services, Conversations> | State | Agent | Access | Sessions | Routes | Http
 
 // Shutdown goes in reverse: let turns finish while their approvals are heard, stop listening, and then let their answers out.
 const run = Effect.gen(function* () {
@@ -51,6 +52,7 @@ const shareServices = Layer.mergeAll(
   shared(Http),
   shared(Access),
   shared(Sessions),
+  shared(Routes),
   shared(ChannelIdentity),
   shared(Send),
   shared(Receive),
@@ -80,6 +82,7 @@ export const layer: Layer.Layer<Services, ConfigError | StoreError, State | Agen
   Layer.provideMerge(sharedOr(Send, Send.layer)),
   Layer.provideMerge(sharedOr(ChannelIdentity, ChannelIdentity.layer)),
   Layer.provide(sharedOr(Sessions, Sessions.layer)),
+  Layer.provide(sharedOr(Routes, Routes.layer)),
   Layer.provide(sharedOr(Access, Access.layer)),
   Layer.provide(sharedOr(Http, Http.layer)),
   Layer.provideMerge(providedOr(Ownership, Ownership.layer)),

@@ -32,6 +32,8 @@ const Fields = Schema.Struct({
   /** By path, the value or values that the payload must have there. */
   when: withDefault(Schema.Record({ key: Schema.String, value: Schema.Union(Scalar, Schema.Array(Scalar)) }), {}),
   prompt: Template,
+  /** The named agent that gets the prompt. By default, the one that the routes give for the chat. */
+  agent: Schema.optional(Schema.NonEmptyString),
   ...DestinationSettings.fields
 })
 

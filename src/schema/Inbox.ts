@@ -4,6 +4,7 @@ import type { Exclusive } from "./Exclusive.js"
 import { Journal } from "./Journal.js"
 import { conversationKey, segment } from "./Keys.js"
 import { ChannelMessage, isRoomish, MessageRelation, type OutboundMessage } from "./Message.js"
+import { RouteNote } from "./Route.js"
 import { TraceContext } from "./Trace.js"
 import { Usage } from "./Usage.js"
 
@@ -15,9 +16,10 @@ const common = {
   id: Schema.String,
   channel: Schema.String,
   sessionKey: Schema.String,
-  /** `unscreened`: `Access` or `Sessions` failed, and is to be asked again. `hosted`: a host runs the turn itself. */
+  /** `unscreened`: `Access`, `Sessions` or `Routes` failed, and is to be asked again. `hosted`: a host runs the turn itself. */
   kind: Schema.Literal("message", "command", "unscreened", "hosted"),
   message: ChannelMessage,
+  route: Schema.optional(RouteNote),
   /** For a turn that the gateway itself asked for (a hook, a schedule): the relation that its answer has. */
   answerAs: Schema.optional(MessageRelation),
   /** The fingerprint of the channel's settings when `Access` let it in. Under other settings `Access` is asked again. */
@@ -115,6 +117,8 @@ export const inboxId = (message: ChannelMessage): string => {
 export type RecordOptions = Partial<Pick<InboxRecord, "kind" | "sessionKey" | "answerAs">> & {
   /** A further part of it has come in the same delivery, so its turn waits for that. */
   readonly isContinued?: boolean | undefined
+  /** The agent that a hook or a schedule has named. */
+  readonly agent?: string | undefined
 }
 
 export const newRecord = (message: ChannelMessage, now: number, options: RecordOptions = {}): InboxRecord => ({
@@ -130,6 +134,7 @@ export const newRecord = (message: ChannelMessage, now: number, options: RecordO
   updatedAt: now,
   revision: 0,
   // Named from the start, since copying an object is several times faster when the copy adds no field.
+  route: undefined,
   admittedUnder: undefined,
   turnId: undefined,
   startedAt: undefined,

@@ -34,5 +34,7 @@ interface Addressed {
 export const triggerSessionKey = ({ channel, target }: Addressed, name: string): string =>
   `${conversationKey(channel, target)}/~~${name}`
 
+export const isTriggersSession = (sessionKey: string): boolean => sessionKey.includes("/~~")
+
 export const isSameConversation = (a: Addressed, b: Addressed): boolean =>
   a.channel === b.channel && firstIdOf(a.target) === firstIdOf(b.target) && a.target.threadId === b.target.threadId

@@ -18,6 +18,8 @@ const Fields = Schema.Struct({
   text: Schema.optional(Words),
   /** Given to the agent, whose answer is posted. */
   prompt: Schema.optional(Words),
+  /** The named agent that gets the prompt. By default, the one that the routes give for the chat. */
+  agent: Schema.optional(Schema.NonEmptyString),
   /** Tells the agent that it may stay silent. */
   heartbeat: withDefault(Schema.Boolean, false),
   /** How late a tick may still fire. */

@@ -23,7 +23,7 @@ export interface PromptAttachment {
 
 /** What a prompt's `text` is made of, for an agent that keeps instructions, context and questions apart. */
 export interface PromptParts {
-  /** The channel's instructions and identity. Only the first prompt of a session has them. */
+  /** The channel's identity, and its and the route's instructions. A prompt has them only if they are new to the session. */
   readonly instructions: string | undefined
   /** What was said outside the agent's session: in a session that it has lost, or in the chat since its last turn. */
   readonly context: string | undefined
@@ -47,6 +47,8 @@ export interface Prompt {
   readonly isCommand?: boolean | undefined
   readonly attachments: ReadonlyArray<PromptAttachment>
   readonly sender: MessageActor | undefined
+  /** The sender's name across channels, if `Routes` knows one. */
+  readonly person?: string | undefined
   readonly target: MessageTarget
   readonly identity: ChannelRuntimeIdentity
   readonly memoryScope: ChannelRuntimeMemoryScope

@@ -1,19 +1,26 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { Agent, type AgentService } from "./Agent.js"
+import { Agent } from "./Agent.js"
 import { addTo, oncePerGraph } from "./internal/Composition.js"
+import { NamedAgents } from "./internal/NamedAgents.js"
 
 /** The agents that a route can name, beside the default one, which is `Agent`. */
 export class Agents extends Context.Reference<Agents>()("postrider/Agents", {
-  defaultValue: (): Map<string, AgentService> => new Map()
+  defaultValue: (): NamedAgents => new NamedAgents()
 }) {
   /** Gives an agent a name. Several of these add up, wherever they are provided. */
   static readonly layer = <E, R>(name: string, agent: Layer.Layer<Agent, E, R>): Layer.Layer<never, E, R> =>
     Layer.provide(
-      addTo("Agents.layer", Agents, sharedAgents, (known) => Effect.map(Agent, (service) => known.set(name, service)), {
-        beforeStart: true
-      }),
+      addTo(
+        "Agents.layer",
+        Agents,
+        sharedAgents,
+        (known) => Effect.map(Agent, (service) => known.byName.set(name, service)),
+        {
+          beforeStart: true
+        }
+      ),
       agent
     )
 }
@@ -22,10 +29,4 @@ export class Agents extends Context.Reference<Agents>()("postrider/Agents", {
  * The one set of named agents that a graph of layers shares.
  * @internal
  */
-export const sharedAgents: Layer.Layer<Agents> = oncePerGraph(Agents, (outer) => new Map(outer))
-
-/**
- * The name of the agent that is written out in a channel's own settings.
- * @internal
- */
-export const agentOfChannel = (channel: string): string => `channels.${channel}`
+export const sharedAgents: Layer.Layer<Agents> = oncePerGraph(Agents, (outer) => new NamedAgents(outer))

@@ -42,6 +42,8 @@ export interface Trigger {
   readonly reason: SystemReason
   /** By default each conversation has one session for each reason. */
   readonly sessionKey?: string | undefined
+  /** A named agent. By default, the one that `Routes` gives for the conversation. */
+  readonly agent?: string | undefined
   /** The person on whose behalf it runs. Its questions go to them, and its usage counts as theirs. */
   readonly sender?: MessageActor | undefined
 }
@@ -133,11 +135,12 @@ const make = Effect.gen(function* () {
     ...(yield* makeOperatorActions),
     ...(yield* makeQuestionActions),
     accept: ours((message) => accept(message)),
-    trigger: ({ channel, target, prompt, key, reason, sessionKey, sender }) =>
+    trigger: ({ channel, target, prompt, key, reason, sessionKey, sender, agent }) =>
       accept(
         { id: key, eventId: `${reason}:${key}`, channel, target, sender, body: { text: prompt } },
         {
           answerAs: { kind: "system", reason },
+          agent,
           sessionKey: sessionKey ?? triggerSessionKey({ channel, target }, reason)
         }
       ),

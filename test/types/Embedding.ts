@@ -16,6 +16,7 @@ import {
   Ownership,
   Postrider,
   Receive,
+  Routes,
   Secrets,
   Send,
   type SendService,
@@ -33,7 +34,19 @@ class Database extends Context.Tag("Database")<Database, string>() {}
 
 // The core names every service that can be replaced, and each but three has a default that is a plain layer.
 needsOf(Postrider.layerCore).toEqualTypeOf<
-  Send | Receive | Live | State | ChannelIdentity | Channels | Agent | Access | Sessions | Http | Lifecycle | Ownership
+  | Send
+  | Receive
+  | Live
+  | State
+  | ChannelIdentity
+  | Channels
+  | Agent
+  | Access
+  | Sessions
+  | Routes
+  | Http
+  | Lifecycle
+  | Ownership
 >()
 needsOf(Postrider.layer).toEqualTypeOf<State | Channels | Agent>()
 
@@ -43,6 +56,7 @@ const allButAccess = Layer.provide(Postrider.layerCore, [
   Live.layer,
   ChannelIdentity.layer,
   Sessions.layer,
+  Routes.layer,
   Http.layer,
   Lifecycle.layer,
   Ownership.layer

@@ -27,6 +27,8 @@ const chatOn = (loaded: LoadedConfig, path: string) => {
     ...loaded,
     channels,
     agents: {},
+    routes: [],
+    channelAgents: {},
     keepersIn: undefined,
     schedules: {},
     messageTool: { ...loaded.messageTool, destinations: {} },

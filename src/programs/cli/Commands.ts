@@ -19,6 +19,7 @@ import { outbox } from "./Outbox.js"
 import { pairing } from "./Pairing.js"
 import { pause, paused, unpause } from "./Pausing.js"
 import { questions } from "./Questions.js"
+import { reload } from "./Reload.js"
 import { send } from "./Send.js"
 import * as Serve from "./Serve.js"
 import { state } from "./StateCopy.js"
@@ -41,6 +42,7 @@ export const postrider = Command.make("postrider").pipe(
     doctor,
     chat,
     send,
+    reload,
     stop,
     status,
     outbox,

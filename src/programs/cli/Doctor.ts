@@ -8,7 +8,7 @@ import * as Layer from "effect/Layer"
 import * as MemoryState from "../../layers/state/MemoryState.js"
 import { destinationOf, unknownChannel } from "../../schema/Destination.js"
 import { oneLine } from "../../schema/Identity.js"
-import { agentOfChannel } from "../../services/Agents.js"
+import { agentOfChannel, defaultAgent } from "../../schema/Route.js"
 import { makeScrubber } from "../../services/internal/Scrubber.js"
 import type { LoadedConfig } from "../config/Load.js"
 import { stateLayer } from "../gateway/Storage.js"
@@ -18,6 +18,7 @@ import { CommandFailed, exitCodes } from "./ExitCodes.js"
 import type { LiveOptions } from "./LiveCheck.js"
 import { agent, config, flag, json, kind, thread, timeSpan, withConfig } from "./Options.js"
 import { print, withProgress } from "./Output.js"
+import { checkRoutes } from "./RouteCheck.js"
 
 type Tell = (findings: ReadonlyArray<Finding>) => Effect.Effect<void>
 
@@ -26,6 +27,13 @@ const forPeople = ({ check, result, detail, mend }: Finding) =>
     .flatMap((text) => text.split("\n"))
     .map((line, index) => (index === 0 ? "" : " ".repeat(9)) + oneLine(line))
     .join("\n")
+
+const usesDefaultAgent = ({ channels, agents, channelAgents, routes }: LoadedConfig) => {
+  const names = Object.keys(channels).map((name) =>
+    agentOfChannel(name) in agents ? name : (channelAgents[name] ?? defaultAgent)
+  )
+  return names.length === 0 || [...names, ...routes.map(({ agent }) => agent)].includes(defaultAgent)
+}
 
 const examine = Effect.fnUntraced(function* (loaded: LoadedConfig, prompt: boolean, tell: Tell) {
   const step = <R>(what: string, check: Effect.Effect<Finding | ReadonlyArray<Finding>, never, R>) =>
@@ -36,7 +44,9 @@ const examine = Effect.fnUntraced(function* (loaded: LoadedConfig, prompt: boole
   else if (channels.length === 0) yield* tell([warning("config", "It has no channel", "Add one under channels.")])
   else yield* tell([ok("config", loaded.file)])
   yield* step("the store", checkStore(loaded))
-  yield* step("the agent", checkAgent("agent", loaded.agent, { prompt }))
+  yield* step("the routes", checkRoutes(loaded))
+  if (loaded.agent.type !== "echo" || usesDefaultAgent(loaded))
+    yield* step("the agent", checkAgent("agent", loaded.agent, { prompt }))
   for (const [name, own] of Object.entries(loaded.agents)) {
     const channel = channels.find(([channel]) => agentOfChannel(channel) === name)?.[0]
     const label = channel === undefined ? `agent ${name}` : `agent of ${channel}`
@@ -89,7 +99,7 @@ export const doctor = Command.make("doctor", parameters, (options) =>
     const findings: Array<Finding> = []
     const tell: Tell = (found) => {
       findings.push(...found)
-      return options.json ? Effect.void : Console.log(found.map(forPeople).join("\n"))
+      return options.json || found.length === 0 ? Effect.void : Console.log(found.map(forPeople).join("\n"))
     }
     const run = (loaded: LoadedConfig) => {
       const { scrub } = makeScrubber(loaded.secrets)

@@ -11,12 +11,12 @@ import { Conversations } from "../../services/Conversations.js"
 import { exportData } from "../../services/internal/forgetting/Export.js"
 import { Ownership } from "../../services/Ownership.js"
 import { State } from "../../services/State.js"
-import { agentLayer } from "../config/Agents.js"
+import { answeringLayer } from "../gateway/Answering.js"
 import { foundation } from "../gateway/Gateway.js"
 import { runningGateway } from "../http/GatewayFiles.js"
 import { CommandFailed, exitCodes } from "./ExitCodes.js"
 import { callGateway } from "./GatewayCall.js"
-import { config, flag, json, optionalText, withConfig, withStore } from "./Options.js"
+import { type ConfigSource, config, flag, json, optionalText, withConfig, withStore } from "./Options.js"
 import { print, withProgress } from "./Output.js"
 
 const whose = {
@@ -41,12 +41,13 @@ export const exportCommand = Command.make("export", { ...whose, json }, (options
   })
 ).pipe(Command.withDescription("Print all that is stored of a person, a chat or a channel, as JSON."))
 
-const eraseHere = (file: string | undefined, subject: Subject) =>
-  withConfig({ config: file }, (loaded) =>
+const eraseHere = (source: ConfigSource, subject: Subject) =>
+  withConfig({ config: source }, (loaded) =>
     Effect.provide(
       Conversations.erase(subject),
       Conversations.layer.pipe(
-        Layer.provide([agentLayer({ ...loaded, keepersIn: undefined }), Ownership.layerGuest]),
+        Layer.provide(answeringLayer({ ...loaded, keepersIn: undefined })),
+        Layer.provide(Ownership.layerGuest),
         Layer.provide(foundation(loaded))
       )
     )
@@ -55,9 +56,9 @@ const eraseHere = (file: string | undefined, subject: Subject) =>
 const eraseTimeoutMs = 300_000
 
 /** A gateway that runs has the agent, and can watch its turns end. So it does the erasing, if it can be reached. */
-const eraseAnywhere = Effect.fnUntraced(function* (file: string | undefined, subject: Subject) {
-  const gateway = yield* withConfig({ config: file, only: ["state", "http"] }, runningGateway)
-  if (gateway === undefined) return yield* eraseHere(file, subject)
+const eraseAnywhere = Effect.fnUntraced(function* (source: ConfigSource, subject: Subject) {
+  const gateway = yield* withConfig({ config: source, only: ["state", "http"] }, runningGateway)
+  if (gateway === undefined) return yield* eraseHere(source, subject)
   return yield* Effect.mapError(
     callGateway(gateway, "/api/erase", Erased, subject, eraseTimeoutMs),
     (why) => new CommandFailed({ message: `The gateway has not confirmed the erasure: ${why}\nRun this again.` })

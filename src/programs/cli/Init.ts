@@ -15,7 +15,7 @@ import { resolvePath } from "../config/Conform.js"
 import { defaultConfigNames } from "../config/Load.js"
 import { CommandFailed } from "./ExitCodes.js"
 import { type Ask, askAgent, chatInstructions } from "./InitAgent.js"
-import { agent, config, flag, optionalText } from "./Options.js"
+import { agent, configFile, flag, optionalText } from "./Options.js"
 
 /** The build puts it beside the command. */
 const schemaFile = fileURLToPath(new URL("postrider.schema.json", import.meta.url))
@@ -68,7 +68,7 @@ const nextSteps = (file: string | undefined, variables: ReadonlyArray<string>, i
 }
 
 const parameters = {
-  config,
+  config: configFile,
   agent,
   platform: optionalText("platform", "The chat platform, such as telegram."),
   user: optionalText("user", "Your own id on that platform. It is let in, and may approve the agent's requests."),

@@ -14,7 +14,7 @@ export const plainServe = ([command, ...options]: ReadonlyArray<string>): ServeO
   if (options.length === 0) return {}
   const [name, config = ""] = options
   const namesOnlyConfig = options.length === 2 && (name === "--config" || name === "-c") && /^[^-]/.test(config)
-  return namesOnlyConfig ? { config } : undefined
+  return namesOnlyConfig ? { config: { file: config } } : undefined
 }
 
 const run = (argv: ReadonlyArray<string>, version: string): Effect.Effect<number, unknown> => {

@@ -8,6 +8,7 @@ import { TimeSpan } from "../../schema/Config.js"
 import type { ConfigError, StoreError } from "../../schema/Failure.js"
 import { MessageTarget } from "../../schema/Message.js"
 import type { Channels } from "../../services/Channels.js"
+import { makeScrubber } from "../../services/internal/Scrubber.js"
 import type { State } from "../../services/State.js"
 import { type LoadedConfig, type LoadOptions, loadConfig } from "../config/Load.js"
 import { foundation } from "../gateway/Gateway.js"
@@ -28,10 +29,18 @@ export const timeSpan = (name: string, description: string): Options.Options<Dur
     )
   )
 
-export const config: Options.Options<string | undefined> = Options.withAlias(
+export const configFile: Options.Options<string | undefined> = Options.withAlias(
   optionalText("config", "The config file. The default is postrider.yaml in this folder."),
   "c"
 )
+
+/** Where the config and its variables come from. */
+export type ConfigSource = Pick<LoadOptions, "file" | "envFile">
+
+export const config: Options.Options<ConfigSource> = Options.all({
+  file: configFile,
+  envFile: optionalText("env-file", "A file of NAME=value lines, for the variables that the config names.")
+})
 
 export const agent: Options.Options<string | undefined> = optionalText(
   "agent",
@@ -54,7 +63,7 @@ export const kind: Options.Options<MessageTarget["kind"]> = Options.choice(
 )
 
 interface Located {
-  readonly config: string | undefined
+  readonly config: ConfigSource
 }
 
 /** Loads the config, and runs a command with a log that knows its secrets. */
@@ -62,8 +71,8 @@ export const withConfig = <A, E, R>(
   options: Located & Pick<LoadOptions, "only"> & { readonly agent?: string | undefined },
   run: (config: LoadedConfig) => Effect.Effect<A, E, R>
 ): Effect.Effect<A, E | ConfigError, R> =>
-  Effect.flatMap(loadConfig({ file: options.config, agentCommand: options.agent, only: options.only }), (loaded) =>
-    Effect.provide(run(loaded), stderrLogger(loaded.secrets))
+  Effect.flatMap(loadConfig({ ...options.config, agentCommand: options.agent, only: options.only }), (loaded) =>
+    Effect.provide(run(loaded), stderrLogger(makeScrubber(loaded.secrets).scrub))
   )
 
 /** Runs a command on the config's store. It works in a shell that has none of the channels' credentials. */
@@ -78,7 +87,7 @@ export const withGuest = <A, E>(
   options: Located,
   run: Effect.Effect<A, E, State | Channels>
 ): Effect.Effect<A, E | ConfigError | StoreError> =>
-  Effect.flatMap(Effect.isSuccess(loadConfig({ file: options.config })), (isWhole) =>
+  Effect.flatMap(Effect.isSuccess(loadConfig(options.config)), (isWhole) =>
     withConfig({ config: options.config, only: isWhole ? undefined : ["state"] }, (loaded) =>
       Effect.provide(run, foundation(loaded))
     )

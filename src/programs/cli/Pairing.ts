@@ -7,11 +7,11 @@ import { Ownership } from "../../services/Ownership.js"
 import { Receive } from "../../services/Receive.js"
 import { State } from "../../services/State.js"
 import { CommandFailed } from "./ExitCodes.js"
-import { config, json, withGuest, withStore } from "./Options.js"
+import { type ConfigSource, config, json, withGuest, withStore } from "./Options.js"
 import { print, table } from "./Output.js"
 
 const withPairing = <A, E>(
-  options: { readonly config: string | undefined },
+  options: { readonly config: ConfigSource },
   use: (pairing: Pairing) => Effect.Effect<A, E>
 ) =>
   withStore(

@@ -41,7 +41,7 @@ const change = (
 export const pause = Command.make("pause", conversation, (options) =>
   Effect.gen(function* () {
     // A pause under a mistyped name would leave the agent answering.
-    const mistake = unknownChannel(options.channel, [...(yield* channelNames({ file: options.config })), "console"])
+    const mistake = unknownChannel(options.channel, [...(yield* channelNames(options.config)), "console"])
     if (mistake) return yield* new CommandFailed({ message: `Nothing was paused: ${mistake}` })
     return yield* change("pause", options, ["Paused", "Already paused"])
   })

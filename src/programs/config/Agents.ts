@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs"
 import { isAbsolute, join } from "node:path"
 import * as Duration from "effect/Duration"
-import * as Layer from "effect/Layer"
+import type * as Layer from "effect/Layer"
 import * as Record from "effect/Record"
 import * as AcpAgent from "../../layers/agents/acp/AcpAgent.js"
 import type { ProcessOptions } from "../../layers/agents/acp/Launch.js"
 import * as EchoAgent from "../../layers/agents/EchoAgent.js"
+import { agentOfChannel, defaultAgent } from "../../schema/Route.js"
 import type { Agent } from "../../services/Agent.js"
-import { Agents } from "../../services/Agents.js"
 import type { AgentSettings, McpServerSettings } from "./ConfigFile.js"
 import { expandHome, resolvePath } from "./Conform.js"
 
@@ -85,27 +85,24 @@ export const acpOptions = (
   return { ...agent, ...options, mcpServers: (session) => [...(options.mcpServers?.(session) ?? []), ...own] }
 }
 
-/** The name under which the default agent is kept and shown. */
-export const defaultAgent = "default"
+/** Where in the config the agent of this name is written. */
+export const pathOfAgent = (name: string): string => {
+  if (name === defaultAgent) return "agent"
+  return name.startsWith(agentOfChannel("")) ? `${name}.agent` : `agents.${name}`
+}
 
 const keepOptions = (folder: string, { keepFor, mcpServers }: Extract<AgentConfig, { type: "acp" }>) =>
   keepFor && Duration.isZero(keepFor) ? undefined : { folder, keepFor, settings: mcpServers }
 
-const oneAgent = (
+/** One of a config's agents. */
+export const agentLayer = (
   config: AgentsConfig,
-  options: GatewayOptions,
   name: string,
-  agent: AgentConfig
+  agent: AgentConfig,
+  options: GatewayOptions = {}
 ): Layer.Layer<Agent> => {
   if (agent.type === "echo") return EchoAgent.layer(agent)
   const protectedPaths = [...config.protectedPaths, ...(options.protectedPaths ?? [])]
   const keep = config.keepersIn === undefined ? undefined : keepOptions(join(config.keepersIn, name), agent)
   return AcpAgent.layer({ ...acpOptions(agent, { ...options, protectedPaths }), keep })
 }
-
-/** The config's default agent, and its others under their names. */
-export const agentLayer = (config: AgentsConfig, options: GatewayOptions = {}): Layer.Layer<Agent> =>
-  Object.entries(config.agents).reduce(
-    (layer, [name, agent]) => Layer.merge(layer, Agents.layer(name, oneAgent(config, options, name, agent))),
-    oneAgent(config, options, defaultAgent, config.agent)
-  )

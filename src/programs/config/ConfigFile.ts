@@ -5,6 +5,7 @@ import { parseAddress } from "../../layers/state/postgres/Address.js"
 import { BaseUrl, FilePath, TimeSpan, withDefault } from "../../schema/Config.js"
 import { DestinationSettings } from "../../schema/Destination.js"
 import { HookSet } from "../../schema/Hook.js"
+import { RouteTable } from "../../schema/Route.js"
 import { ScheduleSettings } from "../../schema/Schedule.js"
 import { defaultLimits, type LimitValues } from "../../services/Limits.js"
 
@@ -118,9 +119,9 @@ const MessageToolSettings = Schema.Struct({
   destinations: withDefault(Schema.Record({ key: Schema.String, value: DestinationSettings }), {})
 })
 
-/** What the loader reads of a channel. The rest of its keys are its platform's. */
+/** What the loader reads of a channel. The rest of its keys are its platform's. Its `agent` may be a name. */
 export const ChannelEntry = Schema.Struct(
-  { type: Schema.NonEmptyString, agent: Schema.optional(AgentSettings) },
+  { type: Schema.NonEmptyString, agent: Schema.optional(Schema.Union(AgentSettings, Schema.NonEmptyString)) },
   { key: Schema.String, value: Schema.Unknown }
 )
 
@@ -132,6 +133,8 @@ export const ConfigFile = Schema.Struct({
   http: withDefault(HttpSettings, defaultHttp),
   tracing: withDefault(Schema.Struct({ endpoint: Schema.optional(BaseUrl) }), {}),
   agent: withDefault(AgentSettings, { type: "echo", delayMs: 0 }),
+  agents: withDefault(Schema.Record({ key: Schema.String, value: AgentSettings }), {}),
+  ...RouteTable.fields,
   messageTool: withDefault(MessageToolSettings, { enabled: true, destinations: {} }),
   schedules: withDefault(Schema.Record({ key: Schema.String, value: ScheduleSettings }), {}),
   hooks: withDefault(HookSet, {}),

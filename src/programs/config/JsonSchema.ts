@@ -4,13 +4,13 @@ import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
 import type { ChannelDefinition } from "../../layers/channels/sdk/Definition.js"
 import { ChannelSettings } from "../../schema/Config.js"
-import { AgentSettings, ConfigFile } from "./ConfigFile.js"
+import { ChannelEntry, ConfigFile } from "./ConfigFile.js"
 
 const text = Schema.optional(Schema.String)
 
 const commonFields = {
   ...ChannelSettings.fields,
-  agent: Schema.optional(AgentSettings),
+  agent: ChannelEntry.fields.agent,
   identity: Schema.optional(Schema.Struct({ id: text, displayName: text, description: text })),
   memoryScope: Schema.optional(
     Schema.Struct({ namespace: text, mode: Schema.optional(Schema.Literal("metadata-only")) })

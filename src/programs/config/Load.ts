@@ -1,10 +1,12 @@
 import { existsSync } from "node:fs"
 import { readFile } from "node:fs/promises"
 import { dirname, join } from "node:path"
+import { parseEnv } from "node:util"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
+import * as Record from "effect/Record"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
@@ -12,8 +14,8 @@ import { isInside } from "../../layers/agents/AgentFile.js"
 import { ChannelSettings } from "../../schema/Config.js"
 import { strayDestinations } from "../../schema/Destination.js"
 import { ConfigError, describe } from "../../schema/Failure.js"
+import { agentOfChannel } from "../../schema/Route.js"
 import { decodeSettings } from "../../schema/Settings.js"
-import { agentOfChannel } from "../../services/Agents.js"
 import type { ChannelSpec } from "../../services/Channels.js"
 import type { LimitValues } from "../../services/Limits.js"
 import { type AgentConfig, type AgentsConfig, resolveAgent } from "./Agents.js"
@@ -21,16 +23,21 @@ import { loadChannelType } from "./ChannelTypes.js"
 import { ChannelEntry, ConfigFile, limitsOf } from "./ConfigFile.js"
 import { conform, resolvePath } from "./Conform.js"
 import { parseConfigText } from "./Document.js"
+import { strayNames } from "./Routing.js"
 import { agentSecrets, postgresSecrets } from "./Secrets.js"
 import { agentsFolder, defaultWorkspace, type StateConfig, stateStem } from "./StateFiles.js"
 import { type Environment, expandVariables } from "./Variables.js"
 
-/** A config that has been checked. Pass it to `agentLayer`, and its parts to `Channels.layer` and `Limits.layer`. */
-export interface LoadedConfig extends AgentsConfig, Omit<ConfigFile, "state" | "agent" | "limits" | "channels"> {
+/** A config that has been checked. */
+export interface LoadedConfig
+  extends AgentsConfig,
+    Omit<ConfigFile, "state" | "agent" | "agents" | "limits" | "channels"> {
   /** Undefined when there is none, and everything has its default. */
   readonly file: string | undefined
   readonly state: StateConfig
   readonly limits: LimitValues
+  /** The named agent of each channel that has one. */
+  readonly channelAgents: Readonly<Record<string, string>>
   readonly channels: Readonly<Record<string, ChannelSpec>>
   /** Every credential in it, to be kept out of all that is shown or stored. */
   readonly secrets: ReadonlyArray<string>
@@ -39,6 +46,8 @@ export interface LoadedConfig extends AgentsConfig, Omit<ConfigFile, "state" | "
 export interface LoadOptions {
   /** It must exist. If absent, the first of `defaultConfigNames` in `cwd` that does. */
   readonly file?: string | undefined
+  /** A file of `NAME=value` lines, which come before the environment. */
+  readonly envFile?: string | undefined
   /** A command line that replaces the config's `agent`. */
   readonly agentCommand?: string | undefined
   /** The only top-level keys to read. A command that needs no channel then needs none of their variables. */
@@ -51,20 +60,22 @@ export const defaultConfigNames: ReadonlyArray<string> = ["postrider.yaml", "pos
 
 const maxFileBytes = 1024 * 1024
 
-const readDocument = (file: string): Effect.Effect<unknown, ConfigError> =>
+const readText = (file: string, ifMissing: string): Effect.Effect<string, ConfigError> =>
   Effect.gen(function* () {
     const refuse = (text: string) => new ConfigError({ message: `${file}: ${text}` })
     const bytes = yield* Effect.tryPromise({
       try: () => readFile(file),
-      catch: (error) => refuse(existsSync(file) ? describe(error) : "no such file; `postrider init` writes one")
+      catch: (error) => refuse(existsSync(file) ? describe(error) : ifMissing)
     })
     if (bytes.length > maxFileBytes) return yield* refuse("a config file holds at most 1 MiB")
-    const text = yield* Effect.try({
+    return yield* Effect.try({
       try: () => new TextDecoder("utf-8", { fatal: true }).decode(bytes),
       catch: () => refuse("this is not UTF-8 text; save it again as UTF-8")
     })
-    return yield* parseConfigText(text, file)
   })
+
+const readDocument = (file: string): Effect.Effect<unknown, ConfigError> =>
+  Effect.flatMap(readText(file, "no such file; `postrider init` writes one"), (text) => parseConfigText(text, file))
 
 const loadChannel = (name: string, written: unknown, folder: string) =>
   Effect.gen(function* () {
@@ -92,6 +103,13 @@ const decodeParts = (document: unknown, folder: string) =>
         ...strayDestinations("hooks", top.right.hooks, Object.keys(written)),
         ...strayDestinations("messageTool.destinations", top.right.messageTool.destinations, Object.keys(written))
       ]
+      const named = new Map(channels.map(({ name, agent }) => [name, Predicate.isString(agent) ? agent : undefined]))
+      strays.push(
+        ...strayNames(
+          top.right,
+          Record.map(written, (_, name) => named.get(name))
+        )
+      )
       errors.push(...strays.map((message) => new ConfigError({ message })))
     }
     if (Either.isRight(top) && errors.length === 0) return { settings: top.right, channels }
@@ -116,7 +134,9 @@ export const channelNames = (options: LoadOptions): Effect.Effect<ReadonlyArray<
 /** Finds, reads and checks the config. It connects to nothing. */
 export const loadConfig = (options: LoadOptions = {}): Effect.Effect<LoadedConfig, ConfigError> =>
   Effect.gen(function* () {
-    const { cwd = process.cwd(), env = process.env, agentCommand, only } = options
+    const { cwd = process.cwd(), agentCommand, only } = options
+    const envFile = options.envFile && resolvePath(options.envFile, cwd)
+    const env = { ...(options.env ?? process.env), ...(envFile && parseEnv(yield* readText(envFile, "no such file"))) }
     const file = findFile(options)
     const folder = file === undefined ? cwd : dirname(file)
     const whole = file === undefined ? {} : yield* readDocument(file)
@@ -134,10 +154,11 @@ export const loadConfig = (options: LoadOptions = {}): Effect.Effect<LoadedConfi
       agentCommand === undefined
         ? resolveAgent(settings.agent, folder, workspace)
         : resolveAgent({ type: "acp", command: agentCommand, args: [], env: {}, cwd: typedIn }, cwd, workspace)
-    const agents = Object.fromEntries(
-      channels.flatMap(({ name, agent }) =>
-        agent ? [[agentOfChannel(name), resolveAgent(agent, folder, workspace)]] : []
-      )
+    const own = channels.flatMap(({ name, agent }) =>
+      Predicate.isObject(agent) ? [[agentOfChannel(name), agent] as const] : []
+    )
+    const agents = Record.map({ ...settings.agents, ...Object.fromEntries(own) }, (each) =>
+      resolveAgent(each, folder, workspace)
     )
     // A node cannot hand a process to another machine, and Windows has no process groups to end an agent by.
     const noKeeper = settings.cluster !== false ? "in a cluster" : process.platform === "win32" && "on Windows"
@@ -159,11 +180,14 @@ export const loadConfig = (options: LoadOptions = {}): Effect.Effect<LoadedConfi
       state,
       agent,
       agents,
+      channelAgents: Object.fromEntries(
+        channels.flatMap(({ name, agent }) => (Predicate.isString(agent) ? [[name, agent]] : []))
+      ),
       keepersIn: noKeeper ? undefined : agentsFolder(state),
       limits: limitsOf(settings.limits),
       channels: Object.fromEntries(channels.map(({ name, spec }) => [name, spec])),
       secrets: [...secrets],
       // The variables that a config names are often kept in a `.env` beside it.
-      protectedPaths: [file ?? [], join(folder, ".env"), stateStem(state)].flat()
+      protectedPaths: [file ?? [], envFile ?? [], join(folder, ".env"), stateStem(state)].flat()
     }
   })

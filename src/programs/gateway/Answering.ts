@@ -1,23 +1,108 @@
+/** The agents and the routes of a config, which a later config can replace. */
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as ExecutionStrategy from "effect/ExecutionStrategy"
+import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Record from "effect/Record"
+import * as Scope from "effect/Scope"
 import { destinationOf } from "../../schema/Destination.js"
 import type { ConfigError, StoreError } from "../../schema/Failure.js"
-import type { Agent } from "../../services/Agent.js"
+import type { ChannelMessage } from "../../schema/Message.js"
+import { defaultAgent, type Route, routeBy } from "../../schema/Route.js"
+import { Agent, type AgentService } from "../../services/Agent.js"
+import { Agents, sharedAgents } from "../../services/Agents.js"
 import type { Channels } from "../../services/Channels.js"
+import { Routes, routesBy } from "../../services/Routes.js"
 import { Send } from "../../services/Send.js"
 import type { State } from "../../services/State.js"
-import { agentLayer } from "../config/Agents.js"
+import { type AgentConfig, agentLayer } from "../config/Agents.js"
 import type { LoadedConfig } from "../config/Load.js"
 import * as MessageTool from "../senders/MessageTool.js"
 
-/** The config's agents. If one of them speaks ACP it gets the message tool, which shares the gateway's `Send`. */
+export class Answering extends Context.Tag("postrider/Answering")<
+  Answering,
+  {
+    /** Gives the names of the agents that are new, changed or gone. Turns that are running finish on the old ones. */
+    readonly replace: (config: LoadedConfig) => Effect.Effect<ReadonlyArray<string>, ConfigError>
+  }
+>() {}
+
+/** An agent that speaks ACP gets a message tool of its own, which shares the gateway's `Send`. */
+const layerOf = (config: LoadedConfig, name: string, agent: AgentConfig) => {
+  const { enabled, destinations } = config.messageTool
+  if (agent.type !== "acp" || !enabled) return agentLayer(config, name, agent)
+  const tool = MessageTool.make({ destinations: Record.map(destinations, destinationOf) })
+  return Layer.unwrapScoped(Effect.map(tool, (options) => agentLayer(config, name, agent, options)))
+}
+
+/** The first route that matches, and otherwise the channel's agent. */
+const routeOf = (config: LoadedConfig): ((message: ChannelMessage) => Route) => {
+  const byTable = routeBy(config)
+  const channelAgents = new Map(Object.entries(config.channelAgents))
+  return (message) => {
+    const route = byTable(message)
+    return route.agent === undefined ? { ...route, agent: channelAgents.get(message.channel) } : route
+  }
+}
+
+interface Running {
+  readonly settings: string
+  readonly service: AgentService
+  readonly scope: Scope.CloseableScope
+}
+
+const make = Effect.fnUntraced(function* (first: LoadedConfig) {
+  const named = yield* Agents
+  const outer = yield* Effect.scope
+  const context = yield* Effect.context<Layer.Layer.Context<ReturnType<typeof layerOf>>>()
+  let running = new Map<string, Running>()
+  let route = routeOf(first)
+
+  const start = Effect.fnUntraced(function* (config: LoadedConfig, name: string, agent: AgentConfig) {
+    const settings = JSON.stringify([agent, agent.type === "acp" && config.messageTool])
+    const known = running.get(name)
+    if (known?.settings === settings) return known
+    const scope = yield* Scope.fork(outer, ExecutionStrategy.sequential)
+    const built = yield* Effect.provide(Layer.buildWithScope(layerOf(config, name, agent), scope), context)
+    return { settings, scope, service: Context.get(built, Agent) }
+  })
+
+  const retire = ({ service, scope }: Running) =>
+    named
+      .untilIdle(service)
+      .pipe(Effect.zipRight(Scope.close(scope, Exit.void)), Effect.interruptible, Effect.forkIn(outer))
+
+  const replace = Effect.fnUntraced(function* (config: LoadedConfig) {
+    const [before, next] = [running, new Map<string, Running>()]
+    for (const [name, agent] of Object.entries({ ...config.agents, [defaultAgent]: config.agent }))
+      next.set(name, yield* start(config, name, agent))
+    // The agents and the routes change in one step, so that no message finds a route without its agent.
+    for (const name of before.keys()) named.byName.delete(name)
+    for (const [name, { service }] of next) named.byName.set(name, service)
+    route = routeOf(config)
+    running = next
+    const changed = [...new Set([...before.keys(), ...next.keys()])].filter(
+      (name) => before.get(name) !== next.get(name)
+    )
+    yield* Effect.forEach(
+      changed.flatMap((name) => before.get(name) ?? []),
+      retire
+    )
+    return changed
+  })
+
+  yield* replace(first)
+  return Context.make(Answering, { replace }).pipe(
+    Context.add(Agent, (yield* start(first, defaultAgent, first.agent)).service),
+    Context.add(
+      Routes,
+      routesBy((message) => route(message))
+    )
+  )
+})
+
 export const answeringLayer = (
   config: LoadedConfig
-): Layer.Layer<Agent, ConfigError | StoreError, State | Channels> => {
-  const { agent, agents, messageTool } = config
-  const speaksAcp = [agent, ...Object.values(agents)].some(({ type }) => type === "acp")
-  if (!speaksAcp || !messageTool.enabled) return agentLayer(config)
-  const tool = MessageTool.make({ destinations: Record.map(messageTool.destinations, destinationOf) })
-  return Layer.provide(Layer.unwrapScoped(Effect.map(tool, (options) => agentLayer(config, options))), Send.layer)
-}
+): Layer.Layer<Agent | Routes | Answering, ConfigError | StoreError, State | Channels> =>
+  Layer.provide(Layer.scopedContext(make(config)), [Send.layer, sharedAgents])

@@ -11,7 +11,7 @@ import { Metrics } from "../http/Metrics.js"
 import * as Postrider from "../Postrider.js"
 import * as Hooks from "../senders/Hooks.js"
 import * as Schedules from "../senders/Schedules.js"
-import { answeringLayer } from "./Answering.js"
+import { type Answering, answeringLayer } from "./Answering.js"
 import { ownershipLayer, stateLayer } from "./Storage.js"
 import { tracingLayer } from "./Telemetry.js"
 
@@ -26,12 +26,12 @@ export const gatewayLayer = (
   config: LoadedConfig,
   log: "info" | "none"
 ): Layer.Layer<
-  Postrider.Services | Schedules.Timetable | Hooks.HookTable | State | Channels | Metrics,
+  Postrider.Services | Schedules.Timetable | Hooks.HookTable | Answering | State | Channels | Metrics,
   StoreError | ConfigError
 > =>
   Layer.merge(Schedules.layerDecoded(config.schedules), Hooks.layerDecoded(config.hooks)).pipe(
     Layer.provideMerge(Postrider.layer),
-    Layer.provide(answeringLayer(config)),
+    Layer.provideMerge(answeringLayer(config)),
     Layer.provide([LogListener.layer({ level: log }), ownershipLayer(config)]),
     Layer.provide(tracingLayer(config)),
     Layer.provideMerge(Metrics.layer),

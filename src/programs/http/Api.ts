@@ -12,6 +12,7 @@ import { InboxStatus } from "../../schema/Inbox.js"
 import { IntentStatus } from "../../schema/Intent.js"
 import { MessageBody, MessageRelation, MessageTarget, OutboundAttachment } from "../../schema/Message.js"
 import { MessageReceipt } from "../../schema/Receipt.js"
+import { Reloaded } from "../../schema/Reload.js"
 import { PairingEntry } from "../../services/internal/receive/Pairing.js"
 import { conversationApi } from "./ConversationApi.js"
 import { statusOf } from "./Problem.js"
@@ -174,6 +175,7 @@ const gateway = HttpApiGroup.make("gateway")
       .addSuccess(HttpApiSchema.Text({ contentType: "text/event-stream" }))
       .annotateContext(about("Follow receive, task, delivery and channel events"))
   )
+  .add(post("reload", "/reload").addSuccess(Reloaded).annotateContext(about("Read the config file again")))
 
 /**
  * Effect gives every schema of an unknown value the same `$id`, which JSON Schema forbids. It also gives each operation

@@ -13,6 +13,7 @@ import { GatewayApi } from "./Api.js"
 import { makeEventStream } from "./Events.js"
 import { Metrics } from "./Metrics.js"
 import { orUnavailable, problem } from "./Problem.js"
+import { Reloading } from "./Reloading.js"
 import { channelStatuses } from "./Status.js"
 import { intentStory, intentSummary, recordStory, recordSummaryWithDelivery } from "./Story.js"
 import type { Status, Story, Summary } from "./Views.js"
@@ -93,8 +94,11 @@ const gatewayStatus = Effect.gen(function* () {
 })
 
 const gateway = HttpApiBuilder.group(GatewayApi, "gateway", (routes) =>
-  Effect.map(makeEventStream, (events) =>
-    routes.handle("status", () => orUnavailable(gatewayStatus)).handle("events", () => events)
+  Effect.zipWith(makeEventStream, Reloading, (events, { reload }) =>
+    routes
+      .handle("status", () => orUnavailable(gatewayStatus))
+      .handle("events", () => events)
+      .handle("reload", () => Effect.mapError(reload, ({ message }) => problem("refused", message)))
   )
 )
 

@@ -1,6 +1,5 @@
 import * as Redacted from "effect/Redacted"
 import { paneUser, webWith } from "../../layers/channels/web/index.js"
-import { makeScrubber } from "../../services/internal/Scrubber.js"
 import type { LoadedConfig } from "../config/Load.js"
 
 /** Slow enough to kill the process in the middle of an answer. */
@@ -12,9 +11,13 @@ const freeName = (taken: object, count = 1): string => {
 }
 
 /** The config that `serve` runs: with the chat pane among its channels, and the token among its secrets. */
-export const withConsole = (config: LoadedConfig, token: Redacted.Redacted): LoadedConfig => {
+export const withConsole = (
+  config: LoadedConfig,
+  token: Redacted.Redacted,
+  scrub: (text: string) => string
+): LoadedConfig => {
   const secrets = [...config.secrets, Redacted.value(token)]
-  const pane = webWith(makeScrubber(secrets).scrub)({
+  const pane = webWith(scrub)({
     token: Redacted.value(token),
     senderPolicy: "allowlist",
     operators: [paneUser]

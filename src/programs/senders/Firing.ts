@@ -26,6 +26,7 @@ export interface Job extends Destination {
   readonly sessionKey: string
   /** The person on whose behalf its turns run. */
   readonly sender?: MessageActor | undefined
+  readonly agent?: string | undefined
 }
 
 /** What a tick has stored. It has neither if it was refused. */
@@ -53,11 +54,11 @@ export const keepRunning = <R>(
 
 /** Fires a job once. `occasion` names the tick, so a crash before the progress is stored, or a second node, adds nothing. */
 export const fire = (job: Job, tick: number, occasion: string): Effect.Effect<Fired, StoreError, Send | Receive> => {
-  const { channel, target, sessionKey, sender } = job
+  const { channel, target, sessionKey, sender, agent } = job
   const [key, text] = [`${job.key}:${occasion}`, job.text(tick)]
   const refused = (why: string | undefined) => Effect.logError(`${job.title} was refused: ${why}`)
   if (job.action === "prompt")
-    return Receive.trigger({ channel, target, key, reason: "cron", prompt: text, sessionKey, sender }).pipe(
+    return Receive.trigger({ channel, target, key, reason: "cron", prompt: text, sessionKey, sender, agent }).pipe(
       Effect.tap(({ status, reason }) => (status === "refused" ? refused(reason) : Effect.void)),
       Effect.map(({ id }) => ({ inboxId: id }))
     )

@@ -56,7 +56,7 @@ const cancelled = keyspace("schedule-cancelled", Schema.Boolean)
 const heartbeatNote = `(This is a scheduled check. If nothing needs attention, answer only ${silenceMarker}.)`
 
 const jobOf = (name: string, schedule: ScheduleSettings): Job => {
-  const { text = "", prompt, heartbeat, catchUp } = schedule
+  const { text = "", prompt, heartbeat, catchUp, agent } = schedule
   const destination = destinationOf(schedule)
   return {
     ...destination,
@@ -66,6 +66,7 @@ const jobOf = (name: string, schedule: ScheduleSettings): Job => {
     catchUpMs: Duration.toMillis(catchUp),
     action: prompt === undefined ? "post" : "prompt",
     text: () => (heartbeat ? `${prompt}\n\n${heartbeatNote}` : (prompt ?? text)),
+    agent,
     sessionKey: ownSessionKey(destination, segment(name))
   }
 }

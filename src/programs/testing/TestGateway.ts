@@ -10,6 +10,7 @@ import type { ChannelSettingsInput } from "../../schema/Config.js"
 import type { ChannelTaskLifecycleEvent, DeliveryEvent } from "../../schema/Events.js"
 import { ConfigError, StoreError } from "../../schema/Failure.js"
 import { Agent, type AgentService } from "../../services/Agent.js"
+import { sharedAgents } from "../../services/Agents.js"
 import { ChannelIdentity } from "../../services/ChannelIdentity.js"
 import { type ChannelSpec, Channels } from "../../services/Channels.js"
 import { sharedCommands } from "../../services/Commands.js"
@@ -242,6 +243,7 @@ const sharedSettings = Layer.mergeAll(
   sharedLimits,
   sharedSecrets,
   sharedCommands,
+  sharedAgents,
   InboundFilters.shared,
   OutboundFilters.shared
 )

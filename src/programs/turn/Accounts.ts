@@ -10,7 +10,7 @@ import { addUsage, Usage } from "../../schema/Usage.js"
 import type { OpenChannel } from "../../services/internal/OpenChannels.js"
 import type { Transaction } from "../../services/internal/queue/Transaction.js"
 import { scrubAll } from "../../services/internal/Scrubber.js"
-import { agentCommands, writeSessionStatus } from "../../services/internal/StoredSessions.js"
+import { agentCommands, commandsKey, writeSessionStatus } from "../../services/internal/StoredSessions.js"
 import { countUsage } from "../../services/internal/StoredUsage.js"
 import { shortened } from "./QuestionText.js"
 
@@ -60,9 +60,10 @@ export class Accounts {
     const commands = session.commands
       ?.slice(0, mostCommands)
       .map(({ name, description }) => ({ name: oneLine(name), description: shortened(oneLine(description), 80) }))
-    const text = JSON.stringify(commands)
+    const key = commandsKey(this.channel.name, sessionKey)
+    const text = JSON.stringify([key, commands])
     if (commands === undefined || text === storedCommands.get(this.channel)) return
-    tx.write(agentCommands, this.channel.name, commands)
+    tx.write(agentCommands, key, commands)
     tx.onCommit(() => storedCommands.set(this.channel, text))
   }
 }

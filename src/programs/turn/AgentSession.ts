@@ -28,8 +28,8 @@ export type Chosen = Pick<StoredSession, "model" | "mode">
 export interface OpenedSession {
   readonly sessionId: string
   readonly chosen: Chosen
-  /** The agent has had the channel's instructions in this session. */
-  readonly isInstructed: boolean
+  /** The stored session, if the agent goes on with it. */
+  readonly resumed: StoredSession | undefined
   /** The stored session, if the agent could not resume it. */
   readonly lost: StoredSession | undefined
 }
@@ -150,5 +150,5 @@ export const openSession: (run: Run) => Effect.Effect<OpenedSession | undefined,
       if (!isStored) return undefined
     }
     const lost = before?.sessionId !== undefined && !resumed ? before : undefined
-    return { sessionId, chosen, isInstructed: resumed?.instructed === true, lost }
+    return { sessionId, chosen, resumed, lost }
   })

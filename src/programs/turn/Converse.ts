@@ -17,6 +17,7 @@ import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import { markSeen, unseenRemarks } from "../../services/internal/Remarks.js"
 import { storedSessions } from "../../services/internal/StoredSessions.js"
 import { describeSession, keepSession, openSession } from "./AgentSession.js"
+import { dueInstructions } from "./Instructions.js"
 import { makeOutput } from "./Output.js"
 import { promptAgent, type Sources } from "./PromptAgent.js"
 import type { PromptSources } from "./PromptText.js"
@@ -63,8 +64,9 @@ const promptAndListen = Effect.fnUntraced(function* (run: Run, sources: Sources,
   const { services } = run
   const output = makeOutput(run, message)
   // The instructions count as given at the first sign that the prompt has reached the agent.
-  const markInstructed = () => keepSession(run, (session) => session && { ...session, instructed: true })
-  const instructing = sources.preamble && (yield* Effect.fork(Effect.flatMap(output.hasBegun.await, markInstructed)))
+  const { instructions } = sources
+  const markGiven = instructions && keepSession(run, (session) => session && instructions.given(session))
+  const instructing = markGiven && (yield* Effect.fork(Effect.zipRight(output.hasBegun.await, markGiven)))
 
   yield* services.withContent(run, (content) => promptAgent(run, output.turn, sources, content))
   yield* describeSession(run, sources.sessionId)
@@ -76,7 +78,7 @@ const promptAndListen = Effect.fnUntraced(function* (run: Run, sources: Sources,
 const say = (run: Run, text: string) =>
   withAnswer(run, (answer) => answer.append(text.replace(/.+/g, (line) => escapeMarkdown(line, true))))
 
-const nothingBeside = { preamble: undefined, earlier: [], remarks: [] }
+const nothingBeside = { instructions: undefined, earlier: [], remarks: [] }
 
 /** Listens to work that the agent has begun already. After `/clear` there is no session, and nothing is said. */
 const listenOn = Effect.fnUntraced(function* (run: Run) {
@@ -115,16 +117,16 @@ export const converse: (run: Run) => Effect.Effect<void, AgentError | SendFailur
 
     const opened = yield* openSession(run)
     if (opened === undefined) return
-    const { sessionId, isInstructed, lost } = opened
+    const { sessionId, resumed, lost } = opened
 
     // A hook's prompt holds text from outside, which must not be able to give the agent a command.
     const command = answerAs ? undefined : parseAgentCommand(message)
     if (command && agent.hasCommand && (yield* agent.hasCommand({ channel, sessionId }, command.name)))
       return yield* runAgentCommand(run, sessionId, command.name, command.text)
 
-    const preamble = isInstructed ? undefined : identities.of(channel).preamble
+    const instructions = dueInstructions(identities.of(channel).preamble, run.head.route?.instructions, resumed)
     const earlier = lost ? yield* retryWhileUnavailable(earlierExchanges(run, lost.clearedAt)) : []
-    const sources = { sessionId, preamble, earlier, remarks: yield* takeRemarks(run) }
+    const sources = { sessionId, instructions, earlier, remarks: yield* takeRemarks(run) }
     yield* withAnswer(run, (answer) => promptAndListen(run, sources, answer))
   }
 )

@@ -5,7 +5,7 @@ import type { ConfigError } from "../../schema/Failure.js"
 import { begun, type InboxRecord } from "../../schema/Inbox.js"
 import type { Access } from "../../services/Access.js"
 import { Agent } from "../../services/Agent.js"
-import { Agents, agentOfChannel } from "../../services/Agents.js"
+import { Agents } from "../../services/Agents.js"
 import { ChannelIdentity } from "../../services/ChannelIdentity.js"
 import { makeApprovalRefusal } from "../../services/internal/Approvers.js"
 import type { Engine } from "../../services/internal/Engine.js"
@@ -50,7 +50,7 @@ export const serveInbox: Effect.Effect<void, ConfigError, Needs | Scope.Scope> =
     composer,
     state: yield* State,
     timers: yield* Timers,
-    agentOf: ({ channel }) => named.get(agentOfChannel(channel)) ?? agent,
+    agentOf: (record) => named.of(record, agent),
     live: yield* Live,
     identities: yield* ChannelIdentity,
     newAnswer: yield* makeAnswers(composer),
@@ -59,8 +59,8 @@ export const serveInbox: Effect.Effect<void, ConfigError, Needs | Scope.Scope> =
     settle: yield* makeSettle,
     approvalRefusal: yield* makeApprovalRefusal
   }
-  const turnLimit = yield* makeTurnLimit(limits.concurrentTurns)
-  const lasting = yield* makeLasting(services, [agent, ...named.values()])
+  const turnLimit = yield* makeTurnLimit(() => limits.concurrentTurns)
+  const lasting = yield* makeLasting(services, [agent, ...named.byName.values()])
   const sideLanes = yield* makeSideLanes(services)
 
   const readmit = yield* makeReadmit
@@ -94,7 +94,9 @@ export const serveInbox: Effect.Effect<void, ConfigError, Needs | Scope.Scope> =
     },
     prefixes: () => [""],
     prefixOf: () => "",
-    width: limits.concurrentTurns,
+    get width() {
+      return limits.concurrentTurns
+    },
     isHeld: () => false,
     pageSize: 64,
     drainsQueue: false

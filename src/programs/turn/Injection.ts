@@ -46,7 +46,7 @@ export const makeInjection = (
     Effect.gen(function* () {
       const records = yield* waiting
       if (run.isOver || !Arr.isNonEmptyReadonlyArray(records)) return undefined
-      const sources = { sessionId: run.sessionId ?? "", preamble: undefined, earlier: [], remarks: [] }
+      const sources = { sessionId: run.sessionId ?? "", instructions: undefined, earlier: [], remarks: [] }
       return yield* withContent(
         run,
         (content) => {

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { ConfigError } from "../../schema/Failure.js"
 import type { AgentService, Attaching, KeptTurns } from "../../services/Agent.js"
+import { Agents } from "../../services/Agents.js"
 import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import { Ownership } from "../../services/Ownership.js"
 import { makeRequestFollowUp } from "./FollowUps.js"
@@ -49,6 +50,7 @@ export const makeLasting: (
   services: RunServices,
   agents: Iterable<AgentService>
 ) => Effect.Effect<Lasting, ConfigError, Ownership | Scope.Scope> = Effect.fnUntraced(function* (services, agents) {
+  const named = yield* Agents
   const runs = new Set<Run>()
   const unclaimed = new Set<string>()
   let isLeaving = false
@@ -71,19 +73,23 @@ export const makeLasting: (
     }
   }
 
+  const asKept = <A, E>(run: Run, kept: KeptTurns, effect: Effect.Effect<A, E>) => {
+    const { id } = run.head
+    attached.add(kept)
+    unclaimed.delete(id)
+    runs.add(run)
+    if (isLeaving) run.end({ _tag: "Interrupted" })
+    return effect.pipe(
+      Effect.ensuring(Effect.sync(() => runs.delete(run))),
+      Effect.tap(() => (run.isRunning ? Effect.void : kept.release(id)))
+    )
+  }
+
   return {
     around: (run, effect) => {
-      const { kept } = run.agent
-      if (kept === undefined) return effect
-      const { id } = run.head
-      attached.add(kept)
-      unclaimed.delete(id)
-      runs.add(run)
-      if (isLeaving) run.end({ _tag: "Interrupted" })
-      return effect.pipe(
-        Effect.ensuring(Effect.sync(() => runs.delete(run))),
-        Effect.tap(() => (run.isRunning ? Effect.void : kept.release(id)))
-      )
+      const { agent } = run
+      const turn = agent.kept ? asKept(run, agent.kept, effect) : effect
+      return named.byName.size === 0 ? turn : Effect.ensuring(turn, Effect.sync(named.hold(agent)))
     },
     hasLeft: ({ kept }) => isLeaving && kept !== undefined,
     handOver: Effect.sync(() => {

@@ -10,11 +10,13 @@ import { scrubAll } from "../../services/internal/Scrubber.js"
 import { Send } from "../../services/Send.js"
 import { Turn, type TurnService } from "../../services/Turn.js"
 import type { Content } from "./Content.js"
+import type { Instructions } from "./Instructions.js"
 import { type PromptSources, promptText, saidBy } from "./PromptText.js"
 import type { Run } from "./Run.js"
 
 /** What goes into a prompt beside the turn's own messages. */
-export interface Sources extends Pick<PromptSources, "preamble" | "earlier" | "remarks"> {
+export interface Sources extends Pick<PromptSources, "earlier" | "remarks"> {
+  readonly instructions: Instructions | undefined
   readonly sessionId: string
   /** One of the agent's own commands, which is then the whole text. */
   readonly command?: string
@@ -33,7 +35,7 @@ export const promptOf = (run: Run, sources: Sources, { messages, root, files, un
   const { identity, memoryScope } = identities.of(channel.name)
   const isShared = !answerAs && (isRoomish(target) || channel.settings.sessionScope === "single")
   const { text, parts } = scrubAll(
-    promptText({ ...sources, messages, root, isShared, unreadFiles: unread }),
+    promptText({ ...sources, preamble: sources.instructions?.text, messages, root, isShared, unreadFiles: unread }),
     channel.scrub
   )
   const attachments = isShared
@@ -48,6 +50,7 @@ export const promptOf = (run: Run, sources: Sources, { messages, root, files, un
     isCommand: sources.command !== undefined || undefined,
     attachments,
     sender,
+    person: run.head.route?.person,
     target,
     identity,
     memoryScope,

@@ -16,7 +16,7 @@ export interface TurnLimit {
 /** How long a turn that is to run alone waits for the others, and they for it. */
 const patienceMs = 30_000
 
-export const makeTurnLimit: (capacity: number) => Effect.Effect<TurnLimit, never, Timers> = Effect.fnUntraced(
+export const makeTurnLimit: (capacity: () => number) => Effect.Effect<TurnLimit, never, Timers> = Effect.fnUntraced(
   function* (capacity) {
     const timers = yield* Timers
     const oneSuspect = yield* Effect.makeSemaphore(1)
@@ -27,11 +27,16 @@ export const makeTurnLimit: (capacity: number) => Effect.Effect<TurnLimit, never
     let running = 0
     let suspects = 0
 
-    /** The place goes straight to the next in line, if there is one. */
+    /** Free places go straight to the next in line. */
     const leave = () => {
-      const [next] = line
-      if (next && line.delete(next)) Deferred.unsafeDone(next, Exit.void)
-      else if (--running === 0) noTurns.unsafeOpen()
+      running--
+      for (const next of line) {
+        if (running >= capacity()) break
+        running++
+        line.delete(next)
+        Deferred.unsafeDone(next, Exit.void)
+      }
+      if (running === 0) noTurns.unsafeOpen()
     }
 
     const waitInLine = Effect.flatMap(Deferred.make<void>(), (place) => {
@@ -47,7 +52,7 @@ export const makeTurnLimit: (capacity: number) => Effect.Effect<TurnLimit, never
           leave()
           return exit
         })
-        if (running >= capacity) return Effect.zipRight(waitInLine, run)
+        if (running >= capacity()) return Effect.zipRight(waitInLine, run)
         running++
         noTurns.unsafeClose()
         return run

@@ -7,6 +7,7 @@ import type { StoreError } from "../../schema/Failure.js"
 import type { InboxRecord } from "../../schema/Inbox.js"
 import { personalKey } from "../../schema/Keys.js"
 import { MessageTarget } from "../../schema/Message.js"
+import { agentIn, withAgent } from "../../schema/Route.js"
 import { AgentCommand, PastSession, SessionInfo } from "../../schema/SessionInfo.js"
 import { days, type Keyspace, keyspace } from "./queue/Keyspace.js"
 import type { Transaction } from "./queue/Transaction.js"
@@ -19,8 +20,12 @@ const StoredSession = Schema.Struct({
   sessionId: Schema.optional(Schema.String),
   /** The start of its first message, by which `/sessions` shows it. */
   title: Schema.optional(Schema.String),
-  /** The agent has had the instructions and the boundary note in this session. */
+  /** What store format 1 has in place of `instructedBy`. */
   instructed: Schema.optional(Schema.Boolean),
+  /** Digests of the last instructions that it was given by a channel, and by a route. */
+  instructedBy: Schema.optional(
+    Schema.Struct({ channel: Schema.optional(Schema.String), route: Schema.optional(Schema.String) })
+  ),
   /** The kinds of tool that have been approved for as long as the agent's session lasts. */
   allowed: Schema.optional(Schema.Array(Schema.String)),
   /** What `/model` and `/mode` have chosen. They last until `/clear`. */
@@ -67,11 +72,13 @@ export const writeSessionStatus = (
   { model, mode, context }: SessionInfo
 ): void => tx.write(sessionStatus, sessionKey, { sessionId, model: model?.current, mode: mode?.current, context })
 
-/** By channel: the commands that its agent last listed, for `/help`. */
+/** By `commandsKey`: the commands that an agent last listed, for `/help`. */
 export const agentCommands: Keyspace<ReadonlyArray<AgentCommand>> = keyspace(
   "agent-commands",
   Schema.Array(AgentCommand)
 )
+
+export const commandsKey = (channel: string, sessionKey: string): string => withAgent(channel, agentIn(sessionKey))
 
 /** Changes a session, if it is stored. */
 export const updateSession = (
@@ -111,6 +118,7 @@ export const withoutAgentSession = (session: StoredSession): StoredSession => ({
   sessionId: undefined,
   title: undefined,
   instructed: undefined,
+  instructedBy: undefined,
   allowed: undefined,
   retired: session.sessionId ?? session.retired
 })

@@ -30,6 +30,6 @@ it.effect.each(taken.map((line) => ({ line })))("plainServe reads $line as the p
       ["postrider", ...arranged.words],
       CliConfig.defaultConfig
     )
-    expect(value.subcommand.value[1]).toEqual({ verbose: false, ...plainServe(line) })
+    expect(value.subcommand.value[1]).toEqual({ verbose: false, config: {}, ...plainServe(line) })
   }).pipe(Effect.provide(NodeContext.layer))
 )

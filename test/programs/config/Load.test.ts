@@ -3,11 +3,10 @@ import { homedir } from "node:os"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { expect, it } from "@effect/vitest"
-import { Duration, Effect, Layer } from "effect"
+import { Duration, Effect } from "effect"
 import { agentLayer } from "../../../src/programs/config/Agents.js"
 import { loadConfig } from "../../../src/programs/config/Load.js"
 import { Agent } from "../../../src/services/Agent.js"
-import { Agents, sharedAgents } from "../../../src/services/Agents.js"
 import { Channels } from "../../../src/services/Channels.js"
 import { defaultLimits } from "../../../src/services/Limits.js"
 import { openSession, reportOf, scratchFolder, scriptedAgent, turnOf } from "../../support/AgentTurns.js"
@@ -199,20 +198,16 @@ it.scoped("a third-party package is found from the config's folder", () =>
   })
 )
 
-it.scoped("a channel's own agent answers there, and cannot send the config", () =>
+it.scoped("a channel's own agent cannot send the config", () =>
   Effect.gen(function* () {
     const config = yield* load(
       ops("token: t", `agent: ${JSON.stringify({ type: "acp", ...scriptedAgent(), cwd: "." })}`)
     )
-    const ask = (agent) => Effect.flatMap(openSession(agent), (id) => turnOf(agent, id, ["MEDIA: postrider.yaml"]).run)
-    const askBoth = Effect.flatMap(Effect.all([Agents, Agent]), ([named, usual]) =>
-      Effect.forEach([named.get("channels.ops"), usual], ask)
+    const ask = Effect.flatMap(Agent, (agent) =>
+      Effect.flatMap(openSession(agent), (id) => turnOf(agent, id, ["MEDIA: postrider.yaml"]).run)
     )
-    const agents = Layer.provideMerge(agentLayer({ ...config, keepersIn: undefined }), sharedAgents)
-    expect(yield* Effect.provide(askBoth, agents)).toEqual([
-      "(A file was not sent: it belongs to the gateway.)",
-      '["MEDIA: postrider.yaml"]'
-    ])
+    const own = agentLayer({ ...config, keepersIn: undefined }, "channels.ops", config.agents["channels.ops"])
+    expect(yield* Effect.provide(ask, own)).toBe("(A file was not sent: it belongs to the gateway.)")
   })
 )
 
@@ -230,7 +225,7 @@ it.scoped("an agent's MCP servers reach its sessions beside the gateway's, and t
     const gateways = { name: "postrider", command: "tool", args: [], env: [] }
     const { setup } = yield* Effect.provide(
       Effect.flatMap(Agent, (agent) => Effect.flatMap(openSession(agent), (id) => reportOf(agent, id))),
-      agentLayer(config, { mcpServers: () => [gateways] })
+      agentLayer({ ...config, keepersIn: undefined }, "default", config.agent, { mcpServers: () => [gateways] })
     )
     const env = [{ name: "NOTES_DB", value: "db://me:hunter2@notes" }]
     const headers = [{ name: "Authorization", value: "Bearer wiki-password" }]

@@ -13,6 +13,7 @@ import {
   Live,
   MemoryState,
   Receive,
+  Routes,
   Secrets,
   Send,
   Sessions,
@@ -72,7 +73,7 @@ export const makeHost = (choices) => {
   }
 
   const answer = Agent.fromEffect(({ parts, sessionKey, identity }) =>
-    Effect.succeed(`${parts.messages[0].text} ${sessionKey} ${identity.id} sk-made-up-1 sk-made-up-2`)
+    Effect.succeed(`${parts.instructions} ${parts.messages[0].text} ${sessionKey} ${identity.id} sk-made-up-1 sk-made-up-2`)
   )
   const beneathAgent = { withSend: Send.layer, withLive: Live.layer }[choices.agent]
   const refuse = (notice) => Effect.succeed({ kind: "refuse", reason: notice, notice })
@@ -97,6 +98,7 @@ export const makeHost = (choices) => {
           banList(() => Effect.succeed({ kind: "admit" }))
         ),
     Layer.succeed(Sessions, { keyOf: ({ sender }) => Effect.succeed(`own-session-${sender.id}`) }),
+    Layer.succeed(Routes, { routeOf: () => Effect.succeed({ instructions: "own-route" }) }),
     wrap(ChannelIdentity, ({ of }) => ({ of: (name) => ({ ...of(name), identity: { id: "own-identity" } }) })),
     Layer.succeed(Http, { request: () => see("Http") })
   ]
@@ -144,7 +146,7 @@ export const makeHost = (choices) => {
     const expectIn = (chat, ...words) =>
       expect(sorted(wordsIn(chat))).toEqual(sorted([...words, "out1", "out2", ...ifWrapped("Send")]))
     const answerTo = (id) => [
-      ...`hi in1 in2 own-session-${id} own-identity [redacted] [redacted]`.split(" "),
+      ...`own-route hi in1 in2 own-session-${id} own-identity [redacted] [redacted]`.split(" "),
       ...ifWrapped("Receive", "Live")
     ]
     expectIn("turn", ...answerTo("ann"))

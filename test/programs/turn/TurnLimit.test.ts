@@ -6,7 +6,7 @@ import { Timers } from "../../../src/services/internal/Timers.js"
 /** `start` begins a turn of ten seconds, and `begun` has each one's name and the second at which it got its place. */
 const withLimit = (capacity, test) =>
   Effect.gen(function* () {
-    const limit = yield* makeTurnLimit(capacity)
+    const limit = yield* makeTurnLimit(() => capacity)
     const begun = []
     const turn = (name) =>
       Effect.delay(Effect.void, 10_000).pipe((work) =>

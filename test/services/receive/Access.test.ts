@@ -180,7 +180,7 @@ describe("a host's Access", () => {
       yield* qa.inject("hi")
       yield* qa.advance("70 minutes")
       const [record] = yield* qa.records
-      expect(record).toMatchObject({ status: "failed", reason: "Access or Sessions failed: down" })
+      expect(record).toMatchObject({ status: "failed", reason: "Access, Sessions or Routes failed: down" })
       isBack = true
       yield* (yield* Receive).retry(record.id)
       yield* qa.settle

@@ -75,6 +75,7 @@ export const makeHookTable: Effect.Effect<HookTableService, never, Receive | Cha
       prompt: prompt.value,
       key: `${name}:${hash("sha256", scheme.deliveryId(request) || request.body, "base64url")}`,
       reason: "hook",
+      agent: hook.agent,
       sessionKey: triggerSessionKey(destination, `hook/${name}`)
     })
     if (status !== "refused") return { status: status === "duplicate" ? status : "accepted", id }

@@ -8,17 +8,21 @@ import type { StateService } from "../../State.js"
 import { pastSessions, storedSessions } from "../StoredSessions.js"
 import type { Reach } from "./Reach.js"
 
+interface KeyedSession extends SessionRef {
+  readonly sessionKey: string
+}
+
 /** Those in use, and those that `/resume` could bring back. */
 export const agentSessionsOf = Effect.fnUntraced(function* (
   state: StateService,
   reach: Reach
-): Effect.fn.Return<ReadonlyArray<SessionRef>, StoreError> {
-  const found: Array<SessionRef> = []
+): Effect.fn.Return<ReadonlyArray<KeyedSession>, StoreError> {
+  const found: Array<KeyedSession> = []
   for (const key of reach.sessions) {
     const { channel = reach.channel, sessionId, retired } = (yield* state.read(storedSessions, key)) ?? {}
     const past = (yield* state.read(pastSessions, key)) ?? []
     for (const id of new Set([sessionId, retired, ...past.map((session) => session.sessionId)]))
-      if (id !== undefined) found.push({ channel, sessionId: id })
+      if (id !== undefined) found.push({ channel, sessionId: id, sessionKey: key })
   }
   return found
 })

@@ -10,7 +10,7 @@ import { type InboxRecord, inboxLane, isUnfinished } from "../../../schema/Inbox
 import { type DurableSendIntent, isSettled } from "../../../schema/Intent.js"
 import type { Erased, Subject } from "../../../schema/Subject.js"
 import { Agent } from "../../Agent.js"
-import { Agents, agentOfChannel } from "../../Agents.js"
+import { Agents } from "../../Agents.js"
 import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
 import { makeCancelWork } from "../channels/CancelWork.js"
@@ -97,7 +97,7 @@ export const makeErase: Effect.Effect<Erase, never, State | Inbox | Outbox | Tim
     const sessions = yield* agentSessionsOf(state, reach)
     const agentSessions = yield* Effect.forEach(
       sessions,
-      (session) => deleteAgentSession(named.get(agentOfChannel(session.channel)) ?? agent, session),
+      ({ sessionKey, ...session }) => deleteAgentSession(named.of({ ...session, sessionKey }, agent), session),
       { concurrency: 4 }
     )
 

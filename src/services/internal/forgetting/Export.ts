@@ -38,7 +38,8 @@ export const exportData: (
     })
     for (const { space, key, shown } of yield* findEntries({ state, reach, isChannelGone: subject.all === true }))
       if (shown !== undefined) entries.set(`${space} ${key}`, { space, key, value: shown })
-    for (const session of yield* agentSessionsOf(state, reach)) sessions.set(session.sessionId, session)
+    for (const { channel, sessionId } of yield* agentSessionsOf(state, reach))
+      sessions.set(sessionId, { channel, sessionId })
   }
   return {
     inbox: [...records.values()].sort(oldestFirst),

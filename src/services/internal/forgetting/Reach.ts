@@ -7,6 +7,7 @@ import { type InboxRecord, isUnfinished } from "../../../schema/Inbox.js"
 import { type DurableSendIntent, isSettled } from "../../../schema/Intent.js"
 import { chatKey, homeOf, segment } from "../../../schema/Keys.js"
 import { type ChannelMessage, idsOf, isRoomish, replyToId } from "../../../schema/Message.js"
+import { withoutAgent } from "../../../schema/Route.js"
 import type { Subject } from "../../../schema/Subject.js"
 import type { StateService } from "../../State.js"
 import { withFormerIds } from "../ChatMoves.js"
@@ -58,7 +59,8 @@ export class Reach {
   /** Whether a session's key shows that it is in one of the subject's chats, or is the person's own. */
   isOwnSession(key: string): boolean {
     const { person } = this.subject
-    const isPersonal = person !== undefined && isUnder(key, this.channel) && key.endsWith(`/~${segment(person)}`)
+    const isPersonal =
+      person !== undefined && isUnder(key, this.channel) && withoutAgent(key).endsWith(`/~${segment(person)}`)
     return isPersonal || this.hasKey(key, this.chats)
   }
 

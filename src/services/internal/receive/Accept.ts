@@ -7,10 +7,12 @@ import { type ConfigError, StoreError } from "../../../schema/Failure.js"
 import { type InboxRecord, inboxId, newRecord, type RecordOptions } from "../../../schema/Inbox.js"
 import { type ChannelMessage, isRoomish } from "../../../schema/Message.js"
 import { Access } from "../../Access.js"
+import { sharedAgents } from "../../Agents.js"
 import { ChannelIdentity } from "../../ChannelIdentity.js"
 import type { Channels } from "../../Channels.js"
 import { type ChatCommand, Commands, sharedCommands } from "../../Commands.js"
 import { Lifecycle } from "../../Lifecycle.js"
+import { Routes } from "../../Routes.js"
 import { Send } from "../../Send.js"
 import { Sessions } from "../../Sessions.js"
 import { State } from "../../State.js"
@@ -206,7 +208,8 @@ export class Acceptor extends Context.Tag("postrider/Acceptor")<Acceptor, Accept
       Layer.provide(sharedOr(Send, Send.layer)),
       Layer.provide(sharedOr(Access, Access.layer)),
       Layer.provide(sharedOr(Sessions, Sessions.layer)),
+      Layer.provide(sharedOr(Routes, Routes.layer)),
       Layer.provide(sharedOr(ChannelIdentity, ChannelIdentity.layer)),
-      Layer.provide(Layer.merge(InboundFilters.shared, sharedCommands))
+      Layer.provide(Layer.mergeAll(InboundFilters.shared, sharedCommands, sharedAgents))
     )
 }

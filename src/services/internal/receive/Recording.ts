@@ -140,7 +140,7 @@ export const makeCarryOut: Effect.Effect<CarryOut, never, State | Inbox | Outbox
       case "HostCommand":
         return queue(recording, { ...record, kind: "command", sessionKey: decision.sessionKey })
       case "Answer": {
-        const routed = { ...record, sessionKey: decision.sessionKey }
+        const routed = { ...record, sessionKey: decision.sessionKey, route: decision.route }
         return Effect.flatMap(decision.take(recording.tx, recording.compose), (isTaken) =>
           isTaken
             ? Effect.succeed(finished({ ...routed, kind: "command" }, { status: "silent" }))
@@ -148,7 +148,7 @@ export const makeCarryOut: Effect.Effect<CarryOut, never, State | Inbox | Outbox
         )
       }
       case "Turn":
-        return queueTurn(recording, { ...record, sessionKey: decision.sessionKey })
+        return queueTurn(recording, { ...record, sessionKey: decision.sessionKey, route: decision.route })
       case "Edit":
         return edit(recording, record, decision)
     }

@@ -4,6 +4,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { builtInNamed, sessionCommandNamed } from "../../../schema/Command.js"
 import type { StoreError } from "../../../schema/Failure.js"
+import { agentIn } from "../../../schema/Route.js"
 import type { SessionInfo } from "../../../schema/SessionInfo.js"
 import { addUsage, type DailyUsage, dayOf, usageText } from "../../../schema/Usage.js"
 import { ChannelIdentity } from "../../ChannelIdentity.js"
@@ -13,7 +14,7 @@ import { State } from "../../State.js"
 import { openQuestions } from "../questions/StoredQuestions.js"
 import { days } from "../queue/Keyspace.js"
 import { isPaused } from "../StoredPauses.js"
-import { agentCommands, sessionStatus, storedSessions } from "../StoredSessions.js"
+import { agentCommands, commandsKey, sessionStatus, storedSessions } from "../StoredSessions.js"
 import { usageSince } from "../StoredUsage.js"
 import type { BuiltInCommand, Invocation } from "./Invocation.js"
 import { isWelcome } from "./Pairing.js"
@@ -75,6 +76,7 @@ export const makeReports: Effect.Effect<
     return lines(
       `Identity: ${identity.id}`,
       `Memory: ${memoryScope.mode}`,
+      agentIn(sessionKey) !== undefined && `Agent: ${agentIn(sessionKey)}`,
       `Session: ${records.length > waiting ? "working" : "idle"}${waiting > 0 ? `, ${waiting} waiting` : ""}`,
       (yield* isPaused(state, message)) && "Paused: a person has taken this conversation over",
       ...questions.map(
@@ -96,10 +98,12 @@ export const makeReports: Effect.Effect<
     return report || "The agent has reported no usage for you."
   })
 
-  const list = Effect.fnUntraced(function* ({ channel }: Invocation) {
+  const list = Effect.fnUntraced(function* ({ channel, sessionKey }: Invocation) {
     const isHosts = (name: string) => hostCommands.some((command) => command.name === name)
     const isOurs = (name: string) => isHosts(name) || (builtInNamed(name) ?? sessionCommandNamed(name)) !== undefined
-    const agents = ((yield* state.read(agentCommands, channel.name)) ?? []).filter(({ name }) => !isOurs(name))
+    const agents = ((yield* state.read(agentCommands, commandsKey(channel.name, sessionKey))) ?? []).filter(
+      ({ name }) => !isOurs(name)
+    )
     return lines(
       ...Object.entries(help).map(([name, line]) => !isHosts(name) && line),
       ...hostCommands.map(({ name, description }) => `/${name}: ${description}`),

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import { builtInNamed, type ParsedCommand, parseCommand, sessionCommandNamed } from "../../../schema/Command.js"
 import type { ChannelSettings } from "../../../schema/Config.js"
 import { isNews } from "../../../schema/Edits.js"
-import { describe, type StoreError } from "../../../schema/Failure.js"
+import { describe, StoreError } from "../../../schema/Failure.js"
 import type { InboxRecord, RecordOptions } from "../../../schema/Inbox.js"
 import { type ChannelMessage, isRoomish } from "../../../schema/Message.js"
 import { nothingToRead } from "../../../schema/Unreadable.js"
@@ -11,7 +11,8 @@ import { Access, type AccessRequest } from "../../Access.js"
 import type { ChannelIdentity } from "../../ChannelIdentity.js"
 import { Commands } from "../../Commands.js"
 import { Limits, type LimitValues } from "../../Limits.js"
-import { Sessions } from "../../Sessions.js"
+import type { Routes } from "../../Routes.js"
+import type { Sessions } from "../../Sessions.js"
 import { State } from "../../State.js"
 import { askHost } from "../HostCode.js"
 import type { OpenChannel } from "../OpenChannels.js"
@@ -26,6 +27,7 @@ import { makeBuiltInCommands } from "./BuiltInCommands.js"
 import { versionsOf } from "./Edits.js"
 import { Inbox } from "./Inbox.js"
 import { onlyReply, type RunCommand } from "./Invocation.js"
+import { makeRouting, type Routed } from "./Routing.js"
 
 /** `reason` is recorded, `notice` is said in the chat, and `operatorNotice` in the operators' own chats. */
 export interface Refusal {
@@ -40,15 +42,15 @@ export type Decision =
   /** It is not meant for the agent, but its conversation is paused, and the agent is to be told of it afterwards. */
   | { readonly _tag: "Paused" }
   | ({ readonly _tag: "Refuse"; readonly sessionKey: string } & Refusal)
-  /** `Access` or `Sessions` failed. The message is stored, and they are asked again later. */
+  /** `Access`, `Sessions` or `Routes` failed. The message is stored, and they are asked again later. */
   | { readonly _tag: "Undecided"; readonly reason: string }
   /** It takes effect in the commit that records it, so it acts at once and in order. */
   | { readonly _tag: "BuiltInCommand"; readonly sessionKey: string; readonly run: RunCommand }
   /** It runs after its commit, beside the session's queue. */
   | { readonly _tag: "HostCommand"; readonly sessionKey: string }
   /** It answers a question that a turn waits for. If another message has done so first, it becomes a turn. */
-  | { readonly _tag: "Answer"; readonly sessionKey: string; readonly take: TakeAnswer }
-  | { readonly _tag: "Turn"; readonly sessionKey: string }
+  | ({ readonly _tag: "Answer"; readonly take: TakeAnswer } & Routed)
+  | ({ readonly _tag: "Turn" } & Routed)
   /** It changes the message that `versions` hold. `asNew` is what would become of it had it been sent like this. */
   | { readonly _tag: "Edit"; readonly versions: ReadonlyArray<InboxRecord>; readonly asNew: Decision }
 
@@ -65,6 +67,8 @@ const isBareStop = ({ body }: ChannelMessage) => /^(@\S+\s+)?stop[.!]?$/i.test(b
 /** Whether the decision about a message reads what the messages just before it have stored. */
 export const dependsOnEarlier = (message: ChannelMessage): boolean =>
   message.edited === true || (isRoomish(message.target) && !message.mentioned) || isBareStop(message)
+
+const unrouted: Routed = { sessionKey: "" }
 
 const because = (notice: string): Refusal => ({ reason: notice, notice })
 
@@ -86,12 +90,12 @@ const emptiness = (message: ChannelMessage): Refusal | undefined => {
 export const makeScreen: Effect.Effect<
   Screen,
   never,
-  State | Inbox | Outbox | Timers | Access | Sessions | ChannelIdentity
+  State | Inbox | Outbox | Timers | Access | Sessions | Routes | ChannelIdentity
 > = Effect.gen(function* () {
   const state = yield* State
   const timers = yield* Timers
   const access = yield* Access
-  const sessions = yield* Sessions
+  const routing = yield* makeRouting
   const limits = yield* Limits
   const hostCommands = yield* Commands
   const inbox = yield* Inbox
@@ -115,27 +119,26 @@ export const makeScreen: Effect.Effect<
     return Effect.succeed(isKnown || isHosts(name) ? command : undefined)
   }
 
-  const rules = Effect.fnUntraced(function* (request: AccessRequest) {
+  const rules = Effect.fnUntraced(function* (channel: OpenChannel, request: AccessRequest) {
     const verdict = yield* access.admit(request)
-    const sessionKey: unknown = verdict.kind === "admit" ? yield* sessions.keyOf(request.message, request.settings) : ""
-    return typeof sessionKey === "string" ? { verdict, sessionKey } : yield* Effect.fail("The session's key is no text")
+    return { verdict, routed: verdict.kind === "admit" ? yield* routing.ofMessage(channel, request.message) : unrouted }
   })
 
-  const askRules = (request: AccessRequest) =>
-    isOurs(access.admit) && isOurs(sessions.keyOf) ? rules(request) : askHost(timers, () => rules(request))
+  const askRules = <A>(ask: () => Effect.Effect<A, unknown>) =>
+    Effect.either(isOurs(access.admit) && routing.isOurs() ? ask() : askHost(timers, ask))
 
   /** Whether `Access` would let a message be kept as context, if its channel kept any. A stranger's never is. */
   const mayBeOverheard = (message: ChannelMessage, settings: ChannelSettings) =>
-    Effect.match(askRules({ kind: "message", message, settings: { ...settings, groupHistoryLimit: 1 } }), {
-      onSuccess: ({ verdict }) => verdict.kind === "ignore" && verdict.overhear === true,
-      onFailure: () => false
-    })
+    Effect.map(
+      askRules(() => access.admit({ kind: "message", message, settings: { ...settings, groupHistoryLimit: 1 } })),
+      (asked) => asked._tag === "Right" && asked.right.kind === "ignore" && asked.right.overhear === true
+    )
 
   /** What becomes of a message whose sender is let in, and that is within the limits. */
   const dispatch = Effect.fnUntraced(function* (
     channel: OpenChannel,
     message: ChannelMessage,
-    sessionKey: string,
+    { sessionKey, route }: Routed,
     command: ParsedCommand | undefined
   ): Effect.fn.Return<Decision, StoreError> {
     const empty = emptiness(message)
@@ -143,7 +146,7 @@ export const makeScreen: Effect.Effect<
     if (command === undefined) {
       const reading = yield* readAsAnswer(answering, channel, message, inbox.lanes.isIdle(sessionKey))
       if (reading._tag === "Unclear") return { _tag: "BuiltInCommand", sessionKey, run: onlyReply(reading.hint) }
-      return reading._tag === "Answer" ? { ...reading, sessionKey } : { _tag: "Turn", sessionKey }
+      return reading._tag === "Answer" ? { ...reading, sessionKey, route } : { _tag: "Turn", sessionKey, route }
     }
 
     if (isHosts(command.name)) return { _tag: "HostCommand", sessionKey }
@@ -157,20 +160,26 @@ export const makeScreen: Effect.Effect<
     const { settings } = channel
     // The gateway's own side has asked for this turn, so it needs no permission and is never a command.
     if (options.answerAs) {
-      const sessionKey = options.sessionKey ?? ""
+      const routed = yield* askRules(() => routing.ofTrigger(channel, message, options))
+      // Whoever asked is told, and asks again.
+      if (routed._tag === "Left")
+        return yield* new StoreError({
+          reason: "unavailable",
+          message: channel.scrub(`Routes failed: ${describe(routed.left)}`)
+        })
       const problem = refusal ?? overLimit(message, limits)
-      return problem ? { _tag: "Refuse", sessionKey, ...problem } : { _tag: "Turn", sessionKey }
+      return problem ? { _tag: "Refuse", ...routed.right, ...problem } : { _tag: "Turn", ...routed.right }
     }
 
     const command = yield* commandIn(message, settings)
-    const asked = yield* Effect.either(
-      askRules(
-        command ? { kind: "command", command: command.name, message, settings } : { kind: "message", message, settings }
-      )
-    )
+    const request: AccessRequest = command
+      ? { kind: "command", command: command.name, message, settings }
+      : { kind: "message", message, settings }
+    const asked = yield* askRules(() => rules(channel, request))
     if (asked._tag === "Left")
-      return { _tag: "Undecided", reason: channel.scrub(`Access or Sessions failed: ${describe(asked.left)}`) }
-    const { verdict, sessionKey } = asked.right
+      return { _tag: "Undecided", reason: channel.scrub(`Access, Sessions or Routes failed: ${describe(asked.left)}`) }
+    const { verdict, routed } = asked.right
+    const { sessionKey } = routed
     if (verdict.kind === "ignore") {
       const isHeard = !refusal && (yield* isPaused(state, message)) && (yield* mayBeOverheard(message, settings))
       return isHeard ? { _tag: "Paused" } : { _tag: "Ignore", overhear: verdict.overhear === true }
@@ -178,10 +187,10 @@ export const makeScreen: Effect.Effect<
     const problem = verdict.kind === "refuse" ? verdict : (refusal ?? overLimit(message, limits))
     if (problem) return { ...problem, _tag: "Refuse", sessionKey }
     if (options.kind === "hosted") return { _tag: "Turn", sessionKey }
-    if (!message.edited) return yield* dispatch(channel, message, sessionKey, command)
+    if (!message.edited) return yield* dispatch(channel, message, routed, command)
 
     const versions = yield* versionsOf(state, message, sessionKey)
     if (!isNews(message, versions, timers.now())) return { _tag: "Ignore", overhear: false }
-    return { _tag: "Edit", versions, asNew: yield* dispatch(channel, message, sessionKey, command) }
+    return { _tag: "Edit", versions, asNew: yield* dispatch(channel, message, routed, command) }
   })
 })
