@@ -16,6 +16,7 @@ import { Send } from "../../services/Send.js"
 import type { State } from "../../services/State.js"
 import { outcomeOf } from "./Broadcast.js"
 import { CallRefused, makeCallers } from "./tool/Callers.js"
+import { readHistory, setReaction } from "./tool/ChatTools.js"
 import type { InputOf, ToolName } from "./tool/Definitions.js"
 import type { Endpoint, Handler } from "./tool/McpEndpoint.js"
 import { cancelReminder, listReminders, setReminder, setTimezone } from "./tool/ReminderTools.js"
@@ -27,6 +28,8 @@ export interface MessageToolOptions {
 
 const names: ReadonlyArray<ToolName> = [
   "send_message",
+  "set_reaction",
+  "read_history",
   "set_reminder",
   "list_reminders",
   "cancel_reminder",
@@ -86,7 +89,7 @@ const listen = (listener: RequestListener) =>
   )
 
 /**
- * Serves `send_message` and the reminder tools over MCP, on loopback, while the scope lasts. Add what it returns to the
+ * Serves the tools for messages, reactions, history and reminders over MCP, on loopback, while the scope lasts. Add what it returns to the
  * options of an `AcpAgent`. A call acts in the conversation of the turn that made it, and is refused if that is in doubt.
  */
 export const make: (
@@ -124,11 +127,15 @@ export const make: (
     cancel_reminder: handler("cancel_reminder", ({ prompt }, input) => cancelReminder(prompt, input)),
     set_timezone: handler("set_timezone", ({ prompt }, input) => setTimezone(prompt, input))
   }
-  const send_message = handler("send_message", (turn, input, key) => post(turn, options, input, key))
+  const chatHandlers = {
+    send_message: handler("send_message", (turn, input, key) => post(turn, options, input, key)),
+    set_reaction: handler("set_reaction", setReaction),
+    read_history: handler("read_history", readHistory)
+  }
   const tools = {
     destinations: Object.keys(options.destinations ?? {}),
     get handlers() {
-      return { send_message, ...(limits.reminders > 0 && reminderHandlers) }
+      return { ...chatHandlers, ...(limits.reminders > 0 && reminderHandlers) }
     }
   }
 

@@ -121,7 +121,7 @@ it.scoped("with no reminders allowed, their tools are not offered", () =>
   Effect.gen(function* () {
     const { client } = yield* connected()
     const { tools } = yield* Effect.promise(() => client.listTools())
-    expect(tools.map(({ name }) => name)).toEqual(["send_message"])
+    expect(tools.map(({ name }) => name)).toEqual(["send_message", "set_reaction", "read_history"])
   }).pipe(Effect.provide(Layer.provideMerge(everyone, Limits.layer({ reminders: 0 }))))
 )
 

@@ -5,7 +5,7 @@ import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { expect } from "vitest"
 import type { AgentName } from "../../support/RealAgents.js"
-import { bursts } from "./Bursts.js"
+import { conversations } from "./Conversations.js"
 import { restarts } from "./Restarts.js"
 import { room, type Stage } from "./Stage.js"
 
@@ -240,7 +240,7 @@ export const scenarios: ReadonlyArray<Scenario> = [
       expect(findings.filter(({ check }) => check === "agent")).toEqual([{ check: "agent", result: "ok", detail }])
     }
   },
-  ...bursts,
+  ...conversations,
   ...restarts,
   {
     title: "A restart that keeps the history, and applies `model`, `mode` and `mcpServers`",

@@ -38,8 +38,11 @@ export const makeEndpoint = (tools: Tools): Endpoint => {
         const { text, isError } = await handle(origin, input)
         return { content: [{ type: "text" as const, text }], isError }
       }
-    const { send_message, set_reminder, list_reminders, cancel_reminder, set_timezone } = tools.handlers
+    const { send_message, set_reaction, read_history } = tools.handlers
+    const { set_reminder, list_reminders, cancel_reminder, set_timezone } = tools.handlers
     if (send_message) server.registerTool("send_message", defined.send_message, serve(send_message))
+    if (set_reaction) server.registerTool("set_reaction", defined.set_reaction, serve(set_reaction))
+    if (read_history) server.registerTool("read_history", defined.read_history, serve(read_history))
     if (set_reminder) server.registerTool("set_reminder", defined.set_reminder, serve(set_reminder))
     if (list_reminders) server.registerTool("list_reminders", defined.list_reminders, serve(list_reminders))
     if (cancel_reminder) server.registerTool("cancel_reminder", defined.cancel_reminder, serve(cancel_reminder))

@@ -1,4 +1,4 @@
-/** Messages that come while a real agent has a prompt. */
+/** What a real agent does with its conversation, and with messages that come while it has a prompt. */
 import { existsSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect } from "vitest"
@@ -8,7 +8,20 @@ const conversation = ({ messages }) => messages.map(({ text }) => text).join("\n
 
 const noSteering = "it has no way to take one, so the message waits"
 
-export const bursts: ReadonlyArray<Scenario> = [
+export const conversations: ReadonlyArray<Scenario> = [
+  {
+    title: "`read_history` and `set_reaction`",
+    run: async ({ chat, tools, site }) => {
+      const { chatId, ask } = chat()
+      const call = (name, input) => tools.mcp("postrider", name, input).map((tool) => ({ tool }))
+      await ask("The word is medlar", "Done.")
+      const found = ({ last }) => `Done: ${/The word is \w+/.exec(last.text)?.[0]}, ${last.text.includes("yours")}`
+      const history = call("read_history", { purpose: "Find the word" })
+      expect(await ask("What did I say?", ...history, found)).toEqual(["Done: The word is medlar, true"])
+      await ask("Like it", ...call("set_reaction", { emoji: "👍", message_id: "1" }), "Done.")
+      expect(site.telegram.chats.open(chatId).messages.get(1)?.reaction).toBe("👍")
+    }
+  },
   {
     title: "A forward just after its comment, as one turn",
     run: async ({ chat, numbered, sees, site }) => {
