@@ -4,6 +4,7 @@ import { matrix } from "postrider/channels/matrix"
 import type { ConformanceFixture } from "postrider/testing"
 import { afterAll, expect, it } from "vitest"
 import { withTrial } from "../../../src/programs/testing/conformance/Conformance.js"
+import { Stage } from "../../../src/programs/testing/conformance/Stage.js"
 import type { Trial } from "../../../src/programs/testing/conformance/Trial.js"
 import { withEncryption } from "../../support/MatrixClient.js"
 import { matrixUser } from "../../support/MatrixUser.js"
@@ -162,9 +163,9 @@ scenario(
     await expect(sendUnprompted(trial)).rejects.toMatchObject(refusedFor("another client's"))
     const room = await person.createRoom()
     await person.call("POST", `/rooms/${room}/invite`, { user_id: bot.id })
-    await expect
-      .poll(() => person.call("GET", `/rooms/${room}/state/m.room.member/${bot.id}`), { timeout: 40_000 })
-      .toMatchObject({ membership: "leave", reason: expect.stringContaining("cannot use encrypted rooms") })
+    const membership = () => person.call("GET", `/rooms/${room}/state/m.room.member/${bot.id}`)
+    await trial.stage.until("the refusal", async () => (await membership()).membership === "leave")
+    expect((await membership()).reason).toContain("cannot use encrypted rooms")
 
     own.accessToken = await bot.logIn()
     await trial.restart()
@@ -183,3 +184,38 @@ scenario(
     element.stop()
   }
 )
+
+it.concurrent.for(
+  ["upload", "device_signing/upload", "signatures/upload"].flatMap((path) => [
+    { path, when: "before" },
+    { path, when: "after" }
+  ])
+)("signs its device though its first start crashed $when keys/$path", async ({ path, when }, { expect }) => {
+  const bot = await matrixUser(url, "bot")
+  const stage = new Stage(40_000)
+  const start = () =>
+    stage.start(
+      matrix({ homeserver: url, accessToken: bot.token }),
+      () => Effect.void,
+      (same) => same
+    )
+  stage.httpFault = (proceed, request) => {
+    if (!request.url.endsWith(`/keys/${path}`)) return proceed
+    stage.httpFault = (same) => same
+    const crash = Effect.sync(() => stage.crash())
+    return Effect.all([when === "after" ? proceed : Effect.void, crash, Effect.never]).pipe(Effect.zipRight(proceed))
+  }
+  try {
+    const first = start()
+    await stage.until("the crash", () => !stage.isAlive && stage.tap.calls.length > 0)
+    const [, adapter] = await Promise.all([first, start()])
+    expect(await Effect.runPromise(adapter.checkSetup!)).toEqual([])
+    const { device_keys } = await bot.call("POST", "/keys/query", { device_keys: { [bot.id]: [] } })
+    expect(Object.values(device_keys[bot.id]).map(({ signatures }) => Object.keys(signatures[bot.id]).length)).toEqual([
+      2
+    ])
+    expect(stage.logs.filter((line) => line.includes("WARN"))).toEqual([])
+  } finally {
+    await stage.stop()
+  }
+})
