@@ -57,7 +57,8 @@ it("edits, deletions, buttons, replies, threads, voice, an upgrade, a removal an
         throw new Error(`No "${words}" in ${JSON.stringify(messages.map(({ content }) => content.body.slice(-300)))}`)
       return { ...found, text: found.content.body }
     })
-  const buttonsOn = async (room: string, id: string) => (await person.reactions(room, id, bot.id)).map(({ key }) => key)
+  const reactionsOn = async (room: string, id: string) =>
+    (await person.reactions(room, id, bot.id)).map(({ key }) => key)
   const toBot = (body: string, more = {}) => ({
     msgtype: "m.text",
     body,
@@ -69,13 +70,15 @@ it("edits, deletions, buttons, replies, threads, voice, an upgrade, a removal an
   await person.say(direct, approval)
   const question = await sees(direct, "Deploy")
   const [monday, mistake] = [await person.say(direct, "On Monday"), await person.say(direct, "A mistake")]
+  await eventually(async () => expect(await reactionsOn(direct, monday)).toEqual(["👀"]))
   await person.send(direct, edit(monday, { body: "On Tuesday" }))
   await person.redact(direct, mistake)
-  await eventually(async () => expect(await buttonsOn(direct, question.id)).toContain("1️⃣"))
+  await eventually(async () => expect(await reactionsOn(direct, question.id)).toContain("1️⃣"))
   await person.send(direct, reaction(question.id, "1️⃣"), "m.reaction")
   await sees(direct, "allow_once")
   expect((await sees(direct, "On Tuesday")).text).not.toContain("On Monday")
-  expect(await buttonsOn(direct, question.id)).toEqual([])
+  for (const id of [question.id, monday])
+    await eventually(async () => expect(await reactionsOn(direct, id)).toEqual([]))
 
   await person.send(direct, edit(monday, { body: "On Friday" }))
   expect((await sees(direct, "On Friday")).text).toContain("correcting an earlier message")
@@ -111,7 +114,7 @@ it("edits, deletions, buttons, replies, threads, voice, an upgrade, a removal an
   await eventually(async () => expect((await bot.call("GET", "/joined_rooms")).joined_rooms).toContain(upgraded))
   await person.send(upgraded, toBot(approval))
   const open = await sees(upgraded, "Deploy")
-  await eventually(async () => expect(await buttonsOn(upgraded, open.id)).toHaveLength(2))
+  await eventually(async () => expect(await reactionsOn(upgraded, open.id)).toHaveLength(2))
   await person.send(upgraded, reaction(open.id, "👎"), "m.reaction")
   await sees(upgraded, "reject_once")
 
