@@ -49,7 +49,10 @@ export const shownText = (source: string, parseMode: string | undefined) => {
   return (parseMode ? parseHtml(source) : source).replaceAll("\r", "").trim()
 }
 
-const richTags = new Set([...tags, ..."br p h1 h2 h3 h4 h5 h6 ul ol li table tr th td tg-math".split(" ")])
+const richTags = new Set([
+  ...tags,
+  ..."br p h1 h2 h3 h4 h5 h6 ul ol li table tr th td tg-math tg-math-block".split(" ")
+])
 
 /** What a reader sees of a rich message's `html`, with a table's cells between bars. Its own line breaks are spaces. */
 export const shownRichText = (html: string | undefined) => {
@@ -63,6 +66,6 @@ export const shownRichText = (html: string | undefined) => {
     .replace(/<pre>[^]*?<\/pre>|\n/g, (match) => (match === "\n" ? " " : `<br>${match}<br>`))
     .replace(/<\/t[hd]><t[hd]>/g, " | ")
     .replace(/<br>|<\/tr>|<table[^>]*>/g, "\n")
-    .replace(/<\/?(table|tr|th|td)>/g, "")
+    .replace(/<\/?(table|tr|th|td|tg-math-block)>/g, "")
   return shownText(laidOut, "HTML")
 }

@@ -1,6 +1,6 @@
 import { describe, expect } from "@effect/vitest"
 import { Effect, Layer } from "effect"
-import { Access, Receive, Sessions, State } from "postrider"
+import { Access, AgentError, Receive, Sessions, State } from "postrider"
 import { pairingOf } from "../../../src/services/internal/receive/Pairing.js"
 import { from, fromBot, inChat, inRoom, room, scenario } from "../../programs/turn/Scenario.js"
 
@@ -38,6 +38,12 @@ describe("senders", () => {
     yield* qa.say(...["a", "a", "b", "c", "d", "e", "f"].map((who) => inRoom(who, "too long")))
     const told = (yield* qa.records).filter(({ intentId }) => intentId).map(({ message }) => message.sender.id)
     expect([told, (yield* qa.visible()).length]).toEqual([["a", "b", "c", "d", "e"], 5])
+  })
+
+  const agent = () => Effect.fail(new AgentError({ reason: "failed", message: "down" }))
+  scenario("each person in a room is told that their own turn has failed", { agent }, function* (qa) {
+    yield* qa.say(inRoom("ann", "one"), inRoom("bob", "two"))
+    expect(yield* qa.visible()).toEqual(Array(2).fill(expect.stringContaining("the agent failed")))
   })
 
   const pairing = { settings: { senderPolicy: "pairing" }, limits: { pairingRequests: 2 } }

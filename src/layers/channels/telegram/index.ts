@@ -16,7 +16,7 @@ import { polling, webhook } from "./Inbound.js"
 import { translation } from "./Normalize.js"
 import { addressOf, makeSend } from "./Outbound.js"
 import { TelegramSettings } from "./Settings.js"
-import { withTables } from "./Text.js"
+import { richHtml } from "./Text.js"
 
 const capabilities: MessageCapabilities = {
   text: { maxLength: 4096 },
@@ -72,7 +72,7 @@ export const telegram: ChannelDefinition<typeof TelegramSettings.Encoded> = defi
           name: result.username
         })),
         send: { ...makeSend(api, store, settings), react: makeReact(api, store) },
-        render: { dialect: settings.richMessages ? withTables : Dialects.telegramHtml },
+        render: { dialect: settings.richMessages ? richHtml : Dialects.telegramHtml },
         receive: {
           ...translation(store),
           ...transport,

@@ -129,13 +129,15 @@ it.scoped("the steps of a live location are no corrections", () =>
   })
 )
 
-it.scoped("with richMessages, only a message with a table is a rich one", () =>
+it.scoped("with richMessages, only a message with a table or a formula is a rich one", () =>
   Effect.gen(function* () {
     const table = "One\ntwo `<table bordered>`\n\n| a | b |\n|---|---|\n| 1 | **2** |\n\n```\nx\ny\n```"
     const { fake, send } = yield* openBot({ richMessages: true })
-    for (const text of [table, "No table: <table bordered>"]) yield* send({ target: direct, body: { text } })
+    for (const text of [table, "```math\na < b \\\\\nc\n```", "No table: <table bordered>"])
+      yield* send({ target: direct, body: { text } })
     expect(fake.visible()).toMatchObject([
       { isRich: true, text: "One\ntwo <table bordered>\na | b\n1 | 2\n\nx\ny" },
+      { isRich: true, source: "<tg-math-block>a &lt; b \\\\\nc</tg-math-block>" },
       { isRich: false }
     ])
     const usual = yield* openBot()
