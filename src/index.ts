@@ -5,6 +5,8 @@ export * as ClientHttp from "./layers/http/ClientHttp.js"
 export * as LogListener from "./layers/listeners/LogListener.js"
 export * as MemoryState from "./layers/state/MemoryState.js"
 export * as SqliteState from "./layers/state/SqliteState.js"
+export * as CommandTranscriber from "./layers/transcribers/CommandTranscriber.js"
+export * as OpenAiTranscriber from "./layers/transcribers/OpenAiTranscriber.js"
 export * as Postrider from "./programs/Postrider.js"
 export { type BroadcastOutcome, broadcast } from "./programs/senders/Broadcast.js"
 export * as FollowUp from "./programs/senders/FollowUp.js"
@@ -141,6 +143,7 @@ export { Sessions, type SessionsService } from "./services/Sessions.js"
 export { Commands, Limits, Secrets } from "./services/Settings.js"
 export { State, type StateService } from "./services/State.js"
 export { type CompleteStore, type HostDatabase, Store, type StoreService } from "./services/Store.js"
+export { Transcriber, type TranscriberService } from "./services/Transcriber.js"
 export {
   type AgentEvent,
   type Emit,

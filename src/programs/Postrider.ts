@@ -24,6 +24,7 @@ import { sharedSecrets } from "../services/Secrets.js"
 import { Send } from "../services/Send.js"
 import { Sessions } from "../services/Sessions.js"
 import type { State } from "../services/State.js"
+import { Transcriber } from "../services/Transcriber.js"
 import { serveReminders } from "./senders/ReminderWorker.js"
 import { serveInbox } from "./turn/InboxWorker.js"
 
@@ -31,7 +32,8 @@ import { serveInbox } from "./turn/InboxWorker.js"
 export type Services = Send | Receive | Live | ChannelIdentity | Lifecycle | Ownership | Channels | Conversations
 
 /** Every service that a host can replace. */
-export type Replaceable = Exclude<Services, Conversations> | State | Agent | Access | Sessions | Routes | Http
+export type Replaceable =
+  Exclude<Services, Conversations> | State | Agent | Access | Sessions | Routes | Http | Transcriber
 
 // Shutdown goes in reverse: let turns finish while their approvals are heard, stop listening, and then let their answers out.
 const run = Effect.gen(function* () {
@@ -81,6 +83,7 @@ export const layer: Layer.Layer<Services, ConfigError | StoreError, State | Agen
   Layer.provideMerge(providedOr(Live, Live.layer)),
   Layer.provideMerge(sharedOr(Send, Send.layer)),
   Layer.provideMerge(sharedOr(ChannelIdentity, ChannelIdentity.layer)),
+  Layer.provide(providedOr(Transcriber, Transcriber.layerNone)),
   Layer.provide(sharedOr(Sessions, Sessions.layer)),
   Layer.provide(sharedOr(Routes, Routes.layer)),
   Layer.provide(sharedOr(Access, Access.layer)),

@@ -145,3 +145,7 @@ export const firstMistake = (error: ParseResult.ParseError): string => {
   const [issue] = ParseResult.ArrayFormatter.formatErrorSync(error)
   return `${issue?.path.join(".")}: ${issue?.message.slice(0, 200)}`
 }
+
+/** Whether a call that changes nothing is worth another try. */
+export const mayPass = ({ kind }: ChannelError): boolean =>
+  kind === "transient" || kind === "unknown" || kind === "rate_limit"

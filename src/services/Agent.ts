@@ -119,6 +119,8 @@ export interface AgentService {
   readonly describe?: (session: SessionRef) => Effect.Effect<SessionInfo | undefined>
   /** Whether `/name` is one of the agent's own commands, in an open session. */
   readonly hasCommand?: (session: SessionRef, name: string) => Effect.Effect<boolean>
+  /** Whether the agent can take a voice message as sound, in an open session. Without this, it is taken that it can. */
+  readonly canHear?: (session: SessionRef, audio: PromptAttachment) => Effect.Effect<boolean>
   /** All the sessions that the agent could resume, whoever began them. Only operators are shown these. */
   readonly listSessions?: (channel: string) => Effect.Effect<ReadonlyArray<PastSession>, AgentError>
 }

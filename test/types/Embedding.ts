@@ -23,6 +23,7 @@ import {
   Sessions,
   type State,
   type StoreError,
+  Transcriber,
   Turn
 } from "postrider"
 import { TestGateway } from "postrider/testing"
@@ -47,6 +48,7 @@ needsOf(Postrider.layerCore).toEqualTypeOf<
   | Http
   | Lifecycle
   | Ownership
+  | Transcriber
 >()
 needsOf(Postrider.layer).toEqualTypeOf<State | Channels | Agent>()
 
@@ -59,7 +61,8 @@ const allButAccess = Layer.provide(Postrider.layerCore, [
   Routes.layer,
   Http.layer,
   Lifecycle.layer,
-  Ownership.layer
+  Ownership.layer,
+  Transcriber.layerNone
 ])
 needsOf(Layer.provide(allButAccess, Access.layer)).toEqualTypeOf<State | Channels | Agent>()
 // A layer that is merged beside the core does not count as provided.

@@ -50,7 +50,7 @@ const resolveProgram = ({ command: line, args }: Program, folder: string): Progr
 }
 
 /** For a program that runs elsewhere, from where a relative argument would not reach the file that its author meant. */
-const resolveAndAnchor = (program: Program, folder: string): Program => {
+export const resolveAndAnchor = (program: Program, folder: string): Program => {
   const { command, args } = resolveProgram(program, folder)
   return { command, args: args.map((arg) => anchored(arg, folder)) }
 }

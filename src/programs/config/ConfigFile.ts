@@ -2,7 +2,7 @@ import * as Duration from "effect/Duration"
 import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
 import { parseAddress } from "../../layers/state/postgres/Address.js"
-import { BaseUrl, FilePath, TimeSpan, withDefault } from "../../schema/Config.js"
+import { BaseUrl, FilePath, Secret, TimeSpan, withDefault } from "../../schema/Config.js"
 import { DestinationSettings } from "../../schema/Destination.js"
 import { HookSet } from "../../schema/Hook.js"
 import { RouteTable } from "../../schema/Route.js"
@@ -57,6 +57,24 @@ export type AgentSettings = typeof AgentSettings.Type
 
 const Count = Schema.Int.pipe(Schema.nonNegative())
 const Size = Schema.Int.pipe(Schema.positive())
+
+const TranscriberSettings = Schema.Union(
+  Schema.Struct({
+    type: Schema.Literal("openai"),
+    url: BaseUrl,
+    apiKey: Schema.optional(Secret),
+    model: Schema.optional(Text),
+    language: Schema.optional(Text),
+    timeout: Schema.optional(TimeSpan)
+  }),
+  Schema.Struct({
+    type: Schema.Literal("command"),
+    ...programFields,
+    timeout: Schema.optional(TimeSpan),
+    concurrency: Schema.optional(Size)
+  })
+)
+
 const Millis = Schema.transform(TimeSpan, Schema.Number, { decode: Duration.toMillis, encode: Duration.millis })
 
 // Every other limit would stop all work at zero.
@@ -135,6 +153,7 @@ export const ConfigFile = Schema.Struct({
   agent: withDefault(AgentSettings, { type: "echo", delayMs: 0 }),
   agents: withDefault(Schema.Record({ key: Schema.String, value: AgentSettings }), {}),
   ...RouteTable.fields,
+  transcriber: Schema.optional(TranscriberSettings),
   messageTool: withDefault(MessageToolSettings, { enabled: true, destinations: {} }),
   schedules: withDefault(Schema.Record({ key: Schema.String, value: ScheduleSettings }), {}),
   hooks: withDefault(HookSet, {}),

@@ -18,7 +18,7 @@ import { agentOfChannel } from "../../schema/Route.js"
 import { decodeSettings } from "../../schema/Settings.js"
 import type { ChannelSpec } from "../../services/Channels.js"
 import type { LimitValues } from "../../services/Limits.js"
-import { type AgentConfig, type AgentsConfig, resolveAgent } from "./Agents.js"
+import { type AgentConfig, type AgentsConfig, resolveAgent, resolveAndAnchor } from "./Agents.js"
 import { loadChannelType } from "./ChannelTypes.js"
 import { ChannelEntry, ConfigFile, limitsOf } from "./ConfigFile.js"
 import { conform, resolvePath } from "./Conform.js"
@@ -167,10 +167,12 @@ export const loadConfig = (options: LoadOptions = {}): Effect.Effect<LoadedConfi
       return yield* new ConfigError({
         message: `keepFor: an agent cannot outlive its gateway ${noKeeper}; leave this out`
       })
+    const { transcriber } = settings
     const secrets = new Set([
       ...channels.flatMap((channel) => channel.secrets),
       ...agentSecrets([agent, ...Object.values(agents)], uses),
       ...Object.values(settings.hooks).map(({ secret }) => Redacted.value(secret)),
+      ...(transcriber?.type === "openai" && transcriber.apiKey ? [Redacted.value(transcriber.apiKey)] : []),
       ...(settings.http.token ? [Redacted.value(settings.http.token)] : []),
       ...(state.type === "postgres" ? postgresSecrets(settings.state) : [])
     ])
@@ -184,6 +186,8 @@ export const loadConfig = (options: LoadOptions = {}): Effect.Effect<LoadedConfi
         channels.flatMap(({ name, agent }) => (Predicate.isString(agent) ? [[name, agent]] : []))
       ),
       keepersIn: noKeeper ? undefined : agentsFolder(state),
+      transcriber:
+        transcriber?.type === "command" ? { ...transcriber, ...resolveAndAnchor(transcriber, folder) } : transcriber,
       limits: limitsOf(settings.limits),
       channels: Object.fromEntries(channels.map(({ name, spec }) => [name, spec])),
       secrets: [...secrets],

@@ -14,6 +14,7 @@ import * as Schedules from "../senders/Schedules.js"
 import { type Answering, answeringLayer } from "./Answering.js"
 import { ownershipLayer, stateLayer } from "./Storage.js"
 import { tracingLayer } from "./Telemetry.js"
+import { type Transcribing, transcribingLayer } from "./Transcribing.js"
 
 /** All that `Send.layer` needs, from a config. */
 export const foundation = (config: LoadedConfig): Layer.Layer<State | Channels | Http, StoreError | ConfigError> =>
@@ -26,12 +27,12 @@ export const gatewayLayer = (
   config: LoadedConfig,
   log: "info" | "none"
 ): Layer.Layer<
-  Postrider.Services | Schedules.Timetable | Hooks.HookTable | Answering | State | Channels | Metrics,
+  Postrider.Services | Schedules.Timetable | Hooks.HookTable | Answering | Transcribing | State | Channels | Metrics,
   StoreError | ConfigError
 > =>
   Layer.merge(Schedules.layerDecoded(config.schedules), Hooks.layerDecoded(config.hooks)).pipe(
     Layer.provideMerge(Postrider.layer),
-    Layer.provideMerge(answeringLayer(config)),
+    Layer.provideMerge(Layer.merge(answeringLayer(config), transcribingLayer(config))),
     Layer.provide([LogListener.layer({ level: log }), ownershipLayer(config)]),
     Layer.provide(tracingLayer(config)),
     Layer.provideMerge(Metrics.layer),

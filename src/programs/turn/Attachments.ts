@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Num from "effect/Number"
-import { ChannelError } from "../../schema/Failure.js"
+import { ChannelError, mayPass } from "../../schema/Failure.js"
 import { safeFileName } from "../../schema/FileName.js"
 import { typeOfBytes } from "../../schema/FileType.js"
 import type { MessageAttachment } from "../../schema/Message.js"
@@ -10,13 +10,13 @@ import type { LimitValues } from "../../services/Limits.js"
 
 export interface Downloads {
   readonly files: ReadonlyArray<PromptAttachment>
+  /** What each of `files` was fetched by, in the same order. */
+  readonly sources: ReadonlyArray<MessageAttachment>
   /** The names of those that could not be fetched. */
   readonly unread: ReadonlyArray<string>
 }
 
-export const noDownloads: Downloads = { files: [], unread: [] }
-
-const mayPass = ({ kind }: ChannelError) => kind === "transient" || kind === "unknown" || kind === "rate_limit"
+export const noDownloads: Downloads = { files: [], sources: [], unread: [] }
 
 /** Fetches `what` from the platform, with a second try after a fault that may pass. A failure is logged. */
 export const callTwice = <A>(
@@ -49,19 +49,17 @@ const download = (
     const name = safeFileName(attachment.name, `${kind}-${index + 1}`)
     return callTwice(channel, name, () => fetch(attachment, index)).pipe(
       Effect.mapBoth({
-        onSuccess: (bytes): PromptAttachment => ({
-          kind,
-          name,
-          mimeType: mimeType ?? typeOfBytes(bytes),
-          caption,
-          bytes
+        onSuccess: (bytes) => ({
+          attachment,
+          file: { kind, name, mimeType: mimeType ?? typeOfBytes(bytes), caption, bytes }
         }),
         onFailure: () => name
       })
     )
   }
-  return Effect.map(Effect.partition(attachments, fetchOne, { concurrency: 4 }), ([unread, files]) => ({
-    files,
+  return Effect.map(Effect.partition(attachments, fetchOne, { concurrency: 4 }), ([unread, fetched]) => ({
+    files: fetched.map(({ file }) => file),
+    sources: fetched.map(({ attachment }) => attachment),
     unread
   }))
 }

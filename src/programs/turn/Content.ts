@@ -7,11 +7,19 @@ import { couldNotRead } from "../../schema/Unreadable.js"
 import { Acceptor } from "../../services/internal/receive/Accept.js"
 import { postFor } from "../../services/internal/receive/Notices.js"
 import { Limits } from "../../services/Limits.js"
+import { Transcriber } from "../../services/Transcriber.js"
 import { type Downloads, makeWithFiles, noDownloads } from "./Attachments.js"
 import { fetchQuotes, lacksQuote, type Quoted } from "./Quotes.js"
 import type { Records, Run } from "./Run.js"
+import { type Heard, makeHear } from "./Voice.js"
 
-export type Content = Quoted & Downloads
+export type Content = Heard & Downloads
+
+/** Whether the turn has nothing but voice messages that the agent cannot hear. */
+export const isAllUnheard = ({ messages, files, unheard }: Content): boolean =>
+  unheard.length > 0 &&
+  unheard.length === files.length &&
+  messages.every(({ body, forwarded }) => !body?.text.trim() && !forwarded?.some(({ text }) => text !== ""))
 
 /** Its files count as held for as long as `use` runs. `records` are the run's own, unless they are to join it. */
 export type WithContent = <A, E>(
@@ -39,12 +47,13 @@ const filesOf = ({ messages, root }: Quoted): ReadonlyArray<MessageAttachment> =
 ]
 
 /** The notice has one id in every run of the turn, and so is posted once. */
-const tellSender = (run: Run, [head]: Records, { messages, unread }: Content) => {
+const tellSender = (run: Run, [head]: Records, { messages, unread, unheard }: Content, aboutVoice: string) => {
   const names = [...messages.flatMap(({ unreadable = [] }) => unreadable), ...unread.map((name) => `the file ${name}`)]
   const { services } = run
-  if (names.length === 0 || !isFromPerson(head)) return Effect.void
+  const text = [names.length > 0 && couldNotRead(names), unheard.length > 0 && aboutVoice].filter(Boolean).join(" ")
+  if (text === "" || !isFromPerson(head)) return Effect.void
   const id = `${answerId(head)}/unread`
-  const body = { text: couldNotRead(names), format: "plain" } as const
+  const body = { text, format: "plain" } as const
   return run.commit(
     Effect.fnUntraced(function* (tx, compose) {
       if ((yield* services.state.outbox.get(id)) === undefined)
@@ -54,17 +63,25 @@ const tellSender = (run: Run, [head]: Records, { messages, unread }: Content) =>
   )
 }
 
-export const makeWithContent: Effect.Effect<WithContent, never, Acceptor> = Effect.gen(function* () {
+export const makeWithContent: Effect.Effect<WithContent, never, Acceptor | Transcriber> = Effect.gen(function* () {
   const { filter } = yield* Acceptor
   const withFiles = makeWithFiles(yield* Limits)
+  const transcriber = yield* Transcriber
+  const hear = makeHear(transcriber, filter)
+  const aboutVoice = () =>
+    transcriber.transcribe
+      ? "I could not make out the voice message. Please say it again, or write it."
+      : "I cannot listen to voice messages. Please write instead."
   return (run, use, records = run.records) => {
     const messages = records.map(({ message }) => message)
-    if (messages.every(isOnlyWords)) return use({ messages, ...noDownloads })
+    if (messages.every(isOnlyWords)) return use({ messages, unheard: [], ...noDownloads })
     return Effect.flatMap(fetchQuotes(run, records, filter), (quoted) =>
-      withFiles(run.transport.channel, filesOf(quoted), (downloads) => {
-        const content = { ...quoted, ...downloads }
-        return Effect.flatMap(tellSender(run, records, content), () => use(content))
-      })
+      withFiles(run.transport.channel, filesOf(quoted), (downloads) =>
+        Effect.map(hear(run, records, quoted, downloads), (heard) => ({ ...heard, ...downloads })).pipe(
+          Effect.tap((content) => tellSender(run, records, content, aboutVoice())),
+          Effect.flatMap(use)
+        )
+      )
     )
   }
 })

@@ -17,6 +17,7 @@ import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import { markSeen, unseenRemarks } from "../../services/internal/Remarks.js"
 import { storedSessions } from "../../services/internal/StoredSessions.js"
 import { describeSession, keepSession, openSession } from "./AgentSession.js"
+import { isAllUnheard } from "./Content.js"
 import { dueInstructions } from "./Instructions.js"
 import { makeOutput } from "./Output.js"
 import { promptAgent, type Sources } from "./PromptAgent.js"
@@ -68,7 +69,15 @@ const promptAndListen = Effect.fnUntraced(function* (run: Run, sources: Sources,
   const markGiven = instructions && keepSession(run, (session) => session && instructions.given(session))
   const instructing = markGiven && (yield* Effect.fork(Effect.zipRight(output.hasBegun.await, markGiven)))
 
-  yield* services.withContent(run, (content) => promptAgent(run, output.turn, sources, content))
+  const isPrompted = yield* services.withContent(run, (content) =>
+    isAllUnheard(content) ? Effect.succeed(false) : Effect.as(promptAgent(run, output.turn, sources, content), true)
+  )
+  if (!isPrompted) {
+    // The instructions and the context wait for a prompt that the agent does get.
+    if (instructing) yield* Fiber.interrupt(instructing)
+    run.onAnswered.length = 0
+    return yield* Effect.asVoid(output.finish)
+  }
   yield* describeSession(run, sources.sessionId)
   yield* output.finish
   if (instructing) yield* Fiber.join(instructing)

@@ -22,6 +22,7 @@ import { Limits } from "../../services/Limits.js"
 import { Live } from "../../services/Live.js"
 import { Send } from "../../services/Send.js"
 import { State } from "../../services/State.js"
+import type { Transcriber } from "../../services/Transcriber.js"
 import { makeWithContent } from "./Content.js"
 import { dueAt } from "./Grouping.js"
 import { makeLasting } from "./Lasting.js"
@@ -31,7 +32,7 @@ import { makeSideLanes } from "./SideLanes.js"
 import { makeBeginEvents } from "./TurnEvents.js"
 import { makeTurnLimit } from "./TurnLimit.js"
 
-type Needs = Engine | Inbox | Acceptor | Agent | Send | Live | ChannelIdentity | Access
+type Needs = Engine | Inbox | Acceptor | Agent | Send | Live | ChannelIdentity | Access | Transcriber
 
 /** Starts with what an earlier process left, and goes on for as long as the scope lasts. */
 export const serveInbox: Effect.Effect<void, ConfigError, Needs | Scope.Scope> = Effect.gen(function* () {

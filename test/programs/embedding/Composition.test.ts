@@ -13,7 +13,8 @@ import {
   Receive,
   Secrets,
   Send,
-  State
+  State,
+  Transcriber
 } from "postrider"
 import { QaPlatform } from "postrider/testing"
 import { makeHost, passThrough, wrappedStore } from "./Host.js"
@@ -73,7 +74,7 @@ const core = (wrapped) => {
     wrapped.includes(name) ? [] : tag.layer
   )
   return Layer.merge(Postrider.layerCore, Layer.service(Send)).pipe(
-    Layer.provide([Ownership.layer, Lifecycle.layer, ...left])
+    Layer.provide([Ownership.layer, Lifecycle.layer, Transcriber.layerNone, ...left])
   )
 }
 

@@ -26,7 +26,10 @@ export const inChat = (id, text, more = {}) => ({ text, target: { kind: "direct"
 export const fromBot = (text, more = {}) => inRoom("bot", text, { sender: { id: "bot", isBot: true }, ...more })
 
 /** Previews and typing are off unless `settings` asks for them. `sessions.lose()` makes the agent forget its sessions. */
-export const play = ({ agent = paced, open, settings, limits = {}, provide = Layer.empty, ...options }, body) => {
+export const play = (
+  { agent = paced, open, canHear, settings, limits = {}, provide = Layer.empty, ...options },
+  body
+) => {
   const prompts = []
   const logs = []
   const closed = []
@@ -44,6 +47,7 @@ export const play = ({ agent = paced, open, settings, limits = {}, provide = Lay
         Effect.suspend(() => agent(prompt, emit, prompts.push(prompt))),
         (text) => (typeof text === "string" ? emit({ type: "text", text }) : Effect.void)
       ),
+    canHear,
     close: ({ sessionId }) => Effect.sync(() => closed.push(sessionId))
   })
   const logger = Logger.make(({ logLevel, message, cause, annotations }) =>

@@ -1,9 +1,10 @@
 /** The built command on the fakes of Telegram, Slack and Discord, and on real Synapse, for tests that share one body. */
 import type { ConformancePlatform } from "postrider/testing"
-import { onTestFinished } from "vitest"
+import { expect, onTestFinished } from "vitest"
 import { discordFixture } from "../../layers/channels/discord/Fixture.js"
 import { slackFixture } from "../../layers/channels/slack/Fixture.js"
 import { telegramFixture } from "../../layers/channels/telegram/Fixture.js"
+import { served } from "../../support/Served.js"
 import { startSynapse } from "../../support/Synapse.js"
 import { matrixFixture, matrixUsers } from "./MatrixFixture.js"
 
@@ -12,6 +13,17 @@ export interface Platform extends ConformancePlatform {
   readonly settings: object
   /** The person sends a voice message in the direct chat. */
   readonly speak: (bytes: Uint8Array) => unknown
+}
+
+export const patiently = { timeout: 60_000, interval: 200 }
+
+/** Starts a deployment's gateway, and waits until its first channel receives. */
+export const listening = async (site: Parameters<typeof served>[0]) => {
+  const gateway = await served(site)
+  await expect
+    .poll(async () => (await gateway.call("/api/status")).body.channels[0].status, patiently)
+    .toBe("receiving")
+  return gateway
 }
 
 const mimeType = "audio/ogg"
@@ -44,7 +56,7 @@ export const platforms: Record<string, () => Promise<Platform>> = {
   discord: async () => {
     const { fake, ...platform } = await discordFixture()
     const speak = (bytes) =>
-      fake.say("11", "", { files: [{ name: "voice-message.ogg", mimeType, bytes }], flags: 1 << 13 })
+      fake.say("11", "", { files: [{ name: "voice-message.ogg", mimeType, bytes }], more: { flags: 1 << 13 } })
     return { ...platform, settings: { type: "discord", ...fake.settings }, speak }
   },
   matrix: async () => {

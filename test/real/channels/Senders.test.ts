@@ -3,10 +3,8 @@ import { createHmac } from "node:crypto"
 import { expect, it, onTestFailed, onTestFinished } from "vitest"
 import { scriptedAgent } from "../../support/AgentTurns.js"
 import { deployment } from "../../support/Command.js"
-import { served } from "../../support/Served.js"
-import { platforms } from "./FourPlatforms.js"
+import { listening, patiently, platforms } from "./FourPlatforms.js"
 
-const patiently = { timeout: 60_000, interval: 200 }
 const secret = "a-secret-for-the-hook"
 
 const toolCall = (name: string, input: object) => [
@@ -30,14 +28,7 @@ it.each(Object.keys(platforms))("on %s", async (name) => {
     hooks: { ci: { secret, events: ["push"], prompt: '{{event}} ["Pushed"]', channel: "chat", to: direct.id } }
   }
   const site = deployment(config)
-  const start = async () => {
-    const started = await served(site)
-    await expect
-      .poll(async () => (await started.call("/api/status")).body.channels[0].status, patiently)
-      .toBe("receiving")
-    return started
-  }
-  let gateway = await start()
+  let gateway = await listening(site)
   onTestFailed(() => console.error(gateway.output.stderr))
   const texts = async (chat) => (await platform.visible(chat)).map(({ text }) => text)
 
@@ -45,7 +36,7 @@ it.each(Object.keys(platforms))("on %s", async (name) => {
   await platform.say(thread!, { text: "Remind me of my tea", mention: true })
   await expect.poll(() => texts(thread), patiently).toEqual([expect.stringMatching(/^Set\. .*Tea is ready$/)])
   await gateway.kill("SIGTERM")
-  gateway = await start()
+  gateway = await listening(site)
   await expect.poll(async () => (await texts(thread)).slice(1), patiently).toEqual(["Tea is ready"])
   await platform.say(direct, { text: "/reminders", mention: false })
   await expect.poll(() => texts(direct), patiently).toEqual(["You have no reminders here."])

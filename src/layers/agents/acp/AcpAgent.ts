@@ -13,6 +13,7 @@ import type { ConnectOptions, KeepOptions } from "./Connect.js"
 import { runFollowUp } from "./FollowUp.js"
 import { makeKeptTurns } from "./keeper/KeptTurns.js"
 import { type AcpTurn, listen, type TurnRules } from "./Listen.js"
+import { goesInline } from "./PromptContent.js"
 import { describeSession, hasCommand, listSessions } from "./SessionInfo.js"
 import { canResume, makeSessions, type SessionOptions } from "./Sessions.js"
 import { supervise } from "./Supervisor.js"
@@ -140,6 +141,11 @@ export const make = (given: AcpOptions): Effect.Effect<AgentService, never, Scop
         Effect.promise(async () => {
           const found = find(sessionId)
           return found !== undefined && hasCommand(found.connection, found.session, name)
+        }),
+      canHear: ({ sessionId }, audio) =>
+        Effect.sync(() => {
+          const found = find(sessionId)
+          return found !== undefined && goesInline(found.connection, audio)
         }),
       listSessions: () =>
         Effect.flatMap(supervisor.connection, (connection) =>

@@ -36,7 +36,7 @@ export interface Launched {
   readonly stop: () => Promise<Ending>
 }
 
-const hasGroups = process.platform !== "win32"
+export const hasGroups = process.platform !== "win32"
 const graceSeconds = 2
 
 // Its stdin closes when the process that launched the agent dies, even by SIGKILL.
@@ -51,7 +51,8 @@ const watch = (group: number, scratch: string): ChildProcess =>
     // With no shell, the agent still sees its own stdin close.
   })
 
-const signal = (pid: number, name: NodeJS.Signals): void => {
+/** Signals a process that was started `detached`, and all that it has started. */
+export const signal = (pid: number, name: NodeJS.Signals): void => {
   try {
     process.kill(hasGroups ? -pid : pid, name)
   } catch {

@@ -25,6 +25,17 @@ const linkTo = ({ known }: Connection, path: string, { name, mimeType, bytes }: 
     ? { type: "text", text: `\n[A file is attached: ${path} (${bytes.length} bytes). Read it if you need it.]\n` }
     : { type: "resource_link", uri: pathToFileURL(path).href, name, mimeType, size: bytes.length }
 
+/** Whether the agent gets the file itself, as a picture or as sound, and not only its path. */
+export const goesInline = (
+  { about }: Connection,
+  { mimeType, bytes }: PromptAttachment,
+  room = maxInlineBytes
+): boolean => {
+  const type = kindOf(mimeType)
+  const isTaken = (type === "image" || type === "audio") && about.agentCapabilities?.promptCapabilities?.[type] === true
+  return isTaken && bytes.length <= room
+}
+
 /** A prompt as the protocol carries it. Images and audio go inline while they fit, and all else as stored files. */
 export const promptContent = (
   connection: Connection,
@@ -36,12 +47,11 @@ export const promptContent = (
     const text = (prompt.attempt > 1 && !prompt.isCommand ? rerunNote : "") + prompt.text
     const blocks = textBlocks(/^\s*\//.test(text) && !prompt.isCommand ? shield + text : text)
 
-    const takes = connection.about.agentCapabilities?.promptCapabilities
     let room = maxInlineBytes
     for (const file of prompt.attachments) {
       const { mimeType, bytes, caption } = file
-      const type = kindOf(mimeType)
-      if ((type === "image" || type === "audio") && takes?.[type] && bytes.length <= room) {
+      if (goesInline(connection, file, room)) {
+        const type = kindOf(mimeType) === "image" ? "image" : "audio"
         room -= bytes.length
         blocks.push({ type, mimeType, data: Buffer.from(bytes).toString("base64") })
       } else {
