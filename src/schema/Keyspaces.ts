@@ -33,8 +33,9 @@ export const keyspaceOwners = {
   file_link: "mixed",
   file_link_token: "nobody",
   hold: "nobody",
-  installation: "connection",
-  "installation-tokens": "connection",
+  // These keys begin with an app's name and not a channel's. Uninstalling removes them.
+  installation: "nobody",
+  "installation-tokens": "nobody",
   "installation-version": "nobody",
   "kept-lane": "nobody",
   "moved-from": "connection",

@@ -1,8 +1,11 @@
 import * as Context from "effect/Context"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
+import * as ExecutionStrategy from "effect/ExecutionStrategy"
+import * as Exit from "effect/Exit"
+import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
-import type * as Scope from "effect/Scope"
+import * as Scope from "effect/Scope"
 import { StoreError } from "../schema/Failure.js"
 import { State } from "./State.js"
 import { fenced, type Lease, type StoreService, type Table } from "./Store.js"
@@ -124,6 +127,10 @@ const sole: Effect.Effect<OwnershipService, StoreError, State | Scope.Scope> = E
   yield* Effect.addFinalizer(() => Effect.sync(() => lockedHere.delete(store)))
   let lease: Lease | undefined = yield* store.takeOver("*")
   const lost = yield* Deferred.make<never, StoreError>()
+  const whileLeased = yield* Effect.scopeWith((scope) => Scope.fork(scope, ExecutionStrategy.sequential))
+  const singletons = yield* Scope.extend(FiberSet.make(), whileLeased)
+  const endSingletons = Effect.zipRight(Effect.ignore(Deferred.await(lost)), Scope.close(whileLeased, Exit.void))
+  yield* Effect.forkScoped(Effect.interruptible(endSingletons))
   return {
     ...guest,
     lease: () => lease,
@@ -132,10 +139,9 @@ const sole: Effect.Effect<OwnershipService, StoreError, State | Scope.Scope> = E
       lease = undefined
       Deferred.unsafeDone(lost, Effect.fail(fenced()))
     },
+    // Each channel has one, so it is a single fiber: racing it against `lost` would take three.
     singleton: (_, run) =>
-      Effect.asVoid(
-        Effect.forkScoped(Effect.interruptible(Effect.raceFirst(run, Effect.ignore(Deferred.await(lost)))))
-      ),
+      Effect.flatMap(Effect.forkScoped(Effect.interruptible(run)), (fiber) => FiberSet.add(singletons, fiber)),
     lost: Deferred.await(lost)
   }
 })

@@ -10,12 +10,13 @@ export const keepCommandMenu = (channel: OpenChannel, hostCommands: ReadonlyArra
   Effect.gen(function* () {
     const setCommands = channel.adapter.receive?.((receive) => receive.setCommands)
     if (setCommands === undefined) return
-    let offered: string | undefined
+    // Commands are only ever added, so their number tells whether the menu is up to date.
+    let offered: number | undefined
     while (true) {
-      const menu = commandMenu(hostCommands)
-      if (JSON.stringify(menu) !== offered) {
-        const result = yield* Effect.either(channel.call(() => setCommands(menu)))
-        if (result._tag === "Right" || !mayPass(result.left)) offered = JSON.stringify(menu)
+      const count = hostCommands.length
+      if (count !== offered) {
+        const result = yield* Effect.either(channel.call(() => setCommands(commandMenu(hostCommands))))
+        if (result._tag === "Right" || !mayPass(result.left)) offered = count
         if (result._tag === "Left" && !mayPass(result.left))
           yield* Effect.logWarning(`${channel.name} has no command menu: ${result.left.message}`)
       }
