@@ -3,7 +3,6 @@ import { once } from "node:events"
 import { createServer } from "node:http"
 
 export const token = "424242424:BenchTokenThatOnlyThisServerKnows"
-const bot = { id: 424242424, is_bot: true, first_name: "Bench", username: "bench_bot" }
 
 export class BotApi {
   /** Called with each message that the bot posts, and with each edit. */
@@ -18,7 +17,17 @@ export class BotApi {
   #poll
   #nextUpdate = 1
   #nextMessage = 1
-  #server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
+  #server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => this.handle(request, response))
+
+  constructor(id = 424242424) {
+    this.bot = { id, is_bot: true, first_name: "Bench", username: "bench_bot" }
+  }
+
+  get isPolled() {
+    return this.#poll !== undefined
+  }
+
+  handle(request, response) {
     const chunks = []
     request.on("data", (chunk) => chunks.push(chunk))
     request.on("end", () => {
@@ -27,7 +36,14 @@ export class BotApi {
       this.calls[method] = (this.calls[method] ?? 0) + 1
       this.#serve(method, chunks.length > 0 ? JSON.parse(Buffer.concat(chunks).toString()) : {}, response)
     })
-  })
+  }
+
+  /** Answers a poll whose time is up, with no updates. */
+  endOldPoll() {
+    if (!(this.#poll?.until < Date.now())) return
+    reply(this.#poll.response, [])
+    this.#poll = undefined
+  }
 
   async start() {
     await once(this.#server.listen({ port: 0, host: "127.0.0.1", backlog: 4096 }), "listening")
@@ -65,10 +81,10 @@ export class BotApi {
       const kept = this.#pending.findIndex(({ update_id }) => update_id >= (params.offset ?? 0))
       this.#pending.splice(0, kept === -1 ? this.#pending.length : kept)
       if (this.#pending.length === 0 && !params.timeout) return reply(response, [])
-      this.#poll = { response, limit: params.limit ?? 100 }
+      this.#poll = { response, limit: params.limit ?? 100, until: Date.now() + 1000 * params.timeout }
       return this.#flush()
     }
-    if (method === "getMe") return reply(response, bot)
+    if (method === "getMe") return reply(response, this.bot)
     if (method === "getWebhookInfo") return reply(response, { url: "", pending_update_count: 0 })
     if (method === "getFile") return reply(response, { file_id: "f", file_path: "f", file_size: this.file.length })
     if (!/^(send(Rich)?Message|editMessageText)$/.test(method)) return reply(response, true)
@@ -81,7 +97,7 @@ export class BotApi {
     const id = params.message_id ?? this.#nextMessage++
     const answer = () => {
       if (!fault)
-        return reply(response, { message_id: id, date: 1, chat: { id: chat, type: "private" }, from: bot, text })
+        return reply(response, { message_id: id, date: 1, chat: { id: chat, type: "private" }, from: this.bot, text })
       const parameters = fault.retryAfter && { retry_after: fault.retryAfter }
       write(response, fault.status, { ok: false, error_code: fault.status, description: "Injected fault", parameters })
     }

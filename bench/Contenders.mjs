@@ -50,7 +50,7 @@ const untilListening = async (port) => {
 }
 
 /** Throwaway servers with their default settings. */
-const databases = {
+export const databases = {
   redis: async (dir) => {
     const port = await freePort()
     const server = launch("redis-server", ["--port", port, "--bind", "127.0.0.1"], { cwd: dir })

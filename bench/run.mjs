@@ -3,6 +3,7 @@ import { cpus } from "node:os"
 import { turnCost } from "./Cluster.mjs"
 import { crashes, refusals } from "./Faults.mjs"
 import { host, interfaces, million, restart, wide } from "./Scale.mjs"
+import { botCount, manyBots, othersWait } from "./Tenants.mjs"
 import { latency, median, startUp, throughput } from "./Turns.mjs"
 
 const onSqlite = ["postrider", "qwen", "chat-sdk-redis"]
@@ -39,6 +40,9 @@ const parts = {
       "perSecond"
     ),
   cluster: () => compare("A turn on PostgreSQL, by the number of nodes", [1, 3], turnCost, 3, "cpuMicros"),
+  bots: () =>
+    compare(`${botCount} polling bots in one process`, ["postrider", "chat-sdk-redis"], manyBots, 1, "idleHeapKb"),
+  tenants: () => compare("The others' answers while tenants come and go", ["example"], othersWait, 1),
   send: () => compare("Send.send from a host, 500 at once", ["library"], () => host("send", 100_000), 3),
   interfaces: () => compare("Sending from outside", ["postrider"], interfaces, 1),
   restart: () => compare("Restart with pending intents", [10_000, 100_000], restart, 1),
