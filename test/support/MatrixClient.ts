@@ -15,7 +15,8 @@ const quiet = { trace() {}, debug() {}, info() {}, warn() {}, error() {}, getChi
 logger.disableAll()
 logger.getChild = quiet.getChild
 
-const patienceMs = 60_000
+/** Less than the conformance suite's, so that a failure names what the client was waiting for. */
+const patienceMs = 30_000
 const unpadded = (bytes: Buffer) => bytes.toString("base64").replace(/=+$/, "")
 const sha256 = (bytes: Uint8Array) => unpadded(hash("sha256", bytes, "buffer"))
 
@@ -59,8 +60,14 @@ export const withEncryption = async (user: MatrixUser) => {
     await until(() => crypto.isEncryptionEnabledInRoom(room), patienceMs)
     for (const [id, devices] of Object.entries(device_keys)) {
       const signed = Object.entries(devices).filter(([, { signatures }]) => Object.keys(signatures[id]).length > 1)
-      for (const [device] of signed)
-        await until(async () => (await crypto.getDeviceVerificationStatus(id, device))?.signedByOwner, patienceMs)
+      for (const [device] of signed) {
+        const isKnown = async () => (await crypto.getDeviceVerificationStatus(id, device))?.signedByOwner
+        if (await isKnown()) continue
+        // The client may have asked while the bot was still publishing its keys, so it is made to ask again.
+        await crypto.processDeviceLists({ changed: [id] })
+        crypto.onSyncCompleted({})
+        await until(isKnown, patienceMs)
+      }
     }
   }
 
