@@ -54,7 +54,23 @@ export class FakeSlackApp extends FakeSlack {
     this.emit({ type: "app_uninstalled" }, teamId, { authorizations: undefined })
   }
 
+  /** The person writes in a channel that these workspaces share. Slack sends one event, for the first of them. */
+  sayInShared(teamIds: Array<string>, text: string) {
+    const [first, ...others] = teamIds.map((id) => this.workspaces.get(id)!)
+    const message = { channel: "C1", ts: first.nextTs(), user: "UADA", text }
+    for (const workspace of [first, ...others]) workspace.messages.push({ ...message })
+    this.emit(first.eventOf(message), first.teamId, { is_ext_shared_channel: true, event_context: teamIds.join() })
+    return message
+  }
+
   protected override call(method: string, token: string | undefined, args: Args): object {
+    if (method === "apps.event.authorizations.list") {
+      demand(token === this.appToken, "not_allowed_token_type")
+      demand(args.event_context, "invalid_event_context")
+      return {
+        authorizations: args.event_context.split(",").map((team_id) => ({ team_id, user_id: "UBOT", is_bot: true }))
+      }
+    }
     if (method === "oauth.v2.access" || method === "apps.uninstall") {
       demand(args.client_id === this.clientId, "invalid_client_id")
       demand(args.client_secret === this.clientSecret, "bad_client_secret")

@@ -58,9 +58,12 @@ export const socketMode = (appApi: SlackApi, history: History<Place, Heard>): Tr
 })
 
 /** https://docs.slack.dev/authentication/verifying-requests-from-slack */
+export const signatureOf = (signingSecret: string, signedAt: string, body: Uint8Array): string =>
+  `v0=${hmacSha256(signingSecret, [`v0:${signedAt}:`, body])}`
+
 export const isSigned = (signingSecret: string, { headers, body }: WebhookRequest): Effect.Effect<boolean> => {
   const signedAt = headers["x-slack-request-timestamp"] ?? ""
-  const signature = `v0=${hmacSha256(signingSecret, [`v0:${signedAt}:`, body])}`
+  const signature = signatureOf(signingSecret, signedAt, body)
   return safeEqual(headers["x-slack-signature"], signature) ? isRecent(Number(signedAt) * 1000) : Effect.succeed(false)
 }
 

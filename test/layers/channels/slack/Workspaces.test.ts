@@ -192,6 +192,19 @@ it("a renewal that Slack refuses leaves the old token in use while it lasts", as
   expect(renewals(fake)).toHaveLength(1)
 })
 
+it("with an app-level token, each installed workspace hears a channel that it shares, and no other does", async () => {
+  const { fake, install, log } = await setUp({ appToken: "xapp-fake-app-token" })
+  for (const teamId of ["TA", "TB", "TC"]) await install(teamId)
+  const answered = ({ ts }) =>
+    [...fake.workspaces.values()].map((workspace) => workspace.visible("C1", ts).length).join()
+  const first = fake.sayInShared(["TA", "TB"], "<@UBOT> hello")
+  await until(() => answered(first) === "1,1,0")
+
+  fake.failNext("authorizations.list", slackError("invalid_auth"))
+  const second = fake.sayInShared(["TB", "TA"], "<@UBOT> again")
+  await until(() => answered(second) === "0,1,0" && log.join().includes("reached only TB"))
+})
+
 it("a wrong option is named", async () => {
   await expect(setUp({ appUrl: "example.com" })).rejects.toThrow("SlackWorkspaces.appUrl")
 })

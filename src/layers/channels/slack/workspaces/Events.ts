@@ -9,6 +9,7 @@ import {
   type WebhookRequest,
   type WebhookResponse
 } from "../../../../channel-message.js"
+import { mayPass } from "../../../../services/internal/receive/Inlet.js"
 import { makeRefusedWebhooks } from "../../../../services/internal/receive/RefusedWebhooks.js"
 import { Receive } from "../../../../services/Receive.js"
 import { logScrubbed } from "../../../../services/Secrets.js"
@@ -16,12 +17,14 @@ import { answerToChallenge, isSigned, payloadOf } from "../Inbound.js"
 import { addresseeOf } from "../Wrapper.js"
 import type { Installations, SlackWorkspace } from "./Installations.js"
 import type { App } from "./Options.js"
+import type { CopiesOf } from "./SharedChannels.js"
 
 export interface Workspaces {
   readonly app: App
   readonly installations: Installations
   /** Brings this node's channels up to date with the store. */
   readonly catchUp: Effect.Effect<void, unknown>
+  readonly copiesOf: CopiesOf
   readonly remove: (workspace: SlackWorkspace) => Effect.Effect<void, unknown>
 }
 
@@ -33,7 +36,7 @@ const tryAgain: WebhookResponse = { status: 503, body: "Try again" }
 
 export type HandleEvent = (request: WebhookRequest) => Effect.Effect<WebhookResponse, never, Receive>
 
-export const makeEvents = ({ app, installations, catchUp, remove }: Workspaces): Effect.Effect<HandleEvent> =>
+export const makeEvents = ({ app, installations, catchUp, copiesOf, remove }: Workspaces): Effect.Effect<HandleEvent> =>
   Effect.clockWith((clock) => {
     const refusals = makeRefusedWebhooks(app.name, () => clock.unsafeCurrentTimeMillis())
 
@@ -55,6 +58,18 @@ export const makeEvents = ({ app, installations, catchUp, remove }: Workspaces):
       return second.status === 404 ? tryAgain : second
     })
 
+    /** The workspace that Slack named gets the event whatever becomes of the others. A repeat is dropped as a duplicate. */
+    const routeToAll = Effect.fnUntraced(function* (teamId: string, request: WebhookRequest, payload: unknown) {
+      const response = yield* route(teamId, request)
+      const copies = yield* Effect.catchIf(
+        copiesOf(payload, teamId),
+        (error) => error.kind === "auth" || !mayPass(error),
+        ({ message }) => Effect.as(logScrubbed(`An event of a shared channel reached only ${teamId}. ${message}`), [])
+      )
+      const others = yield* Effect.forEach(copies, (copy) => route(copy.teamId, copy.request), { concurrency: 8 })
+      return others.find(({ status }) => status >= 500) ?? response
+    })
+
     const handle = Effect.fnUntraced(function* (request: WebhookRequest) {
       if (!(yield* isSigned(Redacted.value(app.signingSecret), request)))
         return yield* Effect.as(refusals.refused(undefined), { status: 401, body: "The signature is wrong" })
@@ -64,7 +79,7 @@ export const makeEvents = ({ app, installations, catchUp, remove }: Workspaces):
       const answer = answerToChallenge(payload)
       if (answer || teamId === undefined) return answer ?? acknowledged
       const uninstalled = readUninstall(payload)
-      return yield* uninstalled ? uninstall(teamId, uninstalled.event_time) : route(teamId, request)
+      return yield* uninstalled ? uninstall(teamId, uninstalled.event_time) : routeToAll(teamId, request, payload)
     })
 
     return Effect.succeed<HandleEvent>((request) =>

@@ -14,6 +14,8 @@ export interface SlackWorkspacesOptions<R = never> {
   readonly clientId: string
   readonly clientSecret: string | Redacted.Redacted
   readonly signingSecret: string | Redacted.Redacted
+  /** An app-level token with `authorizations:read`. With it, every installed workspace hears a channel that they share. */
+  readonly appToken?: string | Redacted.Redacted
   /** The public address at which you mount `SlackWorkspaces.app`. */
   readonly appUrl: string
   /**
@@ -42,6 +44,7 @@ export const App = Schema.Struct({
   clientId: Schema.NonEmptyString,
   clientSecret: Secret,
   signingSecret: Secret,
+  appToken: Schema.optional(Secret),
   appUrl: BaseUrl,
   successUrl: Schema.optional(Schema.String),
   name: withDefault(Schema.String.pipe(Schema.pattern(/^[\w.-]{1,40}$/)), "slack"),

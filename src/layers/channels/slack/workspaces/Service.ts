@@ -29,6 +29,7 @@ import { makeEvents } from "./Events.js"
 import { beginInstall, finishInstall, type InstallOutcome } from "./Install.js"
 import { makeInstallations, type SlackWorkspace, storedTokens } from "./Installations.js"
 import { App, type SlackWorkspaceSettings, type SlackWorkspacesOptions } from "./Options.js"
+import { makeCopiesOf } from "./SharedChannels.js"
 import { followInstallations } from "./Source.js"
 import { credentialsOf, Grant, makeToken, tokensOf } from "./Tokens.js"
 
@@ -160,7 +161,7 @@ export const make = <R>(
         return Effect.as(logScrubbed(`An install of ${app.name} failed: ${error.message}`), outcome)
       })
 
-    const handleEvent = yield* makeEvents({ app, installations, catchUp, remove })
+    const handleEvent = yield* makeEvents({ app, installations, catchUp, remove, copiesOf: makeCopiesOf(http, app) })
 
     const serve = Effect.gen(function* () {
       yield* redactRequestSpan
