@@ -5,6 +5,7 @@ import { Journal } from "./Journal.js"
 import { conversationKey, segment } from "./Keys.js"
 import { ChannelMessage, isRoomish, MessageRelation, type OutboundMessage } from "./Message.js"
 import { RouteNote } from "./Route.js"
+import { Timeline } from "./Timeline.js"
 import { TraceContext } from "./Trace.js"
 import { Usage } from "./Usage.js"
 
@@ -41,6 +42,8 @@ const common = {
   /** What the turn has used, if its agent says. The first record of a turn has it. */
   usage: Schema.optional(Usage),
   trace: Schema.optional(TraceContext),
+  /** All that has happened to it, once its other fields no longer tell that. */
+  timeline: Schema.optional(Timeline),
   createdAt: Schema.Number,
   updatedAt: Schema.Number,
   revision: Schema.Number

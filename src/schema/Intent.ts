@@ -5,6 +5,7 @@ import type { Exclusive } from "./Exclusive.js"
 import { DeliveryFailure } from "./Failure.js"
 import { ChannelMessage } from "./Message.js"
 import { MessageReceipt, type MessageReceiptPart } from "./Receipt.js"
+import { Timeline } from "./Timeline.js"
 import { TraceContext } from "./Trace.js"
 
 const time = Schema.optional(Schema.Number)
@@ -123,6 +124,8 @@ const common = {
   /** Tells a repeat of a caller's key from other content under it. */
   contentHash: Schema.optional(Schema.String),
   trace: Schema.optional(TraceContext),
+  /** All that has happened to it, once its other fields no longer tell that. */
+  timeline: Schema.optional(Timeline),
   /** `maxAge` counts from here. */
   queuedAt: Schema.Number,
   createdAt: Schema.Number,

@@ -116,7 +116,7 @@ export interface ListFilter {
   readonly stage?: Stage | undefined
   readonly channel?: string | undefined
   readonly lane?: string | undefined
-  /** Text to find in a record's `data` or `body`, in any ASCII case. */
+  /** Text to find in a record's `data` or `body`, in any case and any alphabet. */
   readonly search?: string | undefined
   /** Only records whose `seq` is less than this. It is the `next` of the page before. */
   readonly before?: number | undefined

@@ -5,7 +5,8 @@
 import type * as Command from "@effect/cli/Command"
 import * as Either from "effect/Either"
 import { didYouMean } from "../../schema/Settings.js"
-import { childrenOf, type Declared, type Node, nameOf, optionsBelow, optionsOf, overview } from "./CommandTree.js"
+import { childrenOf, type Declared, type Node, nameOf, optionsBelow, optionsOf } from "./CommandTree.js"
+import { helpOf } from "./Help.js"
 
 const builtIn: ReadonlyArray<Declared> = [
   ["-h", false],
@@ -17,7 +18,7 @@ const builtIn: ReadonlyArray<Declared> = [
 
 const option = /^(--?[a-z][\w-]*)(?:=(.*))?$/is
 
-/** The words in the order that the parser needs, or the help for a line that names only a group of commands. */
+/** The words in the order that the parser needs, or the help that the line asks for. */
 export type Arranged = { readonly words: ReadonlyArray<string> } | { readonly help: string }
 
 /** Fails with what is wrong with the line. */
@@ -52,9 +53,8 @@ export const arrange = <Name extends string, R, E, A>(
 
   const known = [...optionsOf(node), ...builtIn].map(([name]) => name)
   const asksForHelp = options.some(([name]) => name === "--help" || name === "-h")
-  if (childrenOf(node).length > 0 && (asksForHelp || options.length === 0))
-    return Either.right({ help: overview(node, path) })
-  if (asksForHelp) return Either.right({ words: [...path, "--help"] })
+  if (asksForHelp || (childrenOf(node).length > 0 && options.length === 0))
+    return Either.right({ help: helpOf(node, path) })
   const [unknown] = options.find(([name]) => !known.includes(name)) ?? []
   if (unknown !== undefined) return refuse(`There is no option ${unknown} here`, didYouMean(unknown, known))
   return Either.right({ words: [...path, ...options.flat(), ...(values.length > 0 ? ["--", ...values] : [])] })

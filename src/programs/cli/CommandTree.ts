@@ -1,13 +1,9 @@
 /** What the declared commands say of themselves. */
-import { stripVTControlCharacters } from "node:util"
-import * as CliConfig from "@effect/cli/CliConfig"
 import * as Descriptor from "@effect/cli/CommandDescriptor"
-import * as HelpDoc from "@effect/cli/HelpDoc"
 import type { Usage } from "@effect/cli/Usage"
 import * as HashSet from "effect/HashSet"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
-import { table } from "./Output.js"
 
 export type Node = Descriptor.Command<unknown>
 
@@ -38,15 +34,3 @@ export const optionsBelow = (node: Node): ReadonlyArray<Declared> => [
 ]
 
 export const nameOf = (node: Node): string => [...HashSet.values(Descriptor.getNames(node))].join()
-
-const descriptionOf = (node: Node) => {
-  const help = stripVTControlCharacters(HelpDoc.toAnsiText(Descriptor.getHelp(node, CliConfig.defaultConfig)))
-  return /DESCRIPTION\s+(.*)/.exec(help)?.[1]
-}
-
-/** The help for a group of commands. The library's puts every option of each on one line, far wider than a screen. */
-export const overview = (node: Node, path: ReadonlyArray<string>): string => {
-  const rows = childrenOf(node).map((child) => [nameOf(child), descriptionOf(child)])
-  const more = `For a command's options: ${["postrider", ...path].join(" ")} <command> --help`
-  return [descriptionOf(node), table(["COMMAND", "WHAT IT DOES"], rows), more].join("\n\n")
-}

@@ -4,7 +4,12 @@ import * as Layer from "effect/Layer"
 import { type InboxRecord, InboxStatus } from "../../schema/Inbox.js"
 import { Ownership } from "../../services/Ownership.js"
 import { Receive } from "../../services/Receive.js"
-import { recordStory, recordSummary } from "../http/Story.js"
+import { Send } from "../../services/Send.js"
+import { State } from "../../services/State.js"
+import { retryQuestion } from "../http/Retry.js"
+import { findRecords } from "../http/Search.js"
+import { recordStory } from "../http/Story.js"
+import { recordSummaryWithDelivery } from "../http/Summaries.js"
 import { withGuest } from "./Options.js"
 import { changeEach, listCommand, type Records, selection, showCommand } from "./Records.js"
 
@@ -12,7 +17,8 @@ const records: Records<InboxRecord> = {
   table: "inbox",
   reader: (state) => state.inbox,
   statuses: InboxStatus.literals,
-  summary: recordSummary,
+  find: findRecords,
+  summary: recordSummaryWithDelivery,
   platformIds: ({ message }) => [message.id],
   story: recordStory
 }
@@ -21,11 +27,17 @@ const retry = Command.make("retry", selection, (options) =>
   withGuest(
     options,
     Effect.provide(
-      Effect.flatMap(Receive, (receive) => changeEach(records, options, "retried", receive.retry)),
-      Layer.provide(Receive.layer, Ownership.layerGuest)
+      Effect.flatMap(Effect.all([State, Receive, Send]), (services) =>
+        changeEach(records, options, "retried", retryQuestion(...services))
+      ),
+      Layer.provide(Layer.provideMerge(Receive.layer, Send.layer), Ownership.layerGuest)
     )
   )
-).pipe(Command.withDescription("Give failed or cancelled messages to the agent again."))
+).pipe(
+  Command.withDescription(
+    "Give failed or cancelled messages to the agent again, or send an answer that did not get out."
+  )
+)
 
 export const inbox = Command.make("inbox").pipe(
   Command.withDescription("What people have said to the agent, and what came of it."),

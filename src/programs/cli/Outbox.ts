@@ -8,7 +8,9 @@ import { purge } from "../../services/internal/send/Housekeeping.js"
 import { Ownership } from "../../services/Ownership.js"
 import { Send } from "../../services/Send.js"
 import { State } from "../../services/State.js"
-import { intentStory, intentSummary } from "../http/Story.js"
+import { findIntents } from "../http/Search.js"
+import { intentStory } from "../http/Story.js"
+import { intentSummary } from "../http/Summaries.js"
 import { config, flag, json, timeSpan, withGuest, withStore } from "./Options.js"
 import { print, withProgress } from "./Output.js"
 import { changeEach, listCommand, type Records, selection, showCommand } from "./Records.js"
@@ -17,7 +19,9 @@ const intents: Records<DurableSendIntent> = {
   table: "outbox",
   reader: (state) => state.outbox,
   statuses: [...IntentStatus.literals, "parked"],
-  summary: (intent) => ({ ...intentSummary(intent), status: intent.parked ? "parked" : intent.status }),
+  find: findIntents,
+  summary: (_, intent) =>
+    Effect.succeed({ ...intentSummary(intent), status: intent.parked ? "parked" : intent.status }),
   platformIds: ({ receipt, partialReceipt }) => (receipt ?? partialReceipt)?.platformMessageIds ?? [],
   story: intentStory
 }

@@ -12,7 +12,8 @@ import { oneLine } from "../../schema/Identity.js"
 import type { ChannelMessage } from "../../schema/Message.js"
 import type { QueueReader } from "../../services/internal/queue/Queue.js"
 import { State, type StateService } from "../../services/State.js"
-import type { ListFilter, Page, Table } from "../../services/Store.js"
+import type { Table } from "../../services/Store.js"
+import type { Find, Query } from "../http/Search.js"
 import type { Story, Summary } from "../http/Views.js"
 import { hasGateway } from "../senders/Courier.js"
 import { CommandFailed, exitCodes } from "./ExitCodes.js"
@@ -29,45 +30,27 @@ export interface Records<A extends Stored> {
   readonly table: Table
   readonly reader: (state: StateService) => QueueReader<A>
   readonly statuses: ReadonlyArray<string>
-  readonly summary: (record: A) => Summary
+  readonly find: Find<A>
+  readonly summary: (state: StateService, record: A) => Effect.Effect<Summary, StoreError>
   readonly platformIds: (record: A) => ReadonlyArray<string>
   readonly story: (state: StateService, id: string) => Effect.Effect<Story | undefined, StoreError>
 }
 
-const pageSize = 200
-
-/** The newest records that pass both filters. A store answers in bounded stretches, so this goes on through them. */
-const find = <A extends Stored>(records: Records<A>, filter: ListFilter, passes: (record: A) => boolean) => {
+/** The newest records that a query finds. A search answers in bounded stretches, so this goes on through them. */
+const find = <A extends Stored>(records: Records<A>, query: Query) => {
   const found: Array<A> = []
   return Effect.gen(function* () {
-    const reader = records.reader(yield* State)
-    let before: Page<A>["next"]
+    const state = yield* State
+    let before: Query["before"]
     do {
-      const page = yield* reader.list({ ...filter, before, limit: pageSize })
-      found.push(...page.items.filter(passes))
+      const page = yield* records.find(state, { ...query, before, limit: query.limit - found.length })
+      found.push(...page.items)
       before = page.next
       // A SQLite query holds the thread, and the progress line needs a timer.
       if (before !== undefined) yield* Effect.sleep(1)
-    } while (before !== undefined && found.length < filter.limit)
-    return found.slice(0, filter.limit)
+    } while (before !== undefined && found.length < query.limit)
+    return found
   }).pipe(withProgress(() => `Searching the ${records.table}: ${found.length} found`))
-}
-
-/** The store searches whole rows, where a number also matches times and a word the names of fields. */
-const mentions = <A extends Stored>(records: Records<A>, record: A, search: string): boolean => {
-  const { target, sender, attachments = [] } = record.message
-  const ids = [record.id, target.id, sender?.id, ...records.platformIds(record)]
-  const { problem } = records.summary(record)
-  const key = "idempotencyKey" in record && record.idempotencyKey !== record.id ? String(record.idempotencyKey) : ""
-  const texts = [
-    textWithForwards(record.message),
-    target.label,
-    sender?.name,
-    problem,
-    key,
-    ...attachments.map(({ name }) => name)
-  ]
-  return ids.includes(search) || texts.some((text) => text?.toLowerCase().includes(search.toLowerCase()))
 }
 
 const clipped = (text: string, length: number) => {
@@ -120,17 +103,14 @@ export const listCommand = <A extends Stored>(records: Records<A>) =>
           const search = options.words.join(" ")
           const status = Option.getOrUndefined(options.status)
           const place = status === "parked" ? ({ stage: status } as const) : { status }
-          const found = yield* find(
-            records,
-            { ...place, channel: options.channel, search: search || chat, limit },
-            (record) =>
-              (chat === undefined || record.message.target.id === chat) &&
-              (search === "" || mentions(records, record, search))
+          const state = yield* State
+          const found = yield* find(records, { ...place, channel: options.channel, search, chat, limit })
+          const summaries = yield* Effect.forEach(found, (record) =>
+            Effect.map(records.summary(state, record), (summary) => ({
+              ...summary,
+              platformMessageIds: records.platformIds(record)
+            }))
           )
-          const summaries = found.map((record) => ({
-            ...records.summary(record),
-            platformMessageIds: records.platformIds(record)
-          }))
           yield* print(options.json, summaries, (all) => (all.length === 0 ? "Nothing found." : listing(all)))
         })
       )
@@ -194,16 +174,15 @@ export const changeEach = <A extends Stored, R>(
     if (options.failed === options.ids.length > 0)
       return yield* new CommandFailed({ message: "Give either ids or --failed.", code: exitCodes.wrongUse })
     const everyFailed = { stage: "failed", channel: options.channel, limit: Number.POSITIVE_INFINITY } as const
-    const ids = options.failed
-      ? (yield* find(records, everyFailed, () => true)).map(({ id }) => id).toReversed()
-      : options.ids
-    const reader = records.reader(yield* State)
+    const ids = options.failed ? (yield* find(records, everyFailed)).map(({ id }) => id).toReversed() : options.ids
+    const state = yield* State
     const changed: Array<string> = []
     const refused: Array<{ readonly id: string; readonly reason: string }> = []
     const one = Effect.fnUntraced(function* (id: string) {
       if (yield* change(id)) return changed.push(id)
-      const record = yield* reader.get(id)
-      const reason = record && `${id} cannot be ${done}: its status is ${records.summary(record).status}`
+      const record = yield* records.reader(state).get(id)
+      const summary = record && (yield* records.summary(state, record))
+      const reason = summary && `${id} cannot be ${done}: its status is ${summary.status}`
       return refused.push({ id, reason: reason ?? missing(records.table, id) })
     })
     yield* withProgress(() => `${changed.length} of ${ids.length} ${done}`)(Effect.forEach(ids, one))

@@ -41,6 +41,12 @@ const problems = Object.values(Arr.groupBy(Record.keys(statusOf), (kind) => Stri
 
 const id = HttpApiSchema.param("id", Schema.String)
 
+/** The `next` of a page. */
+const cursor = Schema.Union(
+  Schema.NumberFromString.pipe(Schema.int(), Schema.between(0, Number.MAX_SAFE_INTEGER)),
+  Schema.String.pipe(Schema.pattern(/^\d{1,15}(-\d{1,15}){1,3}$/))
+)
+
 const queue = <Name extends string>(name: Name, statuses: ReadonlyArray<string>) =>
   HttpApiGroup.make(name)
     .add(
@@ -50,7 +56,7 @@ const queue = <Name extends string>(name: Name, statuses: ReadonlyArray<string>)
             status: Schema.optional(Schema.Literal(...statuses)),
             channel: text,
             search: Schema.optional(Schema.String.pipe(Schema.maxLength(1000))),
-            before: between(0, Number.MAX_SAFE_INTEGER),
+            before: Schema.optional(cursor),
             limit: between(1, 200)
           })
         )

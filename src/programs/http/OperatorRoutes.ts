@@ -3,19 +3,20 @@ import * as HttpApiBuilder from "@effect/platform/HttpApiBuilder"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { StoreError } from "../../schema/Failure.js"
-import type { QueueReader } from "../../services/internal/queue/Queue.js"
 import { pairingOf } from "../../services/internal/receive/Pairing.js"
 import { Receive } from "../../services/Receive.js"
 import { Send } from "../../services/Send.js"
 import { State } from "../../services/State.js"
-import type { ListFilter } from "../../services/Store.js"
 import { GatewayApi } from "./Api.js"
 import { makeEventStream } from "./Events.js"
 import { Metrics } from "./Metrics.js"
 import { orUnavailable, problem } from "./Problem.js"
 import { Reloading } from "./Reloading.js"
+import { retryQuestion } from "./Retry.js"
+import { type Found, findIntents, findRecords, type Query } from "./Search.js"
 import { channelStatuses } from "./Status.js"
-import { intentStory, intentSummary, recordStory, recordSummaryWithDelivery } from "./Story.js"
+import { intentStory, recordStory } from "./Story.js"
+import { intentSummary, recordSummaryWithDelivery } from "./Summaries.js"
 import type { Status, Story, Summary } from "./Views.js"
 
 type Action = "retry" | "cancel"
@@ -27,7 +28,7 @@ const found = <A>(lookUp: Effect.Effect<A | undefined | false, StoreError>, miss
   )
 
 const queueHandlers = <A>(
-  reader: QueueReader<A>,
+  find: (query: Query) => Effect.Effect<Found<A>, StoreError>,
   summarize: (record: A) => Effect.Effect<Summary, StoreError>,
   story: ById<Story | undefined>,
   actions: Record<Action, ById<boolean>>
@@ -41,8 +42,8 @@ const queueHandlers = <A>(
       if (isDone) return after
       return yield* Effect.fail(problem("conflict", `There is nothing to ${action}: it is ${after.summary.status}`))
     })
-  const list = ({ urlParams: { limit = 50, ...filter } }: { readonly urlParams: Partial<ListFilter> }) =>
-    reader.list({ ...filter, limit }).pipe(
+  const list = ({ urlParams: { limit = 50, ...filter } }: { readonly urlParams: Partial<Query> }) =>
+    find({ ...filter, limit }).pipe(
       Effect.flatMap(({ items, next }) => Effect.map(Effect.forEach(items, summarize), (items) => ({ items, next }))),
       orUnavailable
     )
@@ -52,7 +53,7 @@ const queueHandlers = <A>(
 const outbox = HttpApiBuilder.group(GatewayApi, "outbox", (routes) =>
   Effect.zipWith(State, Send, (state, send) => {
     const { list, show, retry, cancel } = queueHandlers(
-      state.outbox,
+      (query) => findIntents(state, query),
       (intent) => Effect.succeed(intentSummary(intent)),
       (id) => intentStory(state, id),
       send
@@ -62,12 +63,12 @@ const outbox = HttpApiBuilder.group(GatewayApi, "outbox", (routes) =>
 )
 
 const inbox = HttpApiBuilder.group(GatewayApi, "inbox", (routes) =>
-  Effect.zipWith(State, Receive, (state, receive) => {
+  Effect.map(Effect.all([State, Receive, Send]), ([state, receive, send]) => {
     const { list, show, retry, cancel } = queueHandlers(
-      state.inbox,
+      (query) => findRecords(state, query),
       (record) => recordSummaryWithDelivery(state, record),
       (id) => recordStory(state, id),
-      receive
+      { cancel: receive.cancel, retry: retryQuestion(state, receive, send) }
     )
     return routes.handle("list", list).handle("show", show).handle("retry", retry).handle("cancel", cancel)
   })

@@ -1,140 +1,124 @@
-/** Answers "where did that message go?" from what is stored. */
-
+/** Answers "where did that message go?" from the timelines of a record and of its answers. */
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import type { DeliveryFailure, StoreError } from "../../schema/Failure.js"
-import { textWithForwards } from "../../schema/Forward.js"
-import { answerId, type InboxRecord, isCancellable, isFollowUp, isUnfinished, requeued } from "../../schema/Inbox.js"
-import { type DurableSendIntent as Intent, isOpen, isSettled } from "../../schema/Intent.js"
-import type { ChannelMessage, MessageRelation } from "../../schema/Message.js"
-import * as Transitions from "../../schema/Transitions.js"
+import type { StoreError } from "../../schema/Failure.js"
+import { answerId, type InboxRecord, isFollowUp } from "../../schema/Inbox.js"
+import { type DurableSendIntent as Intent, isSettled } from "../../schema/Intent.js"
+import { intentTimeline } from "../../schema/IntentTimeline.js"
+import { recordTimeline } from "../../schema/RecordTimeline.js"
+import { type TimelineEntry, timelineOf } from "../../schema/Timeline.js"
 import { usageText } from "../../schema/Usage.js"
 import type { StateService } from "../../services/State.js"
+import { failureInWords, reasonInWords } from "./Reasons.js"
+import { intentSummary, recordSummary } from "./Summaries.js"
 import type { Story, Summary, TimelineStep } from "./Views.js"
 
-const excerpt = ({ attachments = [], ...message }: ChannelMessage) =>
-  (textWithForwards(message) || attachments.map(({ name, kind }) => name ?? kind).join(", ")).slice(0, 200)
+const outcomes = new Map([
+  ["answered", "Answer stored"],
+  ["silent", "Ended with no answer"],
+  ["cancelled", "Cancelled"],
+  ["refused", "Refused"],
+  ["failed", "Failed"]
+])
 
-const causeOf = (relation: MessageRelation | undefined) =>
-  relation?.kind === "system" ? relation.reason : relation?.kind
-
-const explain = ({ kind, message }: DeliveryFailure) => `${kind}: ${message}`
-
-const summarize = (
-  { id, channel, message, status, createdAt }: InboxRecord | Intent,
-  canRetry: boolean,
-  canCancel: boolean
-): Summary => ({
-  id,
-  channel,
-  chat: message.target.label ?? message.target.id,
-  status,
-  text: excerpt(message),
-  createdAt,
-  actions: (["retry", "cancel"] as const).filter((action) => (action === "retry" ? canRetry : canCancel))
+const stopped = (step: string, { code, text }: TimelineEntry, isTrouble: boolean) => ({
+  step: code === "in_doubt" ? `${step}, but may have been delivered` : step,
+  detail: text && `some of it had arrived: platform id ${text}`,
+  isTrouble: isTrouble || code === "in_doubt"
 })
 
-export const recordSummary = (record: InboxRecord): Summary => ({
-  ...summarize(record, requeued(record) !== undefined, isCancellable(record)),
-  from: record.message.sender?.name ?? record.message.sender?.id ?? causeOf(record.answerAs),
-  // A follow-up has the address of the message before it, though that message's sender has said nothing new.
-  ...(isFollowUp(record) && { from: "agent", text: "(a follow-up by the agent)" }),
-  problem: record.reason
-})
-
-export const intentSummary = (intent: Intent): Summary => ({
-  ...summarize(
-    intent,
-    intent.status === "failed" || Transitions.retried(intent, 0) !== undefined,
-    Transitions.cancelled(intent, 0) !== undefined
-  ),
-  from: causeOf(intent.message.relation),
-  problem: intent.failure && intent.status !== "sent" ? explain(intent.failure) : undefined
-})
-
-/** A question is `answered` once its answer is stored, so its line also says if that answer is not getting out. */
-export const recordSummaryWithDelivery = (
-  state: StateService,
-  record: InboxRecord
-): Effect.Effect<Summary, StoreError> =>
-  record.status === "answered" && record.intentId !== undefined
-    ? Effect.map(state.outbox.get(record.intentId), (answer) => {
-        const problem = answer && intentSummary(answer).problem
-        return { ...recordSummary(record), problem: problem && `the answer is not delivered (${problem})` }
-      })
-    : Effect.succeed(recordSummary(record))
-
-type Steps = ReadonlyArray<TimelineStep | false | undefined>
-
-const outcomes: Readonly<Record<string, string>> = {
-  answered: "Answer stored",
-  silent: "Ended with no answer",
-  cancelled: "Cancelled",
-  refused: "Refused",
-  failed: "Failed"
-}
-
-const recordSteps = (record: InboxRecord): Steps => {
-  const { message, status, attempt, retries, startedAt, nextAttemptAt, reason } = record
-  const runs = [attempt > 1 && `run ${attempt}`, retries && `retry ${retries}`].filter(Boolean).join(", ")
-  return [
-    isFollowUp(record)
-      ? { at: record.createdAt, step: "Follow-up", detail: `the agent has more to say after message ${message.id}` }
-      : { at: record.createdAt, step: "Received", detail: `${record.channel}, message ${message.id}` },
-    attempt > 0 && startedAt !== undefined && { at: startedAt, step: "Turn started", detail: runs || undefined },
-    record.usage && { at: record.updatedAt, step: "Used", detail: usageText(record.usage) },
-    nextAttemptAt !== undefined &&
-      status === "pending" && { at: nextAttemptAt, step: "Next run due", detail: reason, isTrouble: true },
-    !isUnfinished(record) && {
-      at: record.updatedAt,
-      step: outcomes[status] ?? status,
-      detail: record.paused ? "the conversation is paused" : reason,
-      isTrouble: status === "failed" || status === "refused"
+const inWords = (entry: TimelineEntry, { channel, message }: InboxRecord | Intent): Omit<TimelineStep, "at"> => {
+  const { code = "", text, count = 1, usage = {} } = entry
+  switch (entry.kind) {
+    case "received":
+      return { step: "Received", detail: `${channel}, message ${message.id}` }
+    case "started":
+      return { step: "Turn started", detail: count > 1 ? `run ${count}` : undefined }
+    case "interrupted":
+      return { step: "Found interrupted", detail: "the gateway had stopped during the run", isTrouble: true }
+    case "taken_up":
+      return { step: "Taken up after a restart", detail: "the gateway had stopped during the run" }
+    case "postponed":
+      return { step: "Put back in its queue", detail: text ?? "to join a newer message", isTrouble: text !== undefined }
+    case "retried":
+      return { step: "Retried by an operator", detail: count > 1 ? `retry ${count}` : undefined }
+    case "used":
+      return { step: "Used", detail: usageText(usage) }
+    case "ended": {
+      const isTrouble = code === "failed" || code === "refused"
+      return { step: outcomes.get(code) ?? code, detail: reasonInWords(text), isTrouble }
     }
-  ]
-}
-
-const intentSteps = (intent: Intent): Steps => {
-  const { status, liveState, receipt, partialReceipt, history = [], nextAttemptAt, updatedAt } = intent
-  const ids = (receipt ?? partialReceipt)?.platformMessageIds.join(", ")
-  const detail = ids ? `platform id ${ids}` : undefined
-  const parts = intent.batch?.units.length ?? 0
-  return [
-    liveState?.visibleSince !== undefined && { at: liveState.visibleSince, step: "Preview shown" },
-    !isOpen(intent) && { at: intent.queuedAt, step: "Queued", detail: parts > 1 ? `${parts} parts` : undefined },
-    ...history.map((failure) => ({
-      at: failure.at,
-      step: "Attempt failed",
-      detail: explain(failure),
-      isTrouble: true
-    })),
-    !receipt && partialReceipt && { at: partialReceipt.sentAt, step: "Sent in part", detail },
-    receipt && { at: receipt.sentAt, step: "Sent", detail },
-    !isSettled(intent) && nextAttemptAt !== undefined && { at: nextAttemptAt, step: "Next attempt due" },
-    isSettled(intent) &&
-      status !== "sent" && {
-        at: updatedAt,
-        step: intent.parked ? "Parked, and may have been sent" : status === "failed" ? "Not sent" : "Send cancelled",
-        detail: history.length === 0 && intent.failure ? explain(intent.failure) : undefined,
-        isTrouble: status !== "cancelled"
+    case "preview_shown":
+      return { step: "Preview shown" }
+    case "preview_withdrawn":
+      return { step: "Preview withdrawn" }
+    case "queued":
+      return { step: "Queued", detail: count > 1 ? `${count} parts` : undefined }
+    case "queued_again":
+      return { step: "Queued again" }
+    case "attempt_failed":
+      return {
+        step: code === "expired" ? "Expired" : "Attempt failed",
+        detail: failureInWords(code, text),
+        isTrouble: true
       }
-  ]
+    case "cancel_requested":
+      return { step: "Cancel requested" }
+    case "sent":
+      return { step: "Sent", detail: text && `platform id ${text}` }
+    case "not_sent":
+      return stopped(code === "in_doubt" ? "Given up" : "Not sent", entry, true)
+    case "parked":
+      return stopped("Parked", { ...entry, code: "in_doubt" }, true)
+    case "send_cancelled":
+      return stopped("Send cancelled", entry, false)
+    case "omitted":
+      return { step: `${count} more steps`, detail: "only the first and the latest are kept" }
+  }
 }
 
-const storyOf = (summary: Summary, record: InboxRecord | undefined, intent: Intent | undefined): Story => ({
-  summary,
-  record,
-  intent,
-  timeline: [...(record ? recordSteps(record) : []), ...(intent ? intentSteps(intent) : [])]
-    .flatMap((step) => step || [])
-    .sort((a, b) => a.at - b.at)
-})
+const recordSteps = (record: InboxRecord): ReadonlyArray<TimelineStep> => [
+  ...timelineOf(recordTimeline, record).map((entry) =>
+    entry.kind === "received" && isFollowUp(record)
+      ? { at: entry.at, step: "Follow-up", detail: `the agent has more to say after message ${record.message.id}` }
+      : { at: entry.at, ...inWords(entry, record) }
+  ),
+  ...(record.nextAttemptAt === undefined ? [] : [{ at: record.nextAttemptAt, step: "Next run due", isExpected: true }])
+]
+
+const intentSteps = (intent: Intent): ReadonlyArray<TimelineStep> => {
+  const steps = timelineOf(intentTimeline, intent).map((entry) => ({ at: entry.at, ...inWords(entry, intent) }))
+  if (isSettled(intent) || intent.nextAttemptAt === undefined) return steps
+  const detail = intent.unit > 0 ? `for part ${intent.unit + 1}` : undefined
+  return [...steps, { at: intent.nextAttemptAt, step: "Next attempt due", detail, isExpected: true }]
+}
+
+/** Each of an operator's retries has an answer of its own. This many of the earlier ones are shown. */
+const earlierAnswers = 10
+
+const earlierAnswersOf = (state: StateService, record: InboxRecord | undefined) => {
+  if (!record?.retries) return Effect.succeed([])
+  const retries = Arr.range(Math.max(0, record.retries - earlierAnswers), record.retries - 1)
+  return Effect.map(
+    Effect.forEach(retries, (count) => state.outbox.get(answerId({ ...record, retries: count || undefined }))),
+    (found) => found.flatMap((intent) => intent ?? [])
+  )
+}
+
+const storyOf = (state: StateService, summary: Summary, record: InboxRecord | undefined, intent: Intent | undefined) =>
+  Effect.map(earlierAnswersOf(state, record), (earlier): Story => {
+    const intents = [...earlier.filter(({ id }) => id !== intent?.id), ...(intent ? [intent] : [])]
+    const steps = [...(record ? recordSteps(record) : []), ...intents.flatMap(intentSteps)]
+    return { summary, record, intent, timeline: steps.sort((a, b) => a.at - b.at) }
+  })
 
 /** A question, with its answer. Undefined if no record has this id. */
 export const recordStory = (state: StateService, id: string): Effect.Effect<Story | undefined, StoreError> =>
   Effect.gen(function* () {
     const record = yield* state.inbox.get(id)
     if (record === undefined) return undefined
-    return storyOf(recordSummary(record), record, yield* state.outbox.get(record.intentId ?? answerId(record)))
+    const answer = yield* state.outbox.get(record.intentId ?? answerId(record))
+    return yield* storyOf(state, recordSummary(record, answer), record, answer)
   })
 
 /** An outbound message, with the question that it answers. Undefined if no intent has this id. */
@@ -143,5 +127,5 @@ export const intentStory = (state: StateService, id: string): Effect.Effect<Stor
     const intent = yield* state.outbox.get(id)
     if (intent === undefined) return undefined
     const record = intent.turnId === undefined ? undefined : yield* state.inbox.get(intent.turnId)
-    return storyOf(intentSummary(intent), record, intent)
+    return yield* storyOf(state, intentSummary(intent), record, intent)
   })

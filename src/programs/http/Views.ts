@@ -55,7 +55,7 @@ export type Summary = typeof Summary.Type
 export const SummaryPage = Schema.Struct({
   items: Schema.Array(Summary),
   /** Pass it as `before` for the next page. A page may be empty and still have one. */
-  next: Schema.optional(number)
+  next: Schema.optional(Schema.Union(number, Schema.String))
 }).annotations({ identifier: "SummaryPage" })
 export type SummaryPage = typeof SummaryPage.Type
 
@@ -63,7 +63,9 @@ export const TimelineStep = Schema.Struct({
   at: number,
   step: Schema.String,
   detail: text,
-  isTrouble: Schema.optional(Schema.Boolean)
+  isTrouble: Schema.optional(Schema.Boolean),
+  /** It has not happened yet. */
+  isExpected: Schema.optional(Schema.Boolean)
 })
 export type TimelineStep = typeof TimelineStep.Type
 

@@ -31,5 +31,12 @@ it("a mistyped option is refused rather than sent as text", () => {
 it("a group of commands lists them, each with what it does", () => {
   expect(arranged("--help")).toMatch(/\nsend +Send a message[^]*\noutbox +What the gateway has sent/)
   expect(arranged("outbox")).toMatch(/\npurge +Remove old[^]*postrider outbox <command> --help$/)
-  expect(arranged("-h", "outbox", "show")).toEqual(["outbox", "show", "--help"])
+  expect(arranged("-h", "outbox", "show")).toMatch(
+    /^Show one message.*\n\nUsage: postrider outbox show \[options\] <id>\n/
+  )
+  const help = arranged("send", "--help")
+  expect(help).toMatch(/\n<chat> +The platform's id for the chat\.\n/)
+  expect(help).toMatch(/\n--json +Print JSON, for scripts\.\n/)
+  expect(help).toMatch(/\n--kind <choice> +What the chat is.* One of direct, group, channel, thread\.\n/)
+  expect(help).not.toMatch(/\p{Cc}\[|user-defined/u)
 })

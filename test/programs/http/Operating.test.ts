@@ -1,4 +1,5 @@
-import { EchoAgent } from "postrider"
+import { Effect } from "effect"
+import { Agent, EchoAgent } from "postrider"
 import { expect, it } from "vitest"
 import { QaPlatform } from "../../../src/programs/testing/qa/QaPlatform.js"
 import { until } from "../../support/FakeServer.js"
@@ -16,20 +17,23 @@ it("a message's timeline goes from its receipt to its platform id, through a fai
   expect(failed).toMatchObject({
     text: "hello",
     actions: ["retry", "cancel"],
-    problem: expect.stringMatching(/^permission/)
+    problem: expect.stringMatching(/^Not allowed: /)
   })
   expect(await listed(call, "/api/inbox")).toMatchObject({
     status: "answered",
-    problem: expect.stringMatching(/^the answer is not delivered \(permission/)
+    actions: ["retry"],
+    problem: expect.stringMatching(/^the answer is not delivered \(Not allowed/)
   })
   expect((await call("/api/status")).body.channels[0].outbox).toEqual({ queued: 0, failed: 1, parked: 0 })
   expect(steps(await call(at("outbox", failed.id))).slice(-2)).toEqual(["Attempt failed", "Not sent"])
 
-  expect((await call(`${at("outbox", failed.id)}/retry`, {})).status).toBe(200)
+  const question = await listed(call, "/api/inbox?status=failed")
+  expect((await call(`${at("inbox", question.id)}/retry`, {})).status).toBe(200)
   await listed(call, "/api/outbox?status=sent")
   expect(texts()).toEqual(["hello"])
   const story = await call(at("inbox", (await listed(call, "/api/inbox")).id))
   expect(steps(story).slice(0, 3)).toEqual(["Received", "Turn started", "Answer stored"])
+  expect((await call("/api/inbox?status=failed")).body.items).toEqual([])
   expect(story.body.timeline.at(-1)).toMatchObject({ step: "Sent", detail: "platform id out-1" })
   expect((await call(`${at("outbox", failed.id)}/retry`, {})).status).toBe(409)
   expect((await call(`${at("outbox", "nothing")}/cancel`, {})).status).toBe(404)
@@ -46,6 +50,22 @@ it("lists are searched and paged, newest first", async () => {
   expect((await call("/api/outbox?limit=5000")).status).toBe(400)
 })
 
+it("a search matches what people wrote, in any case, in questions and answers alike", async () => {
+  const answers = { "Привет, мир": "Hello", two: "Мирно", three: "no", "МИР again": "мир", five: "a МИР" }
+  const { call, platform, texts } = await host({ agent: Agent.fromEffect(({ text }) => Effect.succeed(answers[text])) })
+  for (const [index, text] of Object.keys(answers).entries()) {
+    platform.inject(text)
+    await until(() => texts().length > index)
+  }
+  const found = async (search, limit = 50, before = "") => {
+    const { items, next } = (await call(`/api/inbox?search=${search}&limit=${limit}${before}`)).body
+    return [...items.map(({ text }) => text), ...(next ? await found(search, limit, `&before=${next}`) : [])]
+  }
+  for (const name of ["status", "message", "channel"]) expect(await found(name)).toEqual([])
+  expect([await found("привет"), await found("HELLO")]).toEqual([["Привет, мир"], ["Привет, мир"]])
+  for (const limit of [1, 3, 50]) expect(await found("мир", limit)).toEqual(["five", "МИР again", "two", "Привет, мир"])
+})
+
 it("an operator stops a running turn, and runs it again", async () => {
   const { call, platform } = await host({ agent: EchoAgent.layer({ delayMs: 600_000 }) })
   // The counters are the process's, and so hold what other tests have done.
@@ -56,6 +76,7 @@ it("an operator stops a running turn, and runs it again", async () => {
   const { id } = await listed(call, "/api/inbox?status=running")
   expect((await call(`${at("inbox", id)}/cancel`, {})).body.summary).toMatchObject({
     status: "cancelled",
+    problem: "an operator stopped it",
     actions: ["retry"]
   })
   await until(async () => (await turns("cancelled")) === cancelled + 1)

@@ -44,6 +44,11 @@ export const postgres: Dialect = {
   beginMigration: `${begin}; SELECT pg_advisory_xact_lock(${lockFamily}, 0)`,
   shareLock: "FOR SHARE",
   like: "ILIKE",
+  anyOf: (places) => {
+    const inRegex = (forms: ReadonlyArray<string>) =>
+      forms.length > 1 ? `(?:${forms.join("|")})` : forms.join("").replace(/[$()*+.?[\\\]^{|}]/, "\\$&")
+    return { operator: "~", pattern: places.map(inRegex).join("") }
+  },
   hasLateral: true,
   placeholders,
   // Only an error that the server sent has a severity.

@@ -36,6 +36,8 @@ export interface Dialect {
   readonly changes?: string
   /** `LIKE`, ignoring ASCII case. */
   readonly like: string
+  /** Finds a text in which each place may have one of several characters, whatever the database's locale is. */
+  readonly anyOf: (places: ReadonlyArray<ReadonlyArray<string>>) => { operator: string; pattern: string }
   /** A connection takes further statements before it has answered the first, and runs them in order. */
   readonly pipelines?: boolean
   /** It can run a subquery once for each row of a list. */

@@ -29,6 +29,21 @@ export const toRow = ([seq, data, body]: readonly [number | string, string, stri
   body
 })
 
+/** A character in each of its cases. Greek has a second small sigma, for the end of a word. */
+const casesOf = (character: string): ReadonlyArray<string> => {
+  const upper = character.toUpperCase()
+  const forms = [character, upper, character.toLowerCase(), upper.toLowerCase(), upper === "Σ" ? "ς" : character]
+  return [...new Set(forms)].filter((form) => Array.from(form).length === 1)
+}
+
+/** `LIKE` is the quickest way to find a text, but it can be trusted only with the case of ASCII letters. */
+const finding = (dialect: Dialect, search: string) => {
+  if (!/(?!\p{ASCII})\p{Cased}/u.test(search))
+    return { test: `${dialect.like} ? ESCAPE '!'`, pattern: `%${search.replace(/[!%_]/g, "!$&")}%` }
+  const { operator, pattern } = dialect.anyOf(Array.from(search, casesOf))
+  return { test: `${operator} ?`, pattern }
+}
+
 export const list: (
   query: Query,
   dialect: Dialect,
@@ -57,8 +72,8 @@ export const list: (
     parameters.push(value)
   }
   if (filter.search) {
-    const pattern = `%${filter.search.replace(/[!%_]/g, "!$&")}%`
-    clauses.push(`(data ${dialect.like} ? ESCAPE '!' OR ${bodyColumn(table)} ${dialect.like} ? ESCAPE '!')`)
+    const { test, pattern } = finding(dialect, filter.search)
+    clauses.push(`(data ${test} OR ${bodyColumn(table)} ${test})`)
     parameters.push(pattern, pattern)
   }
 

@@ -10,6 +10,11 @@ export const sqlite: Dialect = {
   beginMigration: "BEGIN IMMEDIATE",
   shareLock: "",
   like: "LIKE",
+  anyOf: (places) => {
+    const inGlob = (forms: ReadonlyArray<string>) =>
+      forms.length > 1 ? `[${forms.join("")}]` : forms.join("").replace(/[*?[]/, "[$&]")
+    return { operator: "GLOB", pattern: `*${places.map(inGlob).join("")}*` }
+  },
   placeholders: (text) => text,
   isRefusal: (error) => /^SQLITE_(ERROR|CONSTRAINT|MISMATCH|RANGE|TOOBIG|AUTH)/.test(codeOf(error))
 }

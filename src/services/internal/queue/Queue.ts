@@ -1,9 +1,13 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { isErased } from "../../../schema/Erasure.js"
 import { describe, StoreError } from "../../../schema/Failure.js"
 import { InboxRecord, inboxLane, isUnfinished } from "../../../schema/Inbox.js"
 import { DurableSendIntent, isOpen, isSettled } from "../../../schema/Intent.js"
+import { intentTimeline } from "../../../schema/IntentTimeline.js"
 import { conversationKey, segment } from "../../../schema/Keys.js"
+import { recordTimeline } from "../../../schema/RecordTimeline.js"
+import { type Timeline, timelineAfter } from "../../../schema/Timeline.js"
 import type { Count, ListFilter, Page, PutRecord, Row, Stage, StoreService, Table } from "../../Store.js"
 
 /** @internal */
@@ -26,6 +30,8 @@ export interface Queue<A extends QueueRecord> {
   readonly decode: (stored: unknown) => A
   readonly lane: (record: A) => string
   readonly stage: (record: A) => Stage
+  /** The timeline to store with a change, if it needs one. What is erased loses its timeline too. */
+  readonly timeline: (previous: A, next: A) => Timeline | undefined
 }
 
 /** @internal */
@@ -36,8 +42,15 @@ export const inboxQueue: Queue<InboxRecord> = {
   stage: (record) => {
     if (isUnfinished(record)) return "queued"
     return record.status === "failed" ? "failed" : "done"
-  }
+  },
+  timeline: (previous, next) => (isErased(next) ? undefined : timelineAfter(recordTimeline, previous, next))
 }
+
+/**
+ * Each open intent has a lane of its own, whose name has this in it.
+ * @internal
+ */
+export const openLaneMark = "/~open/"
 
 /** @internal */
 export const outboxQueue: Queue<DurableSendIntent> = {
@@ -45,13 +58,14 @@ export const outboxQueue: Queue<DurableSendIntent> = {
   decode: Schema.decodeUnknownSync(DurableSendIntent),
   lane: (intent) => {
     const conversation = conversationKey(intent.channel, intent.message.target)
-    return isOpen(intent) ? `${conversation}/~open/${segment(intent.id)}` : conversation
+    return isOpen(intent) ? `${conversation}${openLaneMark}${segment(intent.id)}` : conversation
   },
   stage: (intent) => {
     if (!isSettled(intent)) return "queued"
     if (intent._tag === "Parked") return "parked"
     return intent._tag === "Failed" ? "failed" : "done"
-  }
+  },
+  timeline: (previous, next) => (isErased(next) ? undefined : timelineAfter(intentTimeline, previous, next))
 }
 
 /**

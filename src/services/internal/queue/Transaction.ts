@@ -70,8 +70,11 @@ export class Transaction {
 
   /** Stores a record, which is new unless it has a revision. Returns it as it will be stored. */
   put<A extends QueueRecord, Next extends A>(queue: Queue<A>, record: Next, previous: A | undefined): Next {
-    const next = { ...record, revision: record.revision + 1, updatedAt: this.now }
-    this.#writes.push(encodeRecord<A>(queue, next, record.revision === 0 ? undefined : previous))
+    const stored = record.revision === 0 ? undefined : previous
+    const changed = { ...record, revision: record.revision + 1, updatedAt: this.now }
+    const timeline = stored && queue.timeline(stored, changed)
+    const next = timeline ? { ...changed, timeline } : changed
+    this.#writes.push(encodeRecord<A>(queue, next, stored))
     return next
   }
 

@@ -43,7 +43,7 @@ export const makeOperatorActions: Effect.Effect<OperatorActions, never, State | 
           const { turnId, sessionKey } = record
           const lane = turnId === undefined ? [] : yield* state.inbox.lane(sessionKey, 2 * limits.sessionBacklog)
           for (const each of [record, ...lane.filter((other) => other.turnId === turnId && other.id !== id)])
-            inbox.put(tx, finished(each, { status: "cancelled", reason: "cancel_command" }), each)
+            inbox.put(tx, finished(each, { status: "cancelled", reason: "operator" }), each)
           return true
         })
       )

@@ -47,7 +47,7 @@ export const listing: ReadonlyArray<Check> = [
     ])
   }),
 
-  check("a search takes its text literally, in any ASCII case", function* (store) {
+  check("a search takes its text literally, in any case", function* (store) {
     const texts = ["100% Sure", "100 sure", "a_b", "axb", 'say "hi!"', "C:\\dir", "why?"]
     yield* commit(
       store,
@@ -56,5 +56,16 @@ export const listing: ReadonlyArray<Check> = [
     const searches = ["0% s", "SURE", "a_b", '"hi!"', "c:\\d", "y?", "' OR 1=1", "a.b", "3"]
     const found = yield* Effect.forEach(searches, (search) => listed(store, { search }))
     same(found, ["0", "10", "2", "4", "5", "6", "", "", "3"])
+  }),
+
+  check("a search ignores the case of every alphabet", function* (store) {
+    const texts = ["Привет [мир]*?", "пока (мир)", "ÄPFEL.\\", "äpfelx"]
+    yield* commit(
+      store,
+      texts.map((body, index) => put(String(index), { body }))
+    )
+    const searches = ["привет", "МИР", "Т [МИР]*?", "м?р", "(МИР", "äpfel", "Äpfel.", "äpfel.\\"]
+    const found = yield* Effect.forEach(searches, (search) => listed(store, { search }))
+    same(found, ["0", "10", "0", "", "1", "32", "2", "2"])
   })
 ]
