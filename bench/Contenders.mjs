@@ -1,7 +1,16 @@
 // Each contender runs as a process of its own, in a fresh folder, against the same Bot API.
 import { execFileSync, spawn } from "node:child_process"
 import { once } from "node:events"
-import { chownSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import {
+  chownSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  writeFileSync
+} from "node:fs"
 import { connect, createServer } from "node:net"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
@@ -20,17 +29,34 @@ export const freePort = async () => {
   return port
 }
 
+const cpuMsOf = (pid) =>
+  readFileSync(`/proc/${pid}/stat`, "utf8")
+    .split(" ")
+    .slice(13, 15)
+    .reduce((sum, ticks) => sum + ticks * 10, 0)
+
+/** The keepers that the gateways in this folder have started. Each works in a folder inside it. */
+const keepersIn = (dir) =>
+  readdirSync("/proc")
+    .filter((pid) => {
+      try {
+        return readlinkSync(`/proc/${pid}/cwd`).startsWith(`${dir}/state.db.agents/`)
+      } catch {
+        return false
+      }
+    })
+    .filter((pid) => readFileSync(`/proc/${pid}/comm`, "utf8").startsWith("postrider-keep"))
+
+/** Give this as `acp`, and a contender runs that agent in place of its echo. */
+export const acpAgent = here("peers/acp-agent.mjs")
+
 const launch = (command, args, options, signal = "SIGKILL") => {
   const child = spawn(command, args, { stdio: process.env.BENCH_LOG ? "inherit" : "ignore", ...options })
   const closed = once(child, "close")
   return {
     kill: (how = signal) => (child.kill(how), closed),
     peakMb: () => Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))[1]) / 1024,
-    cpuMs: () =>
-      readFileSync(`/proc/${child.pid}/stat`, "utf8")
-        .split(" ")
-        .slice(13, 15)
-        .reduce((sum, ticks) => sum + ticks * 10, 0)
+    cpuMs: () => cpuMsOf(child.pid)
   }
 }
 
@@ -80,13 +106,13 @@ export const databases = {
   }
 }
 
-const postrider = ({ dir, apiRoot, delayMs, database, agent, channel, cluster, port = 0 }) => {
+const postrider = ({ dir, apiRoot, delayMs, database, acp, channel, cluster, port = 0 }) => {
   const bench = { type: "telegram", token, apiRoot, senderPolicy: "open", pacing: false, ...channel }
   const config = {
     state: database ?? "state.db",
     cluster,
     http: { port },
-    agent: agent ?? { type: "echo", delayMs },
+    agent: acp ? { type: "acp", command: process.execPath, args: [acp], cwd: "." } : { type: "echo", delayMs },
     channels: { bench }
   }
   writeFileSync(join(dir, "postrider.yaml"), JSON.stringify(config))
@@ -97,6 +123,10 @@ const peer = (file) => (options) => [here(`peers/${file}`), JSON.stringify({ ...
 
 export const contenders = {
   postrider: { args: postrider },
+  "postrider-no-previews": {
+    args: (options) => postrider({ ...options, channel: { streaming: "off", ...options.channel } })
+  },
+  bare: { args: peer("bare.mjs") },
   qwen: { args: peer("qwen.mjs") },
   "chat-sdk-redis": { args: peer("chat-sdk.mjs"), database: "redis" },
   "postrider-postgres": { args: postrider, database: "postgres" },
@@ -116,9 +146,11 @@ export const stage = async (name, options, run) => {
     return started.at(-1)
   }
   try {
-    return await run({ api, start, dir, database: database?.url })
+    const keepersCpuMs = () => keepersIn(dir).reduce((sum, pid) => sum + cpuMsOf(pid), 0)
+    return await run({ api, start, dir, keepersCpuMs, database: database?.url })
   } finally {
     for (const child of started) await child.kill(process.env.BENCH_NODE_OPTIONS ? "SIGTERM" : "SIGKILL")
+    for (const pid of keepersIn(dir)) process.kill(Number(pid), "SIGKILL")
     await database?.kill()
     api.stop()
     rmSync(dir, { recursive: true, force: true })

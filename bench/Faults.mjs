@@ -1,6 +1,8 @@
 // What each contender loses or repeats under 20 messages a second, each in its own chat.
+import { readFileSync } from "node:fs"
+import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
-import { stage } from "./Contenders.mjs"
+import { acpAgent, stage } from "./Contenders.mjs"
 import { closedLoop } from "./Turns.mjs"
 
 const seeded = (seed) => () => (seed = (seed * 48_271) % 2_147_483_647) / 2_147_483_647
@@ -44,6 +46,47 @@ export const crashes = (name) =>
       await sleep(1000 + random() * 1000)
       await child.kill()
       child = start()
+    }
+  })
+
+/** 200 turns, each with an approval that is given after half a second and a tool that takes one, under 20 SIGKILLs. */
+export const killsInTools = (name) =>
+  stage(name, { acp: acpAgent }, async ({ api, start, dir }) => {
+    const random = seeded(20_270_102)
+    let child = start()
+    await closedLoop(api, { turns: 1, chats: 1, tag: "ready" })
+    const posts = new Map(Array.from({ length: 200 }, (_, index) => [1000 + index, []]))
+    const isAnswer = (chat) => (text) => text.includes(`q${chat}z`)
+    const hear = (chat, text, isNew) => {
+      if (isNew && text.includes("/approve")) setTimeout(() => api.say(chat, "/approve"), 500)
+      // An edit counts only where it turns a preview into the answer.
+      if (isNew || !posts.get(chat)?.some(isAnswer(chat))) posts.get(chat)?.push(text)
+    }
+    api.sendDelayMs = 50
+    api.onPost = (chat, text) => hear(chat, text, true)
+    api.onEdit = (chat, text) => hear(chat, text, false)
+    const ask = async () => {
+      for (const chat of posts.keys()) await sleep(250, api.say(chat, `q${chat}z act`))
+    }
+    const kill = async () => {
+      for (let kills = 0; kills < 20; kills++) {
+        await sleep(2000 + random() * 1000)
+        await child.kill()
+        child = start()
+      }
+    }
+    await Promise.all([ask(), kill()])
+    const unanswered = () => [...posts].filter(([chat, texts]) => !texts.some(isAnswer(chat)))
+    for (let waited = 0; waited < 20 && unanswered().length > 0; waited++) await sleep(1000)
+    await sleep(3000)
+    const runs = readFileSync(join(dir, "tool-runs.txt"), { encoding: "utf8", flag: "a+" }).split("\n")
+    const repeats = [...posts].flatMap(([chat, texts]) => texts.filter(isAnswer(chat)).slice(1))
+    return {
+      lost: unanswered().length,
+      interrupted: [...posts.values()].filter((texts) => texts.some((text) => text.includes("interrupted"))).length,
+      toolsRunTwice: runs.length - new Set(runs).size,
+      markedRepeats: repeats.filter((text) => text.includes("repeat")).length,
+      unmarkedRepeats: repeats.filter((text) => !text.includes("repeat")).length
     }
   })
 

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { fileURLToPath } from "node:url"
 import { promisify } from "node:util"
 import Database from "better-sqlite3"
-import { bin, freePort, stage } from "./Contenders.mjs"
+import { acpAgent, bin, freePort, stage } from "./Contenders.mjs"
 import { closedLoop, median, throughput } from "./Turns.mjs"
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url))
@@ -142,12 +142,5 @@ export const wide = {
   "sessions opened and left idle": [10_000, (size) => seconds(size, { freshChats: true })],
   "messages at once in one chat": [100, burst],
   "50 inbound files, bytes each": [1_000_000, (size) => seconds(50, withFile(size))],
-  "turns through an ACP agent": [
-    1000,
-    (size) =>
-      seconds(size, {
-        chats: 50,
-        agent: { type: "acp", command: process.execPath, args: [here("peers/acp-echo.mjs")] }
-      })
-  ]
+  "turns through an ACP agent": [1000, (size) => seconds(size, { chats: 50, acp: acpAgent })]
 }

@@ -1,7 +1,10 @@
 // Whole turns through each contender's process: throughput, latency and start-up.
-import { stage } from "./Contenders.mjs"
+import { setTimeout as sleep } from "node:timers/promises"
+import { acpAgent, stage } from "./Contenders.mjs"
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1]
+
+const callsOf = ({ calls }) => Object.values({ ...calls, getUpdates: 0 }).reduce((sum, count) => sum + count)
 
 /** Each chat asks its next question when the last is answered. Resolves with the time that each answer took. */
 export const closedLoop = (api, { turns, chats, tag = "q", freshChats, question = (word) => [word] }) =>
@@ -14,7 +17,7 @@ export const closedLoop = (api, { turns, chats, tag = "q", freshChats, question 
       asked.set(chat, { word, at: performance.now() })
       api.say(chat, ...question(word))
     }
-    const stalled = setTimeout(() => reject(new Error(`Stalled after ${times.length} of ${turns} turns`)), 60_000)
+    const stalled = setTimeout(() => reject(new Error(`Stalled after ${times.length} of ${turns} turns`)), 120_000)
     api.onPost = api.onEdit = (chat, text) => {
       const open = asked.get(chat)
       if (!open || !text.includes(open.word)) return
@@ -38,6 +41,28 @@ export const throughput = (name, { turns = 20_000, chats = 500, freshChats, ques
     await closedLoop(api, { turns, chats, freshChats, question })
     const seconds = (performance.now() - began) / 1000
     return { perSecond: turns / seconds, cpuMicros: ((child.cpuMs() - cpu) * 1000) / turns, peakMb: child.peakMb() }
+  })
+
+/** The turn that people run: tools, and then an answer that is streamed. The CPU is that of all but the agent. */
+export const realTurn = (name, { length = 3000, chats = 100, rounds = 3 } = {}) =>
+  stage(name, { acp: acpAgent }, async ({ api, start, keepersCpuMs }) => {
+    const child = start()
+    const cpuMs = () => child.cpuMs() + keepersCpuMs()
+    const asking = (characters) => (word) => [`${word} write ${characters}`]
+    // A gateway runs for days, so the time in which Node compiles its code is left out.
+    await closedLoop(api, { turns: 10 * chats, chats, tag: "warm", question: asking(600) })
+    // The last answers are still being closed.
+    await sleep(500)
+    const [turns, cpu, kept, calls] = [rounds * chats, cpuMs(), keepersCpuMs(), callsOf(api)]
+    const times = await closedLoop(api, { turns, chats, question: asking(length) })
+    await sleep(500)
+    return {
+      cpuMs: (cpuMs() - cpu) / turns,
+      ofThatKeeperMs: (keepersCpuMs() - kept) / turns,
+      platformCalls: (callsOf(api) - calls) / turns,
+      seconds: median(times) / 1000,
+      peakMb: child.peakMb()
+    }
   })
 
 export const latency = (name) =>

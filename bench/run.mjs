@@ -1,10 +1,10 @@
 // npm run bench [-- <part>...]: the parts are the keys of `parts`. Run it on an idle Linux machine.
 import { cpus } from "node:os"
 import { turnCost } from "./Cluster.mjs"
-import { crashes, refusals } from "./Faults.mjs"
+import { crashes, killsInTools, refusals } from "./Faults.mjs"
 import { host, interfaces, million, restart, wide } from "./Scale.mjs"
 import { botCount, manyBots, othersWait } from "./Tenants.mjs"
-import { latency, median, startUp, throughput } from "./Turns.mjs"
+import { latency, median, realTurn, startUp, throughput } from "./Turns.mjs"
 
 const onSqlite = ["postrider", "qwen", "chat-sdk-redis"]
 
@@ -28,6 +28,22 @@ const compare = async (title, names, measure, rounds, key) => {
 }
 
 const parts = {
+  real: () =>
+    compare(
+      "A streamed agent turn, 100 at once",
+      ["qwen", "postrider", "postrider-no-previews", "chat-sdk-redis", "bare"],
+      realTurn,
+      1,
+      "cpuMs"
+    ),
+  long: () =>
+    compare(
+      "A streamed answer, by its characters",
+      [30_000, 3000],
+      (length) => realTurn("postrider", { length, rounds: 1 }),
+      1,
+      "cpuMs"
+    ),
   turns: () => compare("20,000 turns over 500 chats", onSqlite, throughput, 5, "perSecond"),
   latency: () => compare("One message at a time", onSqlite, latency, 3, "medianMs"),
   start: () => compare("Process start to first answer", onSqlite, startUp, 15, "firstAnswerMs"),
@@ -59,6 +75,7 @@ const parts = {
     for (const [title, [size, measure]] of Object.entries(wide)) await compare(title, [size, size * 10], measure, 1)
   },
   crashes: () => compare("Ten SIGKILLs under load", onSqlite, crashes, 1),
+  tools: () => compare("Twenty SIGKILLs among 200 turns with a tool and an approval", onSqlite, killsInTools, 1),
   refusals: () => compare("429s and 500s under load", onSqlite, refusals, 1)
 }
 

@@ -94,8 +94,8 @@ const find = (text: string, values: SortedValues, from: number, wanted: (sightin
   const seen = (sighting: Sighting) => {
     if (wanted(sighting)) found.push(sighting)
   }
-  for (let start = from; start < text.length; start++)
-    if (values.mayBeginAt(text, start) || text[start] === "&") follow(text, start, values, seen)
+  for (let start = values.nextStart(text, from); start !== -1; start = values.nextStart(text, start + 1))
+    follow(text, start, values, seen)
   return found
 }
 

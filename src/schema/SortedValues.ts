@@ -21,11 +21,25 @@ const boundary = (values: ReadonlyArray<string>, from: number, to: number, isBef
   return low
 }
 
+const anyOf = (characters: ReadonlyArray<string>) =>
+  `[${characters.map((each) => each.replace(/\W/, (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, "0")}`)).join("")}]`
+
+/**
+ * Rules out most of a text at once. No markup begins with a letter, a digit, or a space that one of those follows. So
+ * where that comes after a value's first letter, it has to be the value's second. An entity can stand for any character.
+ */
+const startsOf = (firsts: ReadonlyArray<string>, seconds: ReadonlyArray<string>) => {
+  const signs = firsts.filter((each) => /[^a-z\d]/i.test(each))
+  return new RegExp(`${anyOf(["&", ...signs])}|${anyOf(firsts)}(?:(?=${anyOf(seconds)})|(?! ?[a-zA-Z\\d]))`, "g")
+}
+
 /** A value that was added twice stays until it has been removed twice. */
 export class SortedValues {
   readonly #values: Array<string> = []
-  /** The first character of each value that was ever added. */
-  readonly #initials = new Set<number>()
+  /** The first and the second character of each value that was ever added. */
+  readonly #firsts = new Set<string>()
+  readonly #seconds = new Set<string>()
+  #starts: RegExp | undefined
 
   get all(): ReadonlyArray<string> {
     return this.#values
@@ -37,7 +51,9 @@ export class SortedValues {
 
   add(value: string): void {
     this.#values.splice(this.#placeOf(value), 0, value)
-    this.#initials.add(value.charCodeAt(0))
+    this.#firsts.add(value.charAt(0))
+    this.#seconds.add(value.charAt(1))
+    this.#starts = undefined
   }
 
   remove(value: string): void {
@@ -45,9 +61,11 @@ export class SortedValues {
     if (this.#values[place] === value) this.#values.splice(place, 1)
   }
 
-  /** False if no value begins with the character at this place of a text. It rules most places out at once. */
-  mayBeginAt(text: string, at: number): boolean {
-    return this.#initials.has(text.charCodeAt(at))
+  /** The next place from `from` on where a value may begin, as it is or behind markup. It is -1 if there is none. */
+  nextStart(text: string, from: number): number {
+    const starts = (this.#starts ??= startsOf([...this.#firsts], [...this.#seconds]))
+    starts.lastIndex = from
+    return starts.test(text) ? starts.lastIndex - 1 : -1
   }
 
   /** The shortest value of a branch. */

@@ -58,8 +58,9 @@ export class SecretSet {
   find(text: string): ReadonlyArray<Stretch> {
     if (this.#longest === 0) return []
     const found: Array<Stretch> = [...sightings(text, this.#shown)]
-    for (let start = 0; start <= text.length - shortest; start++) {
-      const length = this.#written.mayBeginAt(text, start) ? this.#written.longestAt(text, start) : 0
+    const written = this.#written
+    for (let start = written.nextStart(text, 0); start !== -1; start = written.nextStart(text, start + 1)) {
+      const length = written.longestAt(text, start)
       if (length > 0) found.push({ start, end: start + length })
     }
     return found

@@ -15,7 +15,14 @@ import { files, type Greeting, mostHeld, type Order, type Report, type Setup, tu
 import { startRelay } from "./ToolRelay.js"
 
 /** A model writes a few characters at a time. Passed on together, they wake the gateway far less often. */
-const chunksWaitMs = 50
+const chunksWaitMs = 100
+
+/** The keeper would wake as often. So after a read that had only such pieces it sleeps, while the pipe holds the next. */
+const napMs = 10
+const neverChanges = new Int32Array(new SharedArrayBuffer(4))
+
+/** A read of this much says that the agent writes faster than a nap would allow. */
+const busyReadLength = 32 * 1024
 
 const report = (socket: Socket | undefined, message: Report) => socket?.write(`${JSON.stringify(message)}\n`)
 
@@ -39,7 +46,7 @@ const keep = async (setup: Setup) => {
   const answered = new Set<number>()
   const notes = new Map<string, string>()
   const written = new Set<string>()
-  let [lines, sent, heldLength] = [0, 0, 0]
+  let [lines, sent, heldLength, readLength] = [0, 0, 0, 0]
   let gateway: Socket | undefined
   let unsent = ""
   let isUrgent = false
@@ -67,14 +74,18 @@ const keep = async (setup: Setup) => {
     onLine: (line) => {
       held.set(++lines, line)
       heldLength += line.length
+      readLength += line.length
       if (gateway === undefined) return noteIfActing(line)
       unsent += `${lines} ${line}\n`
       isUrgent ||= !line.includes('_chunk"')
     },
     onPause: () => {
+      const mayNap = !isUrgent && readLength > 0 && readLength < busyReadLength
+      readLength = 0
       if (isUrgent) flush()
       else flushTimer ??= setTimeout(flush, chunksWaitMs)
       if (heldLength > mostHeld) output.pause()
+      if (mayNap) Atomics.wait(neverChanges, 0, 0, napMs)
     }
   })
 
