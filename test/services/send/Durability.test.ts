@@ -138,6 +138,7 @@ describe("an answer", () => {
     { platform: { capabilities: narrow }, limits: { parts: 2 } },
     function* (qa) {
       yield* qa.inject(threeParts)
+      yield* qa.advance("5 seconds")
       expect(yield* inStage("failed")).toMatchObject([
         { message: { body: { text: threeParts } }, failure: { kind: "invalid_payload" } }
       ])
