@@ -84,12 +84,21 @@ const recordedSteps = (turn: TurnService, history: History, isCurrent: () => boo
 }
 
 /** Writes down what any agent is asked, and what it says. */
-export const recordedAgent = (agent: AgentService, history: History, process: Process): AgentService => ({
+export const recordedAgent = (
+  agent: AgentService,
+  history: History,
+  process: Process,
+  name?: string
+): AgentService => ({
   ...agent,
   prompt: (prompt, emit) =>
     Effect.suspend(() => {
       if (!process.isAlive) return Effect.interrupt
-      const run = history.add("run", { prompt, text: "", acted: false, approved: false, asked: [] }, process.life)
+      const run = history.add(
+        "run",
+        { prompt, agent: name, text: "", acted: false, approved: false, asked: [] },
+        process.life
+      )
       const isCurrent = process.watchLife()
       function recorded(event: AgentEvent): Effect.Effect<void>
       function recorded(request: PermissionRequest): Effect.Effect<"approved" | "denied">

@@ -120,6 +120,11 @@ const withChannelChanges = (dice: Dice, steps: ReadonlyArray<Step>): ReadonlyArr
     ? steps.flatMap((step) => (dice.chance(0.4) ? [step, { ...channelChange(dice), ...timing(dice) }] : [step]))
     : steps
 
+const withReroutes = (dice: Dice, steps: ReadonlyArray<Step>): ReadonlyArray<Step> =>
+  dice.chance(0.25)
+    ? steps.flatMap((step): Array<Step> => (dice.chance(0.4) ? [step, { do: "reroute", ...timing(dice) }] : [step]))
+    : steps
+
 /** The scenario of a seed. Most of its traffic is in one conversation, where things get in each other's way. */
 export const generate = (seed: number): Scenario => {
   const dice = new Dice(seed, 1)
@@ -159,7 +164,7 @@ export const generate = (seed: number): Scenario => {
     operatorRetries: dice.chance(0.5),
     goesOn: lasting.chance(0.7),
     hooks: dice.chance(0.2),
-    steps: withChannelChanges(new Dice(seed, 11), steps),
+    steps: withReroutes(new Dice(seed, 12), withChannelChanges(new Dice(seed, 11), steps)),
     faults: dice.some(0, 8, () => fault(dice, steps.length))
   }
 }

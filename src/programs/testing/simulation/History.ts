@@ -21,6 +21,8 @@ export interface CallFacts extends Omit<QaCall, "at"> {
 /** One run of the agent. */
 export interface RunFacts {
   readonly prompt: Prompt
+  /** The name of the agent, unless it is the default one. */
+  readonly agent: string | undefined
   text: string
   /** It was told that it may go ahead with a tool, outside any step. */
   acted: boolean
@@ -38,6 +40,7 @@ interface Kinds {
   cursor: { readonly events: number; readonly commit: number }
   acknowledged: { readonly events: number }
   admitted: { readonly messageId: string }
+  routed: { readonly messageId: string; readonly agent: string | undefined }
   call: CallFacts
   hook: { readonly name: "afterSendSuccess" | "afterCommit"; readonly intentId: string }
   run: RunFacts

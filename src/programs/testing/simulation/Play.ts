@@ -12,10 +12,12 @@ import * as RuntimeFlags from "effect/RuntimeFlags"
 import * as RuntimeFlagsPatch from "effect/RuntimeFlagsPatch"
 import { Access, type AccessService } from "../../../services/Access.js"
 import { Agent, type AgentService } from "../../../services/Agent.js"
+import { Agents } from "../../../services/Agents.js"
 import { type ChatCommand, Commands } from "../../../services/Commands.js"
 import { Http } from "../../../services/Http.js"
 import { Lifecycle } from "../../../services/Lifecycle.js"
 import { defaultLimits, Limits, sharedLimits } from "../../../services/Limits.js"
+import { Routes } from "../../../services/Routes.js"
 import { Send } from "../../../services/Send.js"
 import { makeState, State } from "../../../services/State.js"
 import type { StoreService } from "../../../services/Store.js"
@@ -24,7 +26,7 @@ import { recordedAgent, scriptedAgent } from "./Agents.js"
 import { History } from "./History.js"
 import { observed, recordingLogger } from "./Observers.js"
 import { Process } from "./Process.js"
-import { type Scenario, secret } from "./Scenario.js"
+import { type Scenario, secondAgent, secret } from "./Scenario.js"
 
 import { World } from "./World.js"
 
@@ -60,6 +62,12 @@ const recorded = (host: HostLayer, history: History, process: Process) =>
     })
   }).pipe(
     Layer.effectContext,
+    Layer.merge(
+      Agents.layer(
+        secondAgent,
+        Layer.fresh(Layer.function(Agent, Agent, (agent) => recordedAgent(agent, history, process, secondAgent)))
+      )
+    ),
     Layer.provide(sharedLimits),
     Layer.provideMerge(
       onGivenFoundation(host, "A simulation has its own channels, and takes its store in the state option.")
@@ -72,6 +80,7 @@ const start = Effect.fnUntraced(function* (world: World, process: Process, agent
   const lifecycle = Context.get(yield* Layer.build(Lifecycle.layer), Lifecycle)
   const lasting = Context.make(State, makeState(world.store.seenBy(process))).pipe(
     Context.add(Agent, agent),
+    Context.add(Routes, world.routes),
     Context.add(Http, { request: offline, stream: offline }),
     Context.add(Commands, [roll]),
     Context.add(Lifecycle, yield* observed(lifecycle, history, process)),

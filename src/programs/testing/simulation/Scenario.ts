@@ -7,6 +7,9 @@ import type { QaFault, QaOptions } from "../qa/QaPlatform.js"
 /** The channel's credential, which people, agents, hosts and errors all let slip. */
 export const secret = "s3cr3t-0f-the-b0t"
 
+/** The agent that a `reroute` leads to. It is the default one under another name. */
+export const secondAgent = "second"
+
 /** How long the platform's late calls may take to land, and so what its adapter declares. */
 export const settleMs = 3000
 
@@ -59,6 +62,8 @@ export type Action =
   | ChannelChange
   /** `withdraw` cancels whatever the host has under way. */
   | { readonly do: "redeliver" | "withdraw" }
+  /** From now on the channel's messages are routed to the other of two agents. */
+  | { readonly do: "reroute" }
   /** `stop` is an orderly shutdown. `pause` freezes the process, and `rewind` sets its wall clock back. */
   | { readonly do: "crash" | "stop" | "pause" | "rewind"; readonly ms: number }
   /** `cut_off` keeps one node of a cluster from the store. */

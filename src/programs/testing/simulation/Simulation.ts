@@ -13,6 +13,7 @@ import { acknowledgement, answers, closedByDefault, outcomes } from "./checks/In
 import { lasting } from "./checks/Lasting.js"
 import { inOnePlace } from "./checks/Nodes.js"
 import { intentFirst, ladder, orderAndAddress } from "./checks/Outbound.js"
+import { keepsItsAgent } from "./checks/Routing.js"
 import { visibleOnce } from "./checks/Screen.js"
 import { generate } from "./Generate.js"
 import { generateCluster } from "./GenerateCluster.js"
@@ -67,6 +68,7 @@ const checks: Readonly<Record<string, Check>> = {
   "10. Everything is bounded": bounds,
   "12. A restart costs no work": lasting,
   "12. A turn never runs in two places": inOnePlace,
+  "A message keeps the agent that it was routed to": keepsItsAgent,
   "The grammar of events": grammar
 }
 

@@ -5,6 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import { isUnfinished } from "../../../schema/Inbox.js"
 import { isSettled } from "../../../schema/Intent.js"
+import { type RoutesService, routesBy } from "../../../services/Routes.js"
 import { Send } from "../../../services/Send.js"
 import type { StoreService } from "../../../services/Store.js"
 import { FaultyCluster } from "./FaultyCluster.js"
@@ -13,7 +14,7 @@ import { FaultyStore } from "./FaultyStore.js"
 import { History } from "./History.js"
 import { post } from "./Host.js"
 import { Process } from "./Process.js"
-import type { Scenario, Step } from "./Scenario.js"
+import { type Scenario, type Step, secondAgent } from "./Scenario.js"
 import { makeTenancy, type Tenancy } from "./Tenancy.js"
 import { Timeline } from "./Timeline.js"
 
@@ -27,6 +28,7 @@ export class World {
   readonly tenancy: Tenancy
   readonly #hosts: Array<Fiber.RuntimeFiber<void>> = []
   #messagesRead = 0
+  #agent: string | undefined
 
   constructor(
     readonly scenario: Scenario,
@@ -43,6 +45,12 @@ export class World {
       if (scenario.goesOn) this.agreeToGoOn()
     })
   }
+
+  readonly routes: RoutesService = routesBy(({ id }) => {
+    const agent = this.#agent
+    this.history.add("routed", { messageId: id, agent })
+    return { agent }
+  })
 
   /** Presses "Yes" under each new message that asks whether to go on. */
   agreeToGoOn(): void {
@@ -109,6 +117,7 @@ export class World {
         const { id, target, text, mentioned, from } = step
         return platform.inject({ id, target, text, mentioned, sender: { id: from, isBot: from === "robot" } })
       }
+      if (step.do === "reroute") return (this.#agent = this.#agent ? undefined : secondAgent)
       if (!("ms" in step)) return platform.events.slice(-2).map((event) => platform.inject(event))
       if (step.do === "crash" || step.do === "stop") return process.end(step.do, step.ms)
       if (step.do === "pause") return (timeline.elapsed += step.ms)
