@@ -87,6 +87,15 @@ export const agentIn = (sessionKey: string): string | undefined => {
   return at === -1 ? undefined : sessionKey.slice(at + agentMark.length)
 }
 
+/** The start of the keys of the sessions that a person's direct chats share. */
+export const personsSessions = (person: string): string => `~people/${segment(person)}/`
+
+/** One person's ids, in the channels where they have one. */
+export type PersonsIds = ReadonlyArray<{ readonly channel: string; readonly id: string }>
+
+export const idsIn = ({ people }: Pick<RouteTable, "people">, person: string): PersonsIds =>
+  Object.entries((Object.hasOwn(people, person) && people[person]) || {}).map(([channel, id]) => ({ channel, id }))
+
 export interface Place {
   /** The key that the message would have with no route. */
   readonly sessionKey: string
@@ -100,6 +109,6 @@ export interface Place {
 export const sessionKeyOf = ({ agent, person }: Route, { target }: ChannelMessage, place: Place): string => {
   if (agent === undefined && place.hasOwnAgent) return withAgent(place.sessionKey, undefined)
   if (person !== undefined && !isRoomish(target))
-    return withAgent(`~people/${segment(person)}/${segment(place.namespace)}`, agent ?? defaultAgent)
+    return withAgent(personsSessions(person) + segment(place.namespace), agent ?? defaultAgent)
   return withAgent(place.sessionKey, agent === defaultAgent && !place.hasOwnAgent ? undefined : agent)
 }

@@ -6,22 +6,29 @@ import { DurableSendIntentV1 } from "./Intent.js"
 
 /** A whole channel has to be asked for in so many words, so that an id which is missing cannot erase everybody. */
 export const Subject = Schema.Struct({
-  channel: Schema.NonEmptyString,
-  /** A sender's id on the platform. */
+  channel: Schema.optional(Schema.NonEmptyString),
+  /** A sender's id on the platform. With no `channel`, the name that `Routes` gives someone in all of their channels. */
   person: Schema.optional(PlatformId),
   /** A chat's id. All of its threads count. */
   chat: Schema.optional(PlatformId),
   all: Schema.optional(Schema.Literal(true))
 }).pipe(
-  Schema.filter(
-    ({ person, chat, all }) =>
-      [person, chat, all].filter((each) => each !== undefined).length === 1 || "Give just one of person, chat and all"
-  )
+  Schema.filter(({ channel, person, chat, all }) => {
+    if ([person, chat, all].filter((each) => each !== undefined).length !== 1)
+      return "Give just one of person, chat and all"
+    return (channel ?? person) !== undefined || "Give a channel too"
+  })
 )
 export type Subject = typeof Subject.Type
 
-/** A channel, with one of `person`, `chat` and `all: true`. An id may be a number. */
+/** A channel with one of `person`, `chat` and `all: true`, or else just a `person`'s name. An id may be a number. */
 export type SubjectInput = typeof Subject.Encoded
+
+/** The part of a subject that lies in one channel. `name` is there if the subject is someone who has one. */
+export interface ChannelSubject extends Subject {
+  readonly channel: string
+  readonly name?: string | undefined
+}
 
 const AgentSession = Schema.Struct({ channel: Schema.String, sessionId: Schema.String })
 

@@ -9,11 +9,14 @@ import { type Erased, type Exported, Subject, type SubjectInput } from "../schem
 import type { Agent } from "./Agent.js"
 import { sharedAgents } from "./Agents.js"
 import type { Channels } from "./Channels.js"
+import { sharedOr } from "./internal/Composition.js"
 import { engineLayer } from "./internal/Engine.js"
 import { makeErase } from "./internal/forgetting/Erase.js"
 import { exportData } from "./internal/forgetting/Export.js"
+import { byChannel } from "./internal/forgetting/People.js"
 import { Inbox } from "./internal/receive/Inbox.js"
 import { allPauses, makePausing } from "./internal/receive/Pausing.js"
+import { Routes } from "./Routes.js"
 import { State } from "./State.js"
 
 /** A `ConfigError` says that an argument is wrong. */
@@ -47,10 +50,15 @@ const decode = <A, I>(schema: Schema.Schema<A, I>, input: unknown) =>
 
 const make = Effect.gen(function* () {
   const state = yield* State
+  const routes = yield* Routes
   const erase = yield* makeErase
   const pausing = yield* makePausing
 
-  const subjectsIn = (given: Subjects) => Effect.forEach(Arr.ensure(given), (subject) => decode(Subject, subject))
+  const subjectsIn = (given: Subjects) =>
+    Effect.flatMap(
+      Effect.forEach(Arr.ensure(given), (subject) => decode(Subject, subject)),
+      (subjects) => byChannel(state, routes, subjects)
+    )
   const change = (name: keyof typeof pausing) => (given: ConversationInput) =>
     Effect.flatMap(decode(ConversationRef, given), (conversation) =>
       state.transact((tx) => pausing[name](tx, conversation))
@@ -70,7 +78,7 @@ export class Conversations extends Context.Tag("postrider/Conversations")<Conver
   static readonly layer: Layer.Layer<Conversations, ConfigError | StoreError, State | Channels | Agent> = Layer.effect(
     Conversations,
     make
-  ).pipe(Layer.provide(Inbox.layer), Layer.provide([engineLayer, sharedAgents]))
+  ).pipe(Layer.provide(Inbox.layer), Layer.provide([engineLayer, sharedAgents, sharedOr(Routes, Routes.layer)]))
 
   static readonly export = (subjects: Subjects): Result<Exported, Conversations> =>
     Effect.flatMap(Conversations, (conversations) => conversations.export(subjects))

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { ConfigError } from "../schema/Failure.js"
 import type { ChannelMessage } from "../schema/Message.js"
-import { type Route, RouteTable, routeBy } from "../schema/Route.js"
+import { idsIn, type PersonsIds, type Route, RouteTable, routeBy } from "../schema/Route.js"
 import { decodeSettings } from "../schema/Settings.js"
 import { ours } from "./internal/Ours.js"
 
@@ -13,13 +13,19 @@ export interface RoutesService {
    * treated like one of `Access`.
    */
   readonly routeOf: (message: ChannelMessage) => Effect.Effect<Route, unknown>
+  /** The ids of a `person`, for exporting and erasing. Without it, only those on their stored messages are found. */
+  readonly idsOf?: ((person: string) => Effect.Effect<PersonsIds, unknown>) | undefined
 }
 
 /**
  * Routes by a function of ours, which cannot fail or hang.
  * @internal
  */
-export const routesBy = (route: (message: ChannelMessage) => Route): RoutesService => ({
+export const routesBy = (
+  route: (message: ChannelMessage) => Route,
+  table: () => Pick<RouteTable, "people"> = () => ({ people: {} })
+): RoutesService => ({
+  idsOf: (person) => Effect.sync(() => idsIn(table(), person)),
   routeOf: ours<RoutesService["routeOf"]>((message) => Effect.succeed(route(message)))
 })
 
@@ -35,6 +41,6 @@ export class Routes extends Context.Tag("postrider/Routes")<Routes, RoutesServic
   static readonly layerTable = (table: typeof RouteTable.Encoded): Layer.Layer<Routes, ConfigError> =>
     Layer.effect(
       Routes,
-      Effect.map(decodeSettings(RouteTable, table, ""), (decoded) => routesBy(routeBy(decoded)))
+      Effect.map(decodeSettings(RouteTable, table, ""), (decoded) => routesBy(routeBy(decoded), () => decoded))
     )
 }

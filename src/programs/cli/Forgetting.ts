@@ -4,11 +4,14 @@ import * as Command from "@effect/cli/Command"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { oneLine } from "../../schema/Identity.js"
+import { idsIn } from "../../schema/Route.js"
 import { Erased, Subject } from "../../schema/Subject.js"
 import { Conversations } from "../../services/Conversations.js"
 import { exportData } from "../../services/internal/forgetting/Export.js"
+import { byChannel } from "../../services/internal/forgetting/People.js"
 import { Ownership } from "../../services/Ownership.js"
 import { State } from "../../services/State.js"
 import { answeringLayer } from "../gateway/Answering.js"
@@ -21,8 +24,8 @@ import { print, withProgress } from "./Output.js"
 
 const whose = {
   config,
-  channel: Args.text({ name: "channel" }),
-  person: optionalText("person", "A person, by their id on the platform."),
+  channel: Args.text({ name: "channel" }).pipe(Args.optional, Args.map(Option.getOrUndefined)),
+  person: optionalText("person", "A person, by their id on the platform. With no channel, by their name under people."),
   chat: optionalText("chat", "A chat, with all of its threads."),
   all: flag("all", "The whole channel.")
 }
@@ -30,13 +33,22 @@ const whose = {
 const subjectIn = ({ channel, person, chat, all }: Command.Command.ParseConfig<typeof whose>) =>
   Effect.mapError(
     Schema.decode(Subject)({ channel, person, chat, all: all || undefined }),
-    () => new CommandFailed({ message: "Give just one of --person, --chat and --all.", code: exitCodes.wrongUse })
+    () =>
+      new CommandFailed({
+        message: "Give a channel and just one of --person, --chat and --all, or else --person with a name.",
+        code: exitCodes.wrongUse
+      })
   )
 
 export const exportCommand = Command.make("export", { ...whose, json }, (options) =>
   Effect.gen(function* () {
     const subject = yield* subjectIn(options)
-    const exported = Effect.flatMap(State, (state) => exportData(state, [subject]))
+    // The people can be checked only against the channels, so a name takes the whole config.
+    const known = subject.channel === undefined ? yield* withConfig(options, Effect.succeed) : { people: {} }
+    const routes = { idsOf: (name: string) => Effect.succeed(idsIn(known, name)) }
+    const exported = Effect.flatMap(State, (state) =>
+      Effect.flatMap(byChannel(state, routes, [subject]), (parts) => exportData(state, parts))
+    )
     yield* Console.log(JSON.stringify(yield* withStore(options, exported), undefined, 2))
   })
 ).pipe(Command.withDescription("Print all that is stored of a person, a chat or a channel, as JSON."))
@@ -66,7 +78,7 @@ const eraseAnywhere = Effect.fnUntraced(function* (source: ConfigSource, subject
 })
 
 const narrate = ({ inbox, outbox, entries, agentSessions }: Erased) => {
-  if (inbox + outbox + entries === 0) return "Nothing was stored under that name."
+  if (inbox + outbox + entries === 0) return "Nothing was stored under that name or id."
   const kept = agentSessions.filter(({ deleted }) => !deleted)
   return [
     `Erased: ${inbox} from the inbox, ${outbox} from the outbox, and ${entries} other values.`,

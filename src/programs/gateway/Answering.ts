@@ -58,6 +58,7 @@ const make = Effect.fnUntraced(function* (first: LoadedConfig) {
   const context = yield* Effect.context<Layer.Layer.Context<ReturnType<typeof layerOf>>>()
   let running = new Map<string, Running>()
   let route = routeOf(first)
+  let { people } = first
 
   const start = Effect.fnUntraced(function* (config: LoadedConfig, name: string, agent: AgentConfig) {
     const settings = JSON.stringify([agent, agent.type === "acp" && config.messageTool])
@@ -81,6 +82,7 @@ const make = Effect.fnUntraced(function* (first: LoadedConfig) {
     for (const name of before.keys()) named.byName.delete(name)
     for (const [name, { service }] of next) named.byName.set(name, service)
     route = routeOf(config)
+    people = config.people
     running = next
     const changed = [...new Set([...before.keys(), ...next.keys()])].filter(
       (name) => before.get(name) !== next.get(name)
@@ -97,7 +99,10 @@ const make = Effect.fnUntraced(function* (first: LoadedConfig) {
     Context.add(Agent, (yield* start(first, defaultAgent, first.agent)).service),
     Context.add(
       Routes,
-      routesBy((message) => route(message))
+      routesBy(
+        (message) => route(message),
+        () => ({ people })
+      )
     )
   )
 })

@@ -35,7 +35,7 @@ it("a gateway on Postgres pauses and erases, and a dump then has none of the per
 })
 
 it("the command erases a SQLite store that a killed gateway has left", async () => {
-  const { telegram, run, running, dir } = await operator()
+  const { telegram, run, running, dir, json } = await operator({ people: { ada: { ops: 42 } } })
   const stored = () => readdirSync(dir).filter((name) => /^state\.db(-wal)?$/.test(name))
   const bytes = () =>
     stored()
@@ -46,6 +46,7 @@ it("the command erases a SQLite store that a killed gateway has left", async () 
   await until(() => telegram.texts(42).length === 1)
   await gateway.kill()
   expect(bytes()).toContain("zebra")
-  expect((await run(["erase", "ops", "--chat", "42"])).stdout).toContain("1 from the inbox, 1 from the outbox")
+  expect((await json("export", "--person", "ada")).inbox).toHaveLength(1)
+  expect((await run(["erase", "--person", "ada"])).stdout).toContain("1 from the inbox, 1 from the outbox")
   expect(bytes()).not.toContain("zebra")
 })

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect, Fiber, Layer, Logger } from "effect"
-import { Agent, AgentError, Channels, Conversations, Reminders, Send, SqliteState, State } from "postrider"
+import { Agent, AgentError, Channels, Conversations, Reminders, Routes, Send, SqliteState, State } from "postrider"
 import { QaPlatform, TestGateway } from "postrider/testing"
 import { keyspaceOwners } from "../../../src/schema/Keyspaces.js"
 import { newFile } from "../../layers/state/Sqlite.js"
@@ -146,6 +146,31 @@ scene(
       agentSessions: [{}]
     })
     expect(yield* dump).not.toContain("zebra")
+  }
+)
+
+const work = new QaPlatform()
+const team = { ...settings, memoryScope: { namespace: "team" } }
+const people = Routes.layerTable({ people: { ada: { qa: "ada", work: "U1", old: "A" } } })
+
+scene(
+  "a name stands for someone's ids in all of their channels, and an id for that channel alone",
+  { provide: [people], settings: team, channels: { work: work.channel(team) } },
+  function* (qa) {
+    const atWork = (id, text) => work.inject({ sender: { id }, target: { kind: "direct", id: `D${id}` }, text })
+    yield* Reminders.add({ channel: "old", target: room, sender: { id: "A" } }, { text: "zebra of old", in: "2 days" })
+    yield* sayIn(qa)({ sender: ada, target: hers, text: "zebra at home" })
+    atWork("U1", "zebra at work")
+    atWork("ada", "giraffe of a namesake")
+    yield* qa.settle
+    const exported = yield* Conversations.export({ person: "ada" })
+    expect([exported.inbox.length, exported.agentSessions.length]).toEqual([2, 1])
+
+    yield* Conversations.erase({ channel: "qa", person: "ada" })
+    expect(new Set((yield* dump).match(/zebra [a-z ]+/g))).toEqual(new Set(["zebra at work", "zebra of old"]))
+    yield* Conversations.erase({ person: "ada" })
+    expect(yield* dump).not.toContain("zebra")
+    expect(yield* dump).toContain("giraffe")
   }
 )
 

@@ -8,7 +8,7 @@ import { erasedIntent, erasedRecord, isErased } from "../../../schema/Erasure.js
 import type { StoreError } from "../../../schema/Failure.js"
 import { type InboxRecord, inboxLane, isUnfinished } from "../../../schema/Inbox.js"
 import { type DurableSendIntent, isSettled } from "../../../schema/Intent.js"
-import type { Erased, Subject } from "../../../schema/Subject.js"
+import type { ChannelSubject, Erased } from "../../../schema/Subject.js"
 import { Agent } from "../../Agent.js"
 import { Agents } from "../../Agents.js"
 import { Limits } from "../../Limits.js"
@@ -26,7 +26,7 @@ import { Reach, survey } from "./Reach.js"
 const pageSize = 100
 const lookEveryMs = 50
 
-export type Erase = (subjects: ReadonlyArray<Subject>) => Effect.Effect<Erased, StoreError>
+export type Erase = (subjects: ReadonlyArray<ChannelSubject>) => Effect.Effect<Erased, StoreError>
 
 export const makeErase: Effect.Effect<Erase, never, State | Inbox | Outbox | Timers | Agent> = Effect.gen(function* () {
   const state = yield* State
@@ -91,9 +91,8 @@ export const makeErase: Effect.Effect<Erase, never, State | Inbox | Outbox | Tim
       (record) => record && inbox.put(tx, { ...record, message: reach.unquoted(record.message) }, record)
     )
 
-  const eraseOne = Effect.fnUntraced(function* (subject: Subject): Effect.fn.Return<Erased, StoreError> {
-    const reach = new Reach(subject)
-    yield* stopWork(reach)
+  const eraseOne = Effect.fnUntraced(function* (reach: Reach): Effect.fn.Return<Erased, StoreError> {
+    const { subject } = reach
     const sessions = yield* agentSessionsOf(state, reach)
     const agentSessions = yield* Effect.forEach(
       sessions,
@@ -116,7 +115,10 @@ export const makeErase: Effect.Effect<Erase, never, State | Inbox | Outbox | Tim
   })
 
   const eraseAll: Erase = Effect.fnUntraced(function* (subjects) {
-    const all = yield* Effect.forEach(subjects, eraseOne)
+    // Subjects may share a session, whose turn must have stopped before either is erased.
+    const reaches = subjects.map((subject) => new Reach(subject))
+    yield* Effect.forEach(reaches, stopWork)
+    const all = yield* Effect.forEach(reaches, eraseOne)
     // This also takes the subjects' entries that had expired before, which no search finds.
     while ((yield* state.store.expire(now())) > 0) yield* Effect.yieldNow()
     yield* state.store.compact ?? Effect.void

@@ -5,7 +5,7 @@ import * as Struct from "effect/Struct"
 import type { StoreError } from "../../../schema/Failure.js"
 import type { InboxRecord } from "../../../schema/Inbox.js"
 import type { DurableSendIntent } from "../../../schema/Intent.js"
-import type { Exported, Subject } from "../../../schema/Subject.js"
+import type { ChannelSubject, Exported } from "../../../schema/Subject.js"
 import type { StateService } from "../../State.js"
 import { agentSessionsOf } from "./AgentSessions.js"
 import { findEntries } from "./EntryRules.js"
@@ -24,7 +24,7 @@ const filesOf = Effect.fnUntraced(function* (state: StateService, { message }: D
 
 export const exportData: (
   state: StateService,
-  subjects: ReadonlyArray<Subject>
+  subjects: ReadonlyArray<ChannelSubject>
 ) => Effect.Effect<Exported, StoreError> = Effect.fnUntraced(function* (state, subjects) {
   const records = new Map<string, InboxRecord>()
   const intents = new Map<string, DurableSendIntent>()

@@ -7,8 +7,8 @@ import { type InboxRecord, isUnfinished } from "../../../schema/Inbox.js"
 import { type DurableSendIntent, isSettled } from "../../../schema/Intent.js"
 import { chatKey, homeOf, segment } from "../../../schema/Keys.js"
 import { type ChannelMessage, idsOf, isRoomish, replyToId } from "../../../schema/Message.js"
-import { withoutAgent } from "../../../schema/Route.js"
-import type { Subject } from "../../../schema/Subject.js"
+import { personsSessions, withoutAgent } from "../../../schema/Route.js"
+import type { ChannelSubject } from "../../../schema/Subject.js"
 import type { StateService } from "../../State.js"
 import { withFormerIds } from "../ChatMoves.js"
 import { forEachPage } from "../queue/Pages.js"
@@ -41,7 +41,7 @@ export class Reach {
   readonly #said = new Map<string, { readonly ids: Set<string>; readonly texts: Set<string> }>()
   readonly #names = new Set<string>()
 
-  constructor(readonly subject: Subject) {
+  constructor(readonly subject: ChannelSubject) {
     const { channel, person, chat } = subject
     this.channel = channel
     if (person !== undefined) this.people.add(person)
@@ -58,7 +58,8 @@ export class Reach {
 
   /** Whether a session's key shows that it is in one of the subject's chats, or is the person's own. */
   isOwnSession(key: string): boolean {
-    const { person } = this.subject
+    const { person, name } = this.subject
+    if (name !== undefined && key.startsWith(personsSessions(name))) return true
     const isPersonal =
       person !== undefined && isUnder(key, this.channel) && withoutAgent(key).endsWith(`/~${segment(person)}`)
     return isPersonal || this.hasKey(key, this.chats)
