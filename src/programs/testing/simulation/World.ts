@@ -115,7 +115,10 @@ export class World {
       history.add("note", { what: step.do === "say" ? `${step.from} says ${step.id}` : step.do })
       if (step.do === "say") {
         const { id, target, text, mentioned, from } = step
-        return platform.inject({ id, target, text, mentioned, sender: { id: from, isBot: from === "robot" } })
+        // The platform's clock is never set back, and gives no two messages the same time.
+        const timestamp = 1_800_000_000_000 + timeline.elapsed + platform.events.length
+        const sender = { id: from, isBot: from === "robot" }
+        return platform.inject({ id, target, text, mentioned, sender, timestamp })
       }
       if (step.do === "reroute") return (this.#agent = this.#agent ? undefined : secondAgent)
       if (!("ms" in step)) return platform.events.slice(-2).map((event) => platform.inject(event))

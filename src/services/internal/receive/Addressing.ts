@@ -54,6 +54,8 @@ export const makeAddress: Effect.Effect<Address, never, State | Timers> = Effect
     if (!mayFollowUp || turnsToAnother(message)) return false
     const asked = last ?? (yield* threadsQuestion(message))
     if (asked?.kind !== "message") return false
+    // A message that was passed over leaves no record, so it may be delivered again after a later one has asked.
+    if ((message.timestamp ?? Number.POSITIVE_INFINITY) < (asked.message.timestamp ?? 0)) return false
     return isUnfinished(asked) || (asked.status === "answered" && now() < asked.updatedAt + limits.threadFollowUpMs)
   })
 
