@@ -49,13 +49,18 @@ export const crashes = (name) =>
     }
   })
 
+const askers = Array.from({ length: 200 }, (_, index) => 1000 + index)
+
+/** In an open channel Postrider lets nobody approve their own request. */
+const closed = { senderPolicy: "allowlist", allowedUsers: [1, ...askers] }
+
 /** 200 turns, each with an approval that is given after half a second and a tool that takes one, under 20 SIGKILLs. */
 export const killsInTools = (name) =>
-  stage(name, { acp: acpAgent }, async ({ api, start, dir }) => {
+  stage(name, { acp: acpAgent, channel: closed }, async ({ api, start, dir }) => {
     const random = seeded(20_270_102)
     let child = start()
     await closedLoop(api, { turns: 1, chats: 1, tag: "ready" })
-    const posts = new Map(Array.from({ length: 200 }, (_, index) => [1000 + index, []]))
+    const posts = new Map(askers.map((chat) => [chat, []]))
     const isAnswer = (chat) => (text) => text.includes(`q${chat}z`)
     const hear = (chat, text, isNew) => {
       if (isNew && text.includes("/approve")) setTimeout(() => api.say(chat, "/approve"), 500)

@@ -50,7 +50,7 @@ export const realTurn = (name, { length = 3000, chats = 100, rounds = 3 } = {}) 
     const cpuMs = () => child.cpuMs() + keepersCpuMs()
     const asking = (characters) => (word) => [`${word} write ${characters}`]
     // A gateway runs for days, so the time in which Node compiles its code is left out.
-    await closedLoop(api, { turns: 10 * chats, chats, tag: "warm", question: asking(600) })
+    await closedLoop(api, { turns: 30 * chats, chats, tag: "warm", question: asking(480) })
     // The last answers are still being closed.
     await sleep(500)
     const [turns, cpu, kept, calls] = [rounds * chats, cpuMs(), keepersCpuMs(), callsOf(api)]

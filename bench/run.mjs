@@ -38,9 +38,9 @@ const parts = {
     ),
   long: () =>
     compare(
-      "A streamed answer, by its characters",
-      [30_000, 3000],
-      (length) => realTurn("postrider", { length, rounds: 1 }),
+      "A streamed answer with previews",
+      ["30000 characters", "3000 characters"],
+      (name) => realTurn("postrider", { length: Number.parseInt(name, 10), rounds: 1 }),
       1,
       "cpuMs"
     ),

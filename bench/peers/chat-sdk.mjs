@@ -19,7 +19,7 @@ chat.onDirectMessage(async (thread, message) => {
   if (prompt) {
     const pieces = new PassThrough({ objectMode: true })
     void prompt(thread.id, message.text, (piece) => pieces.write(piece)).then(() => pieces.end())
-    return void (await thread.post(pieces))
+    return thread.post(pieces)
   }
   if (delayMs > 0) await sleep(delayMs)
   await thread.post(message.text)

@@ -15,7 +15,7 @@ import { files, type Greeting, mostHeld, type Order, type Report, type Setup, tu
 import { startRelay } from "./ToolRelay.js"
 
 /** A model writes a few characters at a time. Passed on together, they wake the gateway far less often. */
-const chunksWaitMs = 100
+const chunksWaitMs = 200
 
 /** The keeper would wake as often. So after a read that had only such pieces it sleeps, while the pipe holds the next. */
 const napMs = 10
