@@ -20,12 +20,27 @@ const notesServer = fileURLToPath(new URL("../../support/notes-server.mjs", impo
 
 const noBackground = "no tool of its own is known to do that"
 
+const noDelete = "it has no `session/delete`, so the session is only closed"
+
 const conversation = ({ messages }) => messages.map(({ text }) => text).join("\n")
 
 export const scenarios: ReadonlyArray<Scenario> = [
   {
     title: "A first message, with only a key in `env`",
     run: async ({ chat }) => expect(await chat().ask("Hello", "Done, and hello.")).toEqual(["Done, and hello."])
+  },
+  {
+    title: "A person's session is deleted when they are erased",
+    except: { opencode: noDelete, qwen: noDelete, gemini: noDelete },
+    run: async ({ chat, site }) => {
+      const { ask, chatId } = chat()
+      await ask("I am a zebra", "Done.")
+      const { agentSessions } = await site.json("erase", "ops", "--person", String(chatId))
+      expect(agentSessions).toEqual([expect.objectContaining({ deleted: true })])
+      expect(await ask("Who am I?", (request) => `Done: ${conversation(request).includes("zebra")}`)).toEqual([
+        "Done: false"
+      ])
+    }
   },
   {
     title: "A task with several tools",
