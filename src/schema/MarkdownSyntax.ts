@@ -34,6 +34,12 @@ export const escapeMarkdown = (text: string, lineStart: boolean): string => {
   return escaped.replace(opensBlock, "\\$&").replace(opensList, "$1\\")
 }
 
+/** The same for Markdown that the gateway itself will read, which leaves the escapes in a path or a formula alone. */
+export const literalMarkdown = (text: string, lineStart: boolean): string =>
+  escapeMarkdown(text, lineStart).replace(/https?:\/\/[^\s\\]+|\\[^\p{L}\p{N}]|([\\$])/gu, (match, sign) =>
+    sign ? `\\${sign}` : match
+  )
+
 /** An inline code span. */
 export const markdownCode = (text: string): string => {
   const ticks = backticks(text, 1)

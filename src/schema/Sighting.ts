@@ -25,10 +25,13 @@ const linkEnd = String.raw`(?:\s+(?:${title}))?\s*\)`
 const linkTarget = new RegExp(String.raw`\(\s*(?!\s)(?:<(?:\\.|[^<>\\])*>|${address(32)})${linkEnd}`, "sy")
 /** A link with no label shows its address, and then only the rest of its target is hidden. */
 const afterAddress = new RegExp(linkEnd, "sy")
+/** What the renderer may take out, or may show: the label of a reference link, and a tag. */
+const labelOrTag = /(?<=\])\[[^[\]]{1,999}\]|<\/?(?:kbd|b|strong|i|em|code|details|summary)>/y
+const lineBreakTag = /<br ?\/?>/y
 const entity = /&#?\w{1,32};/y
 const markup = /^(?:[\\*_~`[\]<>!]|\p{Default_Ignorable_Code_Point})$/u
-/** An entity or a link's target that the end of the text has cut short. */
-const unfinished = /(?:&#?\w{0,32}|(?<=\])\(.{0,2048})$/sy
+/** An entity, a tag or a link's target that the end of the text has cut short. */
+const unfinished = /(?:&#?\w{0,32}|(?<=<)\/?[\w /]{0,8}|(?<=\])\(.{0,2048}|(?<=\]\[)[^\]]{0,999})$/sy
 
 const matchAt = (pattern: RegExp, text: string, at: number): string | undefined => {
   pattern.lastIndex = at
@@ -37,6 +40,8 @@ const matchAt = (pattern: RegExp, text: string, at: number): string | undefined 
 
 /** The character or entity at a place, and what it shows. All white space shows as a space. */
 const characterAt = (text: string, at: number): readonly [written: string, shown: string] => {
+  const lineBreak = text[at] === "<" ? matchAt(lineBreakTag, text, at) : undefined
+  if (lineBreak) return [lineBreak, " "]
   const name = text[at] === "&" ? matchAt(entity, text, at) : undefined
   const decoded = name && decodeHTMLStrict(name)
   const character = String.fromCodePoint(text.codePointAt(at) ?? 0)
@@ -56,13 +61,21 @@ const hiddenAt = (text: string, at: number, last: string | undefined): string | 
 const follow = (text: string, start: number, values: SortedValues, seen: (sighting: Sighting) => void): void => {
   const open: Array<readonly [Branch, end: number]> = [[values.root, start]]
   const goOn = (branch: Branch, end: number) => branch.from < branch.to && open.push([branch, end])
+  /** Once a stretch can be read in two ways, the readings meet again, and each place is then followed only once. */
+  let visited: Set<string> | undefined
   for (let next = open.pop(); next; next = open.pop()) {
     const [branch, end] = next
     const { from, to, depth: shown } = branch
+    if (visited && visited.size === visited.add(`${from} ${to} ${shown} ${end}`).size) continue
     if (values.isWhole(branch)) {
       seen({ start, end, shown, isWhole: true })
       goOn({ ...branch, from: from + 1 }, end)
       continue
+    }
+    const optional = shown > 0 && (text[end] === "[" || text[end] === "<") && matchAt(labelOrTag, text, end)
+    if (optional) {
+      visited ??= new Set()
+      goOn(branch, end + optional.length)
     }
     const target = shown > 0 && text[end - 1] === "]" ? matchAt(linkTarget, text, end) : undefined
     if (target) goOn(branch, end + target.length)

@@ -29,10 +29,14 @@ export interface MessageOriginAdapter<Raw> {
 export type TaskLifecycleHook = (event: ChannelTaskLifecycleEvent) => Effect.Effect<void, ChannelError>
 
 export interface Renderer {
-  /** The whole message, split into units that fit, each with room for `markRepeat`. They count from `firstIndex`, or 0. */
+  /**
+   * The whole message, split into units that fit, each with room for `markRepeat`. They count from `firstIndex`, or 0.
+   * A result of more than `most` units only shows that there are too many, and may be incomplete.
+   */
   readonly units: (
     message: ChannelMessage,
-    firstIndex?: number
+    firstIndex?: number,
+    most?: number
   ) => Effect.Effect<ReadonlyArray<RenderedMessageUnit>, ChannelError>
   /** The unit with a visible note that it may be a repeat. */
   readonly markRepeat: (unit: RenderedMessageUnit) => RenderedMessageUnit

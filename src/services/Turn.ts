@@ -14,7 +14,7 @@ import type { PlanStep, ToolCallEvent } from "../schema/Events.js"
 import type { ChannelError, StoreError } from "../schema/Failure.js"
 import type { HistoryEntry, HistoryOptions } from "../schema/History.js"
 import { oneLine } from "../schema/Identity.js"
-import { escapeMarkdown } from "../schema/MarkdownSyntax.js"
+import { literalMarkdown } from "../schema/MarkdownSyntax.js"
 import type { OutboundAttachment, OutboundMessage } from "../schema/Message.js"
 import type { QuestionOutcome } from "../schema/Question.js"
 import type { Usage } from "../schema/Usage.js"
@@ -132,7 +132,7 @@ function askText(title: string, schema?: Schema.Schema<unknown, string>) {
       const decoded = schema ? Schema.decodeEither(schema)(outcome.text) : Either.right(outcome.text)
       if (Either.isRight(decoded)) return Option.some(decoded.right)
       const [mistake] = ParseResult.ArrayFormatter.formatErrorSync(decoded.left)
-      detail = `That answer does not fit: ${escapeMarkdown(oneLine(mistake?.message ?? "").slice(0, 300), false)}`
+      detail = `That answer does not fit: ${literalMarkdown(oneLine(mistake?.message ?? "").slice(0, 300), false)}`
     }
     return Option.none()
   })

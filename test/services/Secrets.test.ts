@@ -25,6 +25,9 @@ describe("Markdown that would show a secret", () => {
     "[ghp_0123](https://example.com/a_(b) 'a ) title')456789abcdefXYZ",
     "ghp_![0123](<https://example.com/a b>)456789abcdefXYZ",
     '[](https://example.com/ghp_0123 "title")456789abcdefXYZ',
+    "[ghp_0123][1]456789abcdefXYZ\n\n[1]: https://example.com",
+    "ghp_<kbd>0123</kbd>456789abcdefXYZ",
+    "<details><summary>ghp_<b>0123</b>456789abcdefXYZ</summary>",
     "<https://example.com/ghp_0123>456789abcdefXYZ"
   ])("is redacted: %s", async (text) => {
     expect(await seen(text)).toContain(token)
@@ -51,6 +54,8 @@ describe("Markdown that would show a secret", () => {
     (text) => text.replace("_", "\\_"),
     (text) => `**${text}**`,
     (text) => `~~${text}~~`,
+    (text) => `<kbd>${text}</kbd>`,
+    (text) => `[${text}][label]`,
     (text) => `\`${text}\``,
     (text) => `\` ${text} \``,
     (text) => `[${text}](https://example.com/(a) "b")`
@@ -65,7 +70,7 @@ describe("Markdown that would show a secret", () => {
         const cut = place % text.length
         const [first, held] = scrubPiece(text.slice(0, cut))
         expect(first + scrubPiece(held + text.slice(cut)).join("")).toBe(scrub(text))
-        expect(scrub(text)).toMatch(/^It is \W*\[redacted\]/)
+        expect(scrub(text)).toMatch(/^It is (\W|kbd)*\[redacted\]/)
         expect(await seen(scrubPartial(text.slice(0, cut)))).not.toContain(token.slice(0, 4))
       }),
       { seed: 1, numRuns: 500 }

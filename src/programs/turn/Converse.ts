@@ -9,7 +9,7 @@ import type { AgentError, SendFailure, StoreError } from "../../schema/Failure.j
 import { textWithForwards } from "../../schema/Forward.js"
 import { addressOf, isFollowUp } from "../../schema/Inbox.js"
 import { conversationKey } from "../../schema/Keys.js"
-import { escapeMarkdown } from "../../schema/MarkdownSyntax.js"
+import { literalMarkdown } from "../../schema/MarkdownSyntax.js"
 import { TurnAnswer } from "../../services/internal/live/Answers.js"
 import { type LiveMessage, openTurnAnswer } from "../../services/internal/live/Open.js"
 import { isOurs } from "../../services/internal/Ours.js"
@@ -85,7 +85,7 @@ const promptAndListen = Effect.fnUntraced(function* (run: Run, sources: Sources,
 
 /** Answers with plain text of the gateway's own. */
 const say = (run: Run, text: string) =>
-  withAnswer(run, (answer) => answer.append(text.replace(/.+/g, (line) => escapeMarkdown(line, true))))
+  withAnswer(run, (answer) => answer.append(text.replace(/.+/g, (line) => literalMarkdown(line, true))))
 
 const nothingBeside = { instructions: undefined, earlier: [], remarks: [] }
 

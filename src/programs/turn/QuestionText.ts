@@ -4,7 +4,7 @@ import { withFenceClosed } from "../../schema/Blocks.js"
 import type { MessageCapabilities } from "../../schema/Capabilities.js"
 import { fence } from "../../schema/Fence.js"
 import { oneLine } from "../../schema/Identity.js"
-import { escapeMarkdown } from "../../schema/MarkdownSyntax.js"
+import { literalMarkdown } from "../../schema/MarkdownSyntax.js"
 import { type ChannelMessage, isRoomish, type MessageButton, type OutboundAttachment } from "../../schema/Message.js"
 import { type Asks, listMark } from "../../schema/Question.js"
 import { spellOut } from "../../schema/Unseen.js"
@@ -43,7 +43,7 @@ const approvalShown = (request: string, code: string, { attachments: files }: Me
 export const questionShown = (text: string, asks: Asks, code: string, capabilities: MessageCapabilities): Shown => {
   if (asks.kind === "approval") return approvalShown(text, code, capabilities)
   const options = asks.kind === "choice" ? asks.options : []
-  const list = options.map((label, index) => `${listMark(options, index)} ${escapeMarkdown(label, true)}`).join("\n")
+  const list = options.map((label, index) => `${listMark(options, index)} ${literalMarkdown(label, true)}`).join("\n")
   return { markdown: `${withFenceClosed(text)}\n\n${list}`.trimEnd() }
 }
 
@@ -60,7 +60,7 @@ export const buttonsFor = (asks: Asks, code: string): ReadonlyArray<MessageButto
 
 /** Tells an operator whose turn an approval from another chat belongs to. */
 export const askedIn = ({ sender, target }: ChannelMessage): string => {
-  const literal = (text: string) => escapeMarkdown(shortened(oneLine(text), 64), false)
+  const literal = (text: string) => literalMarkdown(shortened(oneLine(text), 64), false)
   const place = isRoomish(target) ? `in ${literal(target.label ?? target.id)}` : "in a direct chat"
   if (sender === undefined) return `From a scheduled or triggered turn ${place}.`
   return `For ${sender.name ? `${literal(sender.name)} (${literal(sender.id)})` : literal(sender.id)}, ${place}.`

@@ -134,11 +134,37 @@ describe("an answer", () => {
   })
 
   scene(
-    "that cannot be rendered is still stored",
+    "that would take too many parts comes as a file",
     { platform: { capabilities: narrow }, limits: { parts: 2 } },
     function* (qa) {
       yield* qa.inject(threeParts)
-      yield* qa.advance("5 seconds")
+      yield* qa.settle
+      expect(qa.platform.visible().flatMap(({ files }) => files)).toMatchObject([
+        { name: "answer.md", bytes: expect.toSatisfy((bytes) => Buffer.from(bytes).toString() === threeParts) }
+      ])
+      expect((yield* qa.events).at(-1)).toMatchObject({ type: "completed" })
+    }
+  )
+
+  scene(
+    "that is too long for a chat with no files begins, and says so",
+    { platform: { capabilities: { text: { maxLength: 400, chunking: false }, attachments: undefined } } },
+    function* (qa) {
+      yield* qa.inject("line\n".repeat(200))
+      yield* qa.settle
+      expect(yield* qa.visible()).toEqual([
+        expect.stringMatching(/^The answer is too long for this chat.*\n\n(line\n){9}line…$/),
+        "Could not send answer.md: this chat takes no uploads."
+      ])
+    }
+  )
+
+  scene(
+    "that cannot be rendered is still stored",
+    { platform: { capabilities: { text: { maxLength: 5 }, attachments: undefined } } },
+    function* (qa) {
+      yield* qa.inject(threeParts)
+      yield* qa.settle
       expect(yield* inStage("failed")).toMatchObject([
         { message: { body: { text: threeParts } }, failure: { kind: "invalid_payload" } }
       ])

@@ -251,7 +251,7 @@ describe("bad input", () => {
         [message("a", { target: { kind: "direct", id: "" } }), {}, "invalid_payload", "target.id"],
         [message(" \n"), {}, "invalid_payload", "empty"],
         [message("a".repeat(201)), {}, "invalid_payload", "the limit is 200"],
-        [message(threeParts), {}, "invalid_payload", "3 messages, and the limit is 2"],
+        [message(threeParts), {}, "invalid_payload", "more messages than the limit of 2"],
         [message("a", { attachments: [picture, picture] }), {}, "invalid_payload", "2 files, and the limit is 1"],
         [message("a", { attachments: [picture] }), {}, "invalid_payload", "a.png is over the limit of 2 bytes"],
         [message("a", { attachments: [{ kind: "file", url: "a.txt" }] }), {}, "invalid_payload", "attachments.0"],

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
-import { escapeMarkdown } from "../../../schema/MarkdownSyntax.js"
+import { literalMarkdown } from "../../../schema/MarkdownSyntax.js"
 import type { TurnService } from "../../../services/Turn.js"
 import { type Field, fieldsOf, type Values } from "./Form.js"
 import type { ElicitationParams, Form } from "./Incoming.js"
@@ -25,14 +25,14 @@ const refuse = (why: string): Effect.Effect<Filled> =>
 const askField = Effect.fnUntraced(function* (ask: Ask, field: Field, lead: string | undefined) {
   const title = paragraphs(lead, field.question.title)
   const [preset] = Object.values(field.defaults)
-  let detail = preset === undefined ? undefined : `If you skip this, it is ${escapeMarkdown(String(preset), false)}.`
+  let detail = preset === undefined ? undefined : `If you skip this, it is ${literalMarkdown(String(preset), false)}.`
   for (let asked = 0; asked < tries; asked++) {
     const outcome = yield* ask({ ...field.question, title, detail })
     if (outcome._tag === "Declined") return field.isRequired && preset === undefined ? "decline" : field.defaults
     if (outcome._tag !== "Chosen" && outcome._tag !== "Text") break
     const values = field.read(outcome)
     if (Either.isRight(values)) return values.right
-    detail = `That answer does not fit. ${escapeMarkdown(values.left, false)}`
+    detail = `That answer does not fit. ${literalMarkdown(values.left, false)}`
   }
   return "cancel"
 })

@@ -148,7 +148,7 @@ export class Answer {
     this.stop()
     return Effect.flatMap(this.#blockInFlight, () => {
       const message = this.content.rest()
-      return message ? this.services.composer.compose(message, this.options.open.id) : Effect.succeed(undefined)
+      return message ? this.services.composer.composeAnswer(message, this.options.open.id) : Effect.succeed(undefined)
     })
   }
 
@@ -239,7 +239,7 @@ export class Answer {
     const landed = Effect.unsafeMakeLatch()
     this.#blockInFlight = landed.await
     return Effect.gen(this, function* () {
-      const rendered = message && (yield* composer.compose(message, id))
+      const rendered = message && (yield* composer.composeAnswer(message, id))
       if ((rendered || isOnScreen) && !(yield* commitBlock(queue(rendered), this.#mode === "block"))) return
       markSent()
     }).pipe(Effect.ignore, Effect.ensuring(landed.open))

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import { withFenceClosed } from "../../../schema/Blocks.js"
 import type { PlanStep, ToolCallEvent } from "../../../schema/Events.js"
 import { oneLine } from "../../../schema/Identity.js"
-import { escapeMarkdown } from "../../../schema/MarkdownSyntax.js"
+import { literalMarkdown } from "../../../schema/MarkdownSyntax.js"
 
 const toolsShown = 6
 const stepsShown = 8
@@ -51,7 +51,7 @@ export class Status {
     // A preview cannot be empty, so until there is text the last tool stays.
     const tools = running.length > 0 || /\S/.test(text) ? running : this.#tools.slice(-1)
     return Effect.map(this.#lines(tools), (lines) => {
-      const status = lines.map((line) => escapeMarkdown(line, false)).join("\n")
+      const status = lines.map((line) => literalMarkdown(line, false)).join("\n")
       return status === "" ? text : `${withFenceClosed(text)}\n\n${status}`.trimStart()
     })
   }

@@ -4,7 +4,7 @@ import { declinedPrefix } from "../../../schema/Edits.js"
 import type { StoreError } from "../../../schema/Failure.js"
 import { answerId, type InboxRecord, isUnfinished, newRecord } from "../../../schema/Inbox.js"
 import { newIntent } from "../../../schema/Intent.js"
-import { escapeMarkdown } from "../../../schema/MarkdownSyntax.js"
+import { literalMarkdown } from "../../../schema/MarkdownSyntax.js"
 import type { ChannelMessage, MessageActor, MessageBody } from "../../../schema/Message.js"
 import { isAnswer, type Question, type QuestionOutcome, type SettleResult } from "../../../schema/Question.js"
 import { outcomeText } from "../../../schema/QuestionWords.js"
@@ -72,7 +72,7 @@ export const makeSettle: Effect.Effect<Settle, never, State | Inbox | Outbox> = 
       const { channel, accountId, target, relation, body: { text = "" } = {} } = posted.message
       const request = text.includes(prompt) ? text.slice(0, text.lastIndexOf(prompt)) : `${text}\n\n`
       const body: MessageBody = canEdit
-        ? { text: `${request}${escapeMarkdown(words, true)}.`, format: "markdown" }
+        ? { text: `${request}${literalMarkdown(words, true)}.`, format: "markdown" }
         : { text: `${words}: ${question.title}`, format: "plain" }
       const rendered = yield* compose({ channel, accountId, target, relation, body }, `${intentId}/outcome`)
       if (rendered === undefined) continue

@@ -25,6 +25,7 @@ import { retryWhileUnavailable } from "../queue/Retries.js"
 import type { TransactOptions } from "../queue/Transact.js"
 import type { Transaction } from "../queue/Transaction.js"
 import { Timers } from "../Timers.js"
+import { renderAnswer } from "./LongAnswer.js"
 import { refusal } from "./Outcome.js"
 import { hasContent, type Pass } from "./Prepare.js"
 import { type Rendered, render } from "./Render.js"
@@ -70,6 +71,8 @@ export type Saying<A> = Effect.Effect<A, StoreError | NotComposedYet>
 export interface Composer {
   /** The message as the intent `id`, ready to be stored. Undefined if the host has kept it from being sent. */
   readonly compose: (message: OutboundMessage, id: string) => Sent<Rendered | undefined>
+  /** The same for an answer, which goes as a file if it is too long for its chat. */
+  readonly composeAnswer: Composer["compose"]
   /** The same for a notice, which can be done without: if the host's code fails, that is logged and nothing is said. */
   readonly composeNotice: (message: OutboundMessage, id: string) => Effect.Effect<Rendered | undefined>
   /** The same for a preview, which is only to be shown. */
@@ -133,10 +136,15 @@ export const makeComposer: (send: Enqueue) => Effect.Effect<Composer, never, Sta
     const passHost = (...args: Parameters<Pass>) =>
       Effect.catchTag(passThrough(send, ...args), "cancelled", () => Effect.succeed(undefined))
 
-    const compose = (message: OutboundMessage, id: string, isPreview: boolean): Sent<Rendered | undefined> =>
+    const compose = (
+      message: OutboundMessage,
+      id: string,
+      isPreview: boolean,
+      toUnits = render
+    ): Sent<Rendered | undefined> =>
       Effect.flatMap(passHost(message, id, isPreview), (passed) => {
         const channel = passed && channels.lastKnown(passed.channel)
-        return channel ? retryWhileUnavailable(render(channel, passed, id, limits)) : Effect.succeed(undefined)
+        return channel ? retryWhileUnavailable(toUnits(channel, passed, id, limits)) : Effect.succeed(undefined)
       })
 
     const leftOut = (what: string) => (error: Error) =>
@@ -174,6 +182,7 @@ export const makeComposer: (send: Enqueue) => Effect.Effect<Composer, never, Sta
 
     return {
       compose: (message, id) => compose(message, id, false),
+      composeAnswer: (message, id) => compose(message, id, false, renderAnswer),
       composeNotice,
       composePreview: (message, id) => Effect.catchAll(compose(message, id, true), leftOut(`A preview of ${id}`)),
       filterText,

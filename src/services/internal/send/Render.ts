@@ -36,6 +36,8 @@ export const overLimit = ({ body, attachments = [] }: OutboundMessage, limits: L
   return large && `The file ${large.name ?? ""} is over the limit of ${limits.attachmentBytes} bytes`
 }
 
+export const tooManyParts = ({ parts }: LimitValues): string => `It would take more messages than the limit of ${parts}`
+
 type Units = Effect.Effect<ReadonlyArray<RenderedMessageUnit>, ChannelError>
 
 /** An adapter may read the store as it renders. If that fails, nothing is wrong with the message. */
@@ -44,7 +46,7 @@ export const renderBatch = (
   message: ChannelMessage,
   atomicity: BatchAtomicity,
   limits: LimitValues,
-  toUnits = (): Units => channel.adapter.render.units(message)
+  toUnits = (): Units => channel.adapter.render.units(message, 0, limits.parts)
 ): Effect.Effect<RenderedMessageBatch | ChannelError, StoreError> =>
   Effect.matchCauseEffect(Effect.suspend(toUnits), {
     onFailure: (cause) => {
@@ -54,8 +56,7 @@ export const renderBatch = (
     },
     onSuccess: (units): Effect.Effect<RenderedMessageBatch | ChannelError> => {
       if (units.length === 0) return Effect.succeed(invalid("The message is empty"))
-      if (units.length > limits.parts)
-        return Effect.succeed(invalid(`It would take ${units.length} messages, and the limit is ${limits.parts}`))
+      if (units.length > limits.parts) return Effect.succeed(invalid(tooManyParts(limits)))
       return Effect.succeed({ units, atomicity, idempotencyKey: message.id })
     }
   })
@@ -110,7 +111,7 @@ export const renderEach = (
     const units: Array<RenderedMessageUnit> = []
     for (const { body, attachments = [] } of contents) {
       const own = { body: body && scrubAll(body, channel.scrub), attachments: files.splice(0, attachments.length) }
-      units.push(...(yield* channel.adapter.render.units({ ...message, ...own }, units.length)))
+      units.push(...(yield* channel.adapter.render.units({ ...message, ...own }, units.length, limits.parts)))
     }
     return units
   })

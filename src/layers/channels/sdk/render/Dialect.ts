@@ -12,6 +12,8 @@ export interface Dialect {
   readonly strike?: Pair
   /** Those marks count only where CommonMark's rules on their neighbours allow. */
   readonly flanking?: boolean
+  /** For marks that count only at the edge of a word, and cannot be escaped: what goes between one and a word outside it. */
+  readonly spacer?: string
   /** Writes inline code. It gets raw text. */
   readonly code?: (text: string) => string
   /** Without it, a link is `label (address)`. */

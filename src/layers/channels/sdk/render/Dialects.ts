@@ -78,9 +78,10 @@ export const markdown = (options: MarkdownOptions = {}): Dialect =>
     ...(options.tables && { table: markdownTable })
   })
 
-const stars = (escape: (text: string) => string): Dialect =>
+const stars = (escape: (text: string) => string, spacer: string): Dialect =>
   makeDialect({
     escape,
+    spacer,
     bold: ["*", "*"],
     italic: ["_", "_"],
     strike: ["~", "~"],
@@ -89,14 +90,14 @@ const stars = (escape: (text: string) => string): Dialect =>
   })
 
 /** `*bold*`, `_italic_` and `~struck~`, with no links and no way to escape: WhatsApp. */
-export const starred: Dialect = stars((text) => text)
+export const starred: Dialect = stars((text) => text, "\u200a")
 
 /** `starred`, with `<address|label>` links: Google Chat. */
 export const starredWithLinks: Dialect = { ...starred, link: (url) => [`<${url}|`, ">"] }
 
 /** Slack's mrkdwn. Slack reads `<!channel>` even with formatting off, so the plain form is escaped too. */
 export const mrkdwn: Dialect = {
-  ...stars(escapeHtml),
+  ...stars(escapeHtml, "\u200b"),
   escapePlain: escapeHtml,
   link: (url) => [`<${escapeHtml(url)}|`, ">"]
 }

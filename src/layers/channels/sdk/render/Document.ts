@@ -35,6 +35,15 @@ export interface Block {
   readonly head?: ReadonlyArray<Span>
 }
 
+/** Some of a text's blocks. With `gap`, its first block is the rest of the last one before it, and that goes between them. */
+export interface Stretch {
+  readonly blocks: ReadonlyArray<Block>
+  readonly gap?: string | undefined
+}
+
+/** A line break inside a table's cell. */
+export const cellBreak = "\u2028"
+
 const none: ReadonlyArray<Mark> = []
 
 /** Text with no style. */
@@ -80,4 +89,14 @@ export const spellLinks = (spans: ReadonlyArray<Span>, spells: (url: string) => 
     const label = { text: span.text, marks: span.marks.filter((mark) => mark !== link) }
     return spans[index + 1]?.marks.includes(link) ? [label] : [label, unmarked(` (${link.url})`)]
   })
+}
+
+/** Some blocks, and then those of a stretch. */
+export const followedBy = (before: ReadonlyArray<Block>, { blocks, gap }: Stretch): ReadonlyArray<Block> => {
+  const [last, next] = [before.at(-1), blocks[0]]
+  if (last === undefined) return blocks
+  const isSame = next?.kind === last.kind && next.kind !== "table" && !next.marker
+  if (gap === undefined || !isSame) return before.concat(blocks)
+  const between = { text: gap, marks: last.kind === "code" ? [marks.code] : none }
+  return [...before.slice(0, -1), { ...last, spans: [...last.spans, between, ...next.spans] }, ...blocks.slice(1)]
 }

@@ -57,3 +57,13 @@ export const keepEmphasis = (line: string, delimiters: ReadonlyArray<Delimiter>)
   }
   return pieces.map(({ text }) => text).join("")
 }
+
+/** For a platform that reads a mark only at the edge of a word: the line with `gap` wherever one touches a word outside it. */
+export const standApart = (line: string, delimiters: ReadonlyArray<Delimiter>, gap: string): string => {
+  const places = delimiters.flatMap(({ at, text, opens }) => {
+    const place = opens ? at : at + text.length
+    const outside = opens ? line.slice(Math.max(0, at - 1), at) : line.slice(place, place + 1)
+    return /[\p{L}\p{N}\u3001-\u303f\uff00-\uffef]/u.test(outside) ? [place] : []
+  })
+  return [0, ...places].map((from, index) => line.slice(from, places[index])).join(gap)
+}

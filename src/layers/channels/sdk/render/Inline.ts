@@ -9,8 +9,11 @@ const isOperator = (before: Token | undefined, opener: Token, after: Token | und
   /[a-z\d]/i.test(before.content.slice(-1)) &&
   (opener.markup === "*" || (opener.markup === "**" && /^\d/.test(after?.content ?? "")))
 
-/** Flattens the parser's inline tokens. A style inside itself counts once, so a span has five marks at most. */
-export const spansOf = (all: ReadonlyArray<Token>): ReadonlyArray<Span> => {
+/**
+ * Flattens the parser's inline tokens. A style inside itself counts once, so a span has five marks at most. For a
+ * dialect that `cannotEscape`, a path or a formula in which the platform could find a style is made code.
+ */
+export const spansOf = (all: ReadonlyArray<Token>, cannotEscape: boolean): ReadonlyArray<Span> => {
   const spans: Array<Span> = []
   const outer: Array<ReadonlyArray<Mark>> = []
   const operators: Array<string> = []
@@ -56,6 +59,8 @@ export const spansOf = (all: ReadonlyArray<Token>): ReadonlyArray<Span> => {
       }
       case "code_inline":
         return add(token.content, [...active, marks.code])
+      case "verbatim":
+        return add(token.content, cannotEscape && /([*_~]).+\1/s.test(token.content) ? [...active, marks.code] : active)
       case "softbreak":
       case "hardbreak":
         return add("\n")

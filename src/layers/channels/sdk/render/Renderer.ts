@@ -33,31 +33,35 @@ const textUnit = (payload: UnitPayload, index: number): RenderedMessageUnit => (
 
 const refuse = (message: string): Units => Effect.fail(new ChannelError({ kind: "invalid_payload", message }))
 
+/** Where a platform has no limit, a longer text is split all the same, since one part is written without a pause. */
+const longestPart = 65_536
+
 /** The renderer for a platform. */
 export const makeRenderer = (capabilities: MessageCapabilities, render: MessageRenderAdapter): Renderer => {
   const { dialect = plain, closingLine, prepare } = render
-  const { maxLength = Number.POSITIVE_INFINITY, unit: lengthUnit = "utf16", chunking = true } = capabilities.text
+  const { unit: lengthUnit = "utf16", chunking = true } = capabilities.text
+  const { maxLength = chunking ? longestPart : Number.POSITIVE_INFINITY } = capabilities.text
   const { maxCaptionLength } = capabilities.attachments ?? {}
   const typeset = makeTypesetter(dialect, maxLength, lengthUnit)
   const typesetCaption = makeTypesetter(dialect, maxCaptionLength ?? 0, lengthUnit)
   const limit = `${maxLength} ${lengthUnit === "byte" ? "bytes" : "characters"}`
 
-  const textUnits = (text: string, format: MessageBody["format"], closing?: string): Units =>
-    Effect.flatMap(typeset(text, format, closing), (parts) => {
+  const textUnits = (text: string, format: MessageBody["format"], closing?: string, most?: number): Units =>
+    Effect.flatMap(typeset(text, format, closing, chunking ? most : 1), (parts) => {
       if (!parts) return refuse(`A message holds ${limit} here, which leaves no room for text.`)
       if (chunking || parts.length < 2) return Effect.succeed(parts.map(textUnit))
       return refuse(`The text does not fit in one message of ${limit}, and this channel does not split messages.`)
     })
 
-  const bodyUnits = (message: ChannelMessage): Units => {
+  const bodyUnits = (message: ChannelMessage, most?: number): Units => {
     const { text = "", format, buttons = [] } = message.body ?? {}
     const closing = closingLine?.(message)
-    if (buttons.length === 0) return textUnits(text, format, closing)
+    if (buttons.length === 0) return textUnits(text, format, closing, most)
     // Buttons need a message to sit on.
     const units =
       text.trim() === ""
         ? textUnits(buttons.map(({ label, command }) => `${label}: ${command}`).join("\n"), "plain", closing)
-        : textUnits(text, format, closing)
+        : textUnits(text, format, closing, most)
     if (!capabilities.buttons) return units
     return Effect.map(units, (all) =>
       all.map((unit) => (unit === all.at(-1) ? { ...unit, kind: "card", payload: { ...unit.payload, buttons } } : unit))
@@ -69,34 +73,35 @@ export const makeRenderer = (capabilities: MessageCapabilities, render: MessageR
       if (step.kind === "notice") {
         return [...(yield* textUnits(step.text, "plain")), ...(yield* textUnits(step.caption, format))]
       }
-      const parts = yield* typesetCaption(step.caption, format)
+      const parts = yield* typesetCaption(step.caption, format, undefined, 1)
       const caption = parts?.length === 1 ? parts[0] : undefined
       const payload = { text: "", ...caption, attachments: step.attachments }
       const unit: RenderedMessageUnit = { index: 0, kind: step.kind, payload, required: false }
       return caption ? [unit] : [unit, ...(yield* textUnits(step.caption, format))]
     })
 
-  const allUnits = (message: ChannelMessage): Units => {
-    if (!message.attachments?.length) return bodyUnits(message)
+  const allUnits = (message: ChannelMessage, most?: number): Units => {
+    if (!message.attachments?.length) return bodyUnits(message, most)
     const steps = mediaSteps(message.attachments, capabilities.attachments)
     return Effect.map(
-      Effect.all([bodyUnits(message), ...steps.map((step) => mediaUnits(step, message.body?.format))]),
+      Effect.all([bodyUnits(message, most), ...steps.map((step) => mediaUnits(step, message.body?.format))]),
       (groups) => groups.flat().map((unit, index) => ({ ...unit, index }))
     )
   }
 
   return {
-    units: (message, firstIndex) => {
-      const fromZero = Effect.suspend(() => allUnits(message))
+    units: (message, firstIndex, most) => {
+      const fromZero = Effect.suspend(() => allUnits(message, most))
       const units = firstIndex
         ? Effect.map(fromZero, (all) => all.map((unit) => ({ ...unit, index: firstIndex + unit.index })))
         : fromZero
       if (!prepare) return units
-      return Effect.flatMap(
-        units,
-        Effect.forEach((unit) =>
-          Effect.map(prepare(unit, message), (native) => ({ ...unit, payload: { ...unit.payload, native } }))
-        )
+      return Effect.flatMap(units, (all) =>
+        all.length > (most ?? all.length)
+          ? Effect.succeed(all)
+          : Effect.forEach(all, (unit) =>
+              Effect.map(prepare(unit, message), (native) => ({ ...unit, payload: { ...unit.payload, native } }))
+            )
       )
     },
     markRepeat: (unit) =>

@@ -79,29 +79,33 @@ const preferBlockEnd = (runs: ReadonlyArray<Run>, start: number, cut: number): n
   return end > cut / 2 ? end : cut
 }
 
-/** The parts of `blocks`, in order. Undefined if the limit has no room for even one character. */
-export const split = <Part>(blocks: ReadonlyArray<Block>, fitting: Fitting<Part>): ReadonlyArray<Part> | undefined => {
+/**
+ * Yields the parts of `blocks`, in order. Unless these are the last blocks, it returns those at the end, which could
+ * share a part with what is still to come. It returns undefined if the limit has no room for even one character.
+ */
+export function* split<Part>(
+  blocks: ReadonlyArray<Block>,
+  fitting: Fitting<Part>,
+  isLast: boolean
+): Generator<Part, ReadonlyArray<Block> | undefined> {
   const { reach } = fitting
   const runs = runsOf(blocks)
   const whole = blocks.map((block) => textOf(block.spans)).join("\n")
-  const parts: Array<Part> = []
+  const lookAhead = 2 * reach + 2
 
-  /** Adds the next part, and gives the length of text that it took. Without `styled` it has no markup at all. */
-  const take = (first: number, start: number, styled: boolean): number | undefined => {
-    const ahead = whole.slice(start, start + 2 * reach + 2)
+  /** The length of text that the next part takes, and that part unless it is blank. Without `styled` it has no markup at all. */
+  const take = (first: number, start: number, styled: boolean): readonly [number, Part?] | undefined => {
+    const ahead = whole.slice(start, start + lookAhead)
     const lineEnd = fitting.separateLines ? ahead.indexOf("\n") : -1
-    if (lineEnd === 0) return 0
+    if (lineEnd === 0) return [0]
     const text = lineEnd < 0 ? ahead : ahead.slice(0, lineEnd)
     const [near, length] = windowOf(runs, first, start, reach, text.length)
     for (let end = length; ; ) {
       const cut = end >= text.length ? text.length : preferBlockEnd(near, start, cutAt(text, end, reach))
-      if (text.slice(0, cut).trim() === "") return cut
+      if (text.slice(0, cut).trim() === "") return [cut]
       const part = fitting.write(styled ? slice(near, start, start + cut) : [literal(text.slice(0, cut))])
       const load = fitting.load(part)
-      if (load <= 1) {
-        parts.push(part)
-        return cut
-      }
+      if (load <= 1) return [cut, part]
       if (cut <= ((text.codePointAt(0) ?? 0) > 0xffff ? 2 : 1)) return undefined
       end = Math.max(Math.floor(cut * Math.min(1 / load, 0.97)), firstWhole(text, cut), 1)
     }
@@ -109,10 +113,12 @@ export const split = <Part>(blocks: ReadonlyArray<Block>, fitting: Fitting<Part>
 
   for (let start = 0, first = 0; start < whole.length; ) {
     for (let run = runs[first]; run && run.start + run.text.length <= start; run = runs[first]) first += 1
-    const taken = take(first, start, true) ?? take(first, start, false)
+    if (!isLast && whole.length - start < lookAhead) return slice(runs.slice(first), start, whole.length)
+    const [taken, part] = take(first, start, true) ?? take(first, start, false) ?? []
     if (taken === undefined) return undefined
+    if (part !== undefined) yield part
     start += taken
     if (whole[start] === "\n") start += 1
   }
-  return parts
+  return []
 }

@@ -1,6 +1,17 @@
 /** Chooses how a table is shown: natively, aligned in monospace, or as labelled rows. */
 import type { Dialect } from "./Dialect.js"
-import { type Block, joinSpans, marks, type Span, spellLinks, textOf, unmarked, within } from "./Document.js"
+import {
+  type Block,
+  cellBreak,
+  joinSpans,
+  marks,
+  type Span,
+  spellLinks,
+  splitSpans,
+  textOf,
+  unmarked,
+  within
+} from "./Document.js"
 
 /** A table's row: the spans of each cell. */
 export type Row = ReadonlyArray<ReadonlyArray<Span>>
@@ -40,12 +51,15 @@ const grid = (head: Row, rows: ReadonlyArray<Row>): Block | undefined => {
   return { kind: "code", spans: [{ text: [first, rule, ...rest].join("\n"), marks: [marks.code] }] }
 }
 
-const labelled = (head: Row, rows: ReadonlyArray<Row>, separator: string): ReadonlyArray<Block> => {
-  const labels = head.map((cell) => within(marks.bold, cell))
+const withBreaks = (cell: ReadonlyArray<Span>, lineBreak: string) => joinSpans(splitSpans(cell, cellBreak), lineBreak)
+
+const labelled = (head: Row, rows: ReadonlyArray<Row>, dialect: Dialect): ReadonlyArray<Block> => {
+  const separator = dialect.lines ? ", " : "\n"
+  const labels = head.map((cell) => within(marks.bold, withBreaks(cell, " ")))
   const isUsable = (label: ReadonlyArray<Span>, column: number): boolean =>
     spelled(label).length <= maxLabelLength && rows.some((row) => row[column]?.length)
   if (!labels.every(isUsable)) {
-    const lines = [labels, ...rows].map((row) => joinSpans(row, " | "))
+    const lines = [labels, ...rows].map((row) => withBreaks(joinSpans(row, " | "), " / "))
     return [{ kind: "text", spans: joinSpans(lines, "\n") }]
   }
   return rows.map((row) => {
@@ -53,7 +67,7 @@ const labelled = (head: Row, rows: ReadonlyArray<Row>, separator: string): Reado
       const label = labels[column] ?? []
       return cell.length === 0 ? [] : [label.length === 0 ? cell : joinSpans([label, cell], ": ")]
     })
-    return { kind: "text", spans: joinSpans(pairs, separator) }
+    return { kind: "text", spans: withBreaks(joinSpans(pairs, separator), dialect.lines ? " / " : "\n") }
   })
 }
 
@@ -64,6 +78,9 @@ export const tableBlocks = (
   dialect: Dialect,
   room: number
 ): ReadonlyArray<Block> => {
-  const block = (dialect.table && native(head, rows, room)) ?? (dialect.codeBlock && grid(head, rows))
-  return block ? [block] : labelled(head, rows, dialect.lines ? ", " : "\n")
+  // Where a table's row is one line of text, no cell can hold a line break.
+  const hasBreaks = () => [head, ...rows].some((row) => row.some((cell) => textOf(cell).includes(cellBreak)))
+  const isNative = dialect.table && !(dialect.lineBreak.includes("\n") && hasBreaks())
+  const block = (isNative && native(head, rows, room)) || (dialect.codeBlock && grid(head, rows))
+  return block ? [block] : labelled(head, rows, dialect)
 }

@@ -1,8 +1,8 @@
 /** Writes blocks in a dialect. Every style is closed on the line that opened it, so each part is valid alone. */
 import type { Mutable } from "effect/Types"
 import type { Dialect, Pair } from "./Dialect.js"
-import { type Block, type Mark, type Span, splitSpans, textOf } from "./Document.js"
-import { type Delimiter, keepEmphasis } from "./Emphasis.js"
+import { type Block, cellBreak, type Mark, type Span, splitSpans, textOf } from "./Document.js"
+import { type Delimiter, keepEmphasis, standApart } from "./Emphasis.js"
 import type { StyleRanges } from "./StyleRanges.js"
 
 /** Text in a dialect, and where its styles lie. */
@@ -31,7 +31,8 @@ const writeLine = (out: Output, spans: ReadonlyArray<Span>, dialect: Dialect, st
   const start = out.text.length
   const delimiters: Array<Delimiter> = []
   const delimit = (text: string, opens: boolean): void => {
-    if (dialect.flanking && /^[*~]/.test(text)) delimiters.push({ at: out.text.length - start, text, opens })
+    if ((dialect.flanking || dialect.spacer) && /^[*~_]/.test(text))
+      delimiters.push({ at: out.text.length - start, text, opens })
     out.text += text
   }
   const closeFrom = (depth: number): void => {
@@ -70,12 +71,18 @@ const writeLine = (out: Output, spans: ReadonlyArray<Span>, dialect: Dialect, st
     lineStart = false
   }
   closeFrom(0)
-  if (delimiters.length > 0) out.text = out.text.slice(0, start) + keepEmphasis(out.text.slice(start), delimiters)
+  if (delimiters.length === 0) return
+  const line = out.text.slice(start)
+  const kept = dialect.spacer ? standApart(line, delimiters, dialect.spacer) : keepEmphasis(line, delimiters)
+  out.text = out.text.slice(0, start) + kept
 }
 
 const writeCell = (spans: ReadonlyArray<Span>, dialect: Dialect): string => {
   const out: Output = { text: "", ranges: [] }
-  writeLine(out, spans, dialect, false)
+  splitSpans(spans, cellBreak).forEach((line, index) => {
+    if (index > 0) out.text += dialect.table ? dialect.lineBreak : " / "
+    writeLine(out, line, dialect, false)
+  })
   return out.text
 }
 
