@@ -119,6 +119,8 @@ const common = {
   /** While it is open: if its holder dies, `message` is rendered in this way and sent. Without this it is cancelled. */
   ifAbandoned: Schema.optional(Schema.Struct({ atomicity: Schema.optional(BatchAtomicity) })),
   turnId: Schema.optional(Schema.String),
+  /** It is the reply to a command, and so is urgent. */
+  answersCommand: flag,
   /** For a block of an answer: the text as it was written, before any filter. A rerun leaves that text out. */
   source: Schema.optional(TextSource),
   /** Tells a repeat of a caller's key from other content under it. */

@@ -26,6 +26,7 @@ export const keyspaceOwners = {
   "agent-commands": "connection",
   bots: "chat",
   "chat-event": "nobody",
+  commands: "chat",
   cursor: "connection",
   direct: "person",
   doctor: "nobody",

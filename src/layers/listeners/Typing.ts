@@ -10,34 +10,56 @@ import type { Listener } from "../../services/Lifecycle.js"
 /** A turn that ends sooner than this makes no typing call. */
 const delayMs = 300
 
-/** Shows the typing indicator while a turn works. It draws on the chat's budget only when that has room to spare. */
+/** A preview can go away, as it does before a question. While one shows, that is checked this often. */
+const lookAgainMs = 2000
+
+/** Shows the typing indicator while a turn works and has nothing else to show. It uses only what the rate has to spare. */
 export const typingListener: Effect.Effect<Listener, never, Outbox | Timers | Scope.Scope> = Effect.gen(function* () {
-  const { transports } = yield* Outbox
+  const { transports, previews } = yield* Outbox
   const timers = yield* Timers
   const fork = yield* FiberSet.makeRuntime()
   /** For each working turn, the way to cancel its next call and to take the indicator away. */
   const working = new Map<string, () => void>()
 
-  const schedule = (turn: TaskFields, ms: number, lastCall?: Fiber.RuntimeFiber<unknown, unknown>) => {
-    const transport = transports.get(turn.channelName)
-    const typing = transport?.channel.settings.typing ? transport.channel.adapter.live?.typing : undefined
-    if (transport === undefined || typing === undefined) return
-    const show = () => {
-      const hasRoom = transport.throttle.bookSpare(turn.target, timers.now())
-      const call = () => (working.has(turn.turnId) ? typing.show(turn.target, turn.messageId) : Effect.void)
-      if (hasRoom) schedule(turn, Math.round(typing.lastsMs * 0.8), fork(transport.attemptOptional(turn.target, call)))
-      else schedule(turn, 1000, lastCall)
+  const start = ({ channelName, turnId, target, messageId }: TaskFields) => {
+    const transport = transports.get(channelName)
+    const typingNow = () => (transport?.channel.settings.typing ? transport.channel.adapter.live?.typing : undefined)
+    if (transport === undefined || typingNow() === undefined) return
+    let isWorking = true
+    let lastCall: Fiber.RuntimeFiber<unknown> | undefined
+
+    // An indicator that has to be hidden stays on beside a preview, and may carry a Stop button.
+    const isWanted = () => isWorking && (typingNow()?.hide !== undefined || !previews.get(turnId)?.isShowing)
+    const call = Effect.suspend(() => {
+      const typing = typingNow()
+      if (typing === undefined || !isWorking) return Effect.succeed(true)
+      showAfter(Math.round(typing.lastsMs * 0.8))
+      const show = () => (isWorking ? typing.show(target, messageId) : Effect.void)
+      lastCall = fork(transport.attemptOptional(target, show))
+      return Effect.as(lastCall.await, true)
+    })
+    const showInTurn = Effect.map(transport.pacer.inTurn({ target, priority: "extra" }, isWanted, call), (isMade) => {
+      if (!isMade && isWorking) showAfter(lookAgainMs)
+    })
+    let cancel = () => {}
+    const showAfter = (ms: number) => {
+      cancel = timers.after(ms, () => {
+        if (isWanted()) fork(showInTurn)
+        else showAfter(lookAgainMs)
+      })
     }
-    const cancel = timers.after(ms, show)
-    working.set(turn.turnId, () => {
+
+    showAfter(delayMs)
+    working.set(turnId, () => {
+      isWorking = false
       cancel()
-      const { hide } = typing
+      const hide = typingNow()?.hide
       if (hide === undefined || lastCall === undefined) return
       // A call that is still on its way would put the indicator back.
       fork(
         Effect.zipRight(
           lastCall.await,
-          transport.attemptOptional(turn.target, () => hide(turn.target))
+          transport.attemptOptional(target, () => hide(target))
         )
       )
     })
@@ -53,7 +75,7 @@ export const typingListener: Effect.Effect<Listener, never, Outbox | Timers | Sc
     onTaskLifecycle: (event) => {
       if (event.type === "text_chunk" || event.type === "tool_call") return
       stop(event.turnId)
-      if (event.type === "started") schedule(event, delayMs)
+      if (event.type === "started") start(event)
     },
     // The terminal event waits for delivery, but the agent has stopped typing once its answer is queued.
     onDelivery: ({ type, turnId, intentId }) => {

@@ -26,14 +26,10 @@ export const react =
       if (run.isOver) return yield* new ChannelError({ kind: "cancelled", message: "The turn has ended" })
 
       const giveUpAt = transport.now() + longestWaitMs
-      for (let delay; (delay = transport.throttle.delay(target, transport.now())); ) {
-        if (delay.until > giveUpAt)
-          return yield* new ChannelError({ kind: "rate_limit", message: "The chat is too busy" })
-        yield* Effect.sleep(delay.until - transport.now())
-      }
-      const wait = transport.throttle.book(target, transport.now()) - transport.now()
-      if (wait > 0) yield* Effect.sleep(wait)
-      yield* transport.attempt(target, () => call({ target, messageId, emoji, remove }))
+      const isInTime = () => (transport.throttle.delay(target, transport.now())?.until ?? transport.now()) <= giveUpAt
+      const reacting = transport.attempt(target, () => call({ target, messageId, emoji, remove }))
+      const isMade = yield* transport.pacer.inTurn({ target, priority: "answer" }, isInTime, Effect.as(reacting, true))
+      if (!isMade) return yield* new ChannelError({ kind: "rate_limit", message: "The chat is too busy" })
     })
 
 export const history =

@@ -110,7 +110,9 @@ export const workSession: (work: SessionWork, front: Records, isClaimed: boolean
       return run ? Effect.map(lasting.around(run, runTurn(run)), () => run.head.status) : Effect.succeed(undefined)
     })
     const isSuspect = wasCutShort && beginning === "prompt" && head.attempt === limits.turnAttempts - 1
-    const status = yield* isSuspect ? turnLimit.runAlone(turn) : turnLimit.run(turn, isClaimed)
+    const status = yield* isSuspect
+      ? turnLimit.runAlone(turn)
+      : turnLimit.run(turn, [head.channel, head.message.sender?.id ?? ""], isClaimed)
 
     const wereAtFront = records.every((record, index) => record === front[index])
     // What came meanwhile may belong with what was already read, so then the lane is read again.

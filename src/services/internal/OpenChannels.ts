@@ -63,7 +63,7 @@ const make = Effect.gen(function* () {
   const lifecycle = yield* Lifecycle
   const secrets = yield* Secrets
   const limits = yield* Limits
-  const { now } = yield* Timers
+  const timers = yield* Timers
   const startScoped = yield* makeStarter<ChannelNeeds>()
 
   const transports = new Map<string, Transport>()
@@ -89,7 +89,7 @@ const make = Effect.gen(function* () {
     new Transport(channel, {
       state,
       limits,
-      now,
+      timers,
       nodes: ownership.nodes,
       onRecovered: () => users.notify(channel.name)
     })

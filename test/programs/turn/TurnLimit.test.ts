@@ -15,7 +15,7 @@ const withLimit = (capacity, test) =>
           work
         )
       )
-    const start = (name, how = (turn) => limit.run(turn, false)) =>
+    const start = (name, how = (turn) => limit.run(turn, ["ops", "ada"], false)) =>
       Effect.zipLeft(Effect.fork(how(turn(name))), TestClock.adjust(0))
     yield* Effect.gen(() => test({ limit, start, begun }))
   }).pipe(Effect.provide(Timers.layer))
@@ -28,6 +28,17 @@ it.effect("turns get their places in the order in which they came, and one that 
     yield* start("g")
     yield* start("h")
     expect(begun).toEqual(["a at 0", "b at 0", "d at 10", "e at 10", "f at 20", "g at 60", "h at 60"])
+  })
+)
+
+it.effect("channels take turns at the places, and so do the senders in a channel", () =>
+  withLimit(1, function* ({ limit, start, begun }) {
+    for (const name of ["ops ada 1", "ops ada 2", "ops ada 3", "ops ada 4", "ops bob 1", "shop cy 1", "shop cy 2"])
+      yield* start(name, (turn) => limit.run(turn, name.split(" ", 2), false))
+    yield* TestClock.adjust("2 minutes")
+    expect(begun.map((line) => line.split(" ").slice(1, 3).join(""))).toEqual(
+      "ada1 ada2 cy1 bob1 cy2 ada3 ada4".split(" ")
+    )
   })
 )
 

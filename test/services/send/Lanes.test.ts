@@ -84,11 +84,7 @@ it.effect("past a crowd, lanes that could only wait stay in the store, and are t
 )
 
 it("an outage holds recovery back only while some chat is making trials of it", () => {
-  const throttle = new Throttle(
-    undefined,
-    () => 1,
-    () => {}
-  )
+  const throttle = new Throttle(() => {})
   throttle.observe(chat, new ChannelError({ ...unreachable, message: "It is away" }), 0)
   expect([0, 250, 2000].map((now) => throttle.isBusy(now))).toEqual([true, true, false])
 })

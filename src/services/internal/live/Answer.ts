@@ -206,10 +206,10 @@ export class Answer {
     )
   }
 
-  /** False if there is more to show. Rendering is most of what a preview costs, so one that could not be shown is not rendered. */
+  /** False if there is more to show. */
   #showPreview(): Effect.Effect<boolean> {
     const { preview } = this
-    if (preview.isOver || !preview.hasRoom(this.services.timers.now())) return Effect.succeed(preview.isOver)
+    if (preview.isOver) return Effect.succeed(true)
     return Effect.flatMap(this.#mode === "progress" ? this.#statusUnits() : this.#textUnits(), (units) =>
       preview.show(units)
     )
@@ -272,7 +272,9 @@ export class Answer {
     const { throttleMs = 1000 } = this.options.transport.channel.adapter.capabilities.live ?? {}
     return Effect.gen(this, function* () {
       while (this.#hasNews && !this.#isStopped) {
-        const isCurrent = yield* this.#alone(() => this.#showNews())
+        // Rendering is most of what a preview costs, so it comes only once the preview can be shown.
+        const write = this.#alone(() => this.#showNews())
+        const isCurrent = yield* this.#mode === "block" ? write : this.preview.pacing.inTurn(write)
         this.#hasNews ||= !isCurrent
         if (!this.#isStopped) yield* Effect.sleep(throttleMs)
       }

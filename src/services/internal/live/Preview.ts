@@ -4,7 +4,6 @@ import type { RenderedMessageUnit } from "../../../schema/Batch.js"
 import { renderedHash } from "../../../schema/Call.js"
 import type { ChannelError, DeliveryFailure, StoreError } from "../../../schema/Failure.js"
 import { type DurableSendIntent as Intent, isOpen, type LiveMessageState, newIntent } from "../../../schema/Intent.js"
-import { conversationKey } from "../../../schema/Keys.js"
 import type { MessageReceiptPart } from "../../../schema/Receipt.js"
 import { cancelled, previewPosted, withoutDraft } from "../../../schema/Transitions.js"
 import type { StateService } from "../../State.js"
@@ -14,7 +13,9 @@ import type { Transaction } from "../queue/Transaction.js"
 import { noteOrigin, whilePosting } from "../send/Origins.js"
 import { type OutboxService, storeFiles } from "../send/Outbox.js"
 import type { Rendered } from "../send/Render.js"
+import type { CallRequest } from "../send/Scheduler.js"
 import { boundTo, type Transport } from "../send/Transport.js"
+import { PreviewPacing } from "./PreviewPacing.js"
 import { Screen } from "./Screen.js"
 
 /**
@@ -24,6 +25,7 @@ import { Screen } from "./Screen.js"
 export class Preview {
   /** Is called when the platform says that the reader has stopped the stream. */
   onStop: (() => void) | undefined
+  readonly pacing: PreviewPacing
   #screen: Screen
   #edits = 0
   #writtenAt = 0
@@ -41,6 +43,7 @@ export class Preview {
     public intent: Intent,
     public mode: LiveMessageState["mode"]
   ) {
+    this.pacing = new PreviewPacing(this, outbox, transport)
     this.#screen = new Screen(transport)
   }
 
@@ -66,12 +69,10 @@ export class Preview {
     return vanishesAfterMs && vanishesAfterMs / 2
   }
 
-  /** Whether a preview could go now. It must not get ahead of what its conversation has queued. */
-  hasRoom(now: number): boolean {
-    const { id, channel, message } = this.intent
-    const isClear =
-      this.outbox.lanes.isIdle(conversationKey(channel, message.target)) && !this.outbox.heldOutside.get(id)
-    return isClear && !this.transport.isRemoved && this.transport.throttle.hasSpare(message.target, now)
+  /** Whether the reader has something of the answer to look at, which is kept up to date. */
+  get isShowing(): boolean {
+    const { receipt, draft } = this.intent.liveState ?? {}
+    return this.#failedWrites < 3 && (receipt ?? draft) !== undefined
   }
 
   /** Makes at most one call towards showing `units`. False if it is worth calling again with the same ones. */
@@ -81,21 +82,23 @@ export class Preview {
       isInside ? Effect.succeed(false) : this.transport.isForOurAccount(this.intent)
     )
     return Effect.if(mayShow, {
-      onTrue: () => this.#show(units),
+      onTrue: () => Effect.flatMap(this.pacing.isClear(), (isClear) => this.#show(units, isClear)),
       onFalse: () => Effect.succeed(true)
     })
   }
 
-  #show(units: ReadonlyArray<RenderedMessageUnit>): Effect.Effect<boolean> {
+  #show(units: ReadonlyArray<RenderedMessageUnit>, isClear: boolean): Effect.Effect<boolean> {
     return Effect.flatMap(Clock.currentTimeMillis, (now) => {
-      const { id, liveState, message } = this.intent
+      const { id, liveState, turnId } = this.intent
       const hashes = units.map(renderedHash)
       const isStale = ({ index }: RenderedMessageUnit, place: number) => this.#screen.shown[index] !== hashes[place]
       const isFading = now - this.#writtenAt >= (this.renewalMs ?? Number.POSITIVE_INFINITY)
       const rendered = isFading ? units[0] : units.find(isStale)
       if (rendered === undefined || this.isOver) return Effect.succeed(true)
-      if (!this.hasRoom(now)) return Effect.succeed(false)
-      this.transport.throttle.book(message.target, now)
+      const { request } = this.pacing
+      if (!isClear || this.outbox.heldOutside.get(id) || !this.transport.pacer.book(request, now))
+        return Effect.succeed(false)
+      if (turnId !== undefined) this.outbox.previews.set(turnId, this)
       this.#writtenAt = now
 
       const unit: RenderedMessageUnit = { ...rendered, kind: "preview" }
@@ -103,8 +106,8 @@ export class Preview {
       const landed = Effect.unsafeMakeLatch()
       this.outbox.heldOutside.set(id, landed.await)
       const write = part
-        ? this.#edit({ ...part, ...this.#screen.updated[unit.index] }, unit)
-        : whilePosting(this.outbox.posting, this.intent, this.#post(unit, now))
+        ? this.#edit({ ...part, ...this.#screen.updated[unit.index] }, unit, request)
+        : whilePosting(this.outbox.posting, this.intent, this.#post(unit, now, request))
       return Effect.match(write, {
         onSuccess: () => !units.some(isStale),
         onFailure: (error) => {
@@ -188,6 +191,7 @@ export class Preview {
   /** No more previews. What is stored stays, for a rerun to take up. */
   stop(): void {
     this.#isStopped = true
+    if (this.intent.turnId !== undefined) this.outbox.previews.delete(this.intent.turnId)
     if (!this.outbox.heldOutside.get(this.intent.id)) this.outbox.heldOutside.delete(this.intent.id)
   }
 
@@ -238,7 +242,7 @@ export class Preview {
     })
   }
 
-  #post(unit: RenderedMessageUnit, now: number): Effect.Effect<void, ChannelError | StoreError> {
+  #post(unit: RenderedMessageUnit, now: number, request: CallRequest): Effect.Effect<void, ChannelError | StoreError> {
     return Effect.gen(this, function* () {
       const draft = { unit, triedAt: now }
       // If the answer has ended meanwhile, nobody would be left to remove this preview.
@@ -247,10 +251,8 @@ export class Preview {
           ? { ...boundTo(this.transport.channel, intent), liveState: { ...this.#liveState(intent), draft } }
           : undefined
       if (!(yield* this.#store(announce, false))) return
-      const isHeld = this.transport.throttle.held(this.intent.message.target.id, yield* Clock.currentTimeMillis)
-      const result = isHeld
-        ? undefined
-        : yield* Effect.either(this.transport.perform(this.intent, { op: "draft", unit }))
+      const started = this.transport.pacer.start(request, this.transport.perform(this.intent, { op: "draft", unit }))
+      const result = started && (yield* Effect.either(started))
       if (result?._tag === "Right") {
         this.#screen.shown[unit.index] = renderedHash(unit)
         if (result.right.platformMessageId === undefined) this.#failedWrites = Number.POSITIVE_INFINITY
@@ -273,11 +275,17 @@ export class Preview {
       : withoutDraft(intent)
   }
 
-  #edit(part: MessageReceiptPart, unit: RenderedMessageUnit): Effect.Effect<void, ChannelError | StoreError> {
+  #edit(
+    part: MessageReceiptPart,
+    unit: RenderedMessageUnit,
+    request: CallRequest
+  ): Effect.Effect<void, ChannelError | StoreError> {
     return Effect.gen(this, function* () {
       const name = `preview/${yield* Clock.currentTimeMillis}/${this.#edits++}`
+      const started = this.transport.pacer.start(request, this.transport.updatePreview(this.intent, part, unit, name))
+      if (started === undefined) return
       this.#screen.isEditing = true
-      const result = yield* Effect.either(this.transport.updatePreview(this.intent, part, unit, name))
+      const result = yield* Effect.either(started)
       this.#screen.isEditing = false
       if (result._tag === "Right") {
         this.#screen.shown[unit.index] = renderedHash(unit)

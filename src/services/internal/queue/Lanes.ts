@@ -19,6 +19,10 @@ export interface Lanes<A> {
   readonly wake: (tx: Transaction, key: string) => void
   /** The lane is known to be empty, and is this process's to work. */
   readonly isIdle: (key: string) => boolean
+  /** The same, but it asks the store about a lane that recovery may have yet to find. */
+  readonly isEmpty: (key: string) => Effect.Effect<boolean>
+  /** The lane, if it is this process's to work. One that was left in the store is opened, unless `most` are open already. */
+  readonly open: (key: string, most: number) => Lane | undefined
   /** Opens the lanes of a prefix that the store has work for, if this process works the queue. */
   readonly recover: (prefix: string) => void
   /** The lanes that this process is working. */
@@ -44,6 +48,20 @@ export const makeLanes = <A extends QueueRecord>(
     let hasOtherWriters = false
 
     const isIdle = (key: string) => served !== undefined && !arriving.has(key) && served.isIdle(key)
+
+    const isEmpty: Lanes<A>["isEmpty"] = (key) => {
+      const isQuiet = () => served !== undefined && !arriving.has(key) && served.isClosed(key)
+      if (isIdle(key) || !isQuiet()) return Effect.succeed(isQuiet())
+      return Effect.match(state.store.depth(queue.table, key), {
+        onSuccess: (depth) => depth === 0 && isQuiet(),
+        onFailure: () => false
+      })
+    }
+
+    const open: Lanes<A>["open"] = (key, most) => {
+      const pool = served?.pool
+      return pool && (pool.lanes.get(key) ?? (pool.lanes.size < most ? pool.wake(key) : undefined))
+    }
 
     const wakeHere = (tx: Transaction, key: string) => {
       arriving.set(key, (arriving.get(key) ?? 0) + 1)
@@ -99,6 +117,8 @@ export const makeLanes = <A extends QueueRecord>(
       put,
       wake,
       isIdle,
+      isEmpty,
+      open,
       recover: (prefix) => served?.recover(prefix),
       active: () => served?.pool.lanes ?? new Map(),
       drain: Effect.suspend(() => served?.pool.drain ?? Effect.void),

@@ -18,6 +18,8 @@ export interface Served<A> {
   readonly wake: (key: string) => void
   /** The lane is known to be empty, and is this process's to work. */
   readonly isIdle: (key: string) => boolean
+  /** The lane is this process's to work, and is not open. The store may still have work for it. */
+  readonly isClosed: (key: string) => boolean
   /** True if the lane has just been left in the store, because it could only wait. */
   readonly defer: (key: string) => boolean
   /** Opens the lanes of a prefix that the store has work for. */
@@ -71,6 +73,7 @@ export const serveQueue = <A extends QueueRecord>(
     // This runs first at shutdown, so that a turn still hears of an approval or a cancel that another process stores.
     yield* Effect.addFinalizer(() => pool.drain)
 
-    const isIdle = (key: string) => !pool.lanes.has(key) && !recovery.isDue(key) && isOurs(key)
-    return { pool, wake, isIdle, defer, lookForWakeUps, recover: recovery.recover }
+    const isClosed = (key: string) => !pool.lanes.has(key) && isOurs(key)
+    const isIdle = (key: string) => isClosed(key) && !recovery.isDue(key)
+    return { pool, wake, isIdle, isClosed, defer, lookForWakeUps, recover: recovery.recover }
   })

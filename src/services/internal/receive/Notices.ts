@@ -102,8 +102,11 @@ export const postFor = (
   outbox: OutboxService,
   record: InboxRecord,
   rendered: Rendered | undefined
-): string | undefined =>
-  rendered && outbox.add(tx, rendered, newIntent(rendered.message, tx.now, { turnId: record.id })).id
+): string | undefined => {
+  if (rendered === undefined) return undefined
+  const open = newIntent(rendered.message, tx.now, { turnId: record.id })
+  return outbox.add(tx, rendered, record.kind === "command" ? { ...open, answersCommand: true } : open).id
+}
 
 /** Says something about a record in each operator's direct chat, unless they have been told it within an hour. */
 export const tellOperators: (

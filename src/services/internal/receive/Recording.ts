@@ -13,6 +13,7 @@ import { heardInPause, isPaused } from "../StoredPauses.js"
 import type { ComposeNotice, Saying } from "../send/Composer.js"
 import { Outbox } from "../send/Outbox.js"
 import { countBotTurn } from "./BotExchange.js"
+import { countCommand } from "./CommandFlood.js"
 import { withdrawn } from "./Edits.js"
 import { Inbox } from "./Inbox.js"
 import type { RunCommand } from "./Invocation.js"
@@ -38,6 +39,13 @@ const queueIsFull: Refusal = {
   reason: "the session's queue is full",
   notice: "I have too many messages waiting here, and could not take this one. Please send it again later."
 }
+
+const tooManyCommands: Refusal = {
+  reason: "too many of its sender's commands are waiting for their replies",
+  notice: "I am still replying to your earlier commands, and could not take this one. Please send it again later."
+}
+
+const repliesLeftOut = { text: "I am still replying to your earlier commands. I carry out new ones without a reply." }
 
 const botsHadTheirTurns: Refusal = { reason: "bots have had their turns, and no person has spoken since" }
 
@@ -85,9 +93,18 @@ export const makeCarryOut: Effect.Effect<CarryOut, never, State | Inbox | Outbox
     )
   }
 
+  const queueCommand = (recording: Recording, record: InboxRecord): Saying<InboxRecord> =>
+    Effect.flatMap(countCommand(recording.tx, state, record), (hasRoom) =>
+      hasRoom ? queue(recording, record) : refuse(recording, record, tooManyCommands)
+    )
+
+  /** It takes effect even in a flood, since `/cancel` must always work. */
   const runCommand = Effect.fnUntraced(function* ({ tx, compose }: Recording, record: InboxRecord, run: RunCommand) {
     const text = yield* run(tx, compose)
-    const reply = text && (yield* compose({ ...addressOf(record), body: { text, format: "plain" } }, answerId(record)))
+    if (!text) return finished(record, { status: "silent" })
+    const reply = (yield* countCommand(tx, state, record))
+      ? yield* compose({ ...addressOf(record), body: { text, format: "plain" } }, answerId(record))
+      : yield* noticeFor(tx, compose, record, repliesLeftOut)
     return finished(
       record,
       reply ? { status: "answered", intentId: postFor(tx, outbox, record, reply) } : { status: "silent" }
@@ -138,7 +155,7 @@ export const makeCarryOut: Effect.Effect<CarryOut, never, State | Inbox | Outbox
       case "BuiltInCommand":
         return runCommand(recording, { ...record, kind: "command", sessionKey: decision.sessionKey }, decision.run)
       case "HostCommand":
-        return queue(recording, { ...record, kind: "command", sessionKey: decision.sessionKey })
+        return queueCommand(recording, { ...record, kind: "command", sessionKey: decision.sessionKey })
       case "Answer": {
         const routed = { ...record, sessionKey: decision.sessionKey, route: decision.route }
         return Effect.flatMap(decision.take(recording.tx, recording.compose), (isTaken) =>

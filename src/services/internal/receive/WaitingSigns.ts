@@ -17,8 +17,8 @@ const delayMs = 500
 /** Someone who sends more than this many messages to a busy session has seen the sign. */
 const mostInSession = 5
 
-/** For how many seconds a sign waits for room in the platform's rate, before it is left out. */
-const patience = 60
+/** How long a sign waits for room in the platform's rate, before it is left out. */
+const patienceMs = 60_000
 
 /** Call it before the record is put into its lane. */
 export type ShowIfWaiting = (tx: Transaction, channel: OpenChannel, record: InboxRecord) => void
@@ -45,21 +45,20 @@ export const makeWaitingSigns: Effect.Effect<ShowIfWaiting, never, State | Inbox
         (record, [front]) => record?.status === "pending" && front?.turnId !== undefined
       )
 
-    /** It uses only what the chat's rate has to spare. False if it made no call. */
+    /** It uses only what the platform's rate has to spare. False if it made no call. */
     const react = Effect.fnUntraced(function* (record: InboxRecord, reaction: OwnReaction) {
-      for (let waited = 0; waited < patience; waited++, yield* Effect.sleep("1 second")) {
-        const transport = transports.get(record.channel)
-        const call = transport?.channel.adapter.send.react
-        if (transport === undefined || call === undefined) return false
-        if (!transport.throttle.hasSpare(reaction.target, transport.now())) continue
-        if (!reaction.remove && !(yield* isWaiting(record))) return false
-        if (!transport.throttle.bookSpare(reaction.target, transport.now())) continue
-        return yield* Effect.as(
-          transport.attemptOptional(reaction.target, () => call(reaction)),
-          true
-        )
-      }
-      return false
+      const { target } = reaction
+      const transport = transports.get(record.channel)
+      const isNeeded = reaction.remove ? Effect.succeed(true) : isWaiting(record)
+      if (transport === undefined || !(yield* isNeeded)) return false
+      const call = () => transport.channel.adapter.send.react?.(reaction) ?? Effect.void
+      const giveUpAt = transport.now() + patienceMs
+      // The message's turn may have come while the sign waited for its own.
+      const ifNeeded = Effect.tap(isNeeded, (is) => (is ? transport.attemptOptional(target, call) : Effect.void))
+      return (
+        (yield* transport.pacer.inTurn({ target, priority: "extra" }, () => transport.now() < giveUpAt, ifNeeded)) ===
+        true
+      )
     })
 
     const show = Effect.fnUntraced(function* (record: InboxRecord, emoji: string) {

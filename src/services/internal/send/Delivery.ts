@@ -14,15 +14,20 @@ import {
   postedIds,
   type SendingIntent
 } from "../../../schema/Intent.js"
+import type { Priority } from "../../../schema/Priority.js"
 import * as Transitions from "../../../schema/Transitions.js"
 import { inSpan, type SpanOutcome } from "../Telemetry.js"
 import type { Journal, Step } from "./Journal.js"
+import { requestFor } from "./Precedence.js"
 import type { Transport } from "./Transport.js"
+import { waitInLine } from "./WaitInLine.js"
 
 export interface Delivery {
   readonly transport: Transport
   readonly journal: Journal
   readonly maxAgeMs: number
+  /** The intent's priority as it is now, if a message that waits behind it can raise that. */
+  readonly priority?: () => Priority
 }
 
 /** An intent that has a call to make, and none under way. */
@@ -77,10 +82,13 @@ const makeCall = (delivery: Delivery, intent: SendingIntent, call: Call): Step =
   const hasLapsed =
     isUnmarkedRepeat &&
     rung(Transitions.unclaimed(intent), call, transport.rules(intent, call), now)?.action !== "repeat"
-  if (hasLapsed || transport.isRemoved || transport.throttle.held(intent.message.target.id, now))
-    return journal.record(intent, Transitions.unclaimed)
+  const started =
+    hasLapsed || transport.isRemoved
+      ? undefined
+      : transport.pacer.start(requestFor(intent), transport.perform(intent, call, journal.readBlob))
+  if (started === undefined) return journal.record(intent, Transitions.unclaimed)
 
-  return Effect.matchEffect(transport.perform(intent, call, journal.readBlob), {
+  return Effect.matchEffect(started, {
     onSuccess: (part) => journal.record(intent, (current, at) => Transitions.succeeded(current, call, part, at)),
     onFailure: (error) => recordFailure(delivery, intent, call, error)
   })
@@ -90,9 +98,10 @@ const makeCall = (delivery: Delivery, intent: SendingIntent, call: Call): Step =
 const reconcile = Effect.fnUntraced(function* ({ transport, journal }: Delivery, intent: Waiting, call: Call) {
   const lookUp = transport.channel.adapter.send.reconcileUnknownSend
   if (lookUp === undefined || call.op === "delete") return intent
-  const answer = yield* Effect.either(
-    transport.attempt(intent.message.target, () => lookUp(transport.context(intent, call), call.unit))
-  )
+  const asking = transport.attempt(intent.message.target, () => lookUp(transport.context(intent, call), call.unit))
+  const started = transport.pacer.start(requestFor(intent), asking)
+  if (started === undefined) return intent
+  const answer = yield* Effect.either(started)
   // The throttle now holds the lane, and a platform that is away has not failed to find anything.
   if (answer._tag === "Left" && isOutage(answer.left)) return intent
   const found = answer._tag === "Right" ? answer.right : undefined
@@ -123,7 +132,7 @@ const checkAccount = Effect.fnUntraced(function* ({ transport, journal }: Delive
 /** Waits until the next call is due and the platform's rate has room for it, and then claims and makes it. */
 const tryCall = Effect.fnUntraced(function* (delivery: Delivery, intent: Waiting, call: Call) {
   const { transport, journal } = delivery
-  const { throttle } = transport
+  const { throttle, pacer } = transport
   const { target } = intent.message
   const now = transport.now()
   const expiresAt = intent.queuedAt + delivery.maxAgeMs
@@ -135,18 +144,15 @@ const tryCall = Effect.fnUntraced(function* (delivery: Delivery, intent: Waiting
   if (ladder?.action === "skip") return yield* journal.decide(intent, (current) => Transitions.skipped(current, call))
 
   const dueAt = Math.max(intent.nextAttemptAt ?? 0, ladder?.at ?? 0)
-  const delay = dueAt > now ? { until: dueAt, failure: intent.failure } : throttle.delay(target, now)
+  const request = requestFor(intent, delivery.priority?.())
+  const delay = dueAt > now ? { until: dueAt, failure: intent.failure } : pacer.delay(request, now)
   if (delay) return yield* journal.wait(intent, { until: Math.min(delay.until, expiresAt), failure: delay.failure })
-  const bookedAt = throttle.book(target, now)
-  for (let time = now; time < bookedAt; time = transport.now()) {
-    const current = yield* journal.wait(intent, { until: bookedAt })
-    if (current.revision !== intent.revision || transport.isRemoved) return current
-  }
+  if (!pacer.book(request, now)) return yield* waitInLine(delivery, intent, expiresAt)
 
   const { channel } = transport
   const stopped = yield* checkAccount(delivery, intent)
   if (stopped) return stopped
-  // The platform may have told us to wait while this call waited for its place.
+  // The platform may have told us to wait while it was asked which bot we are.
   if (throttle.held(target.id, transport.now()) || transport.channel !== channel) return intent
   if (ladder?.action === "reconcile") return yield* reconcile(delivery, intent, call)
   if (ladder?.action === "resend") {

@@ -28,8 +28,13 @@ export interface Journal {
   readonly decide: <I extends Intent>(intent: I, change: Change<I>) => Step
   /** Stores what the platform did with a call, on top of any change made meanwhile, such as a request to cancel. */
   readonly record: (intent: SendingIntent, change: Change<SendingIntent>) => Step
-  /** Waits, though perhaps not all the way, and returns the intent as it then is. */
-  readonly wait: (intent: Intent, delay: Delay) => Step
+  /**
+   * Waits, though perhaps not all the way, and returns the intent as it then is. With `latest`, the delay is only the
+   * least that it will be, and the wait lasts until `wake`.
+   */
+  readonly wait: (intent: Intent, delay: Delay, latest?: number) => Step
+  /** Ends the current wait, or else the next one. */
+  readonly wake: () => void
   readonly readBlob?: ReadBlob | undefined
 }
 
@@ -91,10 +96,11 @@ export const storedJournal = (state: StateService, watchers: Watchers, transport
     // Only its outcome ends `Sending`, so any other state means that this outcome is stored already.
     record: (intent, change) =>
       save(intent, (current, now) => (current._tag === "Sending" ? change(current, now) : undefined)),
-    wait: (intent, delay) =>
+    wake: () => lane.signal(),
+    wait: (intent, delay, latest = delay.until) =>
       Effect.suspend(() => {
         watchers.delayed(lane.key, delay)
-        return lane.rest(Math.max(1, delay.until - transport.now()))
+        return lane.rest(Math.max(1, latest - transport.now()))
       }).pipe(
         Effect.ensuring(Effect.sync(() => watchers.delayed(lane.key, undefined))),
         Effect.flatMap(() => (lane.isStale ? retryWhileUnavailable(reload(state, intent)) : Effect.succeed(intent)))
@@ -111,13 +117,15 @@ export const memoryJournal = (watchers: Watchers, transport: Transport, blobs: R
       watchers.changed(intent, next)
       return next
     })
+  const woken = Effect.unsafeMakeLatch()
   return {
     decide: save,
     record: save,
-    wait: (intent, delay) =>
+    wake: () => woken.unsafeOpen(),
+    wait: (intent, delay, latest = delay.until) =>
       Effect.suspend(() => {
         watchers.delayedAlone(intent, delay)
-        return Effect.sleep(delay.until - transport.now())
+        return Effect.zipRight(Effect.timeoutOption(woken.await, Math.max(1, latest - transport.now())), woken.close)
       }).pipe(Effect.ensuring(Effect.sync(() => watchers.delayedAlone(intent, undefined))), Effect.as(intent)),
     readBlob: (id) => Effect.succeed(blobs.get(id))
   }

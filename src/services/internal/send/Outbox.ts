@@ -15,6 +15,7 @@ import { outboxQueue } from "../queue/Queue.js"
 import type { Transaction } from "../queue/Transaction.js"
 import { storedHolds } from "./Holds.js"
 import { followOtherProcesses } from "./OtherProcesses.js"
+import { Precedence } from "./Precedence.js"
 import type { Rendered } from "./Render.js"
 import { boundTo, type Transport } from "./Transport.js"
 import { Watchers } from "./Watchers.js"
@@ -24,12 +25,15 @@ export interface OutboxService {
   /** The same as `channels.transports`. */
   readonly transports: ReadonlyMap<string, Transport>
   readonly lanes: Lanes<Intent>
+  readonly precedence: Precedence
   readonly watchers: Watchers
   /**
    * The intents that something in this process is handling outside their lanes: a preview, or a send that could not be
    * stored. While a call for one is in flight, its entry is what the lane must wait for.
    */
   readonly heldOutside: Map<string, Effect.Effect<void> | undefined>
+  /** The previews that this process is writing for turns, by the turns' ids. */
+  readonly previews: Map<string, { readonly isShowing: boolean }>
   /** The send contexts that are open in this process, by their intents' ids. */
   readonly contexts: Map<string, object>
   /** The intents with an origin that are being delivered. An echo of one can come before its receipt. */
@@ -67,6 +71,7 @@ const make = Effect.gen(function* () {
   const { transports } = channels
   const watchers = new Watchers(yield* Lifecycle)
   const lanes = yield* makeLanes(outboxQueue, state.outbox)
+  const precedence = new Precedence(lanes)
 
   const loadHolds = Effect.map(storedHolds(state), (holds) => {
     for (const hold of holds) transports.get(hold.channel)?.keep(hold)
@@ -77,6 +82,7 @@ const make = Effect.gen(function* () {
     // Registered first, so that listeners hear of the intent before its lane starts on it.
     if (!tx.joined) tx.onCommit(() => watchers.changed(previous, stored))
     const stored = lanes.put(tx, next, previous)
+    if (stored._tag === "Pending" && !tx.joined) tx.onCommit(() => precedence.hurry(stored))
     if (next.message.attachments && (next._tag === "Cancelled" || next._tag === "Sent" || isWithdrawn(next)))
       tx.add({ op: "dropBlobs", owner: next.id })
     if (previous && isOpen(previous)) tx.onSettled(() => lanes.active().get(outboxQueue.lane(previous))?.signal())
@@ -111,6 +117,8 @@ const make = Effect.gen(function* () {
     channels,
     transports,
     lanes,
+    precedence,
+    previews: new Map(),
     watchers,
     heldOutside,
     contexts,

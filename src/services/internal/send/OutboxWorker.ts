@@ -1,5 +1,6 @@
 /** Works the outbox: delivers each conversation's intents in order, and watches the open ones. */
 
+import type { NonEmptyReadonlyArray } from "effect/Array"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { nextCall } from "../../../schema/Call.js"
@@ -11,7 +12,7 @@ import type { Background } from "../Background.js"
 import type { Lane } from "../queue/Lane.js"
 import { retryWhileUnavailable } from "../queue/Retries.js"
 import type { Worker } from "../queue/Worker.js"
-import { Timers } from "../Timers.js"
+import type { Timers } from "../Timers.js"
 import type { Composer } from "./Composer.js"
 import { deliver } from "./Delivery.js"
 import { expiryNotice, isExpiredAnswer } from "./Expiry.js"
@@ -20,6 +21,7 @@ import { type Journal, reload, storedJournal } from "./Journal.js"
 import { whilePosting } from "./Origins.js"
 import { makeWatchOpenIntent } from "./Orphans.js"
 import { Outbox } from "./Outbox.js"
+import { requestFor } from "./Precedence.js"
 
 /** Delivers and recovers for as long as the scope lasts. */
 export const serveOutbox: (
@@ -28,9 +30,8 @@ export const serveOutbox: (
   function* (composer) {
     const state = yield* State
     const outbox = yield* Outbox
-    const timers = yield* Timers
     const limits = yield* Limits
-    const { channels, transports, watchers, heldOutside, posting } = outbox
+    const { channels, transports, watchers, heldOutside, posting, precedence } = outbox
     const watchOpenIntent = yield* makeWatchOpenIntent
 
     const tellOfExpiry = (intent: Intent) =>
@@ -60,7 +61,8 @@ export const serveOutbox: (
       return Effect.asVoid(retryWhileUnavailable(outbox.change(id, unclaim)))
     }
 
-    const workOn = Effect.fnUntraced(function* (lane: Lane, front: Intent, isClaimed: boolean) {
+    const workOn = Effect.fnUntraced(function* (lane: Lane, page: NonEmptyReadonlyArray<Intent>, isClaimed: boolean) {
+      const [front] = page
       const transport = transports.get(front.channel)
       if (transport === undefined) return yield* Effect.as(waitForChannel(lane, front, isClaimed), 0)
       if (isOpen(front)) return yield* Effect.as(retryWhileUnavailable(watchOpenIntent(lane, transport, front)), 0)
@@ -72,29 +74,32 @@ export const serveOutbox: (
       const journal = storedJournal(state, watchers, transport, lane)
       if (intent.supersedes !== undefined)
         return yield* Effect.as(findSuperseded(journal, intent, intent.supersedes), 0)
-      const delivery = deliver({ transport, journal, maxAgeMs: limits.maxAgeMs }, intent, isClaimed)
+      const priority = () => precedence.of(lane, page)
+      const delivery = deliver({ transport, journal, maxAgeMs: limits.maxAgeMs, priority }, intent, isClaimed)
       const ended = yield* whilePosting(posting, intent, delivery)
       watchers.seen(ended)
       if (isExpiredAnswer(ended)) yield* tellOfExpiry(ended)
-      return isSettled(ended) ? 1 : 0
+      if (!isSettled(ended)) return 0
+      precedence.settled(lane, ended)
+      return 1
     })
 
     /** A plain new intent whose call could be made at once is stored as `Sending`. */
     const claim: Worker<Intent>["claim"] = (intent, now) => {
       const transport = transports.get(intent.channel)
       if (transport === undefined || intent._tag !== "Pending") return undefined
-      const { throttle, channel } = transport
-      const { target } = intent.message
+      const { pacer, channel } = transport
       const isPlain = !intent.liveState && !intent.call && !intent.supersedes && nextCall(intent) !== undefined
       const isOurs = intent.accountId !== undefined && intent.accountId === channel.knownAccount()?.id
-      if (!isPlain || !isOurs || throttle.delay(target, now) || throttle.accountFreeAt(now) > now) return undefined
-      return Transitions.claimed(intent, throttle.book(target, now))
+      return isPlain && isOurs && pacer.book(requestFor(intent), transport.now())
+        ? Transitions.claimed(intent, now)
+        : undefined
     }
 
     yield* channels.onOpened((name) => outbox.lanes.recover(`${name}/`))
     yield* outbox.lanes.serve({
-      work: (lane, [front], isClaimed) =>
-        channels.using(front.channel, () => lane.signal(), workOn(lane, front, isClaimed)),
+      work: (lane, page, isClaimed) =>
+        channels.using(page[0].channel, () => lane.signal(), workOn(lane, page, isClaimed)),
       claim,
       prefixes: () => [...transports.keys()].map((name) => `${name}/`),
       prefixOf: (key) => {
@@ -102,7 +107,7 @@ export const serveOutbox: (
         return transports.has(name) ? `${name}/` : undefined
       },
       width: 256,
-      isHeld: (prefix) => transports.get(prefix.slice(0, -1))?.throttle.isBusy(timers.now()) ?? false,
+      isHeld: (prefix) => transports.get(prefix.slice(0, -1))?.pacer.isBusy ?? false,
       // An intent can be sixteen times the size of an inbound message.
       pageSize: 4,
       drainsQueue: true

@@ -13,14 +13,17 @@ import type { StateService } from "../../State.js"
 import { noteMove, successorOf } from "../ChatMoves.js"
 import type { OpenChannel } from "../channels/OpenChannel.js"
 import { retryWhileUnavailable } from "../queue/Retries.js"
+import type { TimersService } from "../Timers.js"
 import { type Hold, storeHold } from "./Holds.js"
+import { Pacer } from "./Pacer.js"
+import { Scheduler } from "./Scheduler.js"
 import { Throttle } from "./Throttle.js"
 import { type ReadBlob, unitContext } from "./UnitContext.js"
 
 export interface TransportServices {
   readonly state: StateService
   readonly limits: LimitValues
-  readonly now: () => number
+  readonly timers: TimersService
   /** How many nodes share the account's rates. */
   readonly nodes: () => number
   /** Called when an outage of the whole account has ended. */
@@ -54,6 +57,7 @@ export const boundTo = (channel: OpenChannel, intent: OpenIntent): OpenIntent =>
  */
 export class Transport {
   readonly throttle: Throttle
+  readonly pacer: Pacer
   readonly now: () => number
   /** No call is made until the channel is added again. */
   isRemoved = false
@@ -62,18 +66,20 @@ export class Transport {
 
   constructor(
     public channel: OpenChannel,
-    { state, limits, now, nodes, onRecovered }: TransportServices
+    { state, limits, timers, nodes, onRecovered }: TransportServices
   ) {
     this.state = state
     this.limits = limits
-    this.now = now
-    this.throttle = new Throttle(undefined, nodes, onRecovered)
+    this.now = timers.now
+    this.throttle = new Throttle(onRecovered)
+    this.pacer = new Pacer(this.throttle, new Scheduler(timers, nodes), timers.now)
   }
 
   switchTo(channel: OpenChannel): void {
     this.channel = channel
     this.isRemoved = false
-    this.throttle.restart(channel.settings.pacing ? channel.adapter.capabilities.pacing : undefined)
+    this.throttle.restart()
+    this.pacer.scheduler.setRates(channel.settings.pacing ? channel.adapter.capabilities.pacing : undefined)
   }
 
   /** Whether the adapter has hooks to run once a message is posted. */
