@@ -1,6 +1,7 @@
 // npm run bench [-- <part>...]: the parts are the keys of `parts`. Run it on an idle Linux machine.
 import { cpus } from "node:os"
 import { turnCost } from "./Cluster.mjs"
+import { fairness } from "./Fairness.mjs"
 import { crashes, killsInTools, refusals } from "./Faults.mjs"
 import { host, interfaces, million, restart, wide } from "./Scale.mjs"
 import { botCount, manyBots, othersWait } from "./Tenants.mjs"
@@ -74,6 +75,7 @@ const parts = {
   wide: async () => {
     for (const [title, [size, measure]] of Object.entries(wide)) await compare(title, [size, size * 10], measure, 1)
   },
+  fairness: () => fairness(compare),
   crashes: () => compare("Ten SIGKILLs under load", onSqlite, crashes, 1),
   tools: () => compare("Twenty SIGKILLs among 200 turns with a tool and an approval", onSqlite, killsInTools, 1),
   refusals: () => compare("429s and 500s under load", onSqlite, refusals, 1)
