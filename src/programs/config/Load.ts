@@ -23,7 +23,7 @@ import { loadChannelType } from "./ChannelTypes.js"
 import { ChannelEntry, ConfigFile, limitsOf } from "./ConfigFile.js"
 import { conform, resolvePath } from "./Conform.js"
 import { parseConfigText } from "./Document.js"
-import { strayNames } from "./Routing.js"
+import { badConditions, strayNames } from "./Routing.js"
 import { agentSecrets, postgresSecrets } from "./Secrets.js"
 import { agentsFolder, defaultWorkspace, type StateConfig, stateStem } from "./StateFiles.js"
 import { type Environment, expandVariables } from "./Variables.js"
@@ -99,6 +99,7 @@ const decodeParts = (document: unknown, folder: string) =>
     )
     if (Either.isRight(top)) {
       const strays = [
+        ...badConditions(document),
         ...strayDestinations("schedules", top.right.schedules, Object.keys(written)),
         ...strayDestinations("hooks", top.right.hooks, Object.keys(written)),
         ...strayDestinations("messageTool.destinations", top.right.messageTool.destinations, Object.keys(written))

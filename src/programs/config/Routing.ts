@@ -1,5 +1,6 @@
 /** What can be wrong with a config's agents, routes and people. */
 import * as Arr from "effect/Array"
+import * as Predicate from "effect/Predicate"
 import { unknownChannel } from "../../schema/Destination.js"
 import { defaultAgent, type RouteRule, type RouteTable } from "../../schema/Route.js"
 import { didYouMean } from "../../schema/Settings.js"
@@ -56,6 +57,26 @@ export const strayNames = (
 }
 
 const conditions = ["channel", "chat", "thread", "sender", "person"] as const
+
+const badCondition = (value: unknown) => {
+  if (value === null) return "it is empty; give it a value or remove it (a value that starts with # needs quotes)"
+  if (value === "*") return "leave this key out to match any"
+  return Predicate.isString(value) && /,\s|^[\d,-]+,[\d-]+$/.test(value) ? "give each a route of its own" : undefined
+}
+
+/**
+ * One line for each condition that would not match what its author meant. It reads the config as it was typed, since an
+ * empty key later counts as left out, and its route would then take everybody's messages.
+ */
+export const badConditions = (document: unknown): ReadonlyArray<string> => {
+  const routes = Predicate.isRecord(document) && Arr.isArray(document.routes) ? document.routes : []
+  return routes.flatMap((rule, index) =>
+    conditions.flatMap((key) => {
+      const mistake = Predicate.hasProperty(rule, key) && badCondition(rule[key])
+      return mistake ? [`routes[${index}].${key}: ${mistake}`] : []
+    })
+  )
+}
 
 /** Whether every message that matches `later` matches `earlier` too. */
 const covers = (earlier: RouteRule, later: RouteRule) =>

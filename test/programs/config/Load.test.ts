@@ -184,6 +184,17 @@ it.scoped.each([
   })
 )
 
+it.scoped.each([
+  ["#general", "it is empty; give it a value or remove it (a value that starts with # needs quotes)"],
+  ['"*"', "leave this key out to match any"],
+  ["-100123, -100124", "give each a route of its own"]
+])("a route for the chat %s is refused, since it would match other chats than were meant", ([chat, why]) =>
+  Effect.gen(function* () {
+    const routes = `routes:\n  - channel: ops\n    chat: ${chat}\n`
+    expect(yield* mistakes(routes + ops("token: t"))).toContain(`routes[0].chat: ${why}`)
+  })
+)
+
 it.scoped("a third-party package is found from the config's folder", () =>
   Effect.gen(function* () {
     const cwd = yield* scratchFolder
