@@ -3,8 +3,13 @@ import * as Schema from "effect/Schema"
 
 export const StepEntry = Schema.Union(
   Schema.TaggedStruct("Begun", { isIdempotent: Schema.Boolean }),
-  /** `said` is the text that the agent emitted during the step, which a rerun has to say again. */
-  Schema.TaggedStruct("Finished", { result: Schema.optional(Schema.Unknown), said: Schema.optional(Schema.String) })
+  Schema.TaggedStruct("Finished", {
+    result: Schema.optional(Schema.Unknown),
+    /** The text that the agent emitted during the step, which a rerun has to say again. */
+    said: Schema.optional(Schema.String),
+    /** How many of the turn's steps had finished before it. */
+    place: Schema.optional(Schema.Number)
+  })
 )
 export type StepEntry = typeof StepEntry.Type
 

@@ -14,6 +14,9 @@ export class CurrentStep extends Context.Reference<CurrentStep>()("postrider/Cur
   defaultValue: (): Step | undefined => undefined
 }) {}
 
+/** Whether a key is that of a step or a question inside the step `outer`. */
+export const isInside = (key: string, outer: string): boolean => key[outer.length] === "/" && key.startsWith(outer)
+
 /** The keys that one run has used. */
 export class Keys {
   readonly #taken = new Set<string>()
@@ -34,6 +37,6 @@ export class Keys {
 
   /** Frees the key of a step that has failed, and those inside it, so that trying it again counts as the same step. */
   release(key: string): void {
-    for (const taken of this.#taken) if (taken === key || taken.startsWith(`${key}/`)) this.#taken.delete(taken)
+    for (const taken of this.#taken) if (taken === key || isInside(taken, key)) this.#taken.delete(taken)
   }
 }

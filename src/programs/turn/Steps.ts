@@ -7,6 +7,7 @@ import type { StepEntry } from "../../schema/Journal.js"
 import type { StepOptions, TurnService } from "../../services/Turn.js"
 import { CurrentStep, type Step } from "./Keys.js"
 import type { Run } from "./Run.js"
+import { makeStepOrder } from "./StepOrder.js"
 
 /** Each commit of a turn writes its whole journal. */
 const mostSteps = 1000
@@ -41,10 +42,20 @@ export const makeStep = (run: Run, { inOwnCommits, say, refuse }: StepTools): Tu
   // Steps that run side by side all write one record, and would only undo each other's commits.
   const oneAtATime = Effect.unsafeMakeSemaphore(1).withPermits(1)
 
+  const inItsOrder = makeStepOrder(run.head.journal?.steps)
+
   /** False if the turn has been cancelled. */
   const store = (key: string, entry: StepEntry) =>
     oneAtATime(
-      inOwnCommits(run.update((record) => withJournal(record, { steps: { ...record.journal?.steps, [key]: entry } })))
+      inOwnCommits(
+        run.update((record) => {
+          const steps = record.journal?.steps ?? {}
+          const place = Object.values(steps).filter(({ _tag }) => _tag === "Finished").length
+          return withJournal(record, {
+            steps: { ...steps, [key]: entry._tag === "Begun" ? entry : { ...entry, place } }
+          })
+        })
+      )
     )
 
   return Effect.fnUntraced(function* <A, I, E, R>(
@@ -60,6 +71,7 @@ export const makeStep = (run: Run, { inOwnCommits, say, refuse }: StepTools): Tu
 
     const earlier = steps[key]
     if (earlier?._tag === "Finished") {
+      yield* inItsOrder(key)
       if (earlier.said) yield* say(earlier.said)
       return yield* Effect.catchAll(Schema.decode(codec)(structuredClone(earlier.result)), unfit)
     }
@@ -84,6 +96,7 @@ export const makeStep = (run: Run, { inOwnCommits, say, refuse }: StepTools): Tu
     // A rerun will not attach them again.
     if (step.hasAttached) yield* inOwnCommits(run.answer.postSoFar())
     yield* Effect.uninterruptible(store(key, entry))
+    yield* inItsOrder(key)
     return value
   })
 }

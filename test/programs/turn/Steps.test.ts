@@ -169,3 +169,51 @@ it.effect("an agent that is an async function has steps too", () => {
     expect([charges, yield* qa.visible()]).toEqual([1, ["Receipt 1"]])
   }).pipe(Effect.provide(Layer.provide(TestGateway.layer({ settings: { streaming: "off" } }), agent)))
 })
+
+it.effect.each([
+  ["after all have finished", 5000],
+  ["while a branch is behind the other", 2000]
+])("branches that share their steps' names each get their own results, in a crash %s", ([, crashAt]) => {
+  const charged: Array<string> = []
+  const buy = (item: string, lookUpMs: number) =>
+    Effect.gen(function* () {
+      yield* Turn.step("look up", Turn.step("fetch", Effect.sleep(lookUpMs), { idempotent: true }), {
+        idempotent: true
+      })
+      const charge = Effect.sync(() => (charged.push(item), `paid ${item}`))
+      return `${item}: ${yield* Turn.step("charge", charge)}`
+    })
+  const agent = Agent.fromEffect((prompt) =>
+    Effect.all([buy("lamp", 3000), buy("desk", 1000)], { concurrency: 2 }).pipe(
+      Effect.zipLeft(untilRerun(prompt)),
+      Effect.map((lines) => lines.join(", "))
+    )
+  )
+  return Effect.gen(function* () {
+    const qa = yield* TestGateway
+    yield* qa.inject("go")
+    yield* qa.advance(crashAt)
+    yield* qa.crashAndRestart()
+    yield* qa.settle
+    expect([charged, yield* qa.visible()]).toEqual([["desk", "lamp"], ["lamp: paid lamp, desk: paid desk"]])
+  }).pipe(Effect.provide(Layer.provide(TestGateway.layer({ settings: { streaming: "off" } }), agent)))
+})
+
+{
+  const { log, setup } = withRuns(({ log, prompt }) =>
+    Effect.gen(function* () {
+      for (const name of prompt.attempt === 1 ? ["a", "b"] : ["b", "c"])
+        yield* Turn.step(
+          name,
+          Effect.sync(() => log.push(name))
+        )
+      return yield* Effect.as(untilRerun(prompt), "Done")
+    })
+  )
+  scenario("a rerun that leaves out a step goes on without it", setup, function* (qa) {
+    yield* qa.inject("go")
+    yield* qa.crashAndRestart()
+    yield* qa.settle
+    expect([log, yield* qa.visible()]).toEqual([["a", "b", "c"], ["Done"]])
+  })
+}
