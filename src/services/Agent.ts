@@ -82,8 +82,8 @@ export interface SessionRef {
 export interface Attaching {
   /** Stores that a turn began a tool call while no gateway ran, so that it is not simply run again. */
   readonly noteActed: (turnId: string) => Effect.Effect<void>
-  /** As in a `SessionRequest`, for a session that the last gateway opened. */
-  readonly requestFollowUp: (sessionKey: string) => Effect.Effect<void>
+  /** As in a `SessionRequest`, for a session that the last gateway opened. None if the agent is to get no more turns. */
+  readonly requestFollowUp: (sessionKey: string) => Effect.Effect<void> | undefined
 }
 
 /** For an agent that works on while no gateway runs. It keeps all that a turn has said, until that turn is released. */

@@ -163,6 +163,53 @@ it("an agent whose settings have changed finishes its turn, and then makes way f
   await site.sees(() => !isRunning(old))
 })
 
+it.each([
+  ["works in another folder", (agent) => ({ ...agent, cwd: "." })],
+  ["is to have no keeper", (agent) => ({ ...agent, keepFor: "0s" })],
+  ["is gone from the config", () => ({ type: "echo" })]
+])("an agent that now %s finishes its turn once, with its file, and ends", async (_, changed) => {
+  const site = await start()
+  site.say([{ append: "prompted" }, { untilFile: "act" }, ...longTool, "Done.\nMEDIA: begun\n"])
+  const old = await site.reached("prompted")
+  await site.kill()
+  site.touch("act")
+  site.configure({ ...site.config, agent: changed(site.agent) })
+  await site.restart()
+  site.touch("go")
+  await site.sees(() => site.telegram.visible(42).some(({ file }) => file) && !isRunning(old))
+  expect([site.telegram.texts(42).join(""), site.lines("prompted")]).toEqual(["Done.", [String(old)]])
+})
+
+it("a process that a reload has replaced gets no new turn after a restart, since its sessions are out of date", async () => {
+  const site = await start()
+  site.say([...longTool, "Done."])
+  const old = await site.reached("begun")
+  site.configure({
+    ...site.config,
+    agent: { ...site.agent, keepFor: "1m" },
+    channels: { ops: { ...site.config.channels.ops, allowedUsers: [42, 43] } }
+  })
+  await site.run(["reload"])
+  site.telegram.say({ chatId: 43, text: '["Hello."]' })
+  await site.sees(() => site.telegram.texts(43).length > 0)
+  await site.kill("SIGTERM")
+  await site.restart()
+  site.telegram.say({ chatId: 43, text: JSON.stringify([{ append: "next" }, "Again."]) })
+  expect(await site.reached("next")).not.toBe(old)
+  site.touch("go")
+  await site.chatEndsWith(/Done/)
+})
+
+it("a turn that is taken up does not fetch its files again", async () => {
+  const { telegram, reached, kill, restart, touch, chatEndsWith } = await start()
+  telegram.say({ chatId: 42, text: JSON.stringify([...longTool, "Done."]), photo: new Uint8Array([1, 2, 3]) })
+  await reached("begun")
+  await kill()
+  await restart()
+  touch("go")
+  expect([await chatEndsWith(/Done/), telegram.requestsTo("getFile").length]).toEqual([["Done."], 1])
+})
+
 it("if the keeper is killed too, so is the agent, and nothing runs before a yes", async () => {
   const { say, reached, kill, restart, touch, lines, keeper, sees, chatEndsWith, telegram } = await start()
   say([{ append: "prompted" }, { untilFile: "act" }, ...longTool, "Done."])

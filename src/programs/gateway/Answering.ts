@@ -19,6 +19,7 @@ import type { State } from "../../services/State.js"
 import { type AgentConfig, agentLayer } from "../config/Agents.js"
 import type { LoadedConfig } from "../config/Load.js"
 import * as MessageTool from "../senders/MessageTool.js"
+import { agentsLeftIn } from "./Keepers.js"
 
 export class Answering extends Context.Tag("postrider/Answering")<
   Answering,
@@ -45,6 +46,9 @@ const routeOf = (config: LoadedConfig): ((message: ChannelMessage) => Route) => 
     return route.agent === undefined ? { ...route, agent: channelAgents.get(message.channel) } : route
   }
 }
+
+/** It stands for an agent whose keeper is still there. No process has these settings, so each ends with its last turn. */
+const formerAgent: AgentConfig = { type: "acp", command: "", args: [], env: {}, cwd: "." }
 
 interface Running {
   readonly settings: string
@@ -95,6 +99,9 @@ const make = Effect.fnUntraced(function* (first: LoadedConfig) {
   })
 
   yield* replace(first)
+  for (const name of first.keepersIn === undefined ? [] : yield* agentsLeftIn(first.keepersIn))
+    if (running.get(name)?.service.kept === undefined)
+      named.former.push((yield* start(first, name, formerAgent)).service)
   return Context.make(Answering, { replace }).pipe(
     Context.add(Agent, (yield* start(first, defaultAgent, first.agent)).service),
     Context.add(

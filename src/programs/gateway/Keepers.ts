@@ -10,15 +10,27 @@ export interface KeptAgent extends Omit<Status, "version"> {
   readonly agent: string
 }
 
+/** The folders of each agent's keepers, living or not. */
+const foldersByAgent = async (keepersIn: string) => {
+  const agents = await readdir(keepersIn).catch(() => [])
+  return Promise.all(agents.map(async (agent) => ({ agent, folders: await keeperFolders(join(keepersIn, agent)) })))
+}
+
+/** The agents for which an earlier gateway has left a keeper, or what a keeper has written down. */
+export const agentsLeftIn = (keepersIn: string): Effect.Effect<ReadonlyArray<string>> =>
+  Effect.promise(async () =>
+    (await foldersByAgent(keepersIn)).flatMap(({ agent, folders }) => (folders.length > 0 ? agent : []))
+  )
+
 const askAll = (state: StateConfig, wants: "status" | "stop"): Effect.Effect<ReadonlyArray<KeptAgent>> =>
   Effect.promise(async () => {
-    const ask = async (agent: string) => {
-      const folders = await keeperFolders(join(agentsFolder(state), agent))
-      const found = await Promise.all(folders.map((folder) => askKeeper(folder, wants).catch(() => undefined)))
-      return found.flatMap((status) => (status ? [{ ...status, agent }] : []))
-    }
-    const agents = await readdir(agentsFolder(state)).catch(() => [])
-    return (await Promise.all(agents.map(ask))).flat()
+    const asked = (await foldersByAgent(agentsFolder(state))).flatMap(({ agent, folders }) =>
+      folders.map(async (folder) => {
+        const status = await askKeeper(folder, wants).catch(() => undefined)
+        return status ? [{ ...status, agent }] : []
+      })
+    )
+    return (await Promise.all(asked)).flat()
   })
 
 export const keptAgents = (state: StateConfig): Effect.Effect<ReadonlyArray<KeptAgent>> => askAll(state, "status")

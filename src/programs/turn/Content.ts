@@ -74,7 +74,9 @@ export const makeWithContent: Effect.Effect<WithContent, never, Acceptor | Trans
       : "I cannot listen to voice messages. Please write instead."
   return (run, use, records = run.records) => {
     const messages = records.map(({ message }) => message)
-    if (messages.every(isOnlyWords)) return use({ messages, unheard: [], ...noDownloads })
+    // An agent that has worked on through a restart got these from the last gateway.
+    const isGiven = run.beginning === "take_up" && records === run.records
+    if (isGiven || messages.every(isOnlyWords)) return use({ messages, unheard: [], ...noDownloads })
     return Effect.flatMap(fetchQuotes(run, records, filter), (quoted) =>
       withFiles(run.transport.channel, filesOf(quoted), (downloads) =>
         Effect.map(hear(run, records, quoted, downloads), (heard) => ({ ...heard, ...downloads })).pipe(

@@ -25,7 +25,7 @@ import { State } from "../../services/State.js"
 import type { Transcriber } from "../../services/Transcriber.js"
 import { makeWithContent } from "./Content.js"
 import { dueAt } from "./Grouping.js"
-import { makeLasting } from "./Lasting.js"
+import { makeLasting, type Unclaimed } from "./Lasting.js"
 import type { RunServices } from "./Run.js"
 import { workSession } from "./Session.js"
 import { makeSideLanes } from "./SideLanes.js"
@@ -43,6 +43,7 @@ export const serveInbox: Effect.Effect<void, ConfigError, Needs | Scope.Scope> =
   const agent = yield* Agent
   const named = yield* Agents
   const composer = yield* makeComposer(send)
+  const unclaimed: Unclaimed = new Map()
   const services: RunServices = {
     inbox,
     outbox,
@@ -51,7 +52,11 @@ export const serveInbox: Effect.Effect<void, ConfigError, Needs | Scope.Scope> =
     composer,
     state: yield* State,
     timers: yield* Timers,
-    agentOf: (record) => named.of(record, agent),
+    agentOf: (record) => {
+      // A turn that is still at work stays with its agent, whatever has become of that agent's name.
+      const holder = unclaimed.get(record.id)?.agent
+      return holder?.kept?.has(record.id) ? holder : named.of(record, agent)
+    },
     live: yield* Live,
     identities: yield* ChannelIdentity,
     newAnswer: yield* makeAnswers(composer),
@@ -61,7 +66,7 @@ export const serveInbox: Effect.Effect<void, ConfigError, Needs | Scope.Scope> =
     approvalRefusal: yield* makeApprovalRefusal
   }
   const turnLimit = yield* makeTurnLimit(() => limits.concurrentTurns)
-  const lasting = yield* makeLasting(services, [agent, ...named.byName.values()])
+  const lasting = yield* makeLasting(services, agent, unclaimed)
   const sideLanes = yield* makeSideLanes(services)
 
   const readmit = yield* makeReadmit
@@ -70,7 +75,7 @@ export const serveInbox: Effect.Effect<void, ConfigError, Needs | Scope.Scope> =
   const work: Worker<InboxRecord>["work"] = (lane, front, isClaimed) => {
     const [head] = front
     const transport = channels.transports.get(head.channel)
-    if (transport === undefined) return Effect.as(sideLanes.withoutChannel(lane, head), 0)
+    if (transport === undefined) return Effect.as(sideLanes.withoutChannel(lane, front), 0)
     const { channel } = transport
     const outdated = isClaimed ? [] : front.filter((record) => needsReadmission(record, channel))
     if (outdated.length > 0) return Effect.as(readmit(lane, channel, outdated), 0)

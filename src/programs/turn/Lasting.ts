@@ -9,6 +9,9 @@ import { Ownership } from "../../services/Ownership.js"
 import { makeRequestFollowUp } from "./FollowUps.js"
 import type { Run, RunServices } from "./Run.js"
 
+/** The turns that an earlier gateway has left, and that no run has taken up yet. Each keeps its agent from being retired. */
+export type Unclaimed = Map<string, { readonly agent: AgentService; readonly letGo: () => void }>
+
 export interface Lasting {
   /** Carries out a run, and then lets its agent forget the turn. At shutdown the run is left without waiting for it. */
   readonly around: <A, E>(run: Run, effect: Effect.Effect<A, E>) => Effect.Effect<A, E>
@@ -48,55 +51,71 @@ const attaching = (services: RunServices): Attaching => {
 /** Attaches to the agents. Call it before any turn is recovered. */
 export const makeLasting: (
   services: RunServices,
-  agents: Iterable<AgentService>
-) => Effect.Effect<Lasting, ConfigError, Ownership | Scope.Scope> = Effect.fnUntraced(function* (services, agents) {
-  const named = yield* Agents
-  const runs = new Set<Run>()
-  const unclaimed = new Set<string>()
-  let isLeaving = false
+  usual: AgentService,
+  unclaimed: Unclaimed
+) => Effect.Effect<Lasting, ConfigError, Ownership | Scope.Scope> = Effect.fnUntraced(
+  function* (services, usual, unclaimed) {
+    const named = yield* Agents
+    const runs = new Set<Run>()
+    const attached = new Set<KeptTurns>()
+    let isLeaving = false
 
-  /** A turn may have been cancelled, or have had its end stored, without its agent having heard of that. */
-  const releaseIfOver = Effect.fnUntraced(function* (kept: KeptTurns, turnId: string) {
-    while (unclaimed.has(turnId)) {
-      const record = yield* retryWhileUnavailable(services.state.inbox.get(turnId))
-      if (record?.status !== "running" && unclaimed.delete(turnId)) return yield* kept.release(turnId)
-      yield* Effect.sleep(lookEvery)
+    const claim = (turnId: string) => {
+      unclaimed.get(turnId)?.letGo()
+      unclaimed.delete(turnId)
     }
-  })
 
-  const attached = new Set([...agents].flatMap(({ kept }) => kept ?? []))
-  if (attached.size > 0 && (yield* Ownership).isShared) return yield* new ConfigError({ message: notInCluster })
-  for (const kept of attached) {
-    for (const turnId of yield* kept.attach(attaching(services))) {
-      unclaimed.add(turnId)
-      yield* Effect.forkScoped(Effect.interruptible(Effect.ignoreLogged(releaseIfOver(kept, turnId))))
-    }
-  }
-
-  const asKept = <A, E>(run: Run, kept: KeptTurns, effect: Effect.Effect<A, E>) => {
-    const { id } = run.head
-    attached.add(kept)
-    unclaimed.delete(id)
-    runs.add(run)
-    if (isLeaving) run.end({ _tag: "Interrupted" })
-    return effect.pipe(
-      Effect.ensuring(Effect.sync(() => runs.delete(run))),
-      Effect.tap(() => (run.isRunning ? Effect.void : kept.release(id)))
-    )
-  }
-
-  return {
-    around: (run, effect) => {
-      const { agent } = run
-      const turn = agent.kept ? asKept(run, agent.kept, effect) : effect
-      return named.byName.size === 0 ? turn : Effect.ensuring(turn, Effect.sync(named.hold(agent)))
-    },
-    hasLeft: ({ kept }) => isLeaving && kept !== undefined,
-    handOver: Effect.sync(() => {
-      isLeaving = true
-      // The agents come first, so that they do not take the end of a run for a cancel.
-      for (const kept of attached) kept.handOver()
-      for (const run of runs) run.end({ _tag: "Interrupted" })
+    /** A turn may have been cancelled, or have had its end stored, without its agent having heard of that. */
+    const releaseIfOver = Effect.fnUntraced(function* (kept: KeptTurns, turnId: string) {
+      while (unclaimed.has(turnId)) {
+        const record = yield* retryWhileUnavailable(services.state.inbox.get(turnId))
+        if (record?.status !== "running" && unclaimed.has(turnId))
+          return yield* Effect.ensuring(
+            kept.release(turnId),
+            Effect.sync(() => claim(turnId))
+          )
+        yield* Effect.sleep(lookEvery)
+      }
     })
-  } satisfies Lasting
-})
+
+    for (const agent of new Set([usual, ...named.byName.values(), ...named.former])) {
+      const { kept } = agent
+      if (kept === undefined) continue
+      if ((yield* Ownership).isShared) return yield* new ConfigError({ message: notInCluster })
+      attached.add(kept)
+      const noFollowUps = named.former.includes(agent) && { requestFollowUp: () => undefined }
+      for (const turnId of yield* kept.attach({ ...attaching(services), ...noFollowUps })) {
+        unclaimed.set(turnId, { agent, letGo: named.hold(agent) })
+        yield* Effect.forkScoped(Effect.interruptible(Effect.ignoreLogged(releaseIfOver(kept, turnId))))
+      }
+    }
+
+    const asKept = <A, E>(run: Run, kept: KeptTurns, effect: Effect.Effect<A, E>) => {
+      const { id } = run.head
+      attached.add(kept)
+      claim(id)
+      runs.add(run)
+      if (isLeaving) run.end({ _tag: "Interrupted" })
+      return effect.pipe(
+        Effect.ensuring(Effect.sync(() => runs.delete(run))),
+        Effect.tap(() => (run.isRunning ? Effect.void : kept.release(id)))
+      )
+    }
+
+    return {
+      around: (run, effect) => {
+        const { agent } = run
+        const letGo = named.byName.size === 0 ? undefined : named.hold(agent)
+        const turn = agent.kept ? asKept(run, agent.kept, effect) : effect
+        return letGo ? Effect.ensuring(turn, Effect.sync(letGo)) : turn
+      },
+      hasLeft: ({ kept }) => isLeaving && kept !== undefined,
+      handOver: Effect.sync(() => {
+        isLeaving = true
+        // The agents come first, so that they do not take the end of a run for a cancel.
+        for (const kept of attached) kept.handOver()
+        for (const run of runs) run.end({ _tag: "Interrupted" })
+      })
+    } satisfies Lasting
+  }
+)

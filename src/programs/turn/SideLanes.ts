@@ -6,6 +6,8 @@ import * as Exit from "effect/Exit"
 import { parseCommand } from "../../schema/Command.js"
 import { describe, type StoreError } from "../../schema/Failure.js"
 import { addressOf, answerId, begun, finished, type InboxRecord, newRecord, postponed } from "../../schema/Inbox.js"
+import { personalKey } from "../../schema/Keys.js"
+import { agentIn, withAgent } from "../../schema/Route.js"
 import { withoutContent } from "../../schema/Sanitize.js"
 import { Commands } from "../../services/Commands.js"
 import type { OpenChannel } from "../../services/internal/OpenChannels.js"
@@ -18,19 +20,22 @@ import { notAddressed } from "../../services/internal/receive/Recording.js"
 import type { ComposeNotice, Saying } from "../../services/internal/send/Composer.js"
 import { inSpan } from "../../services/internal/Telemetry.js"
 import { Ownership } from "../../services/Ownership.js"
-import type { RunServices } from "./Run.js"
+import type { Records, RunServices } from "./Run.js"
 
 export type SideWork = (lane: Lane, channel: OpenChannel, record: InboxRecord) => Effect.Effect<unknown, StoreError>
 
 export interface SideLanes extends Record<"command" | "unscreened" | "hosted", SideWork> {
-  /** For a record whose channel this gateway does not have. */
-  readonly withoutChannel: (lane: Lane, record: InboxRecord) => Effect.Effect<unknown, StoreError>
+  /** For a lane whose first record has a channel that this gateway does not have. */
+  readonly withoutChannel: (lane: Lane, front: Records) => Effect.Effect<unknown, StoreError>
 }
 
 /** About an hour of tries, after which an operator can retry the message. */
 const screeningAttempts = 64
 
 const commandDeadlineMs = 60_000
+
+/** How long a message waits behind one whose channel is gone. That channel may only be late, as when a node starts. */
+const channelGraceMs = 10_000
 
 export const makeSideLanes: (services: RunServices) => Effect.Effect<SideLanes, never, Acceptor | Ownership> =
   Effect.fnUntraced(function* ({ state, inbox, outbox, composer, timers, limits }) {
@@ -123,6 +128,22 @@ export const makeSideLanes: (services: RunServices) => Effect.Effect<SideLanes, 
       })
     })
 
+    const withoutChannel: SideLanes["withoutChannel"] = (lane, front) => {
+      const [record] = front
+      const { channel, message, sessionKey } = record
+      const reason = `No channel is named ${channel} any more`
+      const heldUp = front.find((other) => outbox.channels.transports.has(other.channel))
+      // Another config on this store may have the channel, so the record is given up only when it is old.
+      if (heldUp === undefined) return failWhenOld(lane, record, reason, true)
+      const wait = heldUp.createdAt + channelGraceMs - timers.now()
+      if (wait > 0) return lane.rest(wait)
+      // The session is shared with a channel that runs, so the record goes on waiting in a session of its own chat.
+      const own = withAgent(personalKey(channel, message.target, message.sender?.id ?? ""), agentIn(sessionKey))
+      const mayMove = record.status === "pending" && own !== sessionKey
+      const next = mayMove ? { ...record, sessionKey: own } : finished(record, { status: "failed", reason })
+      return change(lane, record, () => Effect.succeed(next))
+    }
+
     return {
       command,
       unscreened,
@@ -133,8 +154,6 @@ export const makeSideLanes: (services: RunServices) => Effect.Effect<SideLanes, 
           "The host did not finish its own turn",
           inbox.hosted.has(record.id) || ownership.nodes() > 1
         ),
-      // Another config on this store may have the channel, so the record is given up only when it is old.
-      withoutChannel: (lane, record) =>
-        failWhenOld(lane, record, `No channel is named ${record.channel} any more`, true)
+      withoutChannel
     }
   })

@@ -12,6 +12,8 @@ const missing = (name: string): AgentService => {
 
 export class NamedAgents {
   readonly byName: Map<string, AgentService>
+  /** Agents that an earlier gateway had and this one does not. They only finish the turns that they have kept. */
+  readonly former: Array<AgentService> = []
   readonly #inUse = new Map<AgentService, { turns: number; readonly isIdle: Effect.Latch }>()
 
   constructor(outer?: NamedAgents) {

@@ -1,6 +1,6 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Layer } from "effect"
-import { Agent, Agents, Receive, Routes, Sessions } from "postrider"
+import { Agent, Agents, Channels, Receive, Routes, Sessions } from "postrider"
 import { QaPlatform, TestGateway } from "postrider/testing"
 import { from, inRoom, room } from "./Scenario.js"
 
@@ -119,6 +119,30 @@ it.effect("a person's direct chats share a session, with each channel's instruct
     expect([qa.platform.visible().length, qa.second.visible().length]).toEqual([3, 3])
   })
 })
+
+it.effect("a channel that is removed holds up no message of the session that it shared, and loses none", () =>
+  play({ routes: Routes.layerTable({ people }), qa: shared, other: shared }, function* (qa) {
+    yield* qa.inject(from("1", "hang"))
+    yield* qa.sayInOther(from("U1", "waits"))
+    yield* Channels.remove("other")
+    for (const text of ["/cancel", "next"]) yield* qa.inject(from("1", text))
+    yield* qa.advance("10 seconds")
+    expect(qa.prompts.map(({ parts }) => parts.messages[0].text)).toEqual(["hang", "next"])
+    yield* Channels.add("other", qa.second.channel({ streaming: "off", ...shared }))
+    yield* qa.settle
+    expect([qa.prompts[2].parts.messages[0].text, qa.second.visible().length]).toEqual(["waits", 1])
+  })
+)
+
+it.effect("/retry keeps the person and the route's instructions", () =>
+  play(
+    { routes: Routes.layerTable({ people, routes: [{ person: "ada", instructions: "Be kind." }] }) },
+    function* (qa) {
+      for (const text of ["a", "/clear", "/retry"]) yield* qa.inject(from("1", text))
+      expect(qa.prompts[1]).toMatchObject({ person: "ada", parts: { instructions: "Be kind." } })
+    }
+  )
+)
 
 it.effect.each([
   ["namespaces", { routes: Routes.layerTable({ people }) }],

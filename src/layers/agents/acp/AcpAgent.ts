@@ -80,14 +80,15 @@ export const make = (given: AcpOptions): Effect.Effect<AgentService, never, Scop
         const { connection, session } = found
         const turn = yield* Turn
         const limits = yield* Limits
+        const { cwd = options.cwd } = connection
         const rules: TurnRules = {
-          cwd: options.cwd,
+          cwd,
           protectedPaths: options.protectedPaths,
           secrets: (yield* Secrets).of(prompt.channel),
           maxBytes: limits.attachmentBytes,
           maxFiles: limits.attachments,
           watchTools: options.watchTools,
-          uploads,
+          uploads: cwd === options.cwd ? uploads : makeUploads(cwd),
           retire: () => sessions.retire(connection, session.id)
         }
         return yield* Effect.tapError(

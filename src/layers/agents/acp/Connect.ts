@@ -64,7 +64,7 @@ const startKept = Effect.fnUntraced(function* (
 export const connect: (options: ConnectOptions) => Effect.Effect<Connection, AgentError, Scope.Scope> =
   Effect.fnUntraced(function* (options) {
     const child = yield* options.keep ? startKept(options, options.keep) : startChild(options)
-    const identity = { id: randomUUID(), about: { protocolVersion }, settings: settingsOf(options) }
+    const identity = { id: randomUUID(), about: { protocolVersion }, cwd: options.cwd, settings: settingsOf(options) }
     const { connection, read } = yield* openConnection(options, child, identity)
     read()
 

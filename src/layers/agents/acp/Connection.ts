@@ -36,6 +36,8 @@ export interface Connection {
   known: KnownAgent | undefined
   /** The settings that it was started with. */
   readonly settings: string
+  /** Where it works, which an earlier gateway may have chosen. */
+  readonly cwd: string | undefined
   readonly scratch: string
   readonly sessions: SessionTable
   /** Only an agent that a keeper holds has one. */
@@ -197,6 +199,7 @@ export const openConnection: (
     about: identity.about,
     known: knownAs(identity.about),
     settings: identity.settings,
+    cwd: identity.cwd,
     scratch: child.scratch,
     sessions,
     ledger,

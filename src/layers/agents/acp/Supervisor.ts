@@ -6,7 +6,7 @@ import { AgentError } from "../../../schema/Failure.js"
 import type { Attaching } from "../../../services/Agent.js"
 import { type ConnectOptions, connect, settingsOf } from "./Connect.js"
 import type { Connection } from "./Connection.js"
-import { keeperFolders } from "./keeper/Client.js"
+import { keeperFolders, newestKeeper } from "./keeper/Client.js"
 import { inherit } from "./keeper/Inherit.js"
 
 export interface Supervisor {
@@ -83,27 +83,28 @@ export const supervise = (options: ConnectOptions): Effect.Effect<Supervisor, ne
     }
 
     /** Gives the wait for the process's end, or for the end of its turns if it is to get no new ones. */
-    const adopt = (found: Connection | undefined): Effect.Effect<void> => {
+    const adopt = (found: Connection | undefined, isNewest: boolean): Effect.Effect<void> => {
       if (found === undefined) return Effect.void
       const letGo = Effect.unsafeMakeLatch()
-      if (latest === undefined && found.settings === settingsOf(options)) latest = found
+      if (isNewest && found.settings === settingsOf(options)) latest = found
       else retiring.set(found, letGo)
       stopFinished()
       return Effect.map(Effect.raceFirst(logEnd(found), letGo.await), () => void retiring.delete(found))
     }
 
-    const takeOver = (folder: string, gateway: Attaching, isAttached: Effect.Latch) =>
+    const takeOver = (folder: string, isNewest: boolean, gateway: Attaching, isAttached: Effect.Latch) =>
       inherit(folder, options, gateway).pipe(
-        Effect.map(adopt),
+        Effect.map((found) => adopt(found, isNewest)),
         Effect.uninterruptible,
         Effect.ensuring(isAttached.open),
         Effect.flatten
       )
 
     const inheritFrom: Supervisor["inheritFrom"] = Effect.fnUntraced(function* (home, gateway) {
+      const newest = yield* Effect.promise(() => newestKeeper(home))
       for (const folder of yield* Effect.promise(() => keeperFolders(home))) {
         const isAttached = yield* Effect.makeLatch()
-        yield* inBackground(takeOver(folder, gateway, isAttached))
+        yield* inBackground(takeOver(folder, folder === newest, gateway, isAttached))
         yield* isAttached.await
       }
     })

@@ -39,8 +39,8 @@ const make = Effect.gen(function* () {
     hosted: new Set<string>(),
     update: (tx, next, previous) => announced(tx, tx.put(inboxQueue, next, previous)),
     put: (tx, next, previous) => {
-      // A change of kind moves a record to another lane, and the one that it leaves may be waiting on it.
-      if (previous && previous.kind !== next.kind) lanes.wake(tx, inboxLane(previous))
+      // A change of kind or of session moves a record to another lane, and the one that it leaves may be waiting on it.
+      if (previous && inboxLane(previous) !== inboxLane(next)) lanes.wake(tx, inboxLane(previous))
       return announced(tx, lanes.put(tx, next, previous))
     },
     finished: (id) =>

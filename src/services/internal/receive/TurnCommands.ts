@@ -82,7 +82,7 @@ export const makeTurnCommands: Effect.Effect<
     })
 
   /** Queues the messages of the sender's last turn again, as new records. */
-  const retry = ({ message: command, sessionKey }: Invocation): RunCommand =>
+  const retry = ({ channel, message: command, sessionKey }: Invocation): RunCommand =>
     Effect.fnUntraced(function* (tx) {
       if (yield* isPaused(tx, command)) return "This conversation is paused, so I am not answering here."
       const { items } = yield* state.inbox.list({ lane: sessionKey, limit: retriedRecords })
@@ -98,9 +98,10 @@ export const makeTurnCommands: Effect.Effect<
       if (last === undefined) return "There is no message of yours to try again."
       if (theirs.some(isUnfinished)) return "I am still working on your last message. Send /cancel first."
       const turn = theirs.filter((record) => isInFrontTurn(record, last)).toReversed()
-      for (const [index, { message }] of turn.entries()) {
+      for (const [index, { message, route }] of turn.entries()) {
         const eventId = `retry:${inboxId(command)}:${index}`
-        inbox.put(tx, newRecord({ ...message, accountId: command.accountId, eventId }, tx.now, { sessionKey }))
+        const again = newRecord({ ...message, accountId: command.accountId, eventId }, tx.now, { sessionKey })
+        inbox.put(tx, { ...again, route, admittedUnder: channel.fingerprint })
       }
       return undefined
     })

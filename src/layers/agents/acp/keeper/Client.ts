@@ -1,11 +1,11 @@
 /** How a gateway, or a command, starts keepers and talks to them. Each has a folder inside its agent's own. */
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { chmod, mkdir, mkdtemp, readdir, rm, symlink } from "node:fs/promises"
+import { chmod, mkdir, mkdtemp, readdir, readFile, rm, symlink, writeFile } from "node:fs/promises"
 import { createRequire } from "node:module"
 import { connect, type Socket } from "node:net"
 import { tmpdir } from "node:os"
-import { join } from "node:path"
+import { basename, join } from "node:path"
 import { createInterface } from "node:readline"
 import type { ToolServer } from "../CallerTokens.js"
 import { environmentFor } from "../Environment.js"
@@ -37,6 +37,16 @@ export const keeperFolders = (home: string): Promise<ReadonlyArray<string>> =>
   readdir(home).then(
     (names) => names.filter((name) => name.startsWith("keeper-")).map((name) => join(home, name)),
     () => []
+  )
+
+/** The file that names the keeper that was started last. It may have gone on with the sessions of any earlier one. */
+const newestIn = (home: string) => join(home, "newest")
+
+/** The folder of the only keeper that may be given new turns. */
+export const newestKeeper = (home: string): Promise<string | undefined> =>
+  readFile(newestIn(home), "utf8").then(
+    (name) => join(home, name),
+    () => undefined
   )
 
 /** Undefined if no keeper listens there. A socket's path holds about 100 bytes, so it is reached by a short link. */
@@ -131,6 +141,7 @@ export const startKeeper = async (home: string, setup: Setup, toolServer?: ToolS
   await mkdir(home, { recursive: true, mode: 0o700 })
   await chmod(home, 0o700)
   const folder = await mkdtemp(join(home, "keeper-"))
+  await writeFile(newestIn(home), basename(folder))
   const keeper = spawn(process.execPath, [createRequire(import.meta.url).resolve("#keeper")], {
     cwd: folder,
     detached: true,

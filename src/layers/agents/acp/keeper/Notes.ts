@@ -13,6 +13,7 @@ export const processNote = "process"
 export const ProcessNote = Schema.Struct({
   id: Schema.String,
   about: Handshake,
+  cwd: Schema.optional(Schema.String),
   /** Changes with any setting that only a new process would obey. */
   settings: Schema.String
 })
