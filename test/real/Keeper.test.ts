@@ -20,7 +20,8 @@ const longTool = [tool(), { append: "begun" }, { untilFile: "go" }]
 const start = async (settings = {}, channel = {}, behaviour = {}) => {
   const capabilities = { mcpCapabilities: { http: true }, loadSession: true }
   const agent = { type: "acp", ...scriptedAgent({ capabilities, sessions: ".", ...behaviour }), ...settings }
-  const site = await operator({ agent }, channel)
+  // A gateway that waited for a kept turn would not stop within any of these tests.
+  const site = await operator({ agent, limits: { drain: "10m" } }, channel)
   const { telegram } = site
   const file = (name: string) => join(site.dir, "workspace", name)
   const lines = (name: string) =>

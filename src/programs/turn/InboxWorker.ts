@@ -105,8 +105,8 @@ export const serveInbox: Effect.Effect<void, ConfigError, Needs | Scope.Scope> =
     },
     isHeld: () => false,
     pageSize: 64,
-    drainsQueue: false
+    drainsQueue: false,
+    // Kept turns go to the next gateway, so the drain has only the others to wait for.
+    beforeDrain: lasting.handOver
   })
-  // This runs before the lanes are drained, which then have only the other turns to wait for.
-  yield* Effect.addFinalizer(() => lasting.handOver)
 })

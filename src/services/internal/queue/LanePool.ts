@@ -133,6 +133,7 @@ export const makeLanePool = <A extends QueueRecord>(
         phase = "draining"
         ownership.setTakesWork(false)
         if (!worker.drainsQueue) for (const lane of lanes.values()) if (lane.isResting) stop(lane)
+        if (worker.beforeDrain) yield* worker.beforeDrain
         yield* waitAtShutdown(drained, limits.drainMs)
         phase = "stopped"
       }).pipe(Effect.uninterruptible)

@@ -20,6 +20,8 @@ export interface Worker<A> extends RecoveryPolicy {
   readonly pageSize: number
   /** Whether shutdown lets a lane go on to its next record. */
   readonly drainsQueue: boolean
+  /** Runs as shutdown begins, before the lanes are waited for. */
+  readonly beforeDrain?: Effect.Effect<void>
 }
 
 /** What the commit that opened a lane knows about it. */
