@@ -6,6 +6,7 @@ import { conversationKey } from "../../schema/Keys.js"
 import type { OutboundMessage } from "../../schema/Message.js"
 import type { MessageReceipt } from "../../schema/Receipt.js"
 import type { WaitOptions } from "../../schema/SendOptions.js"
+import { shared } from "../../services/internal/send/SharedFiles.js"
 import { Send } from "../../services/Send.js"
 
 /** What a message says, apart from where it goes and why. */
@@ -71,16 +72,17 @@ export const broadcast: (
     return yield* new InvalidPayloadFailure({ message, intentId: "", willRetry: false })
   }
   const { idempotencyKey: key, reason } = options
+  const distinct = [...new Map(destinations.map((to) => [conversationOf(to), to])).values()]
+  const attachments = distinct.length > 1 ? content.attachments?.map(shared) : content.attachments
   const store = ({ channel, target }: Destination) =>
     Send.enqueue(
-      { ...content, channel, target, relation: { kind: "broadcast", reason } },
+      { ...content, ...(attachments && { attachments }), channel, target, relation: { kind: "broadcast", reason } },
       { idempotencyKey: key && keyFor(key, { channel, target }) }
     ).pipe(
       Effect.either,
       Effect.map((intent) => ({ channel, target, intent }))
     )
-  const distinct = new Map(destinations.map((to) => [conversationOf(to), to])).values()
-  // Each copy holds its own files while it is written.
+  // Until the first copy is stored, each of them writes the files.
   const stored = yield* Effect.forEach(distinct, store, { concurrency: content.attachments?.length ? 4 : 256 })
   return yield* Effect.forEach(
     stored,

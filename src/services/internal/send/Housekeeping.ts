@@ -11,6 +11,7 @@ import { runOnDemand } from "../Background.js"
 import { forEachPage } from "../queue/Pages.js"
 import { dropEndedLinks } from "./FileLinks.js"
 import type { OutboxService } from "./Outbox.js"
+import { dropUnusedFiles } from "./SharedFiles.js"
 
 const pageSize = 250
 
@@ -43,6 +44,7 @@ const prune = Effect.fnUntraced(function* (state: StateService, limits: LimitVal
     if (failed > 0) yield* Effect.logWarning(`Pruned ${failed} old failed records from the ${table}`)
   }
   yield* dropEndedLinks(state, now)
+  yield* dropUnusedFiles(state, now)
   while ((yield* state.store.expire(now)) > 0) yield* Effect.yieldNow()
 })
 

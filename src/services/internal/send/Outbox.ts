@@ -17,6 +17,7 @@ import { storedHolds } from "./Holds.js"
 import { followOtherProcesses } from "./OtherProcesses.js"
 import { Precedence } from "./Precedence.js"
 import type { Rendered } from "./Render.js"
+import { storeIfShared } from "./SharedFiles.js"
 import { boundTo, type Transport } from "./Transport.js"
 import { Watchers } from "./Watchers.js"
 
@@ -61,7 +62,7 @@ export const storeFiles = (tx: Transaction, intent: Intent, { message, blobs }: 
     if (intent.message === message) return
     tx.add({ op: "dropBlobs", owner: intent.id })
   }
-  for (const [id, bytes] of blobs) tx.add({ op: "blob", id, owner: intent.id, bytes })
+  for (const [id, bytes] of blobs) if (!storeIfShared(tx, bytes)) tx.add({ op: "blob", id, owner: intent.id, bytes })
 }
 
 const make = Effect.gen(function* () {

@@ -16,6 +16,7 @@ import type { LimitValues } from "../../Limits.js"
 import { StoreFailed } from "../ChannelHost.js"
 import type { OpenChannel } from "../OpenChannels.js"
 import { scrubAll } from "../Scrubber.js"
+import { sharedIdOf } from "./SharedFiles.js"
 
 /** A message that is ready to be stored: rendered, or with the reason why it could not be. */
 export interface Rendered {
@@ -80,8 +81,9 @@ const toStored = (
   const store = (file: OutboundAttachment, index: number): MessageAttachment => {
     if (!("bytes" in file)) return scrubAll(file, scrub)
     const { bytes, ...rest } = file
-    blobs?.set(`${id}#${index}`, bytes)
-    return { ...scrubAll(rest, scrub), size: bytes.length, blobId: `${id}#${index}` }
+    const blobId = sharedIdOf(bytes) ?? `${id}#${index}`
+    blobs?.set(blobId, bytes)
+    return { ...scrubAll(rest, scrub), size: bytes.length, blobId }
   }
   const body = input.body && scrubAll(input.body, scrub)
   const relation = scrubbedRelation(input.relation, scrub)

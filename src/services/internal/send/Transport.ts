@@ -17,6 +17,7 @@ import type { TimersService } from "../Timers.js"
 import { type Hold, storeHold } from "./Holds.js"
 import { Pacer } from "./Pacer.js"
 import { Scheduler } from "./Scheduler.js"
+import { makeReadFile } from "./SharedFiles.js"
 import { Throttle } from "./Throttle.js"
 import { type ReadBlob, unitContext } from "./UnitContext.js"
 
@@ -62,6 +63,7 @@ export class Transport {
   /** No call is made until the channel is added again. */
   isRemoved = false
   private readonly state: StateService
+  private readonly readFile: ReadBlob
   private readonly limits: LimitValues
 
   constructor(
@@ -69,6 +71,7 @@ export class Transport {
     { state, limits, timers, nodes, onRecovered }: TransportServices
   ) {
     this.state = state
+    this.readFile = makeReadFile(state.store)
     this.limits = limits
     this.now = timers.now
     this.throttle = new Throttle(onRecovered)
@@ -90,7 +93,7 @@ export class Transport {
 
   /** What the adapter is told when it is asked about a call. */
   context(intent: DurableSendIntent, call: Call): UnitContext {
-    return unitContext(intent, callName(intent, call), this.#replyTo(intent, call), this.state.store.blob)
+    return unitContext(intent, callName(intent, call), this.#replyTo(intent, call), this.readFile)
   }
 
   /** The adapter's own ways to write an intent's preview, where it has any. */
@@ -232,7 +235,7 @@ export class Transport {
     const { channel } = this
     const { encodeOrigin } = channel.adapter
     const makeWith = (encodedOrigin?: unknown) =>
-      make(unitContext(intent, name, this.#replyTo(intent, call), readBlob ?? this.state.store.blob, encodedOrigin))
+      make(unitContext(intent, name, this.#replyTo(intent, call), readBlob ?? this.readFile, encodedOrigin))
     const write = this.attempt(target, () =>
       origin && encodeOrigin && call.op !== "delete"
         ? Effect.flatMap(Effect.try({ try: () => encodeOrigin(origin), catch: cannotEncode }), makeWith)
