@@ -1,4 +1,4 @@
-import { chmodSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs"
+import { chmodSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { SqlClient } from "@effect/sql"
 import { expect, it, vi } from "@effect/vitest"
@@ -66,6 +66,45 @@ it.scopedLive("the connection that commits syncs each commit to the disk, on mac
       const settings = ["journal_mode", "synchronous", "fullfsync"].map((name) => connection.pragma(name)[0])
       expect(settings).toEqual([{ journal_mode: "wal" }, { synchronous: 2 }, { fullfsync: 1 }])
     }
+  })
+)
+
+it.scopedLive("a commit waits for another process's lock, while timers and reads go on", () =>
+  Effect.gen(function* () {
+    const filename = yield* usedFile
+    const store = yield* open(filename)
+    const other = new Database(filename).exec("BEGIN IMMEDIATE")
+    const waiting = yield* Effect.fork(commit(store, [put("late")]))
+    yield* Effect.sleep(50)
+    expect([yield* store.get("inbox", "late"), waiting.unsafePoll()]).toEqual([undefined, null])
+    other.close()
+    yield* waiting
+    expect(yield* store.get("inbox", "late")).toMatchObject({ data: "late" })
+  })
+)
+
+it.scopedLive.each(["", "-wal"])("nothing is committed once state.db%s has been deleted", (suffix) =>
+  Effect.gen(function* () {
+    const filename = yield* newFile
+    const store = yield* open(filename)
+    yield* commit(store, [put("a")])
+    rmSync(filename + suffix)
+    expect((yield* Effect.flip(commit(store, [put("b")]))).message).toContain("deleted or replaced")
+  })
+)
+
+it.scopedLive("a store too large to check at the start takes nothing more once it has met a damaged page", () =>
+  Effect.gen(function* () {
+    const filename = yield* newFile
+    yield* Effect.scoped(Effect.flatMap(open(filename), (store) => commit(store, [put("a", { table: "outbox" })])))
+    const db = new Database(filename).exec("CREATE TABLE ballast AS SELECT zeroblob(17000000)")
+    const page = db.prepare("SELECT rootpage FROM sqlite_schema WHERE name = 'postrider_outbox'").pluck().get()
+    db.close()
+    writeFileSync(filename, readFileSync(filename).fill(0xab, (page - 1) * 8192, page * 8192))
+
+    const store = yield* open(filename)
+    expect(yield* Effect.flip(store.get("outbox", "a"))).toMatchObject({ reason: "damaged" })
+    expect((yield* Effect.flip(commit(store, [put("b")]))).message).toContain(`${filename} is damaged`)
   })
 )
 

@@ -54,6 +54,8 @@ export interface Driver {
   readonly use: Use
   /** The connection of the host's own transaction, if the caller is inside one. */
   readonly ambient: Effect.Effect<Use | undefined>
+  /** Fails if a commit would not last. */
+  readonly beforeCommit?: Effect.Effect<void, StoreError>
   readonly hostDatabase?: HostDatabase | undefined
 }
 

@@ -74,7 +74,7 @@ export const makeGroupCommit = (driver: Driver): Effect.Effect<StoreService["com
       const end = commits.some(hasStatements) ? execute("COMMIT", []) : undefined
       return inTransaction(query, dialect.begin, body, end)
     }
-    return Effect.matchEffect(driver.use(transaction), {
+    return Effect.matchEffect(Effect.zipRight(driver.beforeCommit ?? Effect.void, driver.use(transaction)), {
       onSuccess: () => answer(group, Effect.void),
       onFailure: (failure) => {
         if (failure._tag === "Refused") {

@@ -6,11 +6,11 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { StoreError } from "../../../schema/Failure.js"
 import { type CompleteStore, locked, type StoreService } from "../../../services/Store.js"
-import { type Driver, type Query, queryOn, typed } from "../sql/Driver.js"
-import { refuseStatements } from "../sql/HostStatements.js"
+import { type Query, queryOn, typed } from "../sql/Driver.js"
 import { knownVersion } from "../sql/Migrations.js"
 import { makeSqlStore } from "../sql/SqlStore.js"
 import { sqlite } from "./Dialect.js"
+import { makeFileDriver } from "./FileDriver.js"
 
 /** Checking every page of a larger file would delay recovery. `postrider doctor` checks any size. */
 const checkedBytes = 16 * 1024 * 1024
@@ -46,10 +46,13 @@ const checkPages = (query: Query) =>
     rows[0]?.[0] === "ok" ? Effect.void : new StoreError({ reason: "damaged", message: String(rows[0]?.[0]) })
   )
 
+/** The file that a name leads to, or will once it is made. */
+export const realPathOf = (filename: string): string => (existsSync(filename) ? realpathSync(filename) : filename)
+
 /** The operating system holds this lock for us and drops it when the process dies, so there is none to wait out. */
-const lock = (filename: string): CompleteStore["lock"] =>
+export const lock = (filename: string): CompleteStore["lock"] =>
   Effect.gen(function* () {
-    const query = yield* connect(`${realpathSync(filename)}.lock`)
+    const query = yield* connect(`${realPathOf(filename)}.lock`)
     yield* query("PRAGMA busy_timeout = 0")
     yield* Effect.mapError(Effect.zipRight(query("PRAGMA journal_mode = MEMORY"), query("BEGIN EXCLUSIVE")), (error) =>
       error.message.includes("locked") ? locked(filename) : error
@@ -64,7 +67,11 @@ const compact = Effect.fnUntraced(function* (query: Query) {
   // The new file is first built as a temporary one, which may not fit in memory.
   yield* query("PRAGMA temp_store = FILE")
   yield* Effect.ensuring(query("VACUUM"), Effect.ignore(query("PRAGMA temp_store = MEMORY")))
-  const [[isBusy] = []] = yield* query<[number]>("PRAGMA wal_checkpoint(TRUNCATE)")
+  yield* query("PRAGMA busy_timeout = 5000")
+  const [[isBusy] = []] = yield* Effect.ensuring(
+    query<[number]>("PRAGMA wal_checkpoint(TRUNCATE)"),
+    Effect.ignore(query("PRAGMA busy_timeout = 0"))
+  )
   if (isBusy) {
     const message =
       "Another program is reading the store, so erased data is still in its files. Erase again afterwards."
@@ -72,14 +79,16 @@ const compact = Effect.fnUntraced(function* (query: Query) {
   }
 })
 
-const named = (filename: string) => (error: StoreError) =>
-  new StoreError({
-    reason: error.reason,
-    message:
-      error.reason === "damaged"
-        ? `${filename} is damaged, or is no Postrider store (${error.message}). It was left untouched: restore a backup, or move it away.`
-        : `${filename}: ${error.message}`
-  })
+export const named =
+  (filename: string) =>
+  (error: StoreError): StoreError =>
+    new StoreError({
+      reason: error.reason,
+      message:
+        error.reason === "damaged"
+          ? `${filename} is damaged, or is no Postrider store (${error.message}). It was left untouched: restore a backup, or move it away.`
+          : `${filename}: ${error.message}`
+    })
 
 export const openStore = (filename: string): Effect.Effect<StoreService, StoreError, Scope.Scope> =>
   Effect.gen(function* () {
@@ -103,12 +112,7 @@ export const openStore = (filename: string): Effect.Effect<StoreService, StoreEr
     yield* query("PRAGMA wal_autocheckpoint = 2000")
     yield* query(`PRAGMA journal_size_limit = ${32 * 1024 * 1024}`)
 
-    const mutex = Effect.unsafeMakeSemaphore(1).withPermits(1)
-    const driver: Driver = {
-      dialect: { ...sqlite, changes: "SELECT changes()" },
-      use: (body) => mutex(Effect.suspend(() => body(query, refuseStatements))),
-      ambient: Effect.succeed(undefined)
-    }
+    const driver = yield* makeFileDriver(query, isFile ? filename : undefined)
     const store = yield* makeSqlStore(driver, isFile ? lock(filename) : Effect.void)
     return { ...store, compact: Effect.uninterruptible(driver.use(compact)) }
   }).pipe(Effect.mapError(named(filename)))
