@@ -47,6 +47,12 @@ it.each(Object.keys(builtInChannels))("init writes a config for %s", async (type
   expect(readFileSync(join(dir, "postrider.yaml"), "utf8")).toContain(`type: ${type}`)
 })
 
+it("a backup is made", async () => {
+  const { run } = recorded({})
+  await run(["outbox", "list"])
+  expect(await run(["backup", "copy.db"])).toMatchObject({ code: 0 })
+})
+
 it("a third-party adapter is looked for", async () => {
   const site = recorded({ channels: { a: { type: resolve("test/support/record-loads.mjs") } } })
   expect((await site.run(["serve"])).stderr).toContain("should be what defineChannel returns")

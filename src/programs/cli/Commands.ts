@@ -8,6 +8,7 @@ import * as NodeTerminal from "@effect/platform-node/NodeTerminal"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import { arrange } from "./Arguments.js"
+import { backup, restore } from "./Backup.js"
 import { chat } from "./Chat.js"
 import { doctor } from "./Doctor.js"
 import { CommandFailed, exitCodes } from "./ExitCodes.js"
@@ -22,7 +23,7 @@ import { questions } from "./Questions.js"
 import { reload } from "./Reload.js"
 import { send } from "./Send.js"
 import * as Serve from "./Serve.js"
-import { state } from "./StateCopy.js"
+import { state } from "./State.js"
 import { status } from "./Status.js"
 import { stop } from "./Stop.js"
 import { usage } from "./Usage.js"
@@ -55,6 +56,8 @@ export const postrider = Command.make("postrider").pipe(
     paused,
     exportCommand,
     erase,
+    backup,
+    restore,
     state
   ])
 )

@@ -1,29 +1,12 @@
-/** The manual's backup, run as it is written, and what the manual says of a restore. */
-import { mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs"
+import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import Database from "better-sqlite3"
 import { expect, it } from "vitest"
-import { blocksIn } from "../../docs/Pages.js"
 import { until } from "../../support/FakeServer.js"
 import { operator } from "../../support/Operator.js"
-import { run } from "../../support/Outside.js"
 import { served } from "../../support/Served.js"
 
-const { code: documented } = blocksIn("sh").find(({ code }) => code.includes("/backups/"))!
-
-const backUp = async (dir: string) => {
-  mkdirSync(join(dir, "backups"))
-  const script = documented.replace("~/.postrider/", "").replace("/backups/", "backups/")
-  expect(await run(dir, ["timeout", "20", "sh", "-c", script])).toEqual({ code: 0, output: "" })
-  return join(dir, "backups", readdirSync(join(dir, "backups"))[0])
-}
-
-const restore = (dir: string, copy: string) => {
-  for (const suffix of ["", "-wal", "-shm"]) rmSync(join(dir, `state.db${suffix}`), { force: true })
-  renameSync(copy, join(dir, "state.db"))
-}
-
-it("the backup ends while the gateway writes without pause, and holds all that was acknowledged before it", async () => {
+it("a backup ends while the gateway writes without pause, and holds all that was acknowledged before it", async () => {
   const site = await operator()
   new Database(join(site.dir, "state.db")).exec("CREATE TABLE ballast AS SELECT zeroblob(100000000)").close()
   const gateway = await served(site)
@@ -36,47 +19,72 @@ it("the backup ends while the gateway writes without pause, and holds all that w
   const writing = write()
   await until(() => sent.length >= 20)
   const before = [...sent]
-  const copy = await backUp(site.dir).finally(() => ((isWriting = false), writing))
+  expect(await site.run(["backup", "copy.db"]).finally(() => ((isWriting = false), writing))).toMatchObject({ code: 0 })
   expect(sent.length).toBeGreaterThan(before.length + 1)
-  expect(statSync(copy).mode & 0o777).toBe(0o600)
+  expect(statSync(join(site.dir, "copy.db")).mode & 0o777).toBe(0o600)
+  expect((await site.run(["backup", "copy.db"])).stderr).toContain("exists already")
+  expect((await site.run(["restore", "copy.db"])).stderr).toContain("Another gateway is running")
 
   await gateway.kill()
-  restore(site.dir, copy)
-  expect(await site.json("doctor")).toMatchObject({ ok: true })
-  const kept = await site.json("outbox", "list", "--status", "sent", "--limit", "100000")
-  expect(
-    kept
-      .map(({ id }) => id)
-      .toReversed()
-      .slice(0, before.length)
-  ).toEqual(before)
+  for (const suffix of ["", "-wal", "-shm"]) rmSync(join(site.dir, `state.db${suffix}`))
+  expect(await site.run(["restore", "copy.db"])).toMatchObject({ code: 0 })
+  const kept = (await site.json("outbox", "list", "--status", "sent", "--limit", "100000")).map(({ id }) => id)
+  expect(kept.toReversed().slice(0, before.length)).toEqual(before)
 })
 
-it("a restore runs an unfinished turn again, forgets later keys, and lets a revoked user back in", async () => {
+it("a restore repeats no turn and no message until it is retried, and lets no revoked user back in", async () => {
   const site = await operator({ agent: { type: "echo", delayMs: 600_000 } })
-  const { telegram, json } = site
+  const { telegram, json, run } = site
   const first = await site.running()
-  telegram.say({ chatId: 7, text: "hello" })
-  const code = await until(() => /pairing approve (?:ops )?(\w+)/.exec(telegram.texts(7)[0] ?? "")?.[1])
-  await site.run(["pairing", "approve", code])
-  telegram.say({ chatId: 42, text: "question" })
-  await until(async () => (await json("inbox", "list", "--status", "running")).length > 0)
-  const copy = await backUp(site.dir)
-  await first.kill()
-
-  site.configure({ ...site.config, agent: { type: "echo" } })
-  const carryOn = async (texts: number) => {
-    const gateway = await site.running()
-    await until(() => telegram.texts(42).length === texts - 1)
-    await site.run(["send", "ops", "42", "keyed", "--idempotency-key", "k"])
-    await gateway.kill("SIGTERM")
+  for (const chatId of [7, 8]) {
+    telegram.say({ chatId, text: "hello" })
+    const code = await until(() => /pairing approve (?:ops )?(\w+)/.exec(telegram.texts(chatId)[0] ?? "")?.[1])
+    await run(["pairing", "approve", code])
   }
-  await carryOn(2)
-  expect(await site.run(["pairing", "revoke", "ops", "7"])).toMatchObject({ code: 0 })
-  expect(await json("pairing", "list")).toEqual([])
+  telegram.say({ chatId: 42, text: "question" })
+  await until(async () => (await json("inbox", "list", "--status", "running", "--chat", "42")).length > 0)
+  await first.kill()
+  telegram.chaos = () => ({
+    kind: "answer",
+    status: 401,
+    json: { ok: false, error_code: 401, description: "Unauthorized" }
+  })
+  await run(["send", "ops", "42", "waiting", "--wait", "1s"])
+  telegram.chaos = undefined
+  await run(["backup", "copy.db"])
+  await run(["pairing", "revoke", "ops", "7"])
 
-  restore(site.dir, copy)
-  expect(await json("pairing", "list")).toMatchObject([{ userId: "7" }])
-  await carryOn(4)
-  expect(telegram.texts(42)).toEqual(["question", "keyed", "question", "keyed"])
+  // The restored store cannot know whether this one has been answered.
+  telegram.say({ chatId: 42, text: "older than the restore" })
+  expect(await json("restore", "copy.db")).toEqual({
+    // Each approved user has a welcome waiting, too.
+    held: { inbox: 3, outbox: 1, pairings: 1 },
+    replaced: expect.stringContaining("state.db.replaced-")
+  })
+  expect(await json("pairing", "list")).toMatchObject([
+    { userId: "7", status: "requested" },
+    { userId: "8", status: "approved" }
+  ])
+  site.configure({ ...site.config, agent: { type: "echo" } })
+  await site.running()
+  await until(async () => (await json("inbox", "list", "--status", "failed")).length === 4)
+  telegram.say({ chatId: 42, text: "new" })
+  await until(() => telegram.texts(42).length > 0)
+  expect(telegram.texts(42)).toEqual(["new"])
+
+  await run(["outbox", "retry", "--failed"])
+  await run(["inbox", "retry", "--failed"])
+  await until(() => telegram.texts(42).join().includes("older"))
+  expect(telegram.texts(42).join(" ")).toMatch(/^new waiting question\s+older than the restore$/)
+})
+
+it("a file that is no backup is refused, and the store stays as it was", async () => {
+  const { dir, run } = await operator()
+  await run(["outbox", "list"])
+  const before = readFileSync(join(dir, "state.db"))
+  writeFileSync(join(dir, "diary"), "My diary. ".repeat(1000))
+  new Database(join(dir, "other.db")).exec("CREATE TABLE other (x)").close()
+  for (const file of ["diary", "other.db", "absent"])
+    expect(await run(["restore", file])).toMatchObject({ code: 1, stderr: expect.stringContaining(file) })
+  expect(readFileSync(join(dir, "state.db")).equals(before)).toBe(true)
 })

@@ -1,5 +1,6 @@
 /** The way of one inbound message into the inbox: dedupe, the echo gates, preflight, filters, screening, and the commit. */
 
+import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -30,6 +31,7 @@ import { type HearChatEvent, makeHearChatEvent } from "./ChatEvents.js"
 import { makeGates } from "./Gates.js"
 import { Inbox } from "./Inbox.js"
 import { type CarryOut, makeCarryOut, notAddressed } from "./Recording.js"
+import { heldByRestore } from "./Restored.js"
 import { type Decision, dependsOnEarlier, makeScreen, type Screen } from "./Screening.js"
 import { makeWaitingSigns } from "./WaitingSigns.js"
 
@@ -95,6 +97,7 @@ const make = Effect.gen(function* () {
   const composer = yield* makeComposer(yield* Send)
   const screen = yield* makeScreen
   const carryOut = yield* makeCarryOut
+  const startedAt = yield* Clock.currentTimeMillis
 
   const announce = ({ id, channel, message, status, reason, paused }: InboxRecord) =>
     lifecycle.receive({
@@ -115,7 +118,10 @@ const make = Effect.gen(function* () {
         const { id } = fresh
         // The same message may have come twice at once.
         if (yield* tx.latest(state.inbox, id, undefined)) return { status: "duplicate", id } satisfies AcceptResult
-        const record = yield* carryOut({ tx, compose, channel }, fresh, decision)
+        // A restore comes before the start, so a message that is newer than that costs no read.
+        const held =
+          (message.timestamp ?? startedAt) < startedAt ? yield* heldByRestore(tx, fresh, decision) : undefined
+        const record = held ?? (yield* carryOut({ tx, compose, channel }, fresh, decision))
         if (record === undefined) return { status: "refused", id, reason: notAddressed } satisfies AcceptResult
         tx.onCommit(() => announce(record))
         showIfWaiting(tx, channel, record)

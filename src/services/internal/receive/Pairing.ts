@@ -6,7 +6,7 @@ import { oneLine } from "../../../schema/Identity.js"
 import { segment } from "../../../schema/Keys.js"
 import { type ChannelMessage, isRoomish, type MessageActor, MessageTarget } from "../../../schema/Message.js"
 import type { StateService } from "../../State.js"
-import { keyspace, minutes } from "../queue/Keyspace.js"
+import { days, keyspace, minutes } from "../queue/Keyspace.js"
 import type { Transaction } from "../queue/Transaction.js"
 
 export const PairingEntry = Schema.Struct({
@@ -117,3 +117,18 @@ export const pairingOf = (state: StateService): Pairing => ({
       })
     )
 })
+
+/** Turns approved users back into requests, which stay open for a week. */
+export const suspendPairings = (
+  state: StateService,
+  entries: ReadonlyArray<PairingEntry>
+): Effect.Effect<void, StoreError> =>
+  state.transact((tx) =>
+    Effect.sync(() => {
+      for (const entry of entries) {
+        const key = keyOf(entry.channel, entry.userId)
+        tx.remove(approved, key)
+        tx.write(requests, key, { ...entry, status: "requested", at: tx.now }, days(7))
+      }
+    })
+  )

@@ -8,8 +8,11 @@ import * as Option from "effect/Option"
 import * as Redacted from "effect/Redacted"
 import type { Progress } from "../../layers/state/Copy.js"
 import { parseAddress } from "../../layers/state/postgres/Address.js"
+import { oneLine } from "../../schema/Identity.js"
+import { findDamaged, removeDamaged } from "../../services/internal/queue/Damage.js"
+import { State } from "../../services/State.js"
 import { CommandFailed } from "./ExitCodes.js"
-import { config, json, withConfig } from "./Options.js"
+import { config, json, withConfig, withStore } from "./Options.js"
 import { print, table } from "./Output.js"
 
 const from = Options.text("from").pipe(
@@ -61,7 +64,26 @@ const copy = Command.make("copy", { config, json, from, to }, (options) =>
   )
 ).pipe(Command.withDescription("Copy a stopped gateway's SQLite state into Postgres, and verify the copy."))
 
+const removeDamagedCommand = Command.make("remove-damaged", { config, json }, (options) =>
+  withStore(
+    options,
+    Effect.gen(function* () {
+      const state = yield* State
+      const damaged = yield* findDamaged(state)
+      // It is printed first, since nothing else will be left of these records.
+      yield* print(
+        options.json,
+        damaged,
+        (all) =>
+          all.map(({ table, id, text }) => oneLine(`${table} ${id}: ${text}`)).join("\n") || "No record is damaged."
+      )
+      yield* removeDamaged(state, damaged)
+      if (damaged.length > 0) yield* Console.error(`${damaged.length} removed.`)
+    })
+  )
+).pipe(Command.withDescription("Print the unfinished and failed records that cannot be read, and remove them."))
+
 export const state = Command.make("state").pipe(
-  Command.withDescription("Move the gateway's state."),
-  Command.withSubcommands([copy])
+  Command.withDescription("Move or mend the gateway's state."),
+  Command.withSubcommands([copy, removeDamagedCommand])
 )
