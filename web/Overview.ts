@@ -4,7 +4,8 @@ import type { PairingEntry } from "../src/services/internal/receive/Pairing.js"
 import { badge, button, byId, h, showItems } from "./Dom.js"
 import type { Act } from "./Gateway.js"
 
-const drawChannel = ({ channel, type, status, ok, error, outage, refusedWebhooks, inbox, outbox }: ChannelStatus) => {
+const drawChannel = ({ channel, type, status, ok, inbox, outbox, ...problems }: ChannelStatus) => {
+  const { error, outage, agentFailure, refusedWebhooks } = problems
   const counts = { waiting: inbox.queued + outbox.queued, failed: inbox.failed + outbox.failed, parked: outbox.parked }
   const facts = Object.entries(counts).flatMap(([label, count]) =>
     count > 0 ? `${count.toLocaleString()} ${label}` : []
@@ -17,6 +18,7 @@ const drawChannel = ({ channel, type, status, ok, error, outage, refusedWebhooks
     h("p", "muted", [type, ...facts].join(" · ")),
     error && h("p", "trouble", error),
     outage && h("p", "trouble", `Sends are held: ${outage.message}`),
+    agentFailure && h("p", "trouble", `The agent fails every turn: ${agentFailure}`),
     refusedWebhooks && h("p", "trouble", refusedWebhooks.message)
   )
 }
@@ -64,8 +66,8 @@ const showChart = (id: string, series: ReadonlyArray<Series>, unit: string) => {
   )
 }
 
-export const showStatus = ({ channels, history }: Status): void => {
-  const listed = channels.map((status) => ({ ...status, id: status.channel }))
+export const showStatus = ({ channels, storeFailure, history }: Status): void => {
+  const listed = channels.map((status) => ({ ...status, id: status.channel, error: storeFailure ?? status.error }))
   showItems(byId("channels", HTMLElement), listed, drawChannel)
   const rate = (label: "received" | "sent"): Series => {
     const values = history.map((sample, at) => sample[label] - (history[at - 1]?.[label] ?? 0))

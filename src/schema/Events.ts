@@ -94,6 +94,8 @@ export interface ChannelHealth {
   readonly error?: string | undefined
   /** What holds back all of its sends, if anything does: bad credentials, or a platform that is away. */
   readonly outage?: DeliveryFailure | undefined
+  /** How many of its latest turns the agent has failed in a row, when it last did, and why. Absent until one has ended here. */
+  readonly agent?: { readonly failures: number; readonly at: number; readonly error?: string } | undefined
   /** The webhooks that have failed verification since the last one that passed. Anyone can send such a request. */
   readonly refusedWebhooks?: { readonly count: number; readonly at: number; readonly message: string } | undefined
 }

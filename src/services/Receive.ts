@@ -4,6 +4,7 @@ import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
+import type { Destination } from "../schema/Destination.js"
 import type { ChannelHealth } from "../schema/Events.js"
 import { ConfigError, firstMistake, StoreError } from "../schema/Failure.js"
 import type { RecordOptions } from "../schema/Inbox.js"
@@ -12,6 +13,7 @@ import { ChannelMessage, type MessageActor, type MessageTarget, type SystemReaso
 import { lackOfId, mended } from "../schema/Sanitize.js"
 import type { WebhookRequest, WebhookResponse } from "./Adapter.js"
 import type { Channels } from "./Channels.js"
+import { operatorsChats } from "./internal/Approvers.js"
 import { latestProvided, Provided } from "./internal/Composition.js"
 import { addInboundFilter, type InboundFilter } from "./internal/Filters.js"
 import { type OpenChannel, OpenChannels } from "./internal/OpenChannels.js"
@@ -66,6 +68,11 @@ export interface ReceiveService extends OperatorActions, QuestionActions {
    * @internal
    */
   readonly linkedFile: (token: string) => Effect.Effect<LinkedFile | undefined, StoreError>
+  /**
+   * The direct chats of every channel's operators.
+   * @internal
+   */
+  readonly operators: Effect.Effect<ReadonlyArray<Destination>, StoreError>
   readonly health: Effect.Effect<ReadonlyArray<ChannelHealth>>
   /** Polls and holds connections for as long as the scope lasts. `Postrider.layer` runs it. */
   readonly listen: Effect.Effect<void, never, Scope.Scope>
@@ -161,10 +168,18 @@ const make = Effect.gen(function* () {
         const channel = channels.get(name)
         return channel ? listeningOf(channel).webhook(request) : Effect.succeed(noSuchChannel)
       }),
+    operators: Effect.suspend(() =>
+      Effect.forEach(channels.transports.values(), ({ channel }) =>
+        Effect.map(operatorsChats(state, channel), (chats) =>
+          chats.map((target) => ({ channel: channel.name, target }))
+        )
+      )
+    ).pipe(Effect.map((chats) => chats.flat())),
     health: Effect.sync(() =>
       Array.from(channels.transports.values(), ({ channel, throttle }) => ({
         ...listeningOf(channel).health(),
-        outage: throttle.outage
+        outage: throttle.outage,
+        agent: inbox.agentHealth.of(channel.name)
       }))
     ),
     listen: channels.forEach((channel) => {

@@ -4,18 +4,18 @@ import { existsSync } from "node:fs"
 import { statfs } from "node:fs/promises"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import * as Schema from "effect/Schema"
 import type { ChannelSettings } from "../../schema/Config.js"
 import type { DeliveryFailureKind, StoreError } from "../../schema/Failure.js"
 import { type ChannelSpec, Channels } from "../../services/Channels.js"
 import { engineLayer } from "../../services/internal/Engine.js"
 import { type OpenChannel, OpenChannels } from "../../services/internal/OpenChannels.js"
-import { keyspace } from "../../services/internal/queue/Keyspace.js"
+import { findDamaged } from "../../services/internal/queue/Damage.js"
 import { Limits } from "../../services/Limits.js"
 import { Ownership } from "../../services/Ownership.js"
 import { State } from "../../services/State.js"
 import type { LoadedConfig } from "../config/Load.js"
 import { stateLayer } from "../gateway/Storage.js"
+import { trialCommit } from "../health/StoreCheck.js"
 import { hasGateway } from "../senders/Courier.js"
 
 export interface Finding {
@@ -35,10 +35,9 @@ export const failed = finding("failed")
 const MiB = 1024 * 1024
 const littleRoom = 100 * MiB
 
-const trials = keyspace("doctor", Schema.Null, { ttlMs: 1 })
-
 const storeMends: Partial<Record<StoreError["reason"], string>> = {
-  damaged: "Stop the gateway and restore a backup. Or move the file away, and start with an empty store.",
+  damaged:
+    "Stop the gateway and run: postrider restore <backup>. Or move the file away, and start with an empty store.",
   newer: "Upgrade Postrider to the version that last ran on this store.",
   unsafe: "Change that, and run postrider doctor again."
 }
@@ -59,7 +58,7 @@ export const checkStore = (config: LoadedConfig): Effect.Effect<ReadonlyArray<Fi
   const path = config.state.type === "sqlite" ? config.state.path : undefined
   const examine = Effect.gen(function* () {
     const state = yield* State
-    yield* state.transact((tx) => Effect.sync(() => tx.write(trials, "write", null)))
+    yield* trialCommit(state)
     const findings = [ok("store", path ? `${path}: every page is sound, and it takes writes` : "Postgres takes writes")]
     const room = path ? yield* roomBeside(path) : Number.POSITIVE_INFINITY
     if (room < littleRoom)
@@ -71,6 +70,8 @@ export const checkStore = (config: LoadedConfig): Effect.Effect<ReadonlyArray<Fi
         findings.push(warning(table, `${count} ${stage} in ${channel}`, mend))
       }
     }
+    for (const { table, id } of yield* findDamaged(state))
+      findings.push(failed(table, `The record ${id} is damaged`, "See and remove it: postrider state remove-damaged"))
     return findings
   })
   const unavailable = path

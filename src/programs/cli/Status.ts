@@ -20,6 +20,7 @@ interface Gateway {
   readonly startedAt?: number
   /** Why a running gateway's health is not known. */
   readonly problem?: string
+  readonly storeFailure?: string | undefined
   readonly channels?: ReadonlyArray<ChannelStatus>
 }
 
@@ -30,7 +31,7 @@ const lookAtGateway = Effect.fnUntraced(function* (loaded: LoadedConfig) {
   if (found === undefined) return { running: true, problem: whyNoAddress } satisfies Gateway
   const here = { running: true, url: found.url, pid: found.pid }
   return yield* Effect.match(callGateway(found, "/api/status", Status), {
-    onSuccess: ({ startedAt, channels }): Gateway => ({ ...here, startedAt, channels }),
+    onSuccess: ({ startedAt, storeFailure, channels }): Gateway => ({ ...here, startedAt, storeFailure, channels }),
     onFailure: (problem): Gateway => ({ ...here, problem })
   })
 })
@@ -49,10 +50,13 @@ const report = Effect.fnUntraced(function* (loaded: LoadedConfig) {
       outbox: { queued: on(outbox, "queued"), failed: on(outbox, "failed"), parked: on(outbox, "parked") }
     }
   })
-  const failing = live.filter(({ ok, outage }) => !ok || outage).map(({ channel }) => channel)
+  const failing = live
+    .filter(({ ok, outage, agentFailure }) => !ok || outage || agentFailure)
+    .map(({ channel }) => channel)
   const trouble = [
     !gateway.running && "No gateway is running. To start one: postrider serve",
     gateway.problem && `The health of the gateway is not known: ${gateway.problem}.`,
+    gateway.storeFailure && `The gateway's store is not working: ${gateway.storeFailure}`,
     failing.length > 0 && `Not working: ${failing.join(", ")}. For the cause and its mending: postrider doctor`
   ].find(Boolean)
   return { ok: !trouble, trouble: trouble || undefined, gateway, agents: yield* keptAgents(loaded.state), channels }
@@ -71,11 +75,11 @@ const forPeople = ({ gateway, agents, channels }: Effect.Effect.Success<ReturnTy
     pid && `pid ${pid}`,
     startedAt && `since ${localTime(startedAt)}`
   ]
-  const rows = channels.map(({ channel, status = "unknown", inbox, outbox, error, outage, refusedWebhooks }) => [
+  const rows = channels.map(({ channel, status = "unknown", inbox, outbox, ...problems }) => [
     channel,
     status,
     ...[inbox.queued, inbox.failed, outbox.queued, outbox.failed, outbox.parked].map(String),
-    error ?? outage?.message ?? refusedWebhooks?.message
+    problems.error ?? problems.outage?.message ?? problems.agentFailure ?? problems.refusedWebhooks?.message
   ])
   const head = ["CHANNEL", "HEALTH", "IN WAITING", "IN FAILED", "OUT WAITING", "OUT FAILED", "PARKED", "PROBLEM"]
   const counts = rows.length === 0 ? "Nothing is waiting or has failed." : table(head, rows)

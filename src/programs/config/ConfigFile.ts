@@ -157,6 +157,7 @@ export const ConfigFile = Schema.Struct({
   messageTool: withDefault(MessageToolSettings, { enabled: true, destinations: {} }),
   schedules: withDefault(Schema.Record({ key: Schema.String, value: ScheduleSettings }), {}),
   hooks: withDefault(HookSet, {}),
+  alerts: withDefault(Schema.Union(Schema.Boolean, DestinationSettings), true),
   limits: withDefault(LimitSettings, {}),
   channels: withDefault(Schema.Record({ key: Schema.String, value: Schema.Unknown }), {})
 })

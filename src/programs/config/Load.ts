@@ -12,7 +12,7 @@ import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
 import { isInside } from "../../layers/agents/AgentFile.js"
 import { ChannelSettings } from "../../schema/Config.js"
-import { strayDestinations } from "../../schema/Destination.js"
+import { strayDestinations, unknownChannel } from "../../schema/Destination.js"
 import { ConfigError, describe } from "../../schema/Failure.js"
 import { agentOfChannel } from "../../schema/Route.js"
 import { decodeSettings } from "../../schema/Settings.js"
@@ -111,6 +111,9 @@ const decodeParts = (document: unknown, folder: string) =>
           Record.map(written, (_, name) => named.get(name))
         )
       )
+      const { alerts } = top.right
+      const strayAlerts = typeof alerts === "object" && unknownChannel(alerts.channel, Object.keys(written))
+      if (strayAlerts) strays.push(`alerts.channel: ${strayAlerts}`)
       errors.push(...strays.map((message) => new ConfigError({ message })))
     }
     if (Either.isRight(top) && errors.length === 0) return { settings: top.right, channels }

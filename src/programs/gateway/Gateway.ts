@@ -1,5 +1,6 @@
 import * as Layer from "effect/Layer"
 import * as LogListener from "../../layers/listeners/LogListener.js"
+import { destinationOf } from "../../schema/Destination.js"
 import type { ConfigError, StoreError } from "../../schema/Failure.js"
 import { Channels } from "../../services/Channels.js"
 import { Http } from "../../services/Http.js"
@@ -7,6 +8,7 @@ import { Limits } from "../../services/Limits.js"
 import { Secrets } from "../../services/Secrets.js"
 import type { State } from "../../services/State.js"
 import type { LoadedConfig } from "../config/Load.js"
+import * as Alerts from "../health/Alerts.js"
 import { Metrics } from "../http/Metrics.js"
 import * as Postrider from "../Postrider.js"
 import * as Hooks from "../senders/Hooks.js"
@@ -22,6 +24,9 @@ export const foundation = (config: LoadedConfig): Layer.Layer<State | Channels |
     Layer.provideMerge(Layer.merge(Limits.layer(config.limits), Secrets.layer(config.secrets)))
   )
 
+const alertsLayer = ({ alerts }: LoadedConfig) =>
+  alerts === false ? Layer.empty : Alerts.layer({ to: alerts === true ? undefined : [destinationOf(alerts)] })
+
 /** The running gateway that a config describes. */
 export const gatewayLayer = (
   config: LoadedConfig,
@@ -31,6 +36,7 @@ export const gatewayLayer = (
   StoreError | ConfigError
 > =>
   Layer.merge(Schedules.layerDecoded(config.schedules), Hooks.layerDecoded(config.hooks)).pipe(
+    Layer.provide(alertsLayer(config)),
     Layer.provideMerge(Postrider.layer),
     Layer.provideMerge(Layer.merge(answeringLayer(config), transcribingLayer(config))),
     Layer.provide([LogListener.layer({ level: log }), ownershipLayer(config)]),

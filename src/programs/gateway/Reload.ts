@@ -13,7 +13,7 @@ import { Timetable } from "../senders/Timetable.js"
 import { Answering } from "./Answering.js"
 import { Transcribing } from "./Transcribing.js"
 
-const fixedKeys = ["state", "http", "cluster", "tracing"] as const
+const fixedKeys = ["state", "http", "cluster", "tracing", "alerts"] as const
 const plainKeys = ["routes", "people", "schedules", "hooks", "transcriber", "limits"] as const
 
 const textOf = (value: unknown) =>

@@ -6,6 +6,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import type * as Scope from "effect/Scope"
+import { type Condition, causeOf } from "../../schema/Health.js"
 import { Channels } from "../../services/Channels.js"
 import { Conversations } from "../../services/Conversations.js"
 import { redactRequestSpan } from "../../services/internal/http/RequestSpan.js"
@@ -14,12 +15,13 @@ import { Lifecycle } from "../../services/Lifecycle.js"
 import { Receive } from "../../services/Receive.js"
 import { Send } from "../../services/Send.js"
 import { State } from "../../services/State.js"
+import { makeStoreCheck } from "../health/StoreCheck.js"
 import { consolePage } from "./ConsolePage.js"
 import { bears, isCrossSite } from "./Guard.js"
 import { Metrics } from "./Metrics.js"
 import { refuse } from "./Problem.js"
 import { prometheusText } from "./Prometheus.js"
-import { channelStatuses, isHealthy } from "./Status.js"
+import { channelStatuses, channelsWork } from "./Status.js"
 
 export type AppServices = Send | Receive | Lifecycle | State | Channels | Conversations | Metrics
 
@@ -32,11 +34,13 @@ export interface GatewayAppOptions {
 
 const everyAnswer = { "cache-control": "no-store", "x-content-type-options": "nosniff" }
 
-const health = (isTrusted: boolean) =>
+const health = (checkStore: Effect.Effect<Condition>, isTrusted: boolean) =>
   Effect.gen(function* () {
-    const ok = yield* isHealthy
-    const channels = isTrusted ? yield* channelStatuses : undefined
-    return HttpServerResponse.unsafeJson({ ok, channels }, { status: ok ? 200 : 503 })
+    const storeFailure = causeOf(yield* checkStore)
+    const ok = storeFailure === undefined && (yield* channelsWork)
+    // The channels' counts are in the store.
+    const causes = isTrusted && (storeFailure === undefined ? { channels: yield* channelStatuses } : { storeFailure })
+    return HttpServerResponse.unsafeJson({ ok, ...causes }, { status: ok ? 200 : 503 })
   })
 
 const metrics = Effect.map(prometheusText, (text) =>
@@ -54,13 +58,14 @@ export const gatewayApp: (
     Effect.provide(context),
     Effect.cached
   )
+  const checkStore = yield* makeStoreCheck(yield* State)
   let unusedLogin = login
 
   const route = Effect.fnUntraced(function* (request: HttpServerRequest.HttpServerRequest) {
     const [path = ""] = request.url.split("?", 1)
     if (isCrossSite(request)) return refuse("cross_site", "Pages of other sites may not call this gateway")
     const isTrusted = bears(request, token)
-    if (path === "/healthz") return yield* health(isTrusted)
+    if (path === "/healthz") return yield* health(checkStore, isTrusted)
     if (path === "/" || path === "") {
       // A browser cannot add a header to a page load, so the refusal itself is the page that asks for the token.
       const shell = yield* Effect.uninterruptible(page)

@@ -3,10 +3,12 @@ import * as HttpApiBuilder from "@effect/platform/HttpApiBuilder"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { StoreError } from "../../schema/Failure.js"
+import { type Condition, causeOf } from "../../schema/Health.js"
 import { pairingOf } from "../../services/internal/receive/Pairing.js"
 import { Receive } from "../../services/Receive.js"
 import { Send } from "../../services/Send.js"
 import { State } from "../../services/State.js"
+import { makeStoreCheck } from "../health/StoreCheck.js"
 import { GatewayApi } from "./Api.js"
 import { makeEventStream } from "./Events.js"
 import { Metrics } from "./Metrics.js"
@@ -14,7 +16,7 @@ import { orUnavailable, problem } from "./Problem.js"
 import { Reloading } from "./Reloading.js"
 import { retryQuestion } from "./Retry.js"
 import { type Found, findIntents, findRecords, type Query } from "./Search.js"
-import { channelStatuses } from "./Status.js"
+import { channelStatuses, channelsWork } from "./Status.js"
 import { intentStory, recordStory } from "./Story.js"
 import { intentSummary, recordSummaryWithDelivery } from "./Summaries.js"
 import type { Status, Story, Summary } from "./Views.js"
@@ -87,19 +89,23 @@ const pairing = HttpApiBuilder.group(GatewayApi, "pairing", (routes) =>
   )
 )
 
-const gatewayStatus = Effect.gen(function* () {
+const gatewayStatus = Effect.fnUntraced(function* (checkStore: Effect.Effect<Condition>) {
   const { startedAt, history } = yield* Metrics
   const channels = yield* channelStatuses
   const pane = channels.find(({ type }) => type === "web")?.channel
-  return { ok: channels.every(({ ok }) => ok), startedAt, pane, channels, history: yield* history } satisfies Status
+  const storeFailure = causeOf(yield* checkStore)
+  const ok = storeFailure === undefined && (yield* channelsWork)
+  return { ok, storeFailure, startedAt, pane, channels, history: yield* history } satisfies Status
 })
 
 const gateway = HttpApiBuilder.group(GatewayApi, "gateway", (routes) =>
-  Effect.zipWith(makeEventStream, Reloading, (events, { reload }) =>
-    routes
-      .handle("status", () => orUnavailable(gatewayStatus))
-      .handle("events", () => events)
-      .handle("reload", () => Effect.mapError(reload, ({ message }) => problem("refused", message)))
+  Effect.map(
+    Effect.all([makeEventStream, Reloading, Effect.flatMap(State, makeStoreCheck)]),
+    ([events, { reload }, checkStore]) =>
+      routes
+        .handle("status", () => orUnavailable(gatewayStatus(checkStore)))
+        .handle("events", () => events)
+        .handle("reload", () => Effect.mapError(reload, ({ message }) => problem("refused", message)))
   )
 )
 

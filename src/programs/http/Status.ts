@@ -1,23 +1,23 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Struct from "effect/Struct"
 import type { ChannelHealth } from "../../schema/Events.js"
 import type { StoreError } from "../../schema/Failure.js"
+import { agentFailure, receiving } from "../../schema/Health.js"
 import { Channels } from "../../services/Channels.js"
 import { Receive } from "../../services/Receive.js"
 import { State } from "../../services/State.js"
 import type { Count, Stage } from "../../services/Store.js"
 import type { ChannelStatus } from "./Views.js"
 
-/** A connection that never comes up has stopped receiving too, though nothing has failed. */
-const longestStartMs = 120_000
+const isOk = (health: ChannelHealth, now: number) => receiving(health, now)._tag !== "bad"
 
-const isOk = ({ status, since }: ChannelHealth, now: number) =>
-  status === "starting" ? now - since < longestStartMs : status !== "failing"
-
-/** Whether every channel still receives. It reads nothing from the store, so anyone may ask. */
-export const isHealthy: Effect.Effect<boolean, never, Receive> = Effect.gen(function* () {
+/** Whether every channel still receives, and its agent answers. It reads nothing from the store. */
+export const channelsWork: Effect.Effect<boolean, never, Receive> = Effect.gen(function* () {
   const now = yield* Clock.currentTimeMillis
-  return (yield* (yield* Receive).health).every((health) => isOk(health, now))
+  return (yield* (yield* Receive).health).every(
+    (health) => isOk(health, now) && agentFailure(health, now) === undefined
+  )
 })
 
 export type ChannelState = Omit<ChannelStatus, "type">
@@ -32,8 +32,9 @@ export const channelStates = (
     const on = (counts: ReadonlyArray<Count>, stage: Stage) =>
       counts.reduce((sum, each) => sum + (each.channel === health.channel && each.stage === stage ? each.count : 0), 0)
     return {
-      ...health,
+      ...Struct.omit(health, "agent"),
       ok: isOk(health, now),
+      agentFailure: agentFailure(health, now),
       inbox: { queued: on(inbox, "queued"), failed: on(inbox, "failed") },
       outbox: { queued: on(outbox, "queued"), failed: on(outbox, "failed"), parked: on(outbox, "parked") }
     }

@@ -17,6 +17,8 @@ export const ChannelStatus = Schema.Struct({
   error: text,
   /** What holds back all of its sends. */
   outage: Schema.optional(DeliveryFailure),
+  /** Why the agent has been failing every turn. */
+  agentFailure: text,
   /** The webhooks that have failed verification since the last one that passed. */
   refusedWebhooks: Schema.optional(Schema.Struct({ count: number, at: number, message: Schema.String })),
   inbox: Schema.Struct({ queued: number, failed: number }),
@@ -26,6 +28,8 @@ export type ChannelStatus = typeof ChannelStatus.Type
 
 export const Status = Schema.Struct({
   ok: Schema.Boolean,
+  /** Why the store takes no commit. */
+  storeFailure: text,
   startedAt: number,
   /** The channel of the console's chat pane. */
   pane: text,

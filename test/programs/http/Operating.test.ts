@@ -1,5 +1,5 @@
 import { Effect } from "effect"
-import { Agent, EchoAgent } from "postrider"
+import { Agent, AgentError, EchoAgent } from "postrider"
 import { expect, it } from "vitest"
 import { QaPlatform } from "../../../src/programs/testing/qa/QaPlatform.js"
 import { until } from "../../support/FakeServer.js"
@@ -110,6 +110,18 @@ it("health turns bad when a channel stops receiving, and says why only to the to
   expect((await call("/metrics")).body).toContain('postrider_channel_up{channel="qa"} 0\n')
   platform.script = undefined
   await until(async () => (await fetch(`${url}/healthz`)).status === 200)
+})
+
+it("an agent that fails three turns in a row makes the gateway unhealthy, until it answers one", async () => {
+  const agent = Agent.fromEffect(({ text }) =>
+    text.endsWith("mended") ? Effect.succeed("ok") : new AgentError({ reason: "failed", message: "Out of credit" })
+  )
+  const { call, platform } = await host({ agent, settings: { dispatchMode: "followup" } })
+  for (const text of ["one", "two", "three"]) platform.inject(text)
+  await until(async () => (await call("/healthz")).status === 503)
+  expect((await call("/healthz")).body.channels[0]).toMatchObject({ agentFailure: "Out of credit" })
+  platform.inject("mended")
+  await until(async () => (await call("/healthz")).status === 200)
 })
 
 it("the status shows what holds a channel's sends, and the backlog behind it", async () => {

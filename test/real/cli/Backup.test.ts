@@ -41,6 +41,8 @@ it("a restore repeats no turn and no message until it is retried, and lets no re
     const code = await until(() => /pairing approve (?:ops )?(\w+)/.exec(telegram.texts(chatId)[0] ?? "")?.[1])
     await run(["pairing", "approve", code])
   }
+  // Each has had a code and a welcome.
+  await until(async () => (await json("outbox", "list", "--status", "sent")).length === 4)
   telegram.say({ chatId: 42, text: "question" })
   await until(async () => (await json("inbox", "list", "--status", "running", "--chat", "42")).length > 0)
   await first.kill()
@@ -50,15 +52,14 @@ it("a restore repeats no turn and no message until it is retried, and lets no re
     json: { ok: false, error_code: 401, description: "Unauthorized" }
   })
   await run(["send", "ops", "42", "waiting", "--wait", "1s"])
-  telegram.chaos = undefined
+  telegram.chaos = () => undefined
   await run(["backup", "copy.db"])
   await run(["pairing", "revoke", "ops", "7"])
 
   // The restored store cannot know whether this one has been answered.
   telegram.say({ chatId: 42, text: "older than the restore" })
   expect(await json("restore", "copy.db")).toEqual({
-    // Each approved user has a welcome waiting, too.
-    held: { inbox: 3, outbox: 1, pairings: 1 },
+    held: { inbox: 1, outbox: 1, pairings: 1 },
     replaced: expect.stringContaining("state.db.replaced-")
   })
   expect(await json("pairing", "list")).toMatchObject([
@@ -67,7 +68,7 @@ it("a restore repeats no turn and no message until it is retried, and lets no re
   ])
   site.configure({ ...site.config, agent: { type: "echo" } })
   await site.running()
-  await until(async () => (await json("inbox", "list", "--status", "failed")).length === 4)
+  await until(async () => (await json("inbox", "list", "--status", "failed")).length === 2)
   telegram.say({ chatId: 42, text: "new" })
   await until(() => telegram.texts(42).length > 0)
   expect(telegram.texts(42)).toEqual(["new"])
@@ -75,7 +76,7 @@ it("a restore repeats no turn and no message until it is retried, and lets no re
   await run(["outbox", "retry", "--failed"])
   await run(["inbox", "retry", "--failed"])
   await until(() => telegram.texts(42).join().includes("older"))
-  expect(telegram.texts(42).join(" ")).toMatch(/^new waiting question\s+older than the restore$/)
+  expect(telegram.texts(42).join(" ")).toMatch(/^new waiting [^]*question\s+older than the restore$/)
 })
 
 it("a file that is no backup is refused, and the store stays as it was", async () => {

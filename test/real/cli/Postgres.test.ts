@@ -21,6 +21,18 @@ it.each([false, true])("the commands work on Postgres, alone and beside a gatewa
   expect(await json("doctor")).toMatchObject({ ok: true })
 })
 
+it("a state that Postgres has restored is held in place, and a gateway that loses the server is unhealthy", async () => {
+  const { run, json, running } = await operator({ state: await postgres().database(), cluster: true })
+  expect((await run(["backup", "copy.db"])).stderr).toContain("pg_dump")
+  expect(await json("restore", "--in-place")).toEqual({ held: { inbox: 0, outbox: 0, pairings: 0 } })
+  const url = await (await running()).url()
+  const healthIs = (status: number) => until(async () => (await fetch(`${url}/healthz`)).status === status, 30_000)
+  await healthIs(200)
+  await postgres().crash()
+  await healthIs(503).finally(() => postgres().start())
+  await healthIs(200)
+})
+
 it("the API answers a NUL as it does on SQLite", async () => {
   const token = "a-token-that-only-this-test-has"
   const answersOn = async (state: string) => {

@@ -8,6 +8,7 @@ import { State } from "../../State.js"
 import { type Lanes, makeLanes } from "../queue/Lanes.js"
 import { inboxQueue } from "../queue/Queue.js"
 import type { Transaction } from "../queue/Transaction.js"
+import { AgentHealth } from "./AgentHealth.js"
 
 export interface InboxService {
   readonly lanes: Lanes<InboxRecord>
@@ -19,6 +20,7 @@ export interface InboxService {
   readonly finished: (id: string) => Effect.Effect<InboxRecord | undefined, StoreError>
   /** The records whose turns a host is running in this process. */
   readonly hosted: Set<string>
+  readonly agentHealth: AgentHealth
 }
 
 const make = Effect.gen(function* () {
@@ -37,6 +39,7 @@ const make = Effect.gen(function* () {
   return {
     lanes,
     hosted: new Set<string>(),
+    agentHealth: new AgentHealth(),
     update: (tx, next, previous) => announced(tx, tx.put(inboxQueue, next, previous)),
     put: (tx, next, previous) => {
       // A change of kind or of session moves a record to another lane, and the one that it leaves may be waiting on it.
