@@ -14,6 +14,7 @@ export {
   jsonApi
 } from "./layers/channels/sdk/api/JsonApi.js"
 export { oauthGrant } from "./layers/channels/sdk/api/OAuthGrant.js"
+export * as Optional from "./layers/channels/sdk/api/Optional.js"
 export { kindOfStatus, postsNothing, refusalOf } from "./layers/channels/sdk/api/Refusal.js"
 export { remembered, rememberedFor } from "./layers/channels/sdk/api/Remembered.js"
 export { replyIfPossible } from "./layers/channels/sdk/api/ReplyIfPossible.js"

@@ -11,6 +11,7 @@ import {
   type HttpService,
   type JsonApi,
   jsonApi,
+  Optional,
   readAs,
   Secret,
   withDefault
@@ -40,9 +41,8 @@ const meanings: ReadonlyArray<readonly [code: RegExp, meaning: ApiRefusal]> = [
   [/notExist|not\.found/, { kind: "not_found" }]
 ]
 
-const words = Schema.optional(Schema.String)
 const readFailure = readAs(
-  Schema.Struct({ code: words, message: words, errcode: Schema.optional(Schema.Number), errmsg: words })
+  Schema.Struct({ code: Optional.text, message: Optional.text, errcode: Optional.number, errmsg: Optional.text })
 )
 
 const refusal = (body: unknown, { status }: { readonly status: number }): ApiRefusal | undefined => {

@@ -7,43 +7,47 @@ import {
   linkCardText,
   type MessageAttachment,
   type MessagePiece,
+  Optional,
   quoteOfPieces,
   readAs,
   replyOfPieces
 } from "../../../channel-message.js"
 
-const absent = { nullable: true } as const
-export const words = Schema.optionalWith(Schema.String, absent)
-const listOf = <A, I>(item: Schema.Schema<A, I>) => Schema.optionalWith(Schema.Array(item), absent)
 const orJson = <A, I>(schema: Schema.Schema<A, I>) => Schema.Union(schema, Schema.parseJson(schema))
 
-const fileFields = { downloadCode: words, fileName: words, recognition: words }
-const Run = Schema.Struct({ ...fileFields, text: words, content: words, type: words, msgType: words })
+const fileFields = { downloadCode: Optional.text, fileName: Optional.text, recognition: Optional.text }
+const Run = Schema.Struct({
+  ...fileFields,
+  text: Optional.text,
+  content: Optional.text,
+  type: Optional.text,
+  msgType: Optional.text
+})
 
 const Content = Schema.Struct({
   ...fileFields,
-  text: words,
-  title: words,
-  summary: words,
-  richText: listOf(Run),
-  biz_custom_action_url: words,
-  actionUrlItemList: listOf(Schema.Struct({ actionUrl: words })),
-  chatRecord: Schema.optionalWith(orJson(Schema.Array(Schema.Unknown)), absent),
-  repliedMsg: Schema.optional(Schema.Unknown)
+  text: Optional.text,
+  title: Optional.text,
+  summary: Optional.text,
+  richText: Optional.list(Run),
+  biz_custom_action_url: Optional.text,
+  actionUrlItemList: Optional.list(Schema.Struct({ actionUrl: Optional.text })),
+  chatRecord: Optional.of(orJson(Schema.Array(Schema.Unknown))),
+  repliedMsg: Optional.anything
 })
 type Content = typeof Content.Type
 const readContent = readAs(orJson(Content))
 
 /** A message that is quoted, or is part of a chat record. */
 const readInner = readAs(
-  Schema.Struct({ ...Content.fields, msgType: words, senderNick: words, content: Schema.optional(Schema.Unknown) })
+  Schema.Struct({ ...Content.fields, msgType: Optional.text, senderNick: Optional.text, content: Optional.anything })
 )
 
 export const Said = Schema.Struct({
   msgtype: Schema.String,
-  text: Schema.optionalWith(Schema.Struct({ content: words, repliedMsg: Schema.optional(Schema.Unknown) }), absent),
-  content: Schema.optional(Schema.Unknown),
-  isForwardMsg: Schema.optional(Schema.Unknown)
+  text: Optional.struct({ content: Optional.text, repliedMsg: Optional.anything }),
+  content: Optional.anything,
+  isForwardMsg: Optional.anything
 })
 
 const kinds = new Map<string, MessageAttachment["kind"]>([

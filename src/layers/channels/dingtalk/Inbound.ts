@@ -9,13 +9,14 @@ import {
   type InboundMessage,
   type Inlet,
   type MessageReceiveAdapter,
+  Optional,
   openSocket,
   postsNothing,
   readAs,
   readOrFail
 } from "../../../channel-message.js"
 import type { DingTalkApi, DingTalkSettings } from "./Api.js"
-import { contentOf, Said, words } from "./Content.js"
+import { contentOf, Said } from "./Content.js"
 
 // It leaves out `sessionWebhook`, which is a credential, so that nothing can store it.
 const Message = Schema.Struct({
@@ -23,12 +24,12 @@ const Message = Schema.Struct({
   msgId: Schema.NonEmptyString,
   conversationId: Schema.NonEmptyString,
   conversationType: Schema.String,
-  conversationTitle: words,
+  conversationTitle: Optional.text,
   senderId: Schema.NonEmptyString,
-  senderStaffId: words,
-  senderNick: words,
-  createAt: Schema.optional(Schema.Number),
-  isInAtList: Schema.optional(Schema.Boolean)
+  senderStaffId: Optional.text,
+  senderNick: Optional.text,
+  createAt: Optional.number,
+  isInAtList: Optional.flag
 })
 const readMessage = readOrFail(Schema.parseJson(Message))
 
@@ -53,7 +54,7 @@ const Ticket = Schema.Struct({ endpoint: Schema.String, ticket: Schema.String })
 const Link = Schema.Struct({ downloadUrl: Schema.String })
 const readFrame = readAs(
   Schema.parseJson(
-    Schema.Struct({ headers: Schema.Record({ key: Schema.String, value: Schema.Unknown }), data: words })
+    Schema.Struct({ headers: Schema.Record({ key: Schema.String, value: Schema.Unknown }), data: Optional.text })
   )
 )
 

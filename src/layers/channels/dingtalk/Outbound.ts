@@ -6,20 +6,21 @@ import {
   ChannelError,
   type MessageAttachment,
   type MessageSendAdapter,
+  Optional,
   postsNothing,
   type UnitContext,
   type UnitPayload
 } from "../../../channel-message.js"
 import type { DingTalkApi } from "./Api.js"
 
-const people = Schema.optionalWith(Schema.Array(Schema.String), { nullable: true })
+const people = Optional.list(Schema.String)
 const Sent = Schema.Struct({
-  processQueryKey: Schema.optionalWith(Schema.String, { nullable: true }),
+  processQueryKey: Optional.text,
   invalidStaffIdList: people,
   flowControlledStaffIdList: people
 })
 const Recalled = Schema.Struct({
-  failedResult: Schema.optionalWith(Schema.Record({ key: Schema.String, value: Schema.String }), { nullable: true })
+  failedResult: Optional.of(Schema.Record({ key: Schema.String, value: Schema.String }))
 })
 const Uploaded = Schema.Struct({ media_id: Schema.String })
 

@@ -5,15 +5,16 @@ import {
   type HttpService,
   type JsonApi,
   jsonApi,
+  Optional,
   readAs
 } from "../../../channel-message.js"
 
 const readError = readAs(
   Schema.Struct({
-    code: Schema.optional(Schema.Number),
+    code: Optional.number,
     message: Schema.String,
-    retry_after: Schema.optional(Schema.Number),
-    global: Schema.optional(Schema.Boolean)
+    retry_after: Optional.number,
+    global: Optional.flag
   })
 )
 

@@ -10,6 +10,7 @@ import {
   type Inlet,
   type JsonApi,
   type MessageTarget,
+  Optional,
   readAs,
   resumableGateway,
   unlessRefused
@@ -34,7 +35,7 @@ const readReady = readAs(Schema.Struct({ guilds: Schema.Array(Schema.Struct({ id
 const readInteraction = readAs(Interaction)
 const readBulk = readAs(Schema.Struct({ ids: Schema.Array(Schema.String) }))
 /** With `unavailable`, the server has only gone down for a while. */
-const readLeft = readAs(Schema.Struct({ id: Schema.String, unavailable: Schema.optional(Schema.Boolean) }))
+const readLeft = readAs(Schema.Struct({ id: Schema.String, unavailable: Optional.flag }))
 
 /** Discord resets the token of a bot that starts more sessions than it is allowed in a day. */
 const spareSessions = 50

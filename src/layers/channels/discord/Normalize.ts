@@ -10,6 +10,7 @@ import {
   type InboundMessage,
   type MessageActor,
   type MessageTarget,
+  Optional,
   pressOf,
   readOrFail,
   withoutAddress
@@ -36,7 +37,7 @@ const writtenTypes = [0, replyType, 20, 23]
 /** Text and announcement channels. */
 const typesWithThreads = [0, 5]
 
-const Gone = Schema.Struct({ id: Schema.String, guild_id: Schema.optional(Schema.String) })
+const Gone = Schema.Struct({ id: Schema.String, guild_id: Optional.text })
 
 const nothing = Effect.succeed(undefined)
 

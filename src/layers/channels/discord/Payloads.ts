@@ -1,57 +1,56 @@
 /** The parts of Discord's objects that the adapter reads. */
 import * as Schema from "effect/Schema"
+import { Optional } from "../../../channel-message.js"
 
-const maybe = <A, I>(schema: Schema.Schema<A, I>) => Schema.optionalWith(schema, { nullable: true })
 const list = <A, I>(schema: Schema.Schema<A, I>) =>
   Schema.optionalWith(Schema.Array(schema), { nullable: true, default: () => [] })
-const text = maybe(Schema.String)
 const Snowflake = Schema.String.pipe(Schema.pattern(/^\d+$/))
 
 /** A person as they are in one server. */
-const member = maybe(Schema.Struct({ nick: text }))
+const member = Optional.struct({ nick: Optional.text })
 
 export const User = Schema.Struct({
   id: Snowflake,
   username: Schema.String,
-  global_name: text,
-  bot: maybe(Schema.Boolean),
+  global_name: Optional.text,
+  bot: Optional.flag,
   member
 })
 export type User = typeof User.Type
 
 const Embed = Schema.Struct({
-  url: text,
-  title: text,
-  description: text,
-  author: maybe(Schema.Struct({ name: text })),
-  fields: list(Schema.Struct({ name: text, value: text })),
-  image: maybe(Schema.Struct({ url: text })),
-  footer: maybe(Schema.Struct({ text })),
-  type: text
+  url: Optional.text,
+  title: Optional.text,
+  description: Optional.text,
+  author: Optional.struct({ name: Optional.text }),
+  fields: list(Schema.Struct({ name: Optional.text, value: Optional.text })),
+  image: Optional.struct({ url: Optional.text }),
+  footer: Optional.struct({ text: Optional.text }),
+  type: Optional.text
 })
 export type Embed = typeof Embed.Type
 
-const PollMedia = Schema.Struct({ text, emoji: maybe(Schema.Struct({ name: text })) })
+const PollMedia = Schema.Struct({ text: Optional.text, emoji: Optional.struct({ name: Optional.text }) })
 
 /** What a message shows. A forward has all of this of the message that it passes on. */
 export const Content = Schema.Struct({
   content: Schema.String,
-  flags: maybe(Schema.Number),
+  flags: Optional.number,
   attachments: list(
     Schema.Struct({
       filename: Schema.String,
       size: Schema.Number,
       url: Schema.String,
-      content_type: text,
-      description: text
+      content_type: Optional.text,
+      description: Optional.text
     })
   ),
   embeds: list(Embed),
   components: list(Schema.Unknown),
-  sticker_items: list(Schema.Struct({ name: text })),
-  poll: maybe(Schema.Struct({ question: PollMedia, answers: list(Schema.Struct({ poll_media: PollMedia })) })),
-  activity: maybe(Schema.Unknown),
-  shared_client_theme: maybe(Schema.Unknown),
+  sticker_items: list(Schema.Struct({ name: Optional.text })),
+  poll: Optional.struct({ question: PollMedia, answers: list(Schema.Struct({ poll_media: PollMedia })) }),
+  activity: Optional.anything,
+  shared_client_theme: Optional.anything,
   mentions: list(User),
   mention_roles: list(Snowflake)
 })
@@ -66,17 +65,17 @@ export const Quoted = Schema.Struct({
 })
 export type Quoted = typeof Quoted.Type
 
-const place = { channel_id: Snowflake, guild_id: maybe(Snowflake) }
+const place = { channel_id: Snowflake, guild_id: Optional.of(Snowflake) }
 
 export const Message = Schema.Struct({
   ...Quoted.fields,
   ...place,
   type: Schema.Number,
   member,
-  webhook_id: text,
-  edited_timestamp: text,
-  message_reference: maybe(Schema.Struct({ message_id: maybe(Snowflake) })),
-  referenced_message: maybe(Quoted)
+  webhook_id: Optional.text,
+  edited_timestamp: Optional.text,
+  message_reference: Optional.struct({ message_id: Optional.of(Snowflake) }),
+  referenced_message: Optional.of(Quoted)
 })
 export type Message = typeof Message.Type
 
@@ -87,9 +86,9 @@ export const Reacted = Schema.Struct({
   message_id: Snowflake,
   user_id: Snowflake,
   /** Only with a reaction that is added in a server. */
-  member: maybe(Schema.Struct({ user: User, nick: text })),
+  member: Optional.struct({ user: User, nick: Optional.text }),
   /** A server's own emoji has an id, and no name once it has been deleted. */
-  emoji: Schema.Struct({ id: text, name: text })
+  emoji: Schema.Struct({ id: Optional.text, name: Optional.text })
 })
 
 export const InteractionType = { command: 2, press: 3 }
@@ -100,31 +99,39 @@ export const Interaction = Schema.Struct({
   type: Schema.Number,
   token: Schema.String,
   ...place,
-  user: maybe(User),
-  member: maybe(Schema.Struct({ user: User, nick: text })),
-  message: maybe(Schema.Struct({ id: Snowflake })),
-  data: Schema.Struct({ custom_id: text, name: text, options: list(Schema.Struct({ value: maybe(Schema.Unknown) })) })
+  user: Optional.of(User),
+  member: Optional.struct({ user: User, nick: Optional.text }),
+  message: Optional.struct({ id: Snowflake }),
+  data: Schema.Struct({
+    custom_id: Optional.text,
+    name: Optional.text,
+    options: list(Schema.Struct({ value: Optional.anything }))
+  })
 })
 export type Interaction = typeof Interaction.Type
 
 export const Channel = Schema.Struct({
   id: Snowflake,
   type: Schema.Number,
-  name: text,
-  guild_id: text,
-  parent_id: text,
-  last_message_id: maybe(Snowflake)
+  name: Optional.text,
+  guild_id: Optional.text,
+  parent_id: Optional.text,
+  last_message_id: Optional.of(Snowflake)
 })
 export type Channel = typeof Channel.Type
 
-export const Role = Schema.Struct({ id: Snowflake, name: Schema.String, tags: maybe(Schema.Struct({ bot_id: text })) })
+export const Role = Schema.Struct({
+  id: Snowflake,
+  name: Schema.String,
+  tags: Optional.struct({ bot_id: Optional.text })
+})
 export type Role = typeof Role.Type
 
 export const Application = Schema.Struct({
   id: Snowflake,
-  flags: maybe(Schema.Number),
-  approximate_guild_count: maybe(Schema.Number),
-  interactions_endpoint_url: text
+  flags: Optional.number,
+  approximate_guild_count: Optional.number,
+  interactions_endpoint_url: Optional.text
 })
 export type Application = typeof Application.Type
 

@@ -11,6 +11,7 @@ import {
   type HttpService,
   type JsonApi,
   jsonApi,
+  Optional,
   readAs,
   Secret,
   withDefault
@@ -40,7 +41,7 @@ const meanings: ReadonlyArray<readonly [codes: ReadonlyArray<number>, meaning: A
   [[1, 2200, 230049, 1000040343], { kind: "unknown" }]
 ]
 
-const readStatus = readAs(Schema.Struct({ code: Schema.Number, msg: Schema.optional(Schema.String) }))
+const readStatus = readAs(Schema.Struct({ code: Schema.Number, msg: Optional.text }))
 
 const refusal = (body: unknown, { status, headers }: HttpResponse): ApiRefusal | undefined => {
   const { code, msg } = readStatus(body) ?? {}

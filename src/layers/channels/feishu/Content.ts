@@ -6,13 +6,12 @@ import {
   locationText,
   type MessageAttachment,
   type MessagePiece,
+  Optional,
   parseJson,
   pollText,
   readAs,
   stickerText
 } from "../../../channel-message.js"
-
-export const words = Schema.optionalWith(Schema.String, { nullable: true })
 
 /** A message's content, whether an event or the API gave it. A mention is in the text as its `key`, such as `@_user_1`. */
 export interface Said {
@@ -22,27 +21,34 @@ export interface Said {
   readonly mentions: ReadonlyArray<{ readonly key: string; readonly id: string; readonly name: string }>
 }
 
-const runFields = { text: words, image_key: words, file_key: words, file_name: words }
-const Run = Schema.Struct({ ...runFields, tag: words, href: words, user_id: words, language: words, emoji_type: words })
+const runFields = { text: Optional.text, image_key: Optional.text, file_key: Optional.text, file_name: Optional.text }
+const Run = Schema.Struct({
+  ...runFields,
+  tag: Optional.text,
+  href: Optional.text,
+  user_id: Optional.text,
+  language: Optional.text,
+  emoji_type: Optional.text
+})
 type Run = typeof Run.Type
-const lines = Schema.optionalWith(Schema.Array(Schema.Array(Run)), { nullable: true })
-const Post = Schema.Struct({ title: words, content: lines, content_v2: lines })
+const lines = Optional.list(Schema.Array(Run))
+const Post = Schema.Struct({ title: Optional.text, content: lines, content_v2: lines })
 
 const Content = Schema.Struct({
   ...runFields,
   ...Post.fields,
-  name: words,
-  latitude: words,
-  longitude: words,
-  user_id: words,
-  chat_id: words,
-  topic: words,
-  options: Schema.optional(Schema.Array(Schema.String)),
-  summary: Schema.optional(Schema.Union(Schema.String, Post)),
-  start_time: words,
-  end_time: words,
-  due_time: words,
-  meet_number: words
+  name: Optional.text,
+  latitude: Optional.text,
+  longitude: Optional.text,
+  user_id: Optional.text,
+  chat_id: Optional.text,
+  topic: Optional.text,
+  options: Optional.list(Schema.String),
+  summary: Optional.of(Schema.Union(Schema.String, Post)),
+  start_time: Optional.text,
+  end_time: Optional.text,
+  due_time: Optional.text,
+  meet_number: Optional.text
 })
 const readContent = readAs(Schema.parseJson(Content))
 

@@ -11,13 +11,14 @@ import {
   type MessagePiece,
   type MessageReceiveAdapter,
   type MessageTarget,
+  Optional,
   pressOf,
   quoteOfPieces,
   readAs,
   readOrFail
 } from "../../../channel-message.js"
 import { ButtonValue } from "./Card.js"
-import { type Said, withNames, words } from "./Content.js"
+import { type Said, withNames } from "./Content.js"
 import { chatMode, fetchMessage, type Item, MessageFields, saidIn } from "./History.js"
 import { emojiOf } from "./Reactions.js"
 
@@ -31,13 +32,16 @@ const Received = Schema.Struct({
     chat_type: Schema.String,
     message_type: Schema.String,
     content: Schema.String,
-    mentions: Schema.optionalWith(Schema.Array(Mention), { nullable: true })
+    mentions: Optional.list(Mention)
   })
 })
 type Received = typeof Received.Type
 
 const readEnvelope = readAs(
-  Schema.Struct({ header: Schema.Struct({ event_type: Schema.String, event_id: words }), event: Schema.Unknown })
+  Schema.Struct({
+    header: Schema.Struct({ event_type: Schema.String, event_id: Optional.text }),
+    event: Schema.Unknown
+  })
 )
 const readReceived = readOrFail(Received)
 const readPress = readOrFail(

@@ -8,38 +8,36 @@ import {
   type History,
   type JsonApi,
   type KnownChats,
+  Optional,
   readAs,
   unlessRefused
 } from "../../../channel-message.js"
-import { type Said, words } from "./Content.js"
+import type { Said } from "./Content.js"
 
 /** What a message has in common as an event and in a chat's history. */
 export const MessageFields = Schema.Struct({
   message_id: Schema.NonEmptyString,
   chat_id: Schema.NonEmptyString,
   create_time: Schema.String,
-  root_id: words,
-  parent_id: words,
-  thread_id: words
+  root_id: Optional.text,
+  parent_id: Optional.text,
+  thread_id: Optional.text
 })
 
 const Item = Schema.Struct({
   ...MessageFields.fields,
   msg_type: Schema.String,
-  deleted: Schema.optional(Schema.Literal(false)),
+  deleted: Optional.of(Schema.Literal(false)),
   /** The bundle of forwards that it is in. */
-  upper_message_id: words,
-  sender: Schema.Struct({ id: Schema.String, sender_type: Schema.String, sender_name: words }),
+  upper_message_id: Optional.text,
+  sender: Schema.Struct({ id: Schema.String, sender_type: Schema.String, sender_name: Optional.text }),
   body: Schema.Struct({ content: Schema.String }),
-  mentions: Schema.optionalWith(
-    Schema.Array(Schema.Struct({ key: Schema.String, id: Schema.String, name: Schema.String })),
-    { nullable: true }
-  )
+  mentions: Optional.list(Schema.Struct({ key: Schema.String, id: Schema.String, name: Schema.String }))
 })
 export type Item = typeof Item.Type
 const readItem = readAs(Item)
 
-const Page = Schema.Struct({ data: Schema.Struct({ items: Schema.optional(Schema.Array(Schema.Unknown)) }) })
+const Page = Schema.Struct({ data: Schema.Struct({ items: Optional.list(Schema.Unknown) }) })
 const itemsIn = ({ data }: typeof Page.Type) => (data.items ?? []).flatMap((item) => readItem(item) ?? [])
 
 export const saidIn = ({ message_id, msg_type, body, mentions = [] }: Item): Said => ({
@@ -59,7 +57,7 @@ export const fetchMessage = (call: JsonApi, id: string): Effect.Effect<ReadonlyA
   return Effect.map(unlessRefused(page), (found) => (found ? itemsIn(found) : []))
 }
 
-const Chat = Schema.Struct({ data: Schema.Struct({ chat_mode: Schema.String, group_message_type: words }) })
+const Chat = Schema.Struct({ data: Schema.Struct({ chat_mode: Schema.String, group_message_type: Optional.text }) })
 const modeLastsMs = 3_600_000
 
 /** `p2p`, `group` or `topic`, or `unknown` where the app lacks the scope to ask. */

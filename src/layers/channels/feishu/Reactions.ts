@@ -1,7 +1,7 @@
 /** Feishu's reactions are pictures of its own, each with a name. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { apiPath, ChannelError, type JsonApi, type MessageSendAdapter } from "../../../channel-message.js"
+import { apiPath, ChannelError, type JsonApi, type MessageSendAdapter, Optional } from "../../../channel-message.js"
 
 /** Those that have a close match in Unicode. */
 const emoji = new Map(
@@ -41,7 +41,7 @@ const bare = (character: string) => character.replace("\ufe0f", "")
 const names = new Map(Array.from(emoji, ([name, character]) => [bare(character), name]))
 
 const Reaction = Schema.Struct({ reaction_id: Schema.String, operator: Schema.Struct({ operator_id: Schema.String }) })
-const Listed = Schema.Struct({ data: Schema.Struct({ items: Schema.optional(Schema.Array(Reaction)) }) })
+const Listed = Schema.Struct({ data: Schema.Struct({ items: Optional.list(Reaction) }) })
 
 /** A reaction is removed by its id, which the list gives. The list names a bot by its app's id. */
 export const makeReact = (call: JsonApi, appId: string): NonNullable<MessageSendAdapter["react"]> =>

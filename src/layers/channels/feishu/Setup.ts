@@ -1,10 +1,10 @@
 /** The permissions that an app lacks, for `doctor`. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { ChannelError, JsonApi, SetupFinding } from "../../../channel-message.js"
+import { type ChannelError, type JsonApi, Optional, type SetupFinding } from "../../../channel-message.js"
 
 const Scope = Schema.Struct({ scope_name: Schema.String, grant_status: Schema.Number })
-const Scopes = Schema.Struct({ data: Schema.Struct({ scopes: Schema.optional(Schema.Array(Scope)) }) })
+const Scopes = Schema.Struct({ data: Schema.Struct({ scopes: Optional.list(Scope) }) })
 const granted = 1
 
 /** Any one scope of a row will do. */

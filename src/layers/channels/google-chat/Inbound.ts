@@ -8,74 +8,72 @@ import {
   type MessageActor,
   type MessageAttachment,
   type MessageTarget,
+  Optional,
   pressOf
 } from "../../../channel-message.js"
 
-const text = Schema.optional(Schema.String)
-const flag = Schema.optional(Schema.Boolean)
-const optionalStruct = <Fields extends Schema.Struct.Fields>(fields: Fields) => Schema.optional(Schema.Struct(fields))
-
-const User = Schema.Struct({ name: text, displayName: text, type: text })
+const User = Schema.Struct({ name: Optional.text, displayName: Optional.text, type: Optional.text })
 
 const Space = Schema.Struct({
   name: Schema.String,
-  displayName: text,
-  spaceThreadingState: text,
-  singleUserBotDm: flag
+  displayName: Optional.text,
+  spaceThreadingState: Optional.text,
+  singleUserBotDm: Optional.flag
 })
 
 const Attachment = Schema.Struct({
-  contentName: text,
-  contentType: text,
-  attachmentDataRef: optionalStruct({ resourceName: text }),
-  driveDataRef: optionalStruct({ driveFileId: Schema.String })
+  contentName: Optional.text,
+  contentType: Optional.text,
+  attachmentDataRef: Optional.struct({ resourceName: Optional.text }),
+  driveDataRef: Optional.struct({ driveFileId: Schema.String })
 })
 
 const Message = Schema.Struct({
   name: Schema.String,
-  sender: Schema.optional(User),
-  createTime: text,
-  text,
-  argumentText: text,
-  formattedText: text,
-  attachedGifs: Schema.optional(Schema.Array(Schema.Struct({ uri: text }))),
-  thread: optionalStruct({ name: text }),
-  threadReply: flag,
-  slashCommand: Schema.optional(Schema.Unknown),
-  annotations: Schema.optional(
-    Schema.Array(
-      Schema.Struct({ userMention: optionalStruct({ user: User }), richLinkMetadata: optionalStruct({ uri: text }) })
-    )
+  sender: Optional.of(User),
+  createTime: Optional.text,
+  text: Optional.text,
+  argumentText: Optional.text,
+  formattedText: Optional.text,
+  attachedGifs: Optional.list(Schema.Struct({ uri: Optional.text })),
+  thread: Optional.struct({ name: Optional.text }),
+  threadReply: Optional.flag,
+  slashCommand: Optional.anything,
+  annotations: Optional.list(
+    Schema.Struct({
+      userMention: Optional.struct({ user: User }),
+      richLinkMetadata: Optional.struct({ uri: Optional.text })
+    })
   ),
-  attachment: Schema.optional(Schema.Array(Attachment)),
-  quotedMessageMetadata: optionalStruct({
-    name: text,
-    quoteType: text,
-    quotedMessageSnapshot: optionalStruct({
-      text,
-      sender: text,
-      attachments: Schema.optional(Schema.Array(Attachment))
+  attachment: Optional.list(Attachment),
+  quotedMessageMetadata: Optional.struct({
+    name: Optional.text,
+    quoteType: Optional.text,
+    quotedMessageSnapshot: Optional.struct({
+      text: Optional.text,
+      sender: Optional.text,
+      attachments: Optional.list(Attachment)
     })
   })
 })
 type Message = typeof Message.Type
 
-const place = { message: Schema.optional(Message), space: Schema.optional(Space) }
-const actor = { user: Schema.optional(User), eventTime: text }
-const parameters = optionalStruct({ parameters: optionalStruct({ command: text }) })
+const place = { message: Optional.of(Message), space: Optional.of(Space) }
+const actor = { user: Optional.of(User), eventTime: Optional.text }
+const parameters = Optional.struct({ parameters: Optional.struct({ command: Optional.text }) })
 
 export const ChatEvent = Schema.Struct({
-  type: text,
+  type: Optional.text,
   ...place,
   ...actor,
   common: parameters,
   commonEventObject: parameters,
-  chat: optionalStruct({
+  chat: Optional.struct({
     ...actor,
-    messagePayload: optionalStruct(place),
-    appCommandPayload: optionalStruct(place),
-    buttonClickedPayload: optionalStruct(place),
-    removedFromSpacePayload: optionalStruct(place)
+    messagePayload: Optional.struct(place),
+    appCommandPayload: Optional.struct(place),
+    buttonClickedPayload: Optional.struct(place),
+    removedFromSpacePayload: Optional.struct(place)
   })
 })
 export type ChatEvent = typeof ChatEvent.Type

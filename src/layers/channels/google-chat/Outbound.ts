@@ -7,12 +7,13 @@ import {
   type JsonApi,
   type MessageSendAdapter,
   messageIdOf,
+  Optional,
   type SentPart,
   type UnitContext,
   type UnitPayload
 } from "../../../channel-message.js"
 
-const Posted = Schema.Struct({ name: Schema.String, thread: Schema.optional(Schema.Struct({ name: Schema.String })) })
+const Posted = Schema.Struct({ name: Schema.String, thread: Optional.struct({ name: Schema.String }) })
 const partOf = ({ name, thread }: typeof Posted.Type): SentPart => ({ platformMessageId: name, threadId: thread?.name })
 
 const ownId = (ctx: UnitContext) => `client-${ctx.idempotencyKey.slice(0, 56)}`

@@ -10,6 +10,7 @@ import {
   type MessageAttachment,
   type MessageSendAdapter,
   type MessageTarget,
+  Optional,
   type Reconciliation,
   type UnitContext
 } from "../../../channel-message.js"
@@ -17,7 +18,7 @@ import { digestOf, type Echoes } from "./Echoes.js"
 import { bareText, chatsCalled, history } from "./Rows.js"
 import type { Rpc } from "./Rpc.js"
 
-const Sent = Schema.Struct({ ok: Schema.Literal(true), guid: Schema.optional(Schema.String) })
+const Sent = Schema.Struct({ ok: Schema.Literal(true), guid: Optional.text })
 
 /** imsg would take anything else for a name, and pick a person from Contacts. */
 const addressOf = ({ id }: MessageTarget): Effect.Effect<object, ChannelError> => {

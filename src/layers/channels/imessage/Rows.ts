@@ -1,51 +1,44 @@
 /** The Messages database, as imsg shows it. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { ChannelError } from "../../../channel-message.js"
+import { type ChannelError, Optional } from "../../../channel-message.js"
 import type { Rpc } from "./Rpc.js"
-
-const text = Schema.optional(Schema.String)
-const flag = Schema.optional(Schema.Boolean)
 
 /** One message or tapback. `id` is its row number. */
 export const Row = Schema.Struct({
   id: Schema.Number,
   guid: Schema.String,
   chat_guid: Schema.String,
-  chat_name: text,
+  chat_name: Optional.text,
   is_group: Schema.Boolean,
   sender: Schema.String,
-  sender_name: text,
-  destination_caller_id: text,
+  sender_name: Optional.text,
+  destination_caller_id: Optional.text,
   is_from_me: Schema.Boolean,
   text: Schema.String,
   created_at: Schema.String,
-  thread_originator_guid: text,
-  reply_to_text: text,
-  reply_to_sender: text,
+  thread_originator_guid: Optional.text,
+  reply_to_text: Optional.text,
+  reply_to_sender: Optional.text,
   /** The iMessage app that drew it, such as a game or a link's preview. */
-  balloon_bundle_id: text,
-  poll: Schema.optional(
+  balloon_bundle_id: Optional.text,
+  poll: Optional.struct({
+    kind: Schema.String,
+    question: Optional.text,
+    options: Optional.list(Schema.Struct({ text: Schema.String }))
+  }),
+  reacted_to_guid: Optional.text,
+  reaction_emoji: Optional.text,
+  is_reaction_add: Optional.flag,
+  attachments: Optional.list(
     Schema.Struct({
-      kind: Schema.String,
-      question: text,
-      options: Schema.optional(Schema.Array(Schema.Struct({ text: Schema.String })))
+      transfer_name: Schema.String,
+      mime_type: Schema.String,
+      uti: Optional.text,
+      is_sticker: Optional.flag,
+      total_bytes: Schema.Number,
+      original_path: Schema.String
     })
-  ),
-  reacted_to_guid: text,
-  reaction_emoji: text,
-  is_reaction_add: flag,
-  attachments: Schema.optional(
-    Schema.Array(
-      Schema.Struct({
-        transfer_name: Schema.String,
-        mime_type: Schema.String,
-        uti: text,
-        is_sticker: flag,
-        total_bytes: Schema.Number,
-        original_path: Schema.String
-      })
-    )
   )
 })
 export type Row = typeof Row.Type

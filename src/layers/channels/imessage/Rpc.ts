@@ -13,6 +13,7 @@ import {
   type DeliveryFailureKind,
   describe,
   makeCorrelator,
+  Optional,
   parseJson,
   readAs
 } from "../../../channel-message.js"
@@ -20,14 +21,14 @@ import {
 const RpcError = Schema.Struct({ code: Schema.Number, message: Schema.String, data: Schema.Unknown })
 
 /** An error's data is a text or this object, whose `disposition` says how far a send had come. */
-const readErrorData = readAs(Schema.Struct({ detail: Schema.String, disposition: Schema.optional(Schema.String) }))
+const readErrorData = readAs(Schema.Struct({ detail: Schema.String, disposition: Optional.text }))
 
 const Frame = Schema.Struct({
   id: Schema.NullishOr(Schema.String),
-  method: Schema.optional(Schema.String),
+  method: Optional.text,
   params: Schema.Unknown,
   result: Schema.Unknown,
-  error: Schema.optional(RpcError)
+  error: Optional.of(RpcError)
 })
 type Frame = typeof Frame.Type
 const readFrame = readAs(Frame)

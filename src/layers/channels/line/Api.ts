@@ -11,6 +11,7 @@ import {
   type JsonApi,
   type JsonApiOptions,
   jsonApi,
+  Optional,
   postsNothing,
   readAs,
   Secret,
@@ -31,8 +32,8 @@ export const LineSettings = Schema.Struct({
 })
 export type LineSettings = typeof LineSettings.Type
 
-const Detail = Schema.Struct({ message: Schema.optional(Schema.String), property: Schema.optional(Schema.String) })
-const readError = readAs(Schema.Struct({ message: Schema.String, details: Schema.optional(Schema.Array(Detail)) }))
+const Detail = Schema.Struct({ message: Optional.text, property: Optional.text })
+const readError = readAs(Schema.Struct({ message: Schema.String, details: Optional.list(Detail) }))
 
 const refusal: JsonApiOptions["refusal"] = (body, { status, headers }) => {
   if (status < 400) return undefined

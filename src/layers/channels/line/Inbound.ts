@@ -13,6 +13,7 @@ import {
   type MessagePiece,
   type MessageReceiveAdapter,
   type MessageTarget,
+  Optional,
   pressOf,
   quoteOfPieces,
   readAs,
@@ -21,31 +22,28 @@ import {
 } from "../../../channel-message.js"
 import type { TokenStore } from "./Tokens.js"
 
-const text = Schema.optional(Schema.String)
-const number = Schema.optional(Schema.Number)
-
 const Mentionee = Schema.Struct({
   index: Schema.Number,
   length: Schema.Number,
-  isSelf: Schema.optional(Schema.Boolean)
+  isSelf: Optional.flag
 })
 
 const Content = Schema.Struct({
   id: Schema.String,
   type: Schema.String,
-  text,
-  quoteToken: text,
-  quotedMessageId: text,
-  mention: Schema.optional(Schema.Struct({ mentionees: Schema.Array(Mentionee) })),
-  contentProvider: Schema.optional(Schema.Struct({ type: Schema.String, originalContentUrl: text })),
-  imageSet: Schema.optional(Schema.Struct({ id: Schema.String })),
-  fileName: text,
-  fileSize: number,
-  keywords: Schema.optional(Schema.Array(Schema.String)),
-  title: text,
-  address: text,
-  latitude: number,
-  longitude: number
+  text: Optional.text,
+  quoteToken: Optional.text,
+  quotedMessageId: Optional.text,
+  mention: Optional.struct({ mentionees: Schema.Array(Mentionee) }),
+  contentProvider: Optional.struct({ type: Schema.String, originalContentUrl: Optional.text }),
+  imageSet: Optional.struct({ id: Schema.String }),
+  fileName: Optional.text,
+  fileSize: Optional.number,
+  keywords: Optional.list(Schema.String),
+  title: Optional.text,
+  address: Optional.text,
+  latitude: Optional.number,
+  longitude: Optional.number
 })
 type Content = typeof Content.Type
 
@@ -61,11 +59,11 @@ const readEvent = readOrFail(
   Schema.Struct({
     webhookEventId: Schema.String,
     timestamp: Schema.Number,
-    replyToken: text,
-    source: Schema.Struct({ userId: text, groupId: text, roomId: text }),
-    message: Schema.optional(Content),
-    postback: Schema.optional(Schema.Struct({ data: Schema.String })),
-    unsend: Schema.optional(Schema.Struct({ messageId: Schema.String }))
+    replyToken: Optional.text,
+    source: Schema.Struct({ userId: Optional.text, groupId: Optional.text, roomId: Optional.text }),
+    message: Optional.of(Content),
+    postback: Optional.struct({ data: Schema.String }),
+    unsend: Optional.struct({ messageId: Schema.String })
   }),
   "The event"
 )

@@ -14,6 +14,7 @@ import {
   type MessageAttachment,
   type MessageRenderAdapter,
   type MessageSendAdapter,
+  Optional,
   type RenderedMessageUnit,
   readAs,
   replyToId,
@@ -22,12 +23,11 @@ import {
 } from "../../../channel-message.js"
 import { liveReplyToken, type TokenStore } from "./Tokens.js"
 
-const text = Schema.optional(Schema.String)
 /** `answers` is the message whose reply token this unit has claimed. */
-const Route = Schema.Struct({ answers: text, quoteToken: text })
+const Route = Schema.Struct({ answers: Optional.text, quoteToken: Optional.text })
 const readRoute = readAs(Route)
 
-const Sent = Schema.Struct({ sentMessages: Schema.optional(Schema.Array(Schema.Struct({ id: Schema.String }))) })
+const Sent = Schema.Struct({ sentMessages: Optional.list(Schema.Struct({ id: Schema.String })) })
 const partOf = ({ sentMessages }: typeof Sent.Type): SentPart => ({ platformMessageId: sentMessages?.[0]?.id })
 
 const maxButtons = 13

@@ -6,14 +6,15 @@ import {
   type HttpService,
   type JsonApi,
   jsonApi,
+  Optional,
   readAs
 } from "../../../channel-message.js"
 
 const readError = readAs(
   Schema.Struct({
     errcode: Schema.String,
-    error: Schema.optional(Schema.String),
-    retry_after_ms: Schema.optional(Schema.Number)
+    error: Optional.text,
+    retry_after_ms: Optional.number
   })
 )
 

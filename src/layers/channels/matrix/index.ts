@@ -16,6 +16,7 @@ import {
   download,
   encodeOrigin,
   type MessageTarget,
+  Optional,
   remembered,
   Secret,
   TimeSpan,
@@ -52,7 +53,7 @@ const Config = Schema.Struct({
 
 const hour = 3_600_000
 const typingMs = 8000
-const WhoAmI = Schema.Struct({ user_id: Schema.String, device_id: Schema.optional(Schema.String) })
+const WhoAmI = Schema.Struct({ user_id: Schema.String, device_id: Optional.text })
 
 /** Since when this channel has had this token. If that cannot be read, no transaction id is relied on. */
 const firstUseOf = (token: string, { secrets }: ChannelHost): Effect.Effect<number> =>

@@ -8,6 +8,7 @@ import {
   type HttpService,
   type JsonApi,
   jsonApi,
+  Optional,
   readAs
 } from "../../../channel-message.js"
 
@@ -16,21 +17,18 @@ const File = Schema.Struct({ id: Schema.String, name: Schema.String, size: Schem
 export const Post = Schema.Struct({
   id: Schema.String,
   create_at: Schema.Number,
-  edit_at: Schema.optional(Schema.Number),
+  edit_at: Optional.number,
   user_id: Schema.String,
   channel_id: Schema.String,
   root_id: Schema.String,
   message: Schema.String,
   /** Empty for what a person or a bot wrote. */
   type: Schema.String,
-  props: Schema.NullishOr(Schema.Record({ key: Schema.String, value: Schema.Unknown })).pipe(Schema.optional),
-  metadata: Schema.optionalWith(
-    Schema.Struct({
-      files: Schema.optional(Schema.Array(File)),
-      embeds: Schema.optional(Schema.Array(Schema.Unknown))
-    }),
-    { nullable: true }
-  )
+  props: Optional.of(Schema.Record({ key: Schema.String, value: Schema.Unknown })),
+  metadata: Optional.struct({
+    files: Optional.list(File),
+    embeds: Optional.list(Schema.Unknown)
+  })
 })
 export type Post = typeof Post.Type
 

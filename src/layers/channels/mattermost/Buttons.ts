@@ -15,6 +15,7 @@ import {
   type MessageButton,
   type MessageReceiveAdapter,
   MessageTarget,
+  Optional,
   type Press,
   parseJson,
   pressOf,
@@ -27,12 +28,12 @@ import type { Heard } from "./Listener.js"
 const Context = Schema.Struct({
   command: Schema.String,
   kind: MessageTarget.fields.kind,
-  threadId: Schema.optional(Schema.String)
+  threadId: Optional.text
 })
 
 const Pressed = Schema.Struct({
   user_id: Schema.String,
-  user_name: Schema.optional(Schema.String),
+  user_name: Optional.text,
   channel_id: Schema.String,
   post_id: Schema.String,
   trigger_id: Schema.String,

@@ -10,26 +10,23 @@ import {
   type MessageAttachment,
   type MessageQuote,
   type MessageReceiveAdapter,
+  Optional,
   readAs
 } from "../../../channel-message.js"
 import { orIfMissing, Post, postById } from "./Api.js"
-
-const text = Schema.optional(Schema.NullOr(Schema.String))
 
 /** The cards that bots, webhooks and plugins put under a post, often in place of any text. */
 const readCards = readAs(
   Schema.Array(
     Schema.Struct({
-      pretext: text,
-      author_name: text,
-      title: text,
-      title_link: text,
-      text,
-      fields: Schema.optionalWith(Schema.Array(Schema.Struct({ title: text, value: Schema.Unknown })), {
-        nullable: true
-      }),
-      image_url: text,
-      footer: text
+      pretext: Optional.text,
+      author_name: Optional.text,
+      title: Optional.text,
+      title_link: Optional.text,
+      text: Optional.text,
+      fields: Optional.list(Schema.Struct({ title: Optional.text, value: Schema.Unknown })),
+      image_url: Optional.text,
+      footer: Optional.text
     })
   )
 )

@@ -9,6 +9,7 @@ import {
   type MessageOrigin,
   type MessageReceiveAdapter,
   namedInText,
+  Optional,
   readAs,
   readOrFail,
   roomOrThread,
@@ -20,13 +21,11 @@ import { pressIn } from "./Buttons.js"
 import { filesOf, forwardedIn, wordsOf } from "./Content.js"
 import type { Heard } from "./Listener.js"
 
-const text = Schema.optional(Schema.String)
-
 /** The socket gives a post as JSON text, and history as an object. */
 const AboutPost = Schema.Struct({
   post: Schema.Union(Schema.parseJson(Post), Post),
-  channel_type: text,
-  sender_name: text
+  channel_type: Optional.text,
+  sender_name: Optional.text
 })
 const readPost = readOrFail(AboutPost, "The post")
 
@@ -35,13 +34,13 @@ const readReaction = readOrFail(
     reaction: Schema.parseJson(
       Schema.Struct({ user_id: Schema.String, post_id: Schema.String, emoji_name: Schema.String })
     ),
-    channel_type: text
+    channel_type: Optional.text
   }),
   "The reaction"
 )
 
 /** Only the user who was removed is told the channel's id. */
-const readRemoval = readOrFail(Schema.Struct({ channel_id: text }), "The removal")
+const readRemoval = readOrFail(Schema.Struct({ channel_id: Optional.text }), "The removal")
 
 const messageOf = (
   { post, channel_type, sender_name }: typeof AboutPost.Type,

@@ -10,6 +10,7 @@ import {
   type Inlet,
   type JsonApi,
   makeWatermark,
+  Optional,
   openSocket,
   parseJson,
   readAs,
@@ -17,12 +18,10 @@ import {
 } from "../../../channel-message.js"
 import { Channel, ownChannels, postsBefore } from "./Api.js"
 
-const text = Schema.optional(Schema.String)
-
 const Frame = Schema.Struct({
   event: Schema.String,
   data: Schema.Record({ key: Schema.String, value: Schema.Unknown }),
-  broadcast: Schema.optional(Schema.Struct({ channel_id: text }))
+  broadcast: Optional.struct({ channel_id: Optional.text })
 })
 
 /** One of the server's events. Those of the socket have no id, and never come twice, so each is given one. */

@@ -13,6 +13,7 @@ import {
   type JsonApiOptions,
   jsonApi,
   type MessageSendAdapter,
+  Optional,
   replyIfPossible
 } from "../../../channel-message.js"
 import type { NextcloudTalkSettings } from "./Settings.js"
@@ -93,7 +94,7 @@ const Capabilities = Schema.Struct({
   ocs: Schema.Struct({
     data: Schema.Struct({
       capabilities: Schema.Struct({
-        spreed: Schema.optional(Schema.Struct({ features: Schema.Array(Schema.String) }))
+        spreed: Optional.struct({ features: Schema.Array(Schema.String) })
       })
     })
   })

@@ -12,21 +12,21 @@ import {
   type MessageActor,
   type MessagePiece,
   namedInText,
+  Optional,
   quoteOfPieces,
   readAs,
   readOrFail
 } from "../../../channel-message.js"
 
-const words = Schema.optionalWith(Schema.String, { nullable: true })
-const figure = Schema.optionalWith(Schema.Union(Schema.String, Schema.Number), { nullable: true })
+const figure = Optional.of(Schema.Union(Schema.String, Schema.Number))
 
 const RichObject = Schema.Struct({
   type: Schema.String,
-  name: words,
-  link: words,
+  name: Optional.text,
+  link: Optional.text,
   /** Where a file is among the files of whoever reads the message. */
-  path: words,
-  mimetype: words,
+  path: Optional.text,
+  mimetype: Optional.text,
   size: figure,
   latitude: figure,
   longitude: figure
@@ -57,7 +57,7 @@ export interface ChatMessage extends Note {
   readonly parent: Note | undefined
 }
 
-export const Named = Schema.Struct({ id: Schema.String, name: Schema.optionalWith(Schema.String, { nullable: true }) })
+export const Named = Schema.Struct({ id: Schema.String, name: Optional.text })
 const noteFields = {
   id: Schema.Union(Schema.String, Schema.Int),
   content: Schema.parseJson(Schema.Struct({ message: Schema.String, parameters: Parameters }))
@@ -67,7 +67,7 @@ const readPosted = readAs(Posted)
 const readHook = readOrFail(
   Schema.Struct({
     actor: Named,
-    object: Schema.Struct({ ...noteFields, inReplyTo: Schema.optional(Schema.Unknown) }),
+    object: Schema.Struct({ ...noteFields, inReplyTo: Optional.anything }),
     target: Named
   })
 )

@@ -9,6 +9,7 @@ import {
   download,
   type HttpService,
   type MessageAttachment,
+  Optional,
   parseJson,
   type Reconciliation,
   readAs,
@@ -23,7 +24,7 @@ const Said = Schema.Struct({
   id: Schema.Int,
   actorType: Schema.String,
   actorId: Schema.String,
-  actorDisplayName: Schema.optional(Schema.String),
+  actorDisplayName: Optional.text,
   message: Schema.String,
   messageParameters: Parameters
 })

@@ -12,6 +12,7 @@ import {
   type JsonApi,
   jsonApi,
   type MessageTarget,
+  Optional,
   PlatformId,
   readAs,
   Secret,
@@ -51,8 +52,7 @@ const meanings: ReadonlyArray<readonly [codes: ReadonlyArray<number>, meaning: A
   [[50001, 50055002], { kind: "unknown" }]
 ]
 
-const number = Schema.optional(Schema.Number)
-const readStatus = readAs(Schema.Struct({ code: number, err_code: number, message: Schema.optional(Schema.String) }))
+const readStatus = readAs(Schema.Struct({ code: Optional.number, err_code: Optional.number, message: Optional.text }))
 
 // QQ sends some plain refusals with a 500, so a code that is listed counts for more than the status.
 const refusal = (body: unknown, { status }: { readonly status: number }): ApiRefusal | "accepted" | undefined => {

@@ -5,34 +5,37 @@ import {
   inWords,
   linkCardText,
   type MessagePiece,
+  Optional,
   readAs,
   stickerText
 } from "../../../channel-message.js"
 
-const absent = { nullable: true } as const
-export const words = Schema.optionalWith(Schema.String, absent)
-
 const File = Schema.Struct({
-  url: words,
+  url: Optional.text,
   content_type: Schema.String,
-  filename: words,
-  size: Schema.optionalWith(Schema.Number, absent),
-  voice_wav_url: words,
-  asr_refer_text: words
+  filename: Optional.text,
+  size: Optional.number,
+  voice_wav_url: Optional.text,
+  asr_refer_text: Optional.text
 })
 
 const Card = Schema.Struct({
-  prompt: words,
-  ark_type: words,
-  fields: Schema.optionalWith(Schema.Struct({ title: words, desc: words, address: words, jump_url: words }), absent)
+  prompt: Optional.text,
+  ark_type: Optional.text,
+  fields: Optional.struct({
+    title: Optional.text,
+    desc: Optional.text,
+    address: Optional.text,
+    jump_url: Optional.text
+  })
 })
 
 export const Element = Schema.Struct({
-  content: words,
-  author: Schema.optionalWith(Schema.Struct({ username: words }), absent),
-  attachments: Schema.optionalWith(Schema.Array(File), absent),
-  ark_data: Schema.optionalWith(Card, absent),
-  msg_elements: Schema.optionalWith(Schema.Array(Schema.Unknown), absent)
+  content: Optional.text,
+  author: Optional.struct({ username: Optional.text }),
+  attachments: Optional.list(File),
+  ark_data: Optional.of(Card),
+  msg_elements: Optional.list(Schema.Unknown)
 })
 export type Element = typeof Element.Type
 const readElement = readAs(Element)
@@ -61,7 +64,9 @@ const cardText = ({ prompt, ark_type, fields = {} }: typeof Card.Type): string |
   return linkCardText({ title, description, url })
 }
 
-const readFace = readAs(Schema.compose(Schema.StringFromBase64, Schema.parseJson(Schema.Struct({ text: words }))))
+const readFace = readAs(
+  Schema.compose(Schema.StringFromBase64, Schema.parseJson(Schema.Struct({ text: Optional.text })))
+)
 
 /** One of QQ's own faces is a tag, which has its name in Base64. */
 const withFaces = (text: string) =>

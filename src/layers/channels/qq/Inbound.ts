@@ -10,26 +10,37 @@ import {
   type InboundMessage,
   type Inlet,
   type JsonApi,
+  Optional,
   quoteOfPieces,
   readAs,
   readOrFail,
   replyOfPieces,
   resumableGateway
 } from "../../../channel-message.js"
-import { Element, type Nested, nestedIn, piecesOf, words } from "./Content.js"
+import { Element, type Nested, nestedIn, piecesOf } from "./Content.js"
 
-const flag = Schema.optionalWith(Schema.Boolean, { nullable: true })
-const Mention = Schema.Struct({ id: words, member_openid: words, username: words, scope: words, is_you: flag })
+const Mention = Schema.Struct({
+  id: Optional.text,
+  member_openid: Optional.text,
+  username: Optional.text,
+  scope: Optional.text,
+  is_you: Optional.flag
+})
 type Mention = typeof Mention.Type
 
 const Message = Schema.Struct({
   ...Element.fields,
   id: Schema.NonEmptyString,
-  message_type: Schema.optional(Schema.Number),
+  message_type: Optional.number,
   timestamp: Schema.String,
-  group_openid: words,
-  author: Schema.Struct({ user_openid: words, member_openid: words, username: words, bot: flag }),
-  mentions: Schema.optionalWith(Schema.Array(Mention), { nullable: true })
+  group_openid: Optional.text,
+  author: Schema.Struct({
+    user_openid: Optional.text,
+    member_openid: Optional.text,
+    username: Optional.text,
+    bot: Optional.flag
+  }),
+  mentions: Optional.list(Mention)
 })
 const readMessage = readOrFail(Message)
 
@@ -73,7 +84,11 @@ const toMessage = (d: typeof Message.Type, isAtEvent: boolean): InboundMessage =
 
 const readEnvelope = readAs(Schema.Struct({ t: Schema.String, d: Schema.Unknown }))
 const readRemoval = readOrFail(
-  Schema.Struct({ timestamp: Schema.Union(Schema.Number, Schema.String), group_openid: words, openid: words }),
+  Schema.Struct({
+    timestamp: Schema.Union(Schema.Number, Schema.String),
+    group_openid: Optional.text,
+    openid: Optional.text
+  }),
   "The bot's removal"
 )
 

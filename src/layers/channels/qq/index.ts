@@ -9,7 +9,8 @@ import {
   defineChannelMessageAdapter,
   defusePings,
   downloadPublic,
-  type MessageCapabilities
+  type MessageCapabilities,
+  Optional
 } from "../../../channel-message.js"
 import { makeApi, QqSettings } from "./Api.js"
 import { listen, normalize } from "./Inbound.js"
@@ -29,7 +30,7 @@ const capabilities: MessageCapabilities = {
   pacing: { room: [{ count: 20, perMs: 60_000 }], account: [{ count: 50, perMs: 1000 }] }
 }
 
-const Me = Schema.Struct({ id: Schema.String, username: Schema.optional(Schema.String) })
+const Me = Schema.Struct({ id: Schema.String, username: Optional.text })
 const pings = [/<qqbot-at-/, /@everyone/]
 
 /** A QQ bot. It listens on a socket unless `webhook` is on. */

@@ -7,65 +7,75 @@ import {
   inWords,
   type MessageAttachment,
   type MessageQuote,
+  Optional,
   pollText,
   stickerText
 } from "../../../channel-message.js"
 
-export const nullable = Schema.NullishOr(Schema.String)
-const optionalStruct = <Fields extends Schema.Struct.Fields>(fields: Fields) => Schema.optional(Schema.Struct(fields))
-const optionalList = <Fields extends Schema.Struct.Fields>(fields: Fields) =>
-  Schema.optionalWith(Schema.Array(Schema.Struct(fields)), { nullable: true })
-
 const Mentions = Schema.Array(
-  Schema.Struct({ uuid: nullable, number: nullable, start: Schema.Number, length: Schema.Number })
+  Schema.Struct({ uuid: Optional.text, number: Optional.text, start: Schema.Number, length: Schema.Number })
 )
 
 const Attachment = Schema.Struct({
-  id: nullable,
-  contentType: nullable,
-  filename: nullable,
-  caption: nullable,
-  size: Schema.NullishOr(Schema.Number)
+  id: Optional.text,
+  contentType: Optional.text,
+  filename: Optional.text,
+  caption: Optional.text,
+  size: Optional.number
 })
 
 const Quote = Schema.Struct({
   id: Schema.Number,
-  authorUuid: nullable,
-  authorNumber: nullable,
-  text: nullable,
-  mentions: Schema.optional(Mentions),
-  attachments: optionalList({ contentType: nullable, filename: nullable, thumbnail: Schema.optional(Attachment) })
+  authorUuid: Optional.text,
+  authorNumber: Optional.text,
+  text: Optional.text,
+  mentions: Optional.of(Mentions),
+  attachments: Optional.list(
+    Schema.Struct({ contentType: Optional.text, filename: Optional.text, thumbnail: Optional.of(Attachment) })
+  )
 })
 
 const Contact = Schema.Struct({
-  name: Schema.NullishOr(
-    Schema.Struct({ prefix: nullable, given: nullable, middle: nullable, family: nullable, nickname: nullable })
+  name: Optional.struct({
+    prefix: Optional.text,
+    given: Optional.text,
+    middle: Optional.text,
+    family: Optional.text,
+    nickname: Optional.text
+  }),
+  phone: Optional.list(Schema.Struct({ value: Optional.text })),
+  email: Optional.list(Schema.Struct({ value: Optional.text })),
+  address: Optional.list(
+    Schema.Struct({
+      street: Optional.text,
+      postcode: Optional.text,
+      city: Optional.text,
+      region: Optional.text,
+      country: Optional.text
+    })
   ),
-  phone: optionalList({ value: nullable }),
-  email: optionalList({ value: nullable }),
-  address: optionalList({ street: nullable, postcode: nullable, city: nullable, region: nullable, country: nullable }),
-  organization: nullable
+  organization: Optional.text
 })
 
 /** Another message, by its author and its time. */
-const aimedAt = { targetAuthorUuid: nullable, targetSentTimestamp: Schema.Number }
+const aimedAt = { targetAuthorUuid: Optional.text, targetSentTimestamp: Schema.Number }
 
 export const DataMessage = Schema.Struct({
   timestamp: Schema.Number,
-  message: nullable,
-  groupInfo: optionalStruct({ groupId: Schema.String, groupName: nullable }),
-  quote: Schema.optional(Quote),
-  mentions: Schema.optional(Mentions),
-  attachments: Schema.optional(Schema.Array(Attachment)),
-  sticker: optionalStruct({ packId: Schema.String, stickerId: Schema.Number }),
-  contacts: Schema.optional(Schema.Array(Contact)),
-  pollCreate: optionalStruct({ question: Schema.String, options: Schema.Array(Schema.String) }),
-  payment: optionalStruct({ note: nullable }),
-  storyContext: Schema.optional(Schema.Object),
-  reaction: optionalStruct({ ...aimedAt, emoji: Schema.String, isRemove: Schema.Boolean }),
-  remoteDelete: optionalStruct({ timestamp: Schema.Number }),
+  message: Optional.text,
+  groupInfo: Optional.struct({ groupId: Schema.String, groupName: Optional.text }),
+  quote: Optional.of(Quote),
+  mentions: Optional.of(Mentions),
+  attachments: Optional.list(Attachment),
+  sticker: Optional.struct({ packId: Schema.String, stickerId: Schema.Number }),
+  contacts: Optional.list(Contact),
+  pollCreate: Optional.struct({ question: Schema.String, options: Schema.Array(Schema.String) }),
+  payment: Optional.struct({ note: Optional.text }),
+  storyContext: Optional.of(Schema.Object),
+  reaction: Optional.struct({ ...aimedAt, emoji: Schema.String, isRemove: Schema.Boolean }),
+  remoteDelete: Optional.struct({ timestamp: Schema.Number }),
   /** signal-cli passes this on only if it came from one of the group's admins. */
-  adminDelete: optionalStruct(aimedAt)
+  adminDelete: Optional.struct(aimedAt)
 })
 export type DataMessage = typeof DataMessage.Type
 
@@ -73,20 +83,20 @@ export type DataMessage = typeof DataMessage.Type
 const longText = "text/x-signal-plain"
 
 const fileOf = ({ id, contentType, filename, caption, size }: typeof Attachment.Type): MessageAttachment => {
-  const kind = attachmentKind(contentType ?? undefined)
+  const kind = attachmentKind(contentType)
   return {
     // signal-cli leaves out the mark of a voice note, but only a recording has no name.
     kind: kind === "audio" && !filename ? "voice" : kind,
-    ref: id ?? undefined,
-    mimeType: contentType ?? undefined,
-    name: filename ?? undefined,
-    caption: caption ?? undefined,
-    size: size ?? undefined
+    ref: id,
+    mimeType: contentType,
+    name: filename,
+    caption,
+    size
   }
 }
 
 /** A mention stands in the text as one placeholder. The bot's own is taken out, and others are spelled. */
-const textOf = (message: string | null | undefined, self: string, mentions: typeof Mentions.Type = []): string => {
+const textOf = (message: string | undefined, self: string, mentions: typeof Mentions.Type = []): string => {
   if (!message || mentions.length === 0) return message ?? ""
   let text = ""
   let at = 0
@@ -115,7 +125,7 @@ export const quoteOf = (quote: typeof Quote.Type, self: string): MessageQuote =>
   )
   return {
     text: [textOf(text, self, mentions), ...names].filter(Boolean).join("\n"),
-    senderName: authorUuid === self ? "you" : (authorNumber ?? authorUuid ?? undefined),
+    senderName: authorUuid === self ? "you" : (authorNumber ?? authorUuid),
     attachments: attachments.flatMap(({ thumbnail }) => (thumbnail ? fileOf(thumbnail) : []))
   }
 }

@@ -7,19 +7,18 @@ import {
   type HttpRequest,
   type HttpService,
   jsonApi,
+  Optional,
   readAs
 } from "../../../channel-message.js"
-
-const nullable = Schema.NullishOr(Schema.String)
 
 /** What became of a send, for each person that it went to. */
 export const SendResult = Schema.Struct({
   timestamp: Schema.Number,
   results: Schema.Array(
     Schema.Struct({
-      recipientAddress: Schema.Struct({ uuid: nullable, number: nullable }),
+      recipientAddress: Schema.Struct({ uuid: Optional.text, number: Optional.text }),
       type: Schema.String,
-      retryAfterSeconds: Schema.optional(Schema.Number)
+      retryAfterSeconds: Optional.number
     })
   )
 })
@@ -70,7 +69,7 @@ const codes: Readonly<Record<number, DeliveryFailureKind>> = {
 const readAnswer = readAs(
   Schema.Struct({
     result: Schema.Unknown,
-    error: Schema.optional(Schema.Struct({ code: Schema.Number, message: Schema.String, data: Schema.Unknown }))
+    error: Optional.struct({ code: Schema.Number, message: Schema.String, data: Schema.Unknown })
   })
 )
 const readResult = readAs(SendResult)

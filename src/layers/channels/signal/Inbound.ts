@@ -7,29 +7,28 @@ import {
   type ChannelHost,
   type MessageReceiveAdapter,
   type MessageTarget,
+  Optional,
   postsNothing,
   readOrFail
 } from "../../../channel-message.js"
-import { contentOf, DataMessage, nullable, quoteOf } from "./Content.js"
+import { contentOf, DataMessage, quoteOf } from "./Content.js"
 import { type Daemon, trustAdvice } from "./Daemon.js"
 
 /** Receipts, typing, stories, calls and the account's own traffic have neither kind of message. */
 const readEvent = readOrFail(
   Schema.Struct({
-    exception: Schema.optional(Schema.Struct({ type: Schema.String })),
-    envelope: Schema.optional(
-      Schema.Struct({
-        sourceUuid: nullable,
-        sourceNumber: nullable,
-        sourceName: nullable,
-        dataMessage: Schema.optional(DataMessage),
-        editMessage: Schema.optional(Schema.Struct({ targetSentTimestamp: Schema.Number, dataMessage: DataMessage }))
-      })
-    )
+    exception: Optional.struct({ type: Schema.String }),
+    envelope: Optional.struct({
+      sourceUuid: Optional.text,
+      sourceNumber: Optional.text,
+      sourceName: Optional.text,
+      dataMessage: Optional.of(DataMessage),
+      editMessage: Optional.struct({ targetSentTimestamp: Schema.Number, dataMessage: DataMessage })
+    })
   })
 )
 
-const undecrypted = (type: string, from: string | null | undefined) =>
+const undecrypted = (type: string, from: string | undefined) =>
   type === "UntrustedIdentityException" && from
     ? `Signal: a message from ${from} is held back, because their safety number has changed. ${trustAdvice(from)}`
     : `Signal: signal-cli could not read a message from ${from ?? "someone"} (${type})`
@@ -51,7 +50,7 @@ export const normalize = ({ store, settings }: ChannelHost): MessageReceiveAdapt
     const { timestamp, groupInfo, quote, mentions = [], reaction, remoteDelete, adminDelete } = data
     const eventId = `${timestamp}:${sourceUuid}`
     const target: MessageTarget = groupInfo
-      ? { kind: "group", id: groupInfo.groupId, label: groupInfo.groupName ?? undefined }
+      ? { kind: "group", id: groupInfo.groupId, label: groupInfo.groupName }
       : { kind: "direct", id: sourceUuid }
     const sender = {
       id: asListed(settings, sourceUuid, sourceNumber ?? sourceUuid),

@@ -7,11 +7,11 @@ import {
   Dialects,
   defineChannel,
   defineChannelMessageAdapter,
+  Optional,
   PlatformId,
   type SetupFinding,
   withDefault
 } from "../../../channel-message.js"
-import { nullable } from "./Content.js"
 import { type Daemon, daemonAt, trustAdvice } from "./Daemon.js"
 import { makeDownload, normalize } from "./Inbound.js"
 import { makeListener } from "./Listener.js"
@@ -27,9 +27,11 @@ const Config = Schema.Struct({
   apiRoot: withDefault(BaseUrl, "http://127.0.0.1:8080")
 })
 
-const Contacts = Schema.Array(Schema.Struct({ uuid: nullable }))
+const Contacts = Schema.Array(Schema.Struct({ uuid: Optional.text }))
 
-const Identities = Schema.Array(Schema.Struct({ number: nullable, uuid: nullable, trustLevel: Schema.String }))
+const Identities = Schema.Array(
+  Schema.Struct({ number: Optional.text, uuid: Optional.text, trustLevel: Schema.String })
+)
 
 const findUntrusted = (daemon: Daemon) =>
   Effect.map(daemon(Identities, "listIdentities"), (identities) =>

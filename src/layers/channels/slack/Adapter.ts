@@ -15,6 +15,7 @@ import {
   knownChats,
   type MessageCapabilities,
   type MessageTarget,
+  Optional,
   reachingOperators,
   readAs,
   remembered
@@ -67,8 +68,8 @@ const Identity = Schema.Struct({
   user_id: Schema.String,
   user: Schema.String,
   team_id: Schema.String,
-  enterprise_id: Schema.optionalWith(Schema.String, { nullable: true }),
-  is_enterprise_install: Schema.optional(Schema.Boolean)
+  enterprise_id: Optional.text,
+  is_enterprise_install: Optional.flag
 })
 
 const readMetadata = readAs(Message.pick("metadata"))

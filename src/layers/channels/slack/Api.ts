@@ -7,12 +7,11 @@ import {
   type DeliveryFailureKind,
   type HttpService,
   jsonApi,
+  Optional,
   readAs
 } from "../../../channel-message.js"
 
-const readError = readAs(
-  Schema.Struct({ ok: Schema.Literal(false), error: Schema.String, needed: Schema.optional(Schema.String) })
-)
+const readError = readAs(Schema.Struct({ ok: Schema.Literal(false), error: Schema.String, needed: Optional.text }))
 
 // An error proves that nothing was done, except the first row's: Slack's pages warn that after those "some aspect of
 // the operation" may have succeeded. One that is not listed is taken to be about the content.

@@ -1,15 +1,17 @@
 /** The names of people and channels, which Slack's events leave out. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { type ChannelError, rememberedFor } from "../../../channel-message.js"
+import { type ChannelError, Optional, rememberedFor } from "../../../channel-message.js"
 import type { SlackApi } from "./Api.js"
 
-const text = Schema.optionalWith(Schema.String, { nullable: true })
 const UserInfo = Schema.Struct({
-  user: Schema.Struct({ name: text, profile: Schema.optional(Schema.Struct({ display_name: text, real_name: text })) })
+  user: Schema.Struct({
+    name: Optional.text,
+    profile: Optional.struct({ display_name: Optional.text, real_name: Optional.text })
+  })
 })
 export const ChannelInfo = Schema.Struct({
-  channel: Schema.Struct({ name: text, is_member: Schema.optional(Schema.Boolean) })
+  channel: Schema.Struct({ name: Optional.text, is_member: Optional.flag })
 })
 
 /** Undefined if Slack does not tell. */

@@ -1,13 +1,13 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { type ChannelError, type History, type KnownChats, unlessRefused } from "../../../channel-message.js"
+import { type ChannelError, type History, type KnownChats, Optional, unlessRefused } from "../../../channel-message.js"
 import { isSlackError, type SlackApi } from "./Api.js"
 import { type Heard, Message, timeOf } from "./Payloads.js"
 
 const Page = Schema.Struct({
   messages: Schema.Array(Message),
-  has_more: Schema.optional(Schema.Boolean),
-  response_metadata: Schema.optional(Schema.Struct({ next_cursor: Schema.optional(Schema.String) }))
+  has_more: Optional.flag,
+  response_metadata: Optional.struct({ next_cursor: Optional.text })
 })
 const Conversations = Schema.Struct({ channels: Schema.Array(Schema.Struct({ id: Schema.String })) })
 

@@ -11,6 +11,7 @@ import {
   isRecent,
   type MessageReceiveAdapter,
   makeWatermark,
+  Optional,
   openSocket,
   parseJson,
   readAs,
@@ -26,9 +27,8 @@ import { heardIn } from "./Wrapper.js"
 
 export type Transport = Pick<MessageReceiveAdapter<Heard>, "listen" | "webhook">
 
-const text = Schema.optional(Schema.String)
 const readEnvelope = readAs(
-  Schema.Struct({ type: Schema.String, envelope_id: text, reason: text, payload: Schema.optional(Schema.Unknown) })
+  Schema.Struct({ type: Schema.String, envelope_id: Optional.text, reason: Optional.text, payload: Optional.anything })
 )
 const readChallenge = readAs(Schema.Struct({ type: Schema.Literal("url_verification"), challenge: Schema.String }))
 

@@ -1,17 +1,16 @@
 /** What Slack wraps around an event, a press or a slash command, which says whose it is. */
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { readAs } from "../../../channel-message.js"
+import { Optional, readAs } from "../../../channel-message.js"
 import type { Addressee, Heard } from "./Payloads.js"
 
-const id = Schema.optionalWith(Schema.String, { nullable: true })
-const named = Schema.optionalWith(Schema.Struct({ id }), { nullable: true })
+const named = Optional.struct({ id: Optional.text })
 
 const readWrapper = readAs(
   Schema.Struct({
-    authorizations: Schema.optional(Schema.Array(Schema.Struct({ team_id: id, enterprise_id: id }))),
-    team_id: id,
-    enterprise_id: id,
+    authorizations: Optional.list(Schema.Struct({ team_id: Optional.text, enterprise_id: Optional.text })),
+    team_id: Optional.text,
+    enterprise_id: Optional.text,
     team: named,
     enterprise: named
   })

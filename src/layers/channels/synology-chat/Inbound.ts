@@ -9,6 +9,7 @@ import {
   type InboundEvent,
   type InboundMessage,
   type MessageReceiveAdapter,
+  Optional,
   PlatformId,
   pressOf,
   readAs,
@@ -17,23 +18,21 @@ import {
 } from "../../../channel-message.js"
 import { type SynologyChatSettings, webhooksOf } from "./Settings.js"
 
-const text = Schema.optional(Schema.String)
-
 const Post = Schema.Struct({
   post_id: Schema.NonEmptyString,
   user_id: Schema.NonEmptyString,
-  username: text,
-  text,
-  timestamp: text,
-  channel_name: text,
-  trigger_word: text
+  username: Optional.text,
+  text: Optional.text,
+  timestamp: Optional.text,
+  channel_name: Optional.text,
+  trigger_word: Optional.text
 })
 
 const Press = Schema.Struct({
   payload: Schema.parseJson(
     Schema.Struct({
       post_id: PlatformId,
-      user: Schema.Struct({ user_id: PlatformId, username: text }),
+      user: Schema.Struct({ user_id: PlatformId, username: Optional.text }),
       actions: Schema.NonEmptyArray(Schema.Struct({ value: Schema.String }))
     })
   )

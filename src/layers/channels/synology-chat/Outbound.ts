@@ -10,6 +10,7 @@ import {
   jsonApi,
   type MessageButton,
   type MessageSendAdapter,
+  Optional,
   PlatformId,
   readAs,
   type SetupFinding
@@ -21,10 +22,10 @@ type Method = "chatbot" | "incoming" | "user_list"
 const readFailure = readAs(
   Schema.Struct({
     success: Schema.Literal(false),
-    error: Schema.optional(Schema.Struct({ code: Schema.Number, errors: Schema.optional(Schema.Unknown) }))
+    error: Optional.struct({ code: Schema.Number, errors: Optional.anything })
   })
 )
-const Accepted = Schema.Struct({ success: Schema.Literal(true), data: Schema.optional(Schema.Unknown) })
+const Accepted = Schema.Struct({ success: Schema.Literal(true), data: Optional.anything })
 const readPosts = readAs(
   Schema.Struct({ succ: Schema.Struct({ user_id_post_map: Schema.Record({ key: Schema.String, value: PlatformId }) }) })
 )
@@ -74,7 +75,7 @@ const hasFailures = (data: unknown): boolean =>
 
 const readUsers = readAs(
   Schema.Struct({
-    users: Schema.Array(Schema.Struct({ user_id: PlatformId, username: Schema.optional(Schema.String) }))
+    users: Schema.Array(Schema.Struct({ user_id: PlatformId, username: Optional.text }))
   })
 )
 

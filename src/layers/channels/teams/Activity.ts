@@ -1,11 +1,13 @@
 /** The parts of an activity that the adapter reads. */
 import * as Schema from "effect/Schema"
-import type { MessageTarget } from "../../../channel-message.js"
+import { type MessageTarget, Optional } from "../../../channel-message.js"
 
-export const text = Schema.optional(Schema.NullOr(Schema.String))
-const list = <A, I>(item: Schema.Schema<A, I>) => Schema.optionalWith(Schema.Array(item), { nullable: true })
-
-export const Party = Schema.Struct({ id: Schema.String, name: text, aadObjectId: text, role: text })
+export const Party = Schema.Struct({
+  id: Schema.String,
+  name: Optional.text,
+  aadObjectId: Optional.text,
+  role: Optional.text
+})
 
 /** What every activity has. */
 export const Envelope = Schema.Struct({
@@ -16,29 +18,29 @@ export const Envelope = Schema.Struct({
 
 const Attachment = Schema.Struct({
   contentType: Schema.String,
-  contentUrl: text,
-  name: text,
-  content: Schema.optional(Schema.Unknown)
+  contentUrl: Optional.text,
+  name: Optional.text,
+  content: Optional.anything
 })
 export type Attachment = typeof Attachment.Type
 
-const reactions = list(Schema.Struct({ type: Schema.String }))
+const reactions = Optional.list(Schema.Struct({ type: Schema.String }))
 
 /** An activity that a person has caused. */
 export const Activity = Schema.Struct({
   type: Schema.Literal("message", "messageUpdate", "messageDelete", "messageReaction", "installationUpdate"),
   id: Schema.String,
   serviceUrl: Schema.String,
-  timestamp: text,
+  timestamp: Optional.text,
   from: Party,
   recipient: Party,
-  conversation: Schema.Struct({ id: Schema.String, conversationType: text, name: text }),
-  replyToId: text,
-  action: text,
-  text,
-  value: Schema.optional(Schema.Unknown),
-  entities: list(Schema.Unknown),
-  attachments: list(Attachment),
+  conversation: Schema.Struct({ id: Schema.String, conversationType: Optional.text, name: Optional.text }),
+  replyToId: Optional.text,
+  action: Optional.text,
+  text: Optional.text,
+  value: Optional.anything,
+  entities: Optional.list(Schema.Unknown),
+  attachments: Optional.list(Attachment),
   reactionsAdded: reactions,
   reactionsRemoved: reactions
 })
@@ -53,5 +55,5 @@ export const splitConversation = (conversationId: string): Pick<MessageTarget, "
 export const targetOf = ({ conversation: { id, conversationType, name } }: Activity): MessageTarget => {
   const place = splitConversation(id)
   const kind = conversationType === "personal" ? "direct" : place.threadId === undefined ? "group" : "thread"
-  return { kind, ...place, label: name ?? undefined }
+  return { kind, ...place, label: name }
 }

@@ -10,6 +10,7 @@ import {
   type JsonApiOptions,
   jsonApi,
   type MessageTarget,
+  Optional,
   readAs
 } from "../../../channel-message.js"
 
@@ -28,10 +29,10 @@ export interface Connector {
   readonly remove: (target: MessageTarget, id: string) => Effect.Effect<void, ChannelError>
 }
 
-const Resource = Schema.UndefinedOr(Schema.Struct({ id: Schema.optional(Schema.String) }))
+const Resource = Schema.UndefinedOr(Schema.Struct({ id: Optional.text }))
 const readFailure = readAs(
   Schema.Struct({
-    error: Schema.Struct({ code: Schema.optional(Schema.String), message: Schema.optional(Schema.String) })
+    error: Schema.Struct({ code: Optional.text, message: Optional.text })
   })
 )
 

@@ -41,8 +41,8 @@ export const translation = ({ http, secrets }: ChannelHost, token: AccessToken):
         if (url === undefined) return Effect.succeed([])
         // A pasted picture comes as `image/*`.
         const file: MessageAttachment = isPicture(attachment)
-          ? { kind: "image", name: name ?? undefined, mimeType: contentType === "image/*" ? "image/png" : contentType }
-          : { kind: "file", name: name ?? undefined }
+          ? { kind: "image", name: name, mimeType: contentType === "image/*" ? "image/png" : contentType }
+          : { kind: "file", name: name }
         // Our token goes only to the connector's own attachments. Any other address holds its own, so it is a secret.
         const attachments = URL.parse("v3/attachments/", activity.serviceUrl.replace(/\/?$/, "/"))?.href
         const href = URL.parse(url)?.href
@@ -62,7 +62,7 @@ export const translation = ({ http, secrets }: ChannelHost, token: AccessToken):
       const eventId = [type, target.id, id, activity.timestamp].join(" ")
       const sender = {
         id: from.aadObjectId || from.id,
-        name: from.name ?? undefined,
+        name: from.name,
         isBot: from.role === "bot" || from.id.startsWith("28:"),
         isSelf: from.id === account.id
       }

@@ -1,8 +1,15 @@
 /** What a message says: its text without Teams' markup, what it quotes or passes on, and its cards. */
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { type InboundMessage, inWords, linkCardText, readAs, withoutAddress } from "../../../channel-message.js"
-import { type Activity, type Attachment, Party, targetOf, text } from "./Activity.js"
+import {
+  type InboundMessage,
+  inWords,
+  linkCardText,
+  Optional,
+  readAs,
+  withoutAddress
+} from "../../../channel-message.js"
+import { type Activity, type Attachment, Party, targetOf } from "./Activity.js"
 import { linksMissingFrom, splitForward } from "./Html.js"
 
 const Mention = Schema.Struct({ type: Schema.Literal("mention"), mentioned: Party, text: Schema.String })
@@ -10,7 +17,12 @@ const readMention = readAs(Mention)
 const readQuote = readAs(
   Schema.Struct({
     type: Schema.Literal("quotedReply"),
-    quotedReply: Schema.Struct({ messageId: Schema.String, senderId: text, senderName: text, preview: text })
+    quotedReply: Schema.Struct({
+      messageId: Schema.String,
+      senderId: Optional.text,
+      senderName: Optional.text,
+      preview: Optional.text
+    })
   })
 )
 const readHtml = readAs(Schema.Struct({ contentType: Schema.Literal("text/html"), content: Schema.String }))
@@ -70,7 +82,7 @@ export const wordsOf = (activity: Activity, others: ReadonlyArray<Attachment>): 
     relation: quoted && {
       kind: "reply",
       replyToId: quoted.messageId,
-      quote: quoted.preview ? { text: quoted.preview, senderName: quoted.senderName ?? undefined } : undefined
+      quote: quoted.preview ? { text: quoted.preview, senderName: quoted.senderName } : undefined
     },
     mentioned: ours !== undefined || quoted?.senderId === recipient.id,
     unreadable: cards.includes(undefined) ? ["an attachment"] : undefined

@@ -12,6 +12,7 @@ import {
   jsonApi,
   kindOfStatus,
   type MessageAttachment,
+  Optional,
   postsNothing,
   readAs
 } from "../../../channel-message.js"
@@ -38,11 +39,9 @@ const Stored = Schema.Struct({ result: Schema.Struct({ file_path: Schema.String 
 const readError = readAs(
   Schema.Struct({
     ok: Schema.Literal(false),
-    error_code: Schema.optional(Schema.Number),
-    description: Schema.optional(Schema.String),
-    parameters: Schema.optional(
-      Schema.Struct({ retry_after: Schema.optional(Schema.Number), migrate_to_chat_id: Schema.optional(Schema.Number) })
-    )
+    error_code: Optional.number,
+    description: Optional.text,
+    parameters: Optional.struct({ retry_after: Optional.number, migrate_to_chat_id: Optional.number })
   })
 )
 

@@ -12,6 +12,7 @@ import {
   jsonBody,
   jsonResponse,
   type MessageReceiveAdapter,
+  Optional,
   type PollPosition,
   poll,
   safeEqual
@@ -28,8 +29,8 @@ const WebhookInfo = Schema.Struct({
   result: Schema.Struct({
     url: Schema.String,
     pending_update_count: Schema.Number,
-    last_error_date: Schema.optional(Schema.Number),
-    last_error_message: Schema.optional(Schema.String)
+    last_error_date: Optional.number,
+    last_error_message: Optional.text
   })
 })
 

@@ -1,19 +1,17 @@
 /** All that a post holds: its story's words and pictures, the files in its blob, and the post that it cites. */
 import * as Schema from "effect/Schema"
-import { attachmentKind, inWords, type MessagePiece, readAs } from "../../../channel-message.js"
+import { attachmentKind, inWords, type MessagePiece, Optional, readAs } from "../../../channel-message.js"
 import type { Essay } from "./Posts.js"
 import { textOf } from "./Story.js"
 import { dotted } from "./Time.js"
-
-const words = Schema.optional(Schema.String)
 
 const readImage = readAs(Schema.Struct({ block: Schema.Struct({ image: Schema.Struct({ src: Schema.String }) }) }))
 const readCite = readAs(
   Schema.Struct({
     block: Schema.Struct({
       cite: Schema.Struct({
-        chan: Schema.optional(Schema.Struct({ nest: Schema.String, where: Schema.String })),
-        group: words
+        chan: Optional.struct({ nest: Schema.String, where: Schema.String }),
+        group: Optional.text
       })
     })
   })
@@ -24,10 +22,10 @@ const readFile = readAs(
   Schema.Struct({
     type: Schema.String,
     fileUri: Schema.String,
-    name: words,
-    mimeType: words,
-    size: Schema.optional(Schema.Number),
-    transcription: words
+    name: Optional.text,
+    mimeType: Optional.text,
+    size: Optional.number,
+    transcription: Optional.text
   })
 )
 

@@ -2,7 +2,7 @@
 import * as Predicate from "effect/Predicate"
 import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
-import { readAs } from "../../../channel-message.js"
+import { Optional, readAs } from "../../../channel-message.js"
 import { canonical, Essay, type Post } from "./Posts.js"
 
 type Place = Omit<Post, "essay">
@@ -16,18 +16,16 @@ export interface Reacts {
 type What = { readonly kind: "add" | "edit"; readonly essay: unknown } | { readonly kind: "delete" } | Reacts
 export type Change = Place & What
 
-const unknown = Schema.optional(Schema.Unknown)
-const words = Schema.optional(Schema.String)
 const Author = Schema.Union(Schema.String, Schema.Struct({ ship: Schema.String }))
 const shipOf = (author: typeof Author.Type) => (Predicate.isString(author) ? author : author.ship)
 const React = Schema.Union(Schema.String, Schema.Struct({ any: Schema.String }))
 const emojiOf = (react: typeof React.Type) => (Predicate.isString(react) ? react : `:${react.any}:`)
 
 const Delta = Schema.Struct({
-  add: Schema.optional(Schema.Struct({ essay: unknown, "reply-essay": unknown })),
+  add: Optional.struct({ essay: Optional.anything, "reply-essay": Optional.anything }),
   del: Schema.optional(Schema.Null),
-  "add-react": Schema.optional(Schema.Struct({ author: Author, react: React })),
-  "del-react": Schema.optional(Author)
+  "add-react": Optional.struct({ author: Author, react: React }),
+  "del-react": Optional.of(Author)
 })
 const readDirect = readAs(
   Schema.Struct({
@@ -35,7 +33,7 @@ const readDirect = readAs(
     id: Schema.String,
     response: Schema.Struct({
       ...Delta.fields,
-      reply: Schema.optional(Schema.Struct({ id: Schema.String, delta: Delta }))
+      reply: Optional.struct({ id: Schema.String, delta: Delta })
     })
   })
 )
@@ -49,9 +47,14 @@ const inDelta = ({ add, del, "add-react": added, "del-react": removed }: typeof 
 }
 
 const Update = Schema.Struct({
-  set: Schema.optional(Schema.Struct({ type: words, revision: words, essay: unknown, "reply-essay": unknown })),
-  essay: unknown,
-  reacts: Schema.optional(Schema.Record({ key: Schema.String, value: Schema.Unknown }))
+  set: Optional.struct({
+    type: Optional.text,
+    revision: Optional.text,
+    essay: Optional.anything,
+    "reply-essay": Optional.anything
+  }),
+  essay: Optional.anything,
+  reacts: Optional.of(Schema.Record({ key: Schema.String, value: Schema.Unknown }))
 })
 const readChannel = readAs(
   Schema.Struct({
@@ -61,7 +64,7 @@ const readChannel = readAs(
         id: Schema.String,
         "r-post": Schema.Struct({
           ...Update.fields,
-          reply: Schema.optional(Schema.Struct({ id: Schema.String, "r-reply": Update }))
+          reply: Optional.struct({ id: Schema.String, "r-reply": Update })
         })
       })
     })

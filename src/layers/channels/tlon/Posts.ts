@@ -1,7 +1,7 @@
 /** The many shapes in which the `chat` and `channels` apps show a post, read into one. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { apiPath, type ChannelError, readAs } from "../../../channel-message.js"
+import { apiPath, type ChannelError, Optional, readAs } from "../../../channel-message.js"
 import type { Ship } from "./Ship.js"
 import { dotted, pathTime, timeOf } from "./Time.js"
 
@@ -13,9 +13,9 @@ export const Essay = Schema.Struct({
     Schema.Struct({ ship: Schema.String, nickname: Schema.NullishOr(Schema.String) })
   ),
   sent: Schema.Number,
-  kind: Schema.optional(Schema.String),
+  kind: Optional.text,
   /** JSON that lists its files. */
-  blob: Schema.optionalWith(Schema.String, { nullable: true })
+  blob: Optional.text
 })
 export type Essay = typeof Essay.Type
 

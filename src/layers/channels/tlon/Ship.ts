@@ -9,6 +9,7 @@ import {
   cachedToken,
   type HttpService,
   jsonApi,
+  Optional,
   parseJson,
   postsNothing,
   readAs,
@@ -20,7 +21,7 @@ const Answer = Schema.Struct({
   /** `poke`, `subscribe`, `diff` or `quit`. */
   response: Schema.String,
   json: Schema.Unknown,
-  err: Schema.optional(Schema.String)
+  err: Optional.text
 })
 const readAnswer = readAs(Answer)
 

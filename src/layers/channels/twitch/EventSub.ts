@@ -4,7 +4,7 @@ import * as ExecutionStrategy from "effect/ExecutionStrategy"
 import * as Exit from "effect/Exit"
 import * as Schema from "effect/Schema"
 import * as Scope from "effect/Scope"
-import { ChannelError, type Inlet, openSocket, readAs } from "../../../channel-message.js"
+import { ChannelError, type Inlet, Optional, openSocket, readAs } from "../../../channel-message.js"
 import type { Helix } from "./Helix.js"
 
 const readFrame = readAs(
@@ -12,13 +12,14 @@ const readFrame = readAs(
     Schema.Struct({
       metadata: Schema.Struct({ message_type: Schema.String }),
       payload: Schema.Struct({
-        session: Schema.optional(
-          Schema.Struct({ id: Schema.String, reconnect_url: Schema.optionalWith(Schema.String, { nullable: true }) })
-        ),
-        subscription: Schema.optional(
-          Schema.Struct({ id: Schema.String, type: Schema.String, status: Schema.String, condition: Schema.Unknown })
-        ),
-        event: Schema.optional(Schema.Unknown)
+        session: Optional.struct({ id: Schema.String, reconnect_url: Optional.text }),
+        subscription: Optional.struct({
+          id: Schema.String,
+          type: Schema.String,
+          status: Schema.String,
+          condition: Schema.Unknown
+        }),
+        event: Optional.anything
       })
     })
   )

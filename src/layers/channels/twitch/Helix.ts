@@ -13,6 +13,7 @@ import {
   type HttpResponse,
   type JsonApi,
   jsonApi,
+  Optional,
   postsNothing,
   remembered
 } from "../../../channel-message.js"
@@ -21,12 +22,12 @@ import type { TwitchSettings } from "./Settings.js"
 const Grant = Schema.Struct({
   access_token: Schema.String,
   refresh_token: Schema.String,
-  expires_in: Schema.optional(Schema.Number)
+  expires_in: Optional.number
 })
 const Validation = Schema.Struct({
   user_id: Schema.String,
   login: Schema.String,
-  scopes: Schema.optionalWith(Schema.Array(Schema.String), { nullable: true })
+  scopes: Optional.list(Schema.String)
 })
 const Users = Schema.Struct({ data: Schema.Array(Schema.Struct({ id: Schema.String })) })
 

@@ -8,10 +8,9 @@ import {
   type InboundMessage,
   type MessageTarget,
   namedInText,
+  Optional,
   readOrFail
 } from "../../../channel-message.js"
-
-const absent = { nullable: true } as const
 
 const inChannel = {
   message_id: Schema.String,
@@ -31,28 +30,25 @@ const isRevokedSubscription = conforms(
 
 const ChatMessage = Schema.Struct({
   ...inChannel,
-  source_broadcaster_user_id: Schema.optionalWith(Schema.String, absent),
+  source_broadcaster_user_id: Optional.text,
   chatter_user_id: Schema.String,
   chatter_user_name: Schema.String,
-  badges: Schema.optionalWith(Schema.Array(Schema.Struct({ set_id: Schema.String })), absent),
+  badges: Optional.list(Schema.Struct({ set_id: Schema.String })),
   message: Schema.Struct({
     text: Schema.String,
     fragments: Schema.Array(
       Schema.Struct({
         text: Schema.String,
-        mention: Schema.optionalWith(Schema.Struct({ user_id: Schema.String }), absent)
+        mention: Optional.struct({ user_id: Schema.String })
       })
     )
   }),
-  reply: Schema.optionalWith(
-    Schema.Struct({
-      parent_message_id: Schema.String,
-      parent_message_body: Schema.String,
-      parent_user_id: Schema.String,
-      parent_user_name: Schema.String
-    }),
-    absent
-  )
+  reply: Optional.struct({
+    parent_message_id: Schema.String,
+    parent_message_body: Schema.String,
+    parent_user_id: Schema.String,
+    parent_user_name: Schema.String
+  })
 })
 const readMessage = readOrFail(ChatMessage)
 

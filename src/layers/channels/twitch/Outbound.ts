@@ -1,15 +1,15 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { ChannelError, type MessageSendAdapter, replyIfPossible } from "../../../channel-message.js"
+import { ChannelError, type MessageSendAdapter, Optional, replyIfPossible } from "../../../channel-message.js"
 import { chatWindowMs, type Helix } from "./Helix.js"
 
-const DropReason = Schema.Struct({ code: Schema.String, message: Schema.optional(Schema.String) })
+const DropReason = Schema.Struct({ code: Schema.String, message: Optional.text })
 const Outcome = Schema.Struct({
   data: Schema.NonEmptyArray(
     Schema.Struct({
       message_id: Schema.String,
       is_sent: Schema.Boolean,
-      drop_reason: Schema.optionalWith(DropReason, { nullable: true })
+      drop_reason: Optional.of(DropReason)
     })
   )
 })

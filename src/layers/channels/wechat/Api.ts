@@ -9,6 +9,7 @@ import {
   type ChannelError,
   type HttpService,
   jsonApi,
+  Optional,
   PlatformId,
   readAs,
   withDefault
@@ -29,8 +30,7 @@ const stringOrLongInteger = /"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\d.eE+-])\d{16,}(?![\
 const quoteLongIntegers = (json: string): string =>
   json.replace(stringOrLongInteger, (token) => (token.startsWith('"') ? token : `"${token}"`))
 
-const code = Schema.optional(Schema.Number)
-const readStatus = readAs(Schema.Struct({ ret: code, errcode: code, errmsg: Schema.optional(Schema.String) }))
+const readStatus = readAs(Schema.Struct({ ret: Optional.number, errcode: Optional.number, errmsg: Optional.text }))
 
 const meanings: Readonly<Record<number, ApiRefusal>> = {
   [-14]: { kind: "auth", message: "the login has expired" },

@@ -9,6 +9,7 @@ import {
   type MessagePiece,
   type MessageReceiveAdapter,
   type MessageRelation,
+  Optional,
   PlatformId,
   poll,
   quoteOfPieces,
@@ -18,33 +19,37 @@ import {
 import type { Session } from "./Login.js"
 import { CdnFile } from "./Media.js"
 
-const words = Schema.optional(Schema.String)
-const Text = Schema.optional(Schema.Struct({ text: words }))
-const File = Schema.optional(
-  Schema.Struct({ media: Schema.optional(CdnFile), aeskey: words, file_name: words, text: words })
-)
+const Text = Optional.struct({ text: Optional.text })
+const File = Optional.struct({
+  media: Optional.of(CdnFile),
+  aeskey: Optional.text,
+  file_name: Optional.text,
+  text: Optional.text
+})
 const itemFields = { text_item: Text, image_item: File, voice_item: File, file_item: File, video_item: File }
 const BareItem = Schema.Struct(itemFields)
 
 /** Older clients put the quoted message in a reply. Newer ones give only its id. */
 const Reference = Schema.Struct({
-  title: words,
-  svr_id: Schema.optional(Schema.Union(Schema.Literal(""), PlatformId)),
-  message_item: Schema.optional(Schema.Struct({ ...itemFields, msg_id: words }))
+  title: Optional.text,
+  svr_id: Optional.of(Schema.Union(Schema.Literal(""), PlatformId)),
+  message_item: Optional.struct({ ...itemFields, msg_id: Optional.text })
 })
 
 const Message = Schema.Struct({
   message_id: PlatformId,
   from_user_id: Schema.NonEmptyString,
-  create_time_ms: Schema.optional(Schema.Number),
-  item_list: Schema.optional(Schema.Array(Schema.Struct({ ...itemFields, ref_msg: Schema.optional(Reference) })))
+  create_time_ms: Optional.number,
+  item_list: Optional.list(Schema.Struct({ ...itemFields, ref_msg: Optional.of(Reference) }))
 })
 const readMessage = readOrFail(Message)
 
 /** A `message_type` of 1 is a person's. */
-const readSender = readAs(Schema.Struct({ message_type: Schema.Literal(1), from_user_id: words, context_token: words }))
+const readSender = readAs(
+  Schema.Struct({ message_type: Schema.Literal(1), from_user_id: Optional.text, context_token: Optional.text })
+)
 
-const Updates = Schema.Struct({ msgs: Schema.optional(Schema.Array(Schema.Unknown)), get_updates_buf: words })
+const Updates = Schema.Struct({ msgs: Optional.list(Schema.Unknown), get_updates_buf: Optional.text })
 
 /** Where a person's newest context token is kept. A send to them is refused without one. */
 export const contextKey = (userId: string): string => `context/${userId}`

@@ -3,7 +3,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import { BaseUrl, ChannelError, type ChannelHost, postsNothing, readAs } from "../../../channel-message.js"
+import { BaseUrl, ChannelError, type ChannelHost, Optional, postsNothing, readAs } from "../../../channel-message.js"
 import { makeILink, protocolVersion, type WeChatSettings } from "./Api.js"
 
 const Login = Schema.Struct({ token: Schema.String, root: Schema.String, botId: Schema.String })
@@ -14,15 +14,14 @@ const Code = Schema.Struct({ qrcode: Schema.String, link: Schema.String, root: S
 type Code = typeof Code.Type
 const readCode = readAs(Schema.parseJson(Code))
 
-const words = Schema.optional(Schema.String)
 const Issued = Schema.Struct({ qrcode: Schema.String, qrcode_img_content: Schema.String })
 const Progress = Schema.Struct({
   status: Schema.String,
-  redirect_host: words,
-  bot_token: words,
-  baseurl: words,
-  ilink_bot_id: words,
-  ilink_user_id: words
+  redirect_host: Optional.text,
+  bot_token: Optional.text,
+  baseurl: Optional.text,
+  ilink_bot_id: Optional.text,
+  ilink_user_id: Optional.text
 })
 const readRoot = readAs(BaseUrl)
 

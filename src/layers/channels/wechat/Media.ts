@@ -7,18 +7,21 @@ import {
   downloadPublic,
   type HttpService,
   type MessageAttachment,
+  Optional,
   postsNothing,
   readAs,
   refusalOf
 } from "../../../channel-message.js"
 import type { Session } from "./Login.js"
 
-const words = Schema.optional(Schema.String)
-
 /** Where a file is on the CDN, and its key. An inbound attachment's `ref` is this, as JSON. */
-export const CdnFile = Schema.Struct({ encrypt_query_param: words, full_url: words, aes_key: words })
+export const CdnFile = Schema.Struct({
+  encrypt_query_param: Optional.text,
+  full_url: Optional.text,
+  aes_key: Optional.text
+})
 const readRef = readAs(Schema.parseJson(CdnFile))
-const Slot = Schema.Struct({ upload_param: words, upload_full_url: words })
+const Slot = Schema.Struct({ upload_param: Optional.text, upload_full_url: Optional.text })
 
 const cipher = "aes-128-ecb"
 const blockBytes = 16

@@ -7,13 +7,14 @@ import {
   type ChannelHost,
   type MessageLiveAdapter,
   type MessageSendAdapter,
+  Optional,
   PlatformId
 } from "../../../channel-message.js"
 import { contextKey } from "./Inbound.js"
 import type { Session } from "./Login.js"
 import type { Media } from "./Media.js"
 
-const Sent = Schema.Struct({ message_id: Schema.optional(PlatformId) })
+const Sent = Schema.Struct({ message_id: Optional.of(PlatformId) })
 const Ticket = Schema.Struct({ typing_ticket: Schema.String })
 const hourMs = 3_600_000
 

@@ -7,46 +7,63 @@ import {
   linkCardText,
   locationText,
   type MessageAttachment,
+  Optional,
   stickerText
 } from "../../../channel-message.js"
 
-const text = Schema.optional(Schema.String)
-const flag = Schema.optional(Schema.Boolean)
-const optionalStruct = <Fields extends Schema.Struct.Fields>(fields: Fields) => Schema.optional(Schema.Struct(fields))
-const optionalList = <Fields extends Schema.Struct.Fields>(fields: Fields) =>
-  Schema.optional(Schema.Array(Schema.Struct(fields)))
-
-const media = optionalStruct({ id: Schema.String, mime_type: text, caption: text, filename: text, voice: flag })
+const media = Optional.struct({
+  id: Schema.String,
+  mime_type: Optional.text,
+  caption: Optional.text,
+  filename: Optional.text,
+  voice: Optional.flag
+})
 const numeric = Schema.Union(Schema.Number, Schema.String)
 
 /** The fields that a new message and an edit have in common. */
 export const Content = Schema.Struct({
   type: Schema.String,
-  context: optionalStruct({ id: text, forwarded: flag, frequently_forwarded: flag }),
-  text: optionalStruct({ body: Schema.String }),
+  context: Optional.struct({ id: Optional.text, forwarded: Optional.flag, frequently_forwarded: Optional.flag }),
+  text: Optional.struct({ body: Schema.String }),
   image: media,
   sticker: media,
   video: media,
   audio: media,
   document: media,
-  location: optionalStruct({ latitude: numeric, longitude: numeric, name: text, address: text, url: text }),
-  contacts: optionalList({
-    name: optionalStruct({ formatted_name: text }),
-    phones: optionalList({ phone: text }),
-    emails: optionalList({ email: text }),
-    urls: optionalList({ url: text }),
-    addresses: optionalList({ street: text, zip: text, city: text, state: text, country: text }),
-    org: optionalStruct({ company: text, title: text }),
-    birthday: text
+  location: Optional.struct({
+    latitude: numeric,
+    longitude: numeric,
+    name: Optional.text,
+    address: Optional.text,
+    url: Optional.text
   }),
-  button: optionalStruct({ text: Schema.String }),
-  order: optionalStruct({
-    text,
-    product_items: optionalList({ product_retailer_id: Schema.String, quantity: numeric })
+  contacts: Optional.list(
+    Schema.Struct({
+      name: Optional.struct({ formatted_name: Optional.text }),
+      phones: Optional.list(Schema.Struct({ phone: Optional.text })),
+      emails: Optional.list(Schema.Struct({ email: Optional.text })),
+      urls: Optional.list(Schema.Struct({ url: Optional.text })),
+      addresses: Optional.list(
+        Schema.Struct({
+          street: Optional.text,
+          zip: Optional.text,
+          city: Optional.text,
+          state: Optional.text,
+          country: Optional.text
+        })
+      ),
+      org: Optional.struct({ company: Optional.text, title: Optional.text }),
+      birthday: Optional.text
+    })
+  ),
+  button: Optional.struct({ text: Schema.String }),
+  order: Optional.struct({
+    text: Optional.text,
+    product_items: Optional.list(Schema.Struct({ product_retailer_id: Schema.String, quantity: numeric }))
   }),
   /** The advertisement or post from which the person opened the chat. */
-  referral: optionalStruct({ source_url: text, headline: text, body: text }),
-  unsupported: optionalStruct({ type: text })
+  referral: Optional.struct({ source_url: Optional.text, headline: Optional.text, body: Optional.text }),
+  unsupported: Optional.struct({ type: Optional.text })
 })
 export type Content = typeof Content.Type
 

@@ -1,13 +1,13 @@
 /** The Cloud API's error codes, which mean the same in a response and in a `failed` status. */
 import * as Schema from "effect/Schema"
-import { type ApiRefusal, type JsonApiOptions, readAs } from "../../../channel-message.js"
+import { type ApiRefusal, type JsonApiOptions, Optional, readAs } from "../../../channel-message.js"
 
 export const GraphError = Schema.Struct({
   code: Schema.Number,
-  message: Schema.optional(Schema.String),
-  title: Schema.optional(Schema.String),
-  error_subcode: Schema.optional(Schema.Number),
-  error_data: Schema.optional(Schema.Struct({ details: Schema.optional(Schema.String) }))
+  message: Optional.text,
+  title: Optional.text,
+  error_subcode: Optional.number,
+  error_data: Optional.struct({ details: Optional.text })
 })
 export type GraphError = typeof GraphError.Type
 

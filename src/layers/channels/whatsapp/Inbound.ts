@@ -8,16 +8,18 @@ import {
   type ChannelError,
   type ChannelHost,
   type MessageReceiveAdapter,
+  Optional,
   pressOf,
   readOrFail
 } from "../../../channel-message.js"
 import { Content, contentOf } from "./Content.js"
 import { reactionKey } from "./Reactions.js"
 
-const text = Schema.optional(Schema.String)
-const optionalStruct = <Fields extends Schema.Struct.Fields>(fields: Fields) => Schema.optional(Schema.Struct(fields))
-
-const Contact = Schema.Struct({ wa_id: text, user_id: text, profile: optionalStruct({ name: text }) })
+const Contact = Schema.Struct({
+  wa_id: Optional.text,
+  user_id: Optional.text,
+  profile: Optional.struct({ name: Optional.text })
+})
 
 export const Notification = Schema.Struct({
   entry: Schema.Array(
@@ -28,9 +30,9 @@ export const Notification = Schema.Struct({
 const readValue = readOrFail(
   Schema.Struct({
     metadata: Schema.Struct({ phone_number_id: Schema.String }),
-    contacts: Schema.optional(Schema.Array(Contact)),
-    messages: Schema.optional(Schema.Array(Schema.Unknown)),
-    statuses: Schema.optional(Schema.Array(Schema.Unknown))
+    contacts: Optional.list(Contact),
+    messages: Optional.list(Schema.Unknown),
+    statuses: Optional.list(Schema.Unknown)
   }),
   "A change to `messages`"
 )
@@ -57,22 +59,22 @@ export const unpack: (
     }
   })
 
-const choice = optionalStruct({ id: Schema.String })
+const choice = Optional.struct({ id: Schema.String })
 
 const readMessage = readOrFail(
   Schema.Struct({
     ...Content.fields,
     id: Schema.NonEmptyString,
     timestamp: Schema.NumberFromString,
-    from: text,
-    from_user_id: text,
-    group_id: text,
-    interactive: optionalStruct({ button_reply: choice, list_reply: choice }),
-    reaction: optionalStruct({ message_id: Schema.String, emoji: text }),
-    edit: optionalStruct({ original_message_id: Schema.String, message: Content }),
-    revoke: optionalStruct({ original_message_id: Schema.String }),
+    from: Optional.text,
+    from_user_id: Optional.text,
+    group_id: Optional.text,
+    interactive: Optional.struct({ button_reply: choice, list_reply: choice }),
+    reaction: Optional.struct({ message_id: Schema.String, emoji: Optional.text }),
+    edit: Optional.struct({ original_message_id: Schema.String, message: Content }),
+    revoke: Optional.struct({ original_message_id: Schema.String }),
     /** The person has changed their number, and these are their new ids. */
-    system: optionalStruct({ wa_id: text, user_id: text })
+    system: Optional.struct({ wa_id: Optional.text, user_id: Optional.text })
   })
 )
 

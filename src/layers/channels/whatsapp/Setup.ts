@@ -1,19 +1,17 @@
 /** What `doctor` checks: that Meta will send us this number's messages, and lets it send. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { apiPath, type ChannelError, type JsonApi, type SetupFinding } from "../../../channel-message.js"
-
-const text = Schema.optional(Schema.String)
+import { apiPath, type ChannelError, type JsonApi, Optional, type SetupFinding } from "../../../channel-message.js"
 
 const Entity = Schema.Struct({
   entity_type: Schema.String,
   id: Schema.String,
-  can_send_message: text,
-  errors: Schema.optional(Schema.Array(Schema.Struct({ error_description: text, possible_solution: text })))
+  can_send_message: Optional.text,
+  errors: Optional.list(Schema.Struct({ error_description: Optional.text, possible_solution: Optional.text }))
 })
 const Health = Schema.Struct({ health_status: Schema.Struct({ entities: Schema.Array(Entity) }) })
 const Subscribers = Schema.Struct({
-  data: Schema.Array(Schema.Struct({ whatsapp_business_api_data: Schema.Struct({ id: text }) }))
+  data: Schema.Array(Schema.Struct({ whatsapp_business_api_data: Schema.Struct({ id: Optional.text }) }))
 })
 
 const blocked = ({ entity_type, errors: [error] = [] }: typeof Entity.Type): SetupFinding => ({

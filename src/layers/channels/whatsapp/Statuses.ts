@@ -5,6 +5,7 @@ import {
   ChannelError,
   type ChannelStore,
   type Inlet,
+  Optional,
   type Reconciliation,
   readAs,
   type UnitContext
@@ -16,7 +17,7 @@ const readStatus = readAs(
     id: Schema.String,
     status: Schema.String,
     biz_opaque_callback_data: Schema.String,
-    errors: Schema.optional(Schema.Array(GraphError))
+    errors: Optional.list(GraphError)
   })
 )
 

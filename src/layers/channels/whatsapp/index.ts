@@ -15,6 +15,7 @@ import {
   jsonApi,
   jsonBody,
   type MessageCapabilities,
+  Optional,
   PlatformId,
   postsNothing,
   Secret,
@@ -54,7 +55,7 @@ const capabilities: MessageCapabilities = {
   pacing: { chat: [{ count: 10, perMs: 60_000 }], account: [{ count: 80, perMs: 1000 }] }
 }
 
-const PhoneNumber = Schema.Struct({ id: Schema.String, verified_name: Schema.optional(Schema.String) })
+const PhoneNumber = Schema.Struct({ id: Schema.String, verified_name: Optional.text })
 const MediaAddress = Schema.Struct({ url: Schema.String })
 
 const isGenuine = ({ appSecret, verifyToken }: WhatsAppSettings, { method, query, headers, body }: WebhookRequest) =>

@@ -6,18 +6,17 @@ import {
   locationText,
   type MessageAttachment,
   type MessagePiece,
+  Optional,
   readAs,
   stickerText
 } from "../../../channel-message.js"
 
-export const text = Schema.optionalWith(Schema.String, { nullable: true })
-
 const Card = Schema.Struct({
-  title: text,
-  description: text,
-  href: text,
-  action: text,
-  params: Schema.optional(Schema.Unknown)
+  title: Optional.text,
+  description: Optional.text,
+  href: Optional.text,
+  action: Optional.text,
+  params: Optional.anything
 })
 type Card = typeof Card.Type
 const readCard = readAs(Card)
@@ -25,7 +24,7 @@ const readAttached = readAs(Schema.parseJson(Card))
 
 const degrees = Schema.Union(Schema.Number, Schema.String)
 const readPlace = readAs(Schema.parseJson(Schema.Struct({ latitude: degrees, longitude: degrees })))
-const readPhone = readAs(Schema.parseJson(Schema.Struct({ phone: text })))
+const readPhone = readAs(Schema.parseJson(Schema.Struct({ phone: Optional.text })))
 
 /** Each type has a name in a message, and a number in a quote. */
 const fileTypes: ReadonlyArray<readonly [string, number, Pick<MessageAttachment, "kind" | "mimeType">]> = [
@@ -69,7 +68,7 @@ export const piecesOf = (type: string, content: unknown): ReadonlyArray<MessageP
   return /^(chat|share)\./.test(type) && !notices.includes(type) ? [{ unreadable: "that kind of message" }] : []
 }
 
-export const Quoted = Schema.Struct({ msg: text, attach: text, cliMsgType: Schema.optional(Schema.Number) })
+export const Quoted = Schema.Struct({ msg: Optional.text, attach: Optional.text, cliMsgType: Optional.number })
 
 export const quotedPieces = ({ msg, attach, cliMsgType }: typeof Quoted.Type): ReadonlyArray<MessagePiece> => {
   const card = readAttached(attach) ?? {}

@@ -9,12 +9,13 @@ import {
   type MessageReceiveAdapter,
   type MessageTarget,
   namedInText,
+  Optional,
   PlatformId,
   quoteOfPieces,
   readAs,
   readOrFail
 } from "../../../channel-message.js"
-import { piecesOf, Quoted, quotedPieces, text } from "./Content.js"
+import { piecesOf, Quoted, quotedPieces } from "./Content.js"
 import { Thread } from "./Library.js"
 
 /** One of the library's events, under its name. */
@@ -23,14 +24,13 @@ export interface Heard {
   readonly event: unknown
 }
 
-const absent = { nullable: true } as const
 export const Time = Schema.Union(Schema.NumberFromString, Schema.Number)
 
 /** A message says what kind of chat it is in with `type`, and the other events with `isGroup`. */
 const placeFields = {
   threadId: Schema.String,
-  type: Schema.optional(Schema.Number),
-  isGroup: Schema.optional(Schema.Boolean),
+  type: Optional.number,
+  isGroup: Optional.flag,
   isSelf: Schema.Boolean
 }
 const targetOf = ({ threadId: id, type, isGroup }: Schema.Struct.Type<typeof placeFields>): MessageTarget => ({
@@ -44,17 +44,11 @@ const Message = Schema.Struct({
     msgId: PlatformId,
     msgType: Schema.String,
     uidFrom: Schema.String,
-    dName: text,
+    dName: Optional.text,
     ts: Time,
     content: Schema.Unknown,
-    mentions: Schema.optionalWith(
-      Schema.Array(Schema.Struct({ uid: Schema.String, pos: Schema.Number, len: Schema.Number })),
-      absent
-    ),
-    quote: Schema.optionalWith(
-      Schema.Struct({ ...Quoted.fields, ownerId: Schema.String, globalMsgId: PlatformId, fromD: text }),
-      absent
-    )
+    mentions: Optional.list(Schema.Struct({ uid: Schema.String, pos: Schema.Number, len: Schema.Number })),
+    quote: Optional.struct({ ...Quoted.fields, ownerId: Schema.String, globalMsgId: PlatformId, fromD: Optional.text })
   })
 })
 const readMessage = readOrFail(Message)

@@ -7,6 +7,7 @@ import {
   type HttpService,
   jsonApi,
   kindOfStatus,
+  Optional,
   readAs
 } from "../../../channel-message.js"
 import type { ZaloSettings } from "./Settings.js"
@@ -25,8 +26,8 @@ export const Done: Schema.Schema<{ readonly ok: true }> = Schema.Struct({ ok: Sc
 const readFailure = readAs(
   Schema.Struct({
     ok: Schema.Literal(false),
-    error_code: Schema.optional(Schema.Number),
-    description: Schema.optional(Schema.String)
+    error_code: Optional.number,
+    description: Optional.text
   })
 )
 

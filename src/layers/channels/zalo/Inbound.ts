@@ -17,6 +17,7 @@ import {
   type MessageReceiveAdapter,
   makeBacklog,
   namedInText,
+  Optional,
   parseJson,
   poll,
   readAs,
@@ -29,20 +30,19 @@ import { type BotApi, Done } from "./BotApi.js"
 
 type Transport = Pick<MessageReceiveAdapter<unknown>, "listen" | "webhook">
 
-const text = Schema.optionalWith(Schema.String, { nullable: true })
 const Update = Schema.Struct({
   message: Schema.Struct({
     message_id: Schema.String,
-    date: Schema.optional(Schema.Number),
-    from: Schema.Struct({ id: Schema.String, display_name: text, is_bot: Schema.optional(Schema.Boolean) }),
+    date: Optional.number,
+    from: Schema.Struct({ id: Schema.String, display_name: Optional.text, is_bot: Optional.flag }),
     chat: Schema.Struct({ id: Schema.String, chat_type: Schema.String }),
-    text,
-    caption: text,
+    text: Optional.text,
+    caption: Optional.text,
     // The docs say `photo`, and real updates are reported to say `photo_url`.
-    photo: text,
-    photo_url: text,
-    voice_url: text,
-    sticker: text
+    photo: Optional.text,
+    photo_url: Optional.text,
+    voice_url: Optional.text,
+    sticker: Optional.text
   })
 })
 
@@ -87,12 +87,14 @@ const isUpdate = Predicate.or(Predicate.hasProperty("message"), Predicate.hasPro
 const updatesIn = (body: unknown): ReadonlyArray<unknown> =>
   [Predicate.hasProperty(body, "result") ? body.result : body].flat().filter(isUpdate)
 
-const WebhookInfo = Schema.Struct({ result: Schema.optionalWith(Schema.Struct({ url: text }), { nullable: true }) })
+const WebhookInfo = Schema.Struct({ result: Optional.struct({ url: Optional.text }) })
 const Registered = Schema.Struct({
-  result: Schema.optional(Schema.Unknown)
+  result: Optional.anything
 })
 const readFailedCheck = readAs(
-  Schema.Struct({ verification: Schema.Struct({ ok: Schema.Literal(false), outcome: text, hint: text }) })
+  Schema.Struct({
+    verification: Schema.Struct({ ok: Schema.Literal(false), outcome: Optional.text, hint: Optional.text })
+  })
 )
 
 /** Holds the address of the webhook that we registered. */

@@ -10,6 +10,7 @@ import {
   linkLine,
   type MessageAttachment,
   type MessageCapabilities,
+  Optional,
   styleRanges,
   type UnitPayload
 } from "../../../channel-message.js"
@@ -26,7 +27,7 @@ const capabilities: MessageCapabilities = {
 }
 
 const Me = Schema.Struct({
-  result: Schema.Struct({ id: Schema.String, display_name: Schema.optional(Schema.String) })
+  result: Schema.Struct({ id: Schema.String, display_name: Optional.text })
 })
 const Sent = Schema.Struct({ result: Schema.Struct({ message_id: Schema.String }) })
 

@@ -10,7 +10,14 @@ import * as Record from "effect/Record"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import { type AccessToken, ChannelError, defineChannel, describe, Secret } from "../../../../channel-message.js"
+import {
+  type AccessToken,
+  ChannelError,
+  defineChannel,
+  describe,
+  Optional,
+  Secret
+} from "../../../../channel-message.js"
 import type { ConfigError, StoreError } from "../../../../schema/Failure.js"
 import { decodeSettings } from "../../../../schema/Settings.js"
 import type { Channels } from "../../../../services/Channels.js"
@@ -46,7 +53,7 @@ export interface SlackWorkspacesService {
 const Installed = Schema.Struct({
   ...Grant.fields,
   /** An install in a whole organisation has none. */
-  team: Schema.optionalWith(Schema.Struct({ id: Schema.String, name: Schema.String }), { nullable: true }),
+  team: Optional.struct({ id: Schema.String, name: Schema.String }),
   authed_user: Schema.Struct({ id: Schema.String })
 })
 

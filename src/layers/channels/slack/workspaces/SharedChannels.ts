@@ -3,7 +3,13 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
-import { type ChannelError, type HttpService, readAs, type WebhookRequest } from "../../../../channel-message.js"
+import {
+  type ChannelError,
+  type HttpService,
+  Optional,
+  readAs,
+  type WebhookRequest
+} from "../../../../channel-message.js"
 import { fixedToken, slackApi } from "../Api.js"
 import { signatureOf } from "../Inbound.js"
 import type { App } from "./Options.js"
@@ -19,7 +25,7 @@ export type CopiesOf = (payload: unknown, addressedTo: string) => Effect.Effect<
 const readShared = readAs(Schema.Struct({ is_ext_shared_channel: Schema.Literal(true), event_context: Schema.String }))
 
 const Authorizations = Schema.Struct({
-  authorizations: Schema.Array(Schema.Struct({ team_id: Schema.optionalWith(Schema.String, { nullable: true }) }))
+  authorizations: Schema.Array(Schema.Struct({ team_id: Optional.text }))
 })
 
 /** A channel is shared by at most 250 organisations. */

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import * as Schedule from "effect/Schedule"
 import * as Schema from "effect/Schema"
-import { type AccessToken, ChannelError, cachedToken, type HttpService } from "../../../../channel-message.js"
+import { type AccessToken, ChannelError, cachedToken, type HttpService, Optional } from "../../../../channel-message.js"
 import { asChannelError } from "../../../../services/internal/ChannelHost.js"
 import type { StateService } from "../../../../services/State.js"
 import { slackApi } from "../Api.js"
@@ -13,8 +13,8 @@ import type { App } from "./Options.js"
 
 export const Grant = Schema.Struct({
   access_token: Schema.String,
-  refresh_token: Schema.optional(Schema.String),
-  expires_in: Schema.optional(Schema.Number)
+  refresh_token: Optional.text,
+  expires_in: Optional.number
 })
 
 export const tokensOf = ({ access_token, refresh_token, expires_in }: typeof Grant.Type, now: number): Tokens => ({
