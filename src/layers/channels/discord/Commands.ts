@@ -6,6 +6,7 @@ import {
   apiPath,
   type ChannelError,
   type ChannelStore,
+  firstCharacters,
   type JsonApi,
   type MenuCommand,
   postsNothing,
@@ -53,7 +54,7 @@ export const makeSlashCommands = (
       .slice(0, Math.max(0, mostCommands - others.length))
       .map(({ name, description }) => ({
         name,
-        description: Array.from(description.trim()).slice(0, 100).join("") || name,
+        description: firstCharacters(description.trim(), 100) || name,
         options: [words],
         contexts
       }))

@@ -53,7 +53,10 @@ export const makeDirectory = (api: JsonApi, store: ChannelStore): Directory => {
     directChats,
     roles: rememberedFor(keptForMs, (guild) =>
       Effect.map(
-        unlessRefused(api(Schema.Array(Role), { method: "GET", path: apiPath`/guilds/${guild}/roles` })),
+        unlessRefused(
+          api(Schema.Array(Role), { method: "GET", path: apiPath`/guilds/${guild}/roles` }),
+          "read a server's roles"
+        ),
         (roles) => roles ?? []
       )
     ),

@@ -5,6 +5,7 @@ import {
   buttonCommand,
   type ChannelError,
   type ChannelStore,
+  contentOfPieces,
   type GatewayEvent,
   type InboundEvent,
   type InboundMessage,
@@ -18,7 +19,7 @@ import {
 import type { SlashCommands } from "./Commands.js"
 import type { Directory } from "./Directory.js"
 import { Deleted, Interaction, InteractionType, Message, Reacted, timeOf, type User } from "./Payloads.js"
-import { filesOf, forwardsOf, nameOf, quoteOf, unreadableIn, wordsOf } from "./Reading.js"
+import { forwardsOf, nameOf, piecesOf, quoteOf } from "./Reading.js"
 
 type Translated = Effect.Effect<InboundEvent | undefined, ChannelError>
 
@@ -79,19 +80,19 @@ export const makeNormalize = ({ store, directory, commands, replyInThread }: Nor
     const target = yield* conversationOf(message)
     const role = yield* ownRoleIn(message, self)
     const names = [`<@${self}>`, `<@!${self}>`, ...(role ? [`<@&${role.id}>`] : [])]
-    const text = yield* wordsOf(directory, message, guild, withoutAddress(message.content, names, target))
-    const forwards = forwardsOf(message)
-    const forwarded = yield* Effect.forEach(forwards, (content) => wordsOf(directory, content, guild))
-    const attachments = [message, ...forwards].flatMap(filesOf)
-    const unreadable = unreadableIn(message)
+    const own = yield* piecesOf(directory, message, guild, withoutAddress(message.content, names, target))
+    const forwards = yield* Effect.forEach(forwardsOf(message), (content) =>
+      Effect.map(piecesOf(directory, content, guild), (pieces) => ({ pieces }))
+    )
     const mentioned =
       role !== undefined || answered?.author.id === self || message.mentions.some((user) => user.id === self)
 
     // Without the Message Content intent, Discord blanks all in a server that does not mention the bot itself.
-    const isBlank = !text && forwards.length + attachments.length + unreadable.length === 0
+    const isBlank = own.length === 0 && forwards.every(({ pieces }) => pieces.length === 0)
     if (isBlank && !mentioned && target.kind !== "direct") return undefined
-    const hidden =
-      isBlank && guild ? [`that. Discord shows me only messages that ping me${role ? ", and not my role" : ""}`] : []
+    const blanked = {
+      unreadable: `that. Discord shows me only messages that ping me${role ? ", and not my role" : ""}`
+    }
     const replyToId = message.type === replyType ? (answered?.id ?? message.message_reference?.message_id) : undefined
     const quote = answered && (yield* quoteOf(directory, answered, guild))
     return {
@@ -99,10 +100,7 @@ export const makeNormalize = ({ store, directory, commands, replyInThread }: Nor
       target,
       sender: actor({ ...author, bot: author.bot || message.webhook_id !== undefined }, self, message.member?.nick),
       timestamp: timeOf(id),
-      body: text ? { text } : undefined,
-      forwarded: forwards.length > 0 ? forwarded.map((words) => ({ text: words })) : undefined,
-      attachments,
-      unreadable: unreadable.length + hidden.length > 0 ? [...unreadable, ...hidden] : undefined,
+      ...contentOfPieces(isBlank && guild ? [blanked] : own, forwards),
       relation: replyToId === undefined ? undefined : { kind: "reply", replyToId, quote },
       mentioned
     } satisfies InboundMessage

@@ -6,6 +6,7 @@ import {
   buttonData,
   type ChannelError,
   type ChannelHost,
+  fitLabels,
   type JsonApi,
   type MessageButton,
   type MessageSendAdapter,
@@ -67,13 +68,13 @@ export const makeSender = (
     Effect.map(buttonData(store, command, 96), (data) => ({
       type: 2,
       style: buttonStyles[style ?? "plain"],
-      label: Array.from(label).slice(0, 80).join(""),
+      label,
       // No two buttons of a message may have the same id.
       custom_id: `${index}:${data}`
     }))
 
   const contentOf = ({ message }: UnitContext, { payload: { text, buttons = [] } }: RenderedMessageUnit) =>
-    Effect.map(Effect.forEach(buttons, button), (all) => ({
+    Effect.map(Effect.forEach(fitLabels(buttons, 80), button), (all) => ({
       content: text,
       allowed_mentions,
       flags: (linkPreviews ? 0 : suppressEmbeds) | (message.silent ? suppressNotifications : 0),

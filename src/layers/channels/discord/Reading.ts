@@ -6,9 +6,10 @@ import {
   type ChannelError,
   inWords,
   linkCardText,
-  type MessageAttachment,
+  type MessagePiece,
   type MessageQuote,
   pollText,
+  quoteOfPieces,
   stickerText
 } from "../../../channel-message.js"
 import type { Directory } from "./Directory.js"
@@ -22,21 +23,14 @@ const mostChannels = 5
 export const nameOf = ({ username, global_name, member }: User, nick = member?.nick): string =>
   nick ?? global_name ?? username
 
-const joined = (lines: ReadonlyArray<string | undefined>) => lines.filter(Boolean).join("\n")
-
-export const filesOf = ({ attachments, flags = 0 }: Content): ReadonlyArray<MessageAttachment> =>
-  attachments.map(({ filename, size, url, content_type, description }) => ({
-    kind: flags & isVoiceMessage ? "voice" : attachmentKind(content_type),
-    name: filename,
-    mimeType: content_type,
-    caption: description,
-    size,
-    ref: url
+const filesOf = ({ attachments, flags = 0 }: Content): ReadonlyArray<MessagePiece> =>
+  attachments.map(({ filename: name, size, url: ref, content_type: mimeType, description: caption }) => ({
+    file: { kind: flags & isVoiceMessage ? "voice" : attachmentKind(mimeType), name, mimeType, caption, size, ref }
   }))
 
-export const unreadableIn = ({ activity, shared_client_theme }: Content): ReadonlyArray<string> => [
-  ...(activity ? ["an invitation to an activity"] : []),
-  ...(shared_client_theme ? ["a theme"] : [])
+const unreadableIn = ({ activity, shared_client_theme }: Content): ReadonlyArray<MessagePiece> => [
+  ...(activity ? [{ unreadable: "an invitation to an activity" }] : []),
+  ...(shared_client_theme ? [{ unreadable: "a theme" }] : [])
 ]
 
 /** Discord makes an embed of each link in the text, perhaps under the address to which it leads. Apps make `rich` ones. */
@@ -86,12 +80,12 @@ const spelledOut = Effect.fnUntraced(function* (directory: Directory, text: stri
 })
 
 /** `text` is the message's own, less any mention of the bot that opens it. */
-export const wordsOf = (
+export const piecesOf = (
   directory: Directory,
   content: Content,
   guild: string | undefined,
   text = content.content
-): Effect.Effect<string, ChannelError> => {
+): Effect.Effect<ReadonlyArray<MessagePiece>, ChannelError> => {
   const { poll, sticker_items, embeds, components } = content
   const options = poll?.answers.map(({ poll_media: { text, emoji } }) => text ?? emoji?.name ?? "") ?? []
   const lines = [
@@ -101,7 +95,11 @@ export const wordsOf = (
     ...embeds.filter((embed) => !isPreview(embed, text)).flatMap(embedLines),
     ...componentLines(components)
   ]
-  return spelledOut(directory, joined(lines), content, guild)
+  return Effect.map(spelledOut(directory, lines.filter(Boolean).join("\n"), content, guild), (words) => [
+    ...(words ? [{ text: words }] : []),
+    ...filesOf(content),
+    ...unreadableIn(content)
+  ])
 }
 
 export const forwardsOf = ({ message_snapshots }: Quoted): ReadonlyArray<Content> =>
@@ -112,14 +110,8 @@ export const quoteOf = (
   directory: Directory,
   message: Quoted,
   guild: string | undefined
-): Effect.Effect<MessageQuote | undefined, ChannelError> => {
-  const contents = [message, ...forwardsOf(message)]
-  const attachments = contents.flatMap(filesOf)
-  return Effect.map(
-    Effect.forEach(contents, (content) => wordsOf(directory, content, guild)),
-    (words) =>
-      joined(words) || attachments.length > 0
-        ? { text: joined(words), senderName: nameOf(message.author), attachments }
-        : undefined
+): Effect.Effect<MessageQuote | undefined, ChannelError> =>
+  Effect.map(
+    Effect.forEach([message, ...forwardsOf(message)], (content) => piecesOf(directory, content, guild)),
+    (pieces) => (pieces.flat().length > 0 ? quoteOfPieces(pieces.flat(), nameOf(message.author)) : undefined)
   )
-}

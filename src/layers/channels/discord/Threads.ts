@@ -1,7 +1,14 @@
 /** A thread that begins with a question is made only when there is something to post in it. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { apiPath, type ChannelError, type JsonApi, type MessageTarget, postsNothing } from "../../../channel-message.js"
+import {
+  apiPath,
+  type ChannelError,
+  firstCharacters,
+  type JsonApi,
+  type MessageTarget,
+  postsNothing
+} from "../../../channel-message.js"
 import { hasCode, unknownChannel, unknownMessage } from "./Api.js"
 import { Quoted } from "./Payloads.js"
 
@@ -26,16 +33,10 @@ export const inThreadOrParent = <A>(
         () => call(id)
       )
 
-const titleOf = ({ content }: Quoted) =>
-  Array.from(
-    content
-      .replace(/<[@#][!&]?\d+>/g, "")
-      .replace(/\s+/g, " ")
-      .trim()
-  )
-    .slice(0, 50)
-    .join("")
-    .trim() || "Question"
+const titleOf = ({ content }: Quoted) => {
+  const words = content.replace(/<[@#][!&]?\d+>/g, "").replace(/\s+/g, " ")
+  return firstCharacters(words.trim(), 50).trim() || "Question"
+}
 
 /**
  * Gives the channel to post in. The question is read first, so that the answer in a private thread that has been

@@ -5,13 +5,14 @@ import {
   apiPath,
   BaseUrl,
   type ChannelDefinition,
-  type ChannelSettings,
   Dialects,
   defineChannel,
   defineChannelMessageAdapter,
   downloadPublic,
   type GatewayEvent,
-  reachingOperators,
+  orIfMissing,
+  reachingUsers,
+  readsUnaddressed,
   remembered,
   Secret,
   withDefault
@@ -38,10 +39,6 @@ const Config = Schema.Struct({
   messageContent: Schema.optional(Schema.Boolean)
 })
 
-/** Without the intent, a bot still gets the text of direct messages and of those that mention it. */
-const readsUnaddressed = ({ groups, groupHistoryLimit }: ChannelSettings) =>
-  groupHistoryLimit > 0 || Object.values(groups).some((group) => group?.requireMention === false)
-
 /** Discord, as a bot on its gateway. */
 export const discord: ChannelDefinition<typeof Config.Encoded> = defineChannel({
   type: "discord",
@@ -53,6 +50,7 @@ export const discord: ChannelDefinition<typeof Config.Encoded> = defineChannel({
   config: Config,
   make: (config, host) =>
     Effect.sync(() => {
+      // Without the intent, a bot still gets the text of direct messages and of those that mention it.
       const { apiRoot, replyInThread, messageContent = replyInThread || readsUnaddressed(host.settings) } = config
       const { http, store } = host
       const token = Redacted.value(config.token)
@@ -82,7 +80,7 @@ export const discord: ChannelDefinition<typeof Config.Encoded> = defineChannel({
         account: Effect.map(me.fresh, ({ id, username }) => ({ id, name: username })),
         checkSetup: Effect.map(application.fresh, (found) => findingsOf(found, messageContent)),
         render: { dialect: Dialects.markdown({ longFences: false, headingLevels: 3 }) },
-        send: reachingOperators(host, openDirectChat(api), sender, { isUnknownChat: hasCode(unknownChannel) }),
+        send: reachingUsers(host, openDirectChat(api), sender, { isUnknownChat: hasCode(unknownChannel) }),
         live: {
           typing: {
             lastsMs: 10_000,
@@ -99,16 +97,16 @@ export const discord: ChannelDefinition<typeof Config.Encoded> = defineChannel({
           normalize: (event, account) => normalize(event, account.id),
           setCommands: commands.set,
           fetchQuote: ({ target }, { id }) =>
-            inThreadOrParent(
-              target,
-              (channel) => api(Quoted, { method: "GET", path: apiPath`/channels/${channel}/messages/${id}` }),
-              id
-            ).pipe(
-              Effect.flatMap((message) => quoteOf(directory, message, target.spaceId)),
-              Effect.catchIf(
-                ({ kind }) => kind === "not_found",
-                () => Effect.succeed(undefined)
-              )
+            Effect.flatMap(
+              orIfMissing(
+                inThreadOrParent(
+                  target,
+                  (channel) => api(Quoted, { method: "GET", path: apiPath`/channels/${channel}/messages/${id}` }),
+                  id
+                ),
+                undefined
+              ),
+              (message) => (message ? quoteOf(directory, message, target.spaceId) : Effect.succeed(undefined))
             ),
           download: ({ ref: url = "" }, maxBytes) => downloadPublic(http, url, maxBytes, new URL(apiRoot).origin)
         }

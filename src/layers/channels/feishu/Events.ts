@@ -20,7 +20,7 @@ import {
 import { ButtonValue } from "./Card.js"
 import { type Said, withNames } from "./Content.js"
 import { chatMode, fetchMessage, type Item, MessageFields, saidIn } from "./History.js"
-import { emojiOf } from "./Reactions.js"
+import { reactions } from "./Reactions.js"
 
 const Person = Schema.Struct({ open_id: Schema.String })
 const Mention = Schema.Struct({ key: Schema.String, id: Person, name: Schema.String })
@@ -144,7 +144,7 @@ export const translation = (call: JsonApi, store: ChannelStore, chats: KnownChat
       eventId,
       target: yield* targetOf(message.chat_id),
       sender: { id: reaction.user_id.open_id },
-      [change]: [emojiOf(reaction.reaction_type.emoji_type)]
+      [change]: [reactions.emojiOf(reaction.reaction_type.emoji_type)]
     } satisfies InboundEvent
   })
 

@@ -54,7 +54,7 @@ export const saidIn = ({ message_id, msg_type, body, mentions = [] }: Item): Sai
 export const fetchMessage = (call: JsonApi, id: string): Effect.Effect<ReadonlyArray<Item>, ChannelError> => {
   const query = { card_msg_content_type: "raw_card_content" }
   const page = call(Page, { method: "GET", path: apiPath`/im/v1/messages/${id}`, query })
-  return Effect.map(unlessRefused(page), (found) => (found ? itemsIn(found) : []))
+  return Effect.map(unlessRefused(page, "read a message"), (found) => (found ? itemsIn(found) : []))
 }
 
 const Chat = Schema.Struct({ data: Schema.Struct({ chat_mode: Schema.String, group_message_type: Optional.text }) })

@@ -13,6 +13,7 @@ import {
   type NativeStream,
   postsNothing,
   readAs,
+  replyIfPossible,
   type SentPart,
   type UnitContext
 } from "../../../channel-message.js"
@@ -51,11 +52,7 @@ const post = (call: JsonApi, ctx: UnitContext, msg_type: string, content: string
     return Effect.map(call(Sent, request), ({ data }) => ({ platformMessageId: data.message_id, threadId, replyToId }))
   }
   // An answer is still due when its question has been recalled.
-  return Effect.catchIf(
-    send(ctx.replyToId),
-    ({ kind }) => kind === "not_found" && ctx.replyToId !== undefined,
-    () => send()
-  )
+  return replyIfPossible(ctx.replyToId, send, "not_found")
 }
 
 const upload = Effect.fnUntraced(function* (call: JsonApi, ctx: UnitContext, file: MessageAttachment) {

@@ -1,10 +1,17 @@
 /** Feishu's reactions are pictures of its own, each with a name. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { apiPath, ChannelError, type JsonApi, type MessageSendAdapter, Optional } from "../../../channel-message.js"
+import {
+  apiPath,
+  ChannelError,
+  emojiTable,
+  type JsonApi,
+  type MessageSendAdapter,
+  Optional
+} from "../../../channel-message.js"
 
 /** Those that have a close match in Unicode. */
-const emoji = new Map(
+export const reactions = emojiTable(
   Object.entries({
     THUMBSUP: "👍",
     ThumbsDown: "👎",
@@ -35,18 +42,13 @@ const emoji = new Map(
   })
 )
 
-export const emojiOf = (name: string): string => emoji.get(name) ?? `:${name}:`
-
-const bare = (character: string) => character.replace("\ufe0f", "")
-const names = new Map(Array.from(emoji, ([name, character]) => [bare(character), name]))
-
 const Reaction = Schema.Struct({ reaction_id: Schema.String, operator: Schema.Struct({ operator_id: Schema.String }) })
 const Listed = Schema.Struct({ data: Schema.Struct({ items: Optional.list(Reaction) }) })
 
 /** A reaction is removed by its id, which the list gives. The list names a bot by its app's id. */
 export const makeReact = (call: JsonApi, appId: string): NonNullable<MessageSendAdapter["react"]> =>
   Effect.fnUntraced(function* ({ messageId, emoji: character, remove }) {
-    const emoji_type = names.get(bare(character))
+    const emoji_type = reactions.nameOf(character)
     if (emoji_type === undefined) {
       return yield* new ChannelError({ kind: "invalid_payload", message: `Feishu has no reaction like ${character}` })
     }

@@ -87,9 +87,7 @@ export const feishu: ChannelDefinition<typeof FeishuSettings.Encoded> = defineCh
           const [messageId = "", key = ""] = ref.split("/")
           const path = apiPath`/im/v1/messages/${messageId}/resources/${key}?type=${kind === "image" ? kind : "file"}`
           const url = `${settings.apiRoot}/open-apis${path}`
-          return token.use((value) =>
-            download(host.http, { url, maxBytes, headers: { authorization: `Bearer ${value}` } })
-          )
+          return download(host.http, { url, token, maxBytes })
         }
       }
     })

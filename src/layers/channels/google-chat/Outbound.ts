@@ -8,6 +8,8 @@ import {
   type MessageSendAdapter,
   messageIdOf,
   Optional,
+  orIfMissing,
+  type Reconciliation,
   type SentPart,
   type UnitContext,
   type UnitPayload
@@ -77,9 +79,9 @@ export const makeSend = (api: JsonApi, action: string): MessageSendAdapter => {
     }),
     delete: (ctx, part) => Effect.flatMap(pathOf(ctx, part), (path) => api(Schema.Unknown, { method: "DELETE", path })),
     reconcileUnknownSend: (ctx) =>
-      Effect.matchEffect(find(ctx), {
-        onSuccess: (part) => Effect.succeed({ status: "sent", part } as const),
-        onFailure: (error) => (error.kind === "not_found" ? Effect.succeed({ status: "not_sent" } as const) : error)
-      })
+      Effect.map(
+        orIfMissing(find(ctx), undefined),
+        (part): Reconciliation => (part ? { status: "sent", part } : { status: "not_sent" })
+      )
   }
 }

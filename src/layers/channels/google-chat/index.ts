@@ -17,7 +17,7 @@ import {
   jsonResponse,
   type MessageCapabilities,
   oauthGrant,
-  reachingOperators,
+  reachingUsers,
   signJwt
 } from "../../../channel-message.js"
 import { addOnAdvice, explainRefusal, makeVerify } from "./Audiences.js"
@@ -90,7 +90,7 @@ export const googleChat: ChannelDefinition<typeof GoogleChatSettings.Encoded> = 
           ? [{ result: "warning", detail: "If the app is an add-on, every message will be refused", mend: addOnAdvice }]
           : []
       ),
-      send: reachingOperators(host, findDirectChat(api), makeSend(api, endpointUrl ?? "command"), {
+      send: reachingUsers(host, findDirectChat(api), makeSend(api, endpointUrl ?? "command"), {
         isUserId: (id) => id.startsWith("users/")
       }),
       render: {
@@ -107,7 +107,7 @@ export const googleChat: ChannelDefinition<typeof GoogleChatSettings.Encoded> = 
         download: ({ ref = "" }, maxBytes) => {
           const path = ref.split("/").map((part) => apiPath`/${part}`)
           const url = `${apiRoot}/v1/media${path.join("")}?alt=media`
-          return token.use((value) => download(http, { url, headers: { authorization: `Bearer ${value}` }, maxBytes }))
+          return download(http, { url, token, maxBytes })
         }
       }
     })

@@ -12,6 +12,7 @@ import {
   type JsonApiOptions,
   jsonApi,
   Optional,
+  orIfMissing,
   postsNothing,
   readAs,
   Secret,
@@ -80,12 +81,9 @@ export const makeApi = (http: HttpService, settings: LineSettings): LineApi => {
   const data = jsonApi(http, { platform: "LINE", baseUrl: settings.dataRoot, headers, refusal })
 
   const registered = postsNothing(call(Endpoint, { method: "GET", path: "/v2/bot/channel/webhook/endpoint" }))
-  const checkSetup = registered.pipe(
-    Effect.map(({ active }) => (active ? [] : [webhookIsOff])),
-    Effect.catchIf(
-      ({ kind }) => kind === "not_found",
-      () => Effect.succeed([noWebhook])
-    )
+  const checkSetup = orIfMissing(
+    Effect.map(registered, ({ active }) => (active ? [] : [webhookIsOff])),
+    [noWebhook]
   )
   const registeredUrl = registered.pipe(
     Effect.map(({ endpoint }) => endpoint),

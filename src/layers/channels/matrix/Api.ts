@@ -42,18 +42,6 @@ export const matrixApi = (http: HttpService, homeserver: string, headers: Readon
     }
   })
 
-/** Gives `fallback`, with a warning, if the homeserver refuses. One room's refusal must not stop every other room. */
-export const unlessRefused = <A, B>(
-  call: Effect.Effect<A, ChannelError>,
-  what: string,
-  fallback: B
-): Effect.Effect<A | B, ChannelError> =>
-  Effect.catchIf(
-    call,
-    ({ kind }) => kind === "permission" || kind === "not_found" || kind === "invalid_payload",
-    (error) => Effect.as(Effect.logWarning(`Could not ${what}. ${error.message}`), fallback)
-  )
-
 /** Undefined if the homeserver itself says that there is no such thing. A proxy's 404 does not say that. */
 export const ifFound = <A>(call: Effect.Effect<A, ChannelError>): Effect.Effect<A | undefined, ChannelError> =>
   Effect.catchIf(

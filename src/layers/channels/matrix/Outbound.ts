@@ -5,6 +5,7 @@ import { escapeText } from "entities/escape"
 import {
   apiPath,
   type ChannelError,
+  firstCharacters,
   type JsonApi,
   type MessageAttachment,
   type MessageSendAdapter,
@@ -133,7 +134,7 @@ export const makeSender = ({
       yield* post("m.room.message", randomUUID(), {
         msgtype: content.msgtype,
         // For clients that cannot show edits. It is cut short, since the whole event must fit in 64 KiB.
-        body: `* ${Array.from(content.body).slice(0, 500).join("")}`,
+        body: `* ${firstCharacters(content.body, 500)}`,
         "m.mentions": {},
         ...previews,
         "m.new_content": content,

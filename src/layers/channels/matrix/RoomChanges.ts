@@ -1,7 +1,12 @@
 /** What becomes of the bot's rooms: it joins one, one is upgraded, or it is taken out of one. */
 import * as Effect from "effect/Effect"
-import { type ChannelError, type ChannelHost, type InboundEvent, pressOf } from "../../../channel-message.js"
-import { unlessRefused } from "./Api.js"
+import {
+  type ChannelError,
+  type ChannelHost,
+  type InboundEvent,
+  pressOf,
+  unlessRefused
+} from "../../../channel-message.js"
 import type { RoomEvent } from "./Events.js"
 import { targetOf } from "./Inbound.js"
 import type { Joins } from "./Joins.js"
@@ -80,7 +85,8 @@ export const makeRoomChanges = (host: ChannelHost, rooms: Rooms, joins: Joins, s
   })
 
   return {
-    inJoined: (roomId, events) => unlessRefused(inJoined(roomId, events), `read ${roomId}`, []),
+    inJoined: (roomId, events) =>
+      Effect.map(unlessRefused(inJoined(roomId, events), `read ${roomId}`), (changes) => changes ?? []),
     inLeft: Effect.fnUntraced(function* (roomId, events) {
       // Who was in the room can no longer be asked, unless it is remembered.
       const room = yield* Effect.orElseSucceed(rooms.get(roomId), () => ({ isDirect: false }))

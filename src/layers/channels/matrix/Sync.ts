@@ -12,9 +12,9 @@ import {
   type JsonApi,
   parseJson,
   poll,
-  readAs
+  readAs,
+  unlessRefused
 } from "../../../channel-message.js"
-import { unlessRefused } from "./Api.js"
 import type { Decrypt } from "./crypto/Decrypt.js"
 import type { MaybeEncryption } from "./crypto/Encryption.js"
 import { type Arrived, loadLateKeys } from "./crypto/LateKeys.js"
@@ -102,7 +102,7 @@ export const listen: (listener: Listener, inlet: Inlet<Received>) => Effect.Effe
       const { rel_type, event_id } = event.content["m.relates_to"] ?? {}
       const subject =
         event_id && (annotation || rel_type === "m.replace") ? yield* rooms.event(roomId, event_id) : undefined
-      return [{ ...arrived, ...room, subject, takenBack }]
+      return { ...arrived, ...room, subject, takenBack }
     })
 
     const hear = Effect.fnUntraced(function* (sync: SyncResponse, cursor: string | undefined) {
@@ -118,7 +118,7 @@ export const listen: (listener: Listener, inlet: Inlet<Received>) => Effect.Effe
       for (const [roomId, { timeline }] of Object.entries(join)) {
         // The first sync ever holds the rooms' history, which was not written for us to answer.
         if (!cursor || !timeline) continue
-        const events = yield* unlessRefused(newIn(roomId, timeline, cursor), `read ${roomId}`, [])
+        const events = (yield* unlessRefused(newIn(roomId, timeline, cursor), `read ${roomId}`)) ?? []
         changed.push(...(yield* changes.inJoined(roomId, events)))
         for (const event of events.filter(({ type, sender }) => sender !== self && heardTypes.includes(type)))
           arrived.push(...(yield* lateKeys.open(decrypt, roomId, event)))
@@ -132,9 +132,8 @@ export const listen: (listener: Listener, inlet: Inlet<Received>) => Effect.Effe
       }
       // A chat must have moved before anything that is said in its new room is judged.
       if (changed.length > 0) yield* inlet.deliver(changed.map((change) => ({ change })))
-      return (yield* Effect.forEach(arrived, (each) =>
-        unlessRefused(withContext(each), `read ${each.roomId}`, [])
-      )).flat()
+      const heard = yield* Effect.forEach(arrived, (each) => unlessRefused(withContext(each), `read ${each.roomId}`))
+      return heard.filter((each) => each !== undefined)
     })
 
     return yield* poll(

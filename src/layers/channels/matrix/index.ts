@@ -61,7 +61,7 @@ const firstUseOf = (token: string, { secrets }: ChannelHost): Effect.Effect<numb
     const digest = createHash("sha256").update(token).digest("hex")
     const [known, knownSince] = (yield* secrets.get("login"))?.split(" ") ?? [digest, "0"]
     const since = known === digest ? Number(knownSince) : yield* Clock.currentTimeMillis
-    yield* secrets.set("login", `${digest} ${since}`, 10 * 365 * 24 * hour)
+    yield* secrets.set("login", `${digest} ${since}`, Number.POSITIVE_INFINITY)
     return since
   }).pipe(Effect.orElseSucceed(() => Number.POSITIVE_INFINITY))
 

@@ -9,6 +9,7 @@ import {
   type JsonApi,
   jsonApi,
   Optional,
+  orIfMissing,
   readAs
 } from "../../../channel-message.js"
 
@@ -75,16 +76,6 @@ export const mattermostApi = (http: HttpService, url: string, headers: Readonly<
 
 export const Channel = Schema.Struct({ id: Schema.String, type: Schema.String, last_post_at: Schema.Number })
 export type Channel = typeof Channel.Type
-
-export const orIfMissing = <A, B>(
-  call: Effect.Effect<A, ChannelError>,
-  otherwise: B
-): Effect.Effect<A | B, ChannelError> =>
-  Effect.catchIf(
-    call,
-    ({ kind }) => kind === "not_found",
-    () => Effect.succeed(otherwise)
-  )
 
 /** The channels and direct chats that the bot is in. */
 export const ownChannels = (api: JsonApi): Effect.Effect<ReadonlyArray<Channel>, ChannelError> =>

@@ -7,13 +7,14 @@ import {
   attachmentKind,
   inWords,
   type JsonApi,
-  type MessageAttachment,
-  type MessageQuote,
+  type MessagePiece,
   type MessageReceiveAdapter,
   Optional,
+  orIfMissing,
+  quoteOfPieces,
   readAs
 } from "../../../channel-message.js"
-import { orIfMissing, Post, postById } from "./Api.js"
+import { Post, postById } from "./Api.js"
 
 /** The cards that bots, webhooks and plugins put under a post, often in place of any text. */
 const readCards = readAs(
@@ -49,18 +50,17 @@ const cardsOf = ({ props }: Post) =>
     return shown.some(Boolean) ? [inWords("Card", ...shown)] : []
   })
 
-/** `typed` is the post's message, less whatever the caller has taken off it. */
-export const wordsOf = (post: Post, typed: string = post.message): string =>
-  [typed, ...cardsOf(post)].filter(Boolean).join("\n")
-
-export const filesOf = ({ metadata }: Post): ReadonlyArray<MessageAttachment> =>
+const filesOf = ({ metadata }: Post): ReadonlyArray<MessagePiece> =>
   (metadata?.files ?? []).map(({ id: ref, name, size, mime_type: mimeType }) => ({
-    kind: attachmentKind(mimeType),
-    name,
-    mimeType,
-    size,
-    ref
+    file: { kind: attachmentKind(mimeType), name, mimeType, size, ref }
   }))
+
+/** `typed` is the post's message, less whatever the caller has taken off it. */
+export const piecesOf = (post: Post, typed: string = post.message): ReadonlyArray<MessagePiece> =>
+  // Such a post has no content until its reader reveals it, which starts its timer.
+  post.type === "burn_on_read"
+    ? [{ unreadable: "a burn-on-read message" }]
+    : [...[typed, ...cardsOf(post)].map((text) => ({ text })), ...filesOf(post)]
 
 const readLinkedPost = readAs(Schema.Struct({ type: Schema.Literal("permalink"), data: Schema.Struct({ post: Post }) }))
 
@@ -77,5 +77,5 @@ export const makeFetchQuote = (api: JsonApi): NonNullable<MessageReceiveAdapter<
     const senderName = yield* api(User, { method: "GET", path: apiPath`/users/${post.user_id}` }).pipe(
       Effect.match({ onSuccess: ({ username }) => username, onFailure: () => post.user_id })
     )
-    return { text: wordsOf(post), senderName, attachments: filesOf(post) } satisfies MessageQuote
+    return quoteOfPieces(piecesOf(post), senderName)
   })

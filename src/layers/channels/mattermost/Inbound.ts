@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import {
   type Account,
+  contentOfPieces,
   decodeOrigin,
   type InboundEvent,
   type InboundMessage,
@@ -18,7 +19,7 @@ import {
 import { emojiOfName } from "../sdk/message/EmojiNames.js"
 import { Post, Prop } from "./Api.js"
 import { pressIn } from "./Buttons.js"
-import { filesOf, forwardedIn, wordsOf } from "./Content.js"
+import { forwardedIn, piecesOf } from "./Content.js"
 import type { Heard } from "./Listener.js"
 
 /** The socket gives a post as JSON text, and history as an object. */
@@ -53,10 +54,7 @@ const messageOf = (
   const target = roomOrThread(chat, post.root_id || undefined, replyInThread ? id : undefined)
   // A webhook posts under its creator's id, and must not borrow that person's standing.
   const isWebhook = props.from_webhook === "true"
-  const linked = forwardedIn(post)
-  const files = [post, ...linked].flatMap(filesOf)
-  // Such a post has no content until its reader reveals it, which starts its timer.
-  const isConcealed = post.type === "burn_on_read"
+  const forwards = forwardedIn(post).map((each) => ({ pieces: piecesOf(each), senderName: each.user_id }))
   return {
     id,
     target,
@@ -67,11 +65,7 @@ const messageOf = (
       isSelf: user_id === self
     },
     timestamp: post.create_at,
-    body: isConcealed ? undefined : { text: wordsOf(post, withoutAddress(message, [`@${username}`], target)) },
-    forwarded:
-      linked.length > 0 ? linked.map((each) => ({ text: wordsOf(each), senderName: each.user_id })) : undefined,
-    attachments: files.length > 0 ? files : undefined,
-    unreadable: isConcealed ? ["a burn-on-read message"] : undefined,
+    ...contentOfPieces(piecesOf(post, withoutAddress(message, [`@${username}`], target)), forwards),
     mentioned: namedInText(message, username).isNamed
   }
 }

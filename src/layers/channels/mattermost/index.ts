@@ -13,7 +13,7 @@ import {
   download,
   encodeOrigin,
   type JsonApi,
-  reachingOperators,
+  reachingUsers,
   remembered,
   Secret,
   type SetupFinding,
@@ -100,7 +100,7 @@ export const mattermost: ChannelDefinition<typeof Config.Encoded> = defineChanne
         account: Effect.map(me.fresh, ({ id, username }) => ({ id, name: username })),
         checkSetup: findUnjoined(api, Object.keys(settings.groups)),
         render: { dialect: settings.allowMassMentions ? markdown : quiet },
-        send: reachingOperators(
+        send: reachingUsers(
           { settings },
           openDirectChat(api, self),
           makeSender(api, url, self, { linkPreviews, buttons }),

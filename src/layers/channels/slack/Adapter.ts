@@ -16,7 +16,7 @@ import {
   type MessageCapabilities,
   type MessageTarget,
   Optional,
-  reachingOperators,
+  reachingUsers,
   readAs,
   remembered
 } from "../../../channel-message.js"
@@ -119,7 +119,7 @@ export const makeAdapter = (host: ChannelHost, options: AdapterOptions): Channel
     account: Effect.map(me.fresh, ({ user_id, user }) => ({ id: user_id, name: user })),
     checkSetup: checkScopes(http, apiRoot, token),
     render: { dialect: dialectFor(host.settings.allowMassMentions) },
-    send: reachingOperators(host, openDirectChat(api), sender, { isUserId: (id) => /^[UW]/.test(id) }),
+    send: reachingUsers(host, openDirectChat(api), sender, { isUserId: (id) => /^[UW]/.test(id) }),
     live: { typing: status, stream: makeStream(api, store, sender, (target) => askers.get(threadKey(target))) },
     origin: {
       encode: encodeOrigin,

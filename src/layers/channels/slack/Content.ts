@@ -3,6 +3,7 @@ import {
   type Dialect,
   Dialects,
   defusePings,
+  fitLabels,
   type MessageButton,
   type RenderedMessageUnit,
   type UnitContext
@@ -35,7 +36,7 @@ export const dialectFor = (mayPingCrowds: boolean): Dialect =>
 const buttonOf = ({ label, command, style }: MessageButton, index: number) => ({
   type: "button",
   action_id: `postrider_${index}`,
-  text: { type: "plain_text", text: Array.from(label).slice(0, 75).join("") },
+  text: { type: "plain_text", text: label },
   value: command,
   style
 })
@@ -47,7 +48,7 @@ const sectionsOf = (text: string) =>
 /** The arguments that `chat.postMessage` and `chat.update` share. An empty `blocks` clears those of an edited message. */
 export const contentOf = (ctx: UnitContext, { payload }: RenderedMessageUnit): Readonly<Record<string, unknown>> => {
   const { text, plain = text, unformatted, buttons = [] } = payload
-  const actions = buttons.length > 0 ? [{ type: "actions", elements: buttons.map(buttonOf) }] : []
+  const actions = buttons.length > 0 ? [{ type: "actions", elements: fitLabels(buttons, 75).map(buttonOf) }] : []
   const words = unformatted ? sectionsOf(actions.length > 0 ? text : "") : [{ type: "markdown", text }]
   return {
     channel: ctx.message.target.id,

@@ -8,7 +8,7 @@ import {
   download,
   type HttpService,
   linkCardText,
-  type MessageAttachment,
+  type MessagePiece,
   unlessRefused
 } from "../../../channel-message.js"
 import type { SlackApi } from "./Api.js"
@@ -19,13 +19,6 @@ export type Download = (
   maxBytes: number,
   timeoutMs?: number
 ) => Effect.Effect<Uint8Array, ChannelError>
-
-/** A file is one to download, a link to another service, or out of our reach. */
-export interface ReadFile {
-  readonly attachment?: MessageAttachment
-  readonly line?: string
-  readonly unreadable?: string
-}
 
 const FileInfo = Schema.Struct({ file: File })
 
@@ -45,9 +38,7 @@ export const makeDownload =
     const url = URL.parse(address)
     if (url === null || !isStoredFile(url, apiRoot))
       return new ChannelError({ kind: "not_found", message: "The file is not stored in Slack" })
-    return token.use((value) =>
-      download(http, { url: url.href, headers: { authorization: `Bearer ${value}` }, maxBytes, timeoutMs })
-    )
+    return download(http, { url: url.href, token, maxBytes, timeoutMs })
   }
 
 /** The words of a WebVTT file: what follows the line of times in each cue. */
@@ -69,14 +60,17 @@ const transcriptOf = ({ transcription, vtt = "" }: File, fetch: Download): Effec
   })
 }
 
-export const readFile = (api: SlackApi, fetch: Download, given: File): Effect.Effect<ReadFile, ChannelError> =>
+/** A file is one to download, a link to another service, or out of our reach. */
+export const readFile = (api: SlackApi, fetch: Download, given: File): Effect.Effect<MessagePiece, ChannelError> =>
   Effect.gen(function* () {
     const isStub = given.file_access === "check_file_info"
-    const info = isStub ? yield* unlessRefused(api("files.info", { file: given.id }, FileInfo)) : undefined
+    const info = isStub
+      ? yield* unlessRefused(api("files.info", { file: given.id }, FileInfo), "read a file")
+      : undefined
     const file = info?.file ?? given
     const { name, title = name, mimetype: mimeType, subtype, size, url_private: ref } = file
     if (ref === undefined) return { unreadable: title || "a file" }
-    if (file.mode === "external") return { line: linkCardText({ title, url: ref }) }
+    if (file.mode === "external") return { text: linkCardText({ title, url: ref }) }
     const kind = subtype === "slack_audio" ? "voice" : attachmentKind(mimeType)
-    return { attachment: { kind, name, mimeType, size, ref, transcript: yield* transcriptOf(file, fetch) } }
+    return { file: { kind, name, mimeType, size, ref, transcript: yield* transcriptOf(file, fetch) } }
   })

@@ -2,9 +2,11 @@
 import * as Effect from "effect/Effect"
 import {
   type ChannelError,
+  contentOfPieces,
   type InboundMessage,
   inWords,
   linkCardText,
+  type MessagePiece,
   type MessageQuote,
   readAs
 } from "../../../channel-message.js"
@@ -64,30 +66,26 @@ export const readContent = (
     const beneath = given.filter((each) => each !== undefined)
     const shared = beneath.filter(isSharedMessage)
     const cards = beneath.filter((each) => !isSharedMessage(each) && !isPreviewOfLinkIn(text, each))
-    const files = yield* Effect.forEach(
-      [message, ...beneath].flatMap((each) => each.files ?? []),
-      (file) => readFile(api, download, file)
-    )
-    const forwarded = yield* Effect.forEach(shared, (each) =>
-      Effect.map(typed(directory, each.text || each.fallback || ""), (words) => ({
-        text: words,
-        senderName: each.author_name || each.author_id
-      }))
-    )
-    const own = yield* typed(directory, joined([text, ...blocks.lines, ...cards.flatMap(cardLines)]))
-    const words = joined([own, ...files.map(({ line }) => line)])
+    const filesIn = (holder: Pick<Message, "files">) =>
+      Effect.forEach(holder.files ?? [], (file) => readFile(api, download, file))
     const unreadable = [
       ...blocks.unreadable,
       ...cards.flatMap((card) => readBlocks(card.blocks).unreadable),
-      ...files.flatMap((file) => file.unreadable ?? []),
       ...(beneath.length < given.length ? ["an attachment"] : [])
     ]
-    return {
-      body: words ? { text: words } : undefined,
-      forwarded: forwarded.length > 0 ? forwarded : undefined,
-      attachments: files.flatMap(({ attachment }) => attachment ?? []),
-      unreadable: unreadable.length > 0 ? unreadable : undefined
-    }
+    const own: ReadonlyArray<MessagePiece> = [
+      { text: yield* typed(directory, joined([text, ...blocks.lines, ...cards.flatMap(cardLines)])) },
+      ...unreadable.map((name) => ({ unreadable: name })),
+      ...(yield* Effect.forEach([message, ...beneath.filter((each) => !isSharedMessage(each))], filesIn)).flat()
+    ]
+    const forwards = yield* Effect.forEach(shared, (each) =>
+      Effect.zipWith(typed(directory, each.text || each.fallback || ""), filesIn(each), (words, files) => ({
+        pieces:
+          words || files.length > 0 ? [{ text: words }, ...files] : [{ unreadable: "the message that you shared" }],
+        senderName: each.author_name || each.author_id
+      }))
+    )
+    return contentOfPieces(own, forwards)
   })
 
 export const readQuote = (sources: Sources, message: Message): Effect.Effect<MessageQuote, ChannelError> =>

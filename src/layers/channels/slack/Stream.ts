@@ -5,6 +5,7 @@ import {
   backfillLimits,
   type ChannelError,
   type ChannelStore,
+  firstCharacters,
   type MessageReceiptPart,
   type MessageSendAdapter,
   type MessageTarget,
@@ -48,7 +49,7 @@ const shownBy = (unit: RenderedMessageUnit): Shown =>
 const card = (title: string, status: "in_progress" | "complete") => ({
   type: "task_update",
   id: "work",
-  title: Array.from(title).slice(0, 128).join(""),
+  title: firstCharacters(title, 128),
   status
 })
 

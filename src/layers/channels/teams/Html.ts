@@ -1,12 +1,13 @@
 /** What only the HTML copy of a message tells: that it holds a forward, and where its links lead. */
 import { decodeHTML } from "entities/decode"
+import { hasAddress } from "../../../channel-message.js"
 
 const opening = /<blockquote[^<>]*schema\.skype\.com\/Forward[^<>]*>/i
 
 /** Teams turns a pasted address into the page's title, and leaves only that in the text. These are the ones it lacks. */
 export const linksMissingFrom = (text: string, html: string): ReadonlyArray<string> => {
   const links = Array.from(html.matchAll(/<a\s[^<>]*?\bhref="(https?:[^"<>]+)"/gi), ([, href = ""]) => decodeHTML(href))
-  return [...new Set(links)].filter((link) => !text.includes(link.replace(/^https?:\/\/|\/$/g, "")))
+  return [...new Set(links)].filter((link) => !hasAddress(text, link))
 }
 
 const textOf = (html: string): string =>

@@ -84,11 +84,7 @@ export const translation = ({ http, secrets }: ChannelHost, token: AccessToken):
       return type === "messageUpdate" ? { ...message, _tag: "Edit", eventId, timestamp: undefined } : message
     }),
     download: Effect.fnUntraced(function* ({ ref = "" }, maxBytes) {
-      if (!ref.startsWith("link/")) {
-        return yield* token.use((value) =>
-          download(http, { url: ref, headers: { authorization: `Bearer ${value}` }, maxBytes })
-        )
-      }
+      if (!ref.startsWith("link/")) return yield* download(http, { url: ref, token, maxBytes })
       const url = yield* secrets.get(ref)
       if (url === undefined)
         return yield* new ChannelError({ kind: "not_found", message: "The file's link has expired" })

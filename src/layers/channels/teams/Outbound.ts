@@ -4,6 +4,7 @@ import {
   ChannelError,
   type MessageSendAdapter,
   messageIdOf,
+  orIfMissing,
   type UnitContext,
   type UnitPayload
 } from "../../../channel-message.js"
@@ -59,11 +60,8 @@ export const makeSend = (connector: Connector, format: TextFormat): MessageSendA
     const name = reactionName(emoji)
     if (name === undefined)
       return new ChannelError({ kind: "invalid_payload", message: `No Teams reaction is known for ${emoji}` })
-    return Effect.catchIf(
-      connector.react(target, messageId, name, remove),
-      ({ kind }) => remove && kind === "not_found",
-      () => Effect.void
-    )
+    const call = connector.react(target, messageId, name, remove)
+    return remove ? orIfMissing(call, undefined) : call
   },
   delete: (ctx, part) => Effect.flatMap(messageIdOf(part), (id) => connector.remove(ctx.message.target, id))
 })

@@ -1,5 +1,13 @@
 /** All that a reader sees in a message, as words and files. */
-import { contactText, inWords, linkCardText, type MessageAttachment, pollText } from "../../../channel-message.js"
+
+import {
+  contactText,
+  hasAddress,
+  inWords,
+  linkCardText,
+  type MessageAttachment,
+  pollText
+} from "../../../channel-message.js"
 import { withEntities } from "./Entities.js"
 import type { Content } from "./Fields.js"
 import { filesIn, mediaInWords } from "./Media.js"
@@ -38,8 +46,7 @@ const objectsInWords = (content: Content, text: string): ReadonlyArray<string | 
   const { contact, poll, checklist, dice, game, invoice, web_app_data, link_preview_options: preview } = content
   const giveaway = content.giveaway ?? content.giveaway_winners
   // A post can show the preview of an address that is nowhere in its text.
-  const hasOwnPreview =
-    preview?.url && !preview.is_disabled && !text.includes(preview.url.replace(/^\w+:\/\/|\/$/g, ""))
+  const hasOwnPreview = preview?.url && !preview.is_disabled && !hasAddress(text, preview.url)
   return [
     ...mediaInWords(content),
     contact && contactInWords(contact),

@@ -104,7 +104,7 @@ export const webhook = (
 
   return {
     listen: Effect.fnUntraced(function* (inlet) {
-      yield* store.set(ownWebhook, url, Duration.toMillis("520 weeks"))
+      yield* store.set(ownWebhook, url, Number.POSITIVE_INFINITY)
       yield* api.call("setWebhook", { url, secret_token, allowed_updates }, Done)
       let seenErrorAt: number | undefined
       while (true) {

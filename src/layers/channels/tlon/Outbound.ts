@@ -10,6 +10,7 @@ import {
   type MessageTarget,
   makeCorrelator,
   type OwnReaction,
+  oneReactionAtATime,
   type Reconciliation,
   type RenderedMessageUnit,
   readAs
@@ -130,17 +131,13 @@ export const makeSender = (ship: Ship, store: ChannelStore, confirmWithinMs: num
     return { platformMessageId: post.id, threadId: post.threadId }
   }),
 
-  // A ship has one reaction on a post, and a removal names none. So it is made only if that one is still `emoji`.
-  react: Effect.fnUntraced(function* (reaction) {
-    const { target, messageId, emoji, remove } = reaction
-    const key = `ours:${target.id}:${messageId}`
-    if (remove && (yield* store.get(key)) !== emoji) return
-    const poke = reactionPoke(reaction, yield* ship.name)
-    yield* exchange(ship, target, [poke], confirmWithinMs, (answer) =>
-      answer.response === "poke" ? answer : undefined
+  react: oneReactionAtATime(store, (reaction) =>
+    Effect.flatMap(ship.name, (self) =>
+      exchange(ship, reaction.target, [reactionPoke(reaction, self)], confirmWithinMs, (answer) =>
+        answer.response === "poke" ? answer : undefined
+      )
     )
-    yield* remove ? store.remove(key) : store.set(key, emoji)
-  }),
+  ),
 
   // A post that waits for a host that is away is in no listing, so finding none proves nothing.
   reconcileUnknownSend: Effect.fnUntraced(function* ({ message: { target }, firstAttemptAt }, unit) {

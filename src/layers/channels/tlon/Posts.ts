@@ -1,7 +1,7 @@
 /** The many shapes in which the `chat` and `channels` apps show a post, read into one. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { apiPath, type ChannelError, Optional, readAs } from "../../../channel-message.js"
+import { apiPath, type ChannelError, Optional, orIfMissing, readAs } from "../../../channel-message.js"
 import type { Ship } from "./Ship.js"
 import { dotted, pathTime, timeOf } from "./Time.js"
 
@@ -91,16 +91,10 @@ export const fetchPost = (
   const path = isShip(chat)
     ? apiPath`/chat/v4/dm/${chat}/writs/writ/id/${author}/${time}`
     : `/channels/v5/${chat}${apiPath`/posts/post/${id}`}`
-  return ship.scry(Schema.Unknown, path).pipe(
-    Effect.map((entry) => {
-      const found = readStored(entry)
-      if (replyId === undefined) return found?.essay
-      const replies = Object.values(readByTime(found?.seal.replies) ?? {}).map(readStoredReply)
-      return replies.find((reply) => reply && canonical(reply.seal.id) === replyId)?.["reply-essay"]
-    }),
-    Effect.catchIf(
-      ({ kind }) => kind === "not_found",
-      () => Effect.succeed(undefined)
-    )
-  )
+  return Effect.map(orIfMissing(ship.scry(Schema.Unknown, path), undefined), (entry) => {
+    const found = readStored(entry)
+    if (replyId === undefined) return found?.essay
+    const replies = Object.values(readByTime(found?.seal.replies) ?? {}).map(readStoredReply)
+    return replies.find((reply) => reply && canonical(reply.seal.id) === replyId)?.["reply-essay"]
+  })
 }

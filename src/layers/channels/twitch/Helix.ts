@@ -1,6 +1,5 @@
 /** Twitch's HTTP side: the user token, and Helix. */
 import { createHash } from "node:crypto"
-import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
@@ -77,7 +76,7 @@ export const makeHelix = (settings: TwitchSettings, { http, secrets }: ChannelHo
           client_secret: Redacted.value(settings.clientSecret)
         })
         const { access_token, refresh_token, expires_in } = yield* grant(Grant, { path: "/token", body })
-        yield* secrets.set(successor, refresh_token, Duration.toMillis("520 weeks"))
+        yield* secrets.set(successor, refresh_token, Number.POSITIVE_INFINITY)
         return { value: access_token, expiresInMs: expires_in ? expires_in * 1000 : undefined }
       })
     )

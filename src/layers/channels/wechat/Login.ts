@@ -26,7 +26,7 @@ const Progress = Schema.Struct({
 const readRoot = readAs(BaseUrl)
 
 const codeLastsMs = 5 * 60_000
-const loginLastsMs = 10 * 365 * 86_400_000
+
 const endings = ["expired", "verify_code_blocked", "binded_redirect"]
 const typeTheNumber =
   "WeChat wants the number that the phone shows. Put it in the channel's `verifyCode`, and restart at once."
@@ -89,7 +89,7 @@ export const makeSession = (settings: WeChatSettings, host: ChannelHost): Effect
         const { status, bot_token: token, ilink_bot_id: botId, ilink_user_id: ownerId = "", redirect_host } = progress
         if (status === "confirmed" && token && botId) {
           const login: Login = { token, botId, root: readRoot(progress.baseurl) ?? settings.apiRoot }
-          yield* secrets.set("login", JSON.stringify(login), loginLastsMs)
+          yield* secrets.set("login", JSON.stringify(login), Number.POSITIVE_INFINITY)
           yield* Effect.logInfo(`${host.name}: Logged in to WeChat. The code was scanned by ${ownerId}.`)
           break
         }

@@ -2,11 +2,13 @@
 import * as Schema from "effect/Schema"
 import {
   contactText,
+  contentOfPieces,
   type InboundMessage,
   inWords,
   linkCardText,
   locationText,
   type MessageAttachment,
+  type MessagePiece,
   Optional,
   stickerText
 } from "../../../channel-message.js"
@@ -109,12 +111,10 @@ export const contentOf = (
   const file = image ?? sticker ?? video ?? audio ?? document
   const typed = content.text?.body ?? file?.caption ?? content.button?.text
   const words = [typed, ...linesOf(content)].filter(Boolean).join("\n")
-  return {
-    body: words === "" ? undefined : { text: words },
-    attachments: file && [
-      { kind: kindOf(content), ref: file.id, name: file.filename, mimeType: file.mime_type?.split(";")[0] }
-    ],
-    relation: context?.id ? { kind: "reply", replyToId: context.id } : undefined,
-    unreadable: words === "" && !file ? [unsupportedName(content.unsupported?.type ?? content.type)] : undefined
+  const piece: MessagePiece = {
+    text: words,
+    file: file && { kind: kindOf(content), ref: file.id, name: file.filename, mimeType: file.mime_type?.split(";")[0] },
+    unreadable: words === "" && !file ? unsupportedName(content.unsupported?.type ?? content.type) : undefined
   }
+  return { ...contentOfPieces([piece]), relation: context?.id ? { kind: "reply", replyToId: context.id } : undefined }
 }

@@ -13,7 +13,6 @@ import {
   readOrFail
 } from "../../../channel-message.js"
 import { Content, contentOf } from "./Content.js"
-import { reactionKey } from "./Reactions.js"
 
 const Contact = Schema.Struct({
   wa_id: Optional.text,
@@ -119,7 +118,7 @@ export const normalize = (host: ChannelHost): MessageReceiveAdapter<WhatsAppEven
     if (revoke) return { _tag: "Deletion", id: revoke.original_message_id, target }
     if (reaction) {
       // A removal does not say which emoji it was.
-      const key = reactionKey(first, reaction.message_id)
+      const key = `reaction/${first}/${reaction.message_id}`
       const before = yield* store.get(key)
       if (reaction.emoji) yield* store.set(key, reaction.emoji)
       const added = reaction.emoji ? [reaction.emoji] : []

@@ -10,12 +10,12 @@ import {
   type MessageAttachment,
   type MessageSendAdapter,
   type MessageTarget,
+  oneReactionAtATime,
   postsNothing,
   type UnitContext,
   type UnitPayload
 } from "../../../channel-message.js"
 import { routeOf } from "./Media.js"
-import { makeReact } from "./Reactions.js"
 import { lookUp, tagOf } from "./Statuses.js"
 
 const WithId = Schema.Struct({ id: Schema.String })
@@ -83,7 +83,9 @@ export const makeSend = (api: JsonApi, store: ChannelStore, phoneNumberId: strin
       })
       return { platformMessageId: messages[0].id, replyToId }
     }),
-    react: makeReact(post, store),
+    react: oneReactionAtATime(store, ({ target, messageId: message_id, emoji, remove }) =>
+      post(target, { type: "reaction", reaction: { message_id, emoji: remove ? "" : emoji } })
+    ),
     reconcileUnknownSend: (ctx) => lookUp(store, ctx)
   }
 }

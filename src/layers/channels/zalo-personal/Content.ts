@@ -2,6 +2,7 @@
 import * as Schema from "effect/Schema"
 import {
   contactText,
+  hasAddress,
   linkCardText,
   locationText,
   type MessageAttachment,
@@ -48,7 +49,7 @@ const cardPieces = ({ title, description, href: url, action }: Card): ReadonlyAr
     return [{ text: contactText({ name: title, phones: [readPhone(description)?.phone] }) }]
   if (!url) return []
   // Text with an address in it arrives as a card too, with the text as its title.
-  const isTyped = title?.includes(url.replace(/^https?:\/\/|\/$/g, ""))
+  const isTyped = title !== undefined && hasAddress(title, url)
   return [{ text: isTyped ? title : linkCardText({ title, description, url }) }]
 }
 

@@ -5,6 +5,7 @@ import {
   type Account,
   type ChannelStore,
   contentOfPieces,
+  emojiTable,
   type InboundEvent,
   type MessageReceiveAdapter,
   type MessageTarget,
@@ -97,7 +98,7 @@ const readReaction = readOrFail(
 )
 
 /** The six that Zalo's apps offer, and the thumb down. */
-const emoji = new Map(
+const { emojiOf } = emojiTable(
   Object.entries({
     "/-strong": "👍",
     "/-weak": "👎",
@@ -121,7 +122,7 @@ const fromReaction = Effect.fnUntraced(function* (event: unknown, store: Channel
   const sender = { id: uidFrom, isSelf: reaction.isSelf }
   const about = { _tag: "Reaction", id, eventId, target: targetOf(reaction), sender } as const
   if (content.rIcon === "") return { ...about, removed: earlier }
-  const added = emoji.get(content.rIcon) ?? `:${content.rIcon}:`
+  const added = emojiOf(content.rIcon)
   yield* store.set(key, JSON.stringify([...new Set([...earlier, added])]), reactionsLastMs)
   return { ...about, added: [added] }
 })

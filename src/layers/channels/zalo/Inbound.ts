@@ -1,5 +1,4 @@
 /** The two ways in which updates arrive, and what they say. Zalo allows one way at a time. */
-import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
@@ -137,7 +136,7 @@ export const webhook = (api: BotApi, store: ChannelStore, token: Redacted.Redact
   const secret_token = hmacSha256(Redacted.value(token), ["postrider webhook"])
   return {
     listen: Effect.fnUntraced(function* (inlet) {
-      yield* store.set(ownWebhook, url, Duration.toMillis("520 weeks"))
+      yield* store.set(ownWebhook, url, Number.POSITIVE_INFINITY)
       const { result } = yield* api("setWebhook", { url, secret_token }, Registered)
       const failed = readFailedCheck(result)?.verification
       if (failed) {

@@ -8,9 +8,9 @@ import {
   ChannelError,
   type ChannelStore,
   type JsonApi,
-  postsNothing
+  postsNothing,
+  unlessRefused
 } from "../../../../channel-message.js"
-import { unlessRefused } from "../Api.js"
 import { openDatabase } from "./IndexedDb.js"
 import { type Login, loadKeyStore } from "./KeyStore.js"
 import { callLibrary, type Library } from "./Library.js"
@@ -102,7 +102,7 @@ export const openDevice: (
     flush: oneFlush(
       Effect.flatMap(
         step((machine) => machine.outgoingRequests()),
-        Effect.forEach((each) => unlessRefused(request(each), "exchange keys", undefined), { discard: true })
+        Effect.forEach((each) => unlessRefused(request(each), "exchange keys"), { discard: true })
       )
     ),
     queryKeys: (users) =>

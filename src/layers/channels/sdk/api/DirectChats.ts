@@ -15,7 +15,7 @@ export interface UnlistedUsers {
  * For a platform on which a direct chat has an id of its own. Someone who has never written to the bot is addressed
  * by their user id, and this makes each call go to the chat that `chatWith` gives for that user.
  */
-export const reachingOperators = (
+export const reachingUsers = (
   { settings }: Pick<ChannelHost, "settings">,
   chatWith: (userId: string) => Effect.Effect<string, ChannelError>,
   sender: MessageSendAdapter,

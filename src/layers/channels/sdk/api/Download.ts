@@ -2,19 +2,21 @@ import * as Effect from "effect/Effect"
 import { ChannelError } from "../../../../schema/Failure.js"
 import type { HttpRequest, HttpService } from "../../../../services/Http.js"
 import { isSuccess } from "../../../../services/internal/http/Wire.js"
+import type { AccessToken } from "./AccessToken.js"
 import { postsNothing, refusalOf } from "./Refusal.js"
 
 export type DownloadRequest = Pick<HttpRequest, "url" | "headers" | "timeoutMs" | "publicOnly" | "ca"> & {
   readonly maxBytes: number
+  /** A token that expires. It goes as a Bearer, and an `auth` failure gets a new one and one more try. */
+  readonly token?: AccessToken
 }
 
 const maxRedirects = 5
 
-/**
- * Fetches a file, and fails with `invalid_payload` at `maxBytes`. A redirect to another origin is followed without the
- * headers, which may hold a token, and only to a public address. A 202 has no file, and fails with `conflict`.
- */
-export const download = (http: HttpService, request: DownloadRequest): Effect.Effect<Uint8Array, ChannelError> =>
+const followRedirects = (
+  http: HttpService,
+  request: Omit<DownloadRequest, "token">
+): Effect.Effect<Uint8Array, ChannelError> =>
   Effect.gen(function* () {
     let hop: HttpRequest = { timeoutMs: 120_000, ...request, method: "GET" }
     for (let redirects = 0; redirects <= maxRedirects; redirects++) {
@@ -29,6 +31,20 @@ export const download = (http: HttpService, request: DownloadRequest): Effect.Ef
     }
     return yield* new ChannelError({ kind: "not_found", message: "The download was redirected too many times" })
   })
+
+/**
+ * Fetches a file, and fails with `invalid_payload` at `maxBytes`. A redirect to another origin is followed without the
+ * headers, which may hold a token, and only to a public address. A 202 has no file, and fails with `conflict`.
+ */
+export const download = (
+  http: HttpService,
+  { token, ...request }: DownloadRequest
+): Effect.Effect<Uint8Array, ChannelError> =>
+  token
+    ? token.use((value) =>
+        followRedirects(http, { ...request, headers: { ...request.headers, authorization: `Bearer ${value}` } })
+      )
+    : followRedirects(http, request)
 
 /** `download` for a URL that came in a message: no credentials, and no private address but below the configured `root`. */
 export const downloadPublic = (

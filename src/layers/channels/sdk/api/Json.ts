@@ -51,5 +51,29 @@ export const readOrFail = <A, I>(
   return (input) => Effect.mapError(decode(input), unreadable)
 }
 
+/**
+ * A reader for a batch, such as a page of history or a socket's frames. An item of another shape is skipped with a
+ * warning that says where it differs, so that it neither holds up the rest nor vanishes without a trace.
+ */
+export const readEach = <A, I>(
+  schema: Schema.Schema<A, I>,
+  what: string
+): ((inputs: ReadonlyArray<unknown>) => Effect.Effect<Array<A>>) => {
+  const decode = ParseResult.decodeUnknownEither(schema)
+  const read = (input: unknown): Either.Either<A, string> => {
+    try {
+      return Either.mapLeft(decode(input), mismatchAt)
+    } catch {
+      return Either.left("its top level")
+    }
+  }
+  return (inputs) => {
+    const [[place, ...others], items] = Arr.partitionMap(inputs, read)
+    if (place === undefined) return Effect.succeed(items)
+    const more = others.length > 0 ? `, and ${others.length} more` : ""
+    return Effect.as(Effect.logWarning(`Skipped ${what} that cannot be read at ${place}${more}`), items)
+  }
+}
+
 /** Whether a payload has a Schema's shape. It builds no error, and leaves the payload as it is. */
 export const conforms = <A, I>(schema: Schema.Schema<A, I>): ((value: unknown) => value is A) => Schema.is(schema)

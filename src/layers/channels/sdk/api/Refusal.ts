@@ -38,3 +38,28 @@ export const postsNothing = <A, R>(call: Effect.Effect<A, ChannelError, R>): Eff
   Effect.mapError(call, (error) =>
     error.kind === "unknown" ? new ChannelError({ kind: "transient", message: error.message }) : error
   )
+
+/** Gives `otherwise` if what the call asked for does not exist. */
+export const orIfMissing = <A, B, R>(
+  call: Effect.Effect<A, ChannelError, R>,
+  otherwise: B
+): Effect.Effect<A | B, ChannelError, R> =>
+  Effect.catchIf(
+    call,
+    ({ kind }) => kind === "not_found",
+    () => Effect.succeed(otherwise)
+  )
+
+/**
+ * Gives undefined if the platform refuses the call for good, and warns that the bot could not do `what`. Use it where
+ * one chat that the bot may not read must not stop all the others.
+ */
+export const unlessRefused = <A>(
+  call: Effect.Effect<A, ChannelError>,
+  what = "read a chat"
+): Effect.Effect<A | undefined, ChannelError> =>
+  Effect.catchIf(
+    call,
+    ({ kind }) => kind === "permission" || kind === "not_found" || kind === "invalid_payload",
+    (error) => Effect.as(Effect.logWarning(`Could not ${what}. ${error.message}`), undefined)
+  )

@@ -1,4 +1,5 @@
 /** Where a message was said, and how it called on the bot. */
+import type { ChannelSettings } from "../../../../schema/Config.js"
 import type { MessageTarget } from "../../../../schema/Message.js"
 
 /**
@@ -49,3 +50,7 @@ export const namedInText = (text: string, name: string | undefined): NamedInText
     isNamed: new RegExp(mention, "iu").test(text)
   }
 }
+
+/** Whether the settings need the messages of a room that do not mention the bot. Many platforms ask a permission for those. */
+export const readsUnaddressed = ({ groups, groupHistoryLimit }: ChannelSettings): boolean =>
+  groupHistoryLimit > 0 || Object.values(groups).some((group) => group?.requireMention === false)

@@ -4,6 +4,8 @@
  */
 import { gemoji } from "gemoji"
 
+import { emojiTable } from "./Reactions.js"
+
 const ownNames: ReadonlyArray<readonly [name: string, emoji: string]> = [
   ["thinking_face", "🤔"],
   ["robot_face", "🤖"],
@@ -19,23 +21,13 @@ const ownNames: ReadonlyArray<readonly [name: string, emoji: string]> = [
   ["large_orange_circle", "🟠"]
 ]
 
-/** Where an emoji has several names, the one to use comes last. */
-const pairs = [
+const table = emojiTable([
   ...gemoji.flatMap(({ emoji, names }) => names.toReversed().map((name) => [name, emoji] as const)),
   ...ownNames
-]
+])
 
-/** Without its skin tone, and without the mark that only asks for colour. */
-const bare = (emoji: string) => emoji.replace(/\p{Emoji_Modifier}|\uFE0F/gu, "")
-
-const byName = new Map(pairs)
-const byEmoji = new Map(pairs.map(([name, emoji]) => [bare(emoji), name]))
-
-/** A reaction's character, or `:name:` for a workspace's own. */
-export const emojiOfName = (reaction: string): string => {
-  const [name = ""] = reaction.split("::")
-  return byName.get(name) ?? `:${name}:`
-}
+/** A reaction's character, or `:name:` for a workspace's own. A skin tone follows the name after `::`. */
+export const emojiOfName = (reaction: string): string => table.emojiOf(reaction.split("::")[0] ?? "")
 
 /** The name to react with. An emoji that has none comes back as it is. */
-export const nameOfEmoji = (emoji: string): string => byEmoji.get(bare(emoji)) ?? emoji.replaceAll(":", "")
+export const nameOfEmoji = (emoji: string): string => table.nameOf(emoji) ?? emoji.replaceAll(":", "")

@@ -4,6 +4,8 @@ import * as Effect from "effect/Effect"
 import type { ChannelError } from "../../../../schema/Failure.js"
 import type { Inlet } from "../../../../services/Adapter.js"
 
+import { unlessRefused } from "../api/Refusal.js"
+
 /** How much of a gap is made up for. Older questions have been asked again or given up. */
 export const backfillLimits = { ageMs: 24 * 3_600_000, chats: 200, messages: 100 } as const
 
@@ -16,14 +18,6 @@ export interface History<Chat, Raw> {
   /** A chat's newest events after `from`, oldest first. */
   readonly missed: (chat: Chat, from: number) => Effect.Effect<ReadonlyArray<Raw>, ChannelError>
 }
-
-/** Undefined, and a warning, for what the bot may not read, since one such chat must not stop the rest. */
-export const unlessRefused = <A>(read: Effect.Effect<A, ChannelError>): Effect.Effect<A | undefined, ChannelError> =>
-  Effect.catchIf(
-    read,
-    ({ kind }) => kind === "permission" || kind === "not_found" || kind === "invalid_payload",
-    (error) => Effect.as(Effect.logWarning(`Could not read a chat. ${error.message}`), undefined)
-  )
 
 /** Waits out a rate limit, because starting over would meet it again at the same place. */
 const patiently = <A>(
