@@ -52,10 +52,11 @@ export class FakeTeams extends FakeServer {
   })
 
   private readonly files = new Map<string, Uint8Array>()
+  private readonly created = new Set<string>()
   private bearer: string | undefined
   private lastId = firstId
 
-  /** Conversations are served here alone, so only a stored reference reaches them. */
+  /** Conversations that the bot has not created are served here alone, so only a stored reference reaches them. */
   get serviceUrl() {
     return `${this.url}/emea/`
   }
@@ -144,8 +145,11 @@ export class FakeTeams extends FakeServer {
       return {}
     }
 
-    const [, conversation, id] = /^\/emea\/v3\/conversations\/([^/]+)\/activities(?:\/(\d+))?$/.exec(path) ?? []
-    if (conversation === undefined) return teamsError(404, "ConversationNotFound")
+    if (method === "POST" && path === "/teams/v3/conversations") return this.createConversation(request.json())
+    const [, region, conversation, id] =
+      /^\/(emea|teams)\/v3\/conversations\/([^/]+)\/activities(?:\/(\d+))?$/.exec(path) ?? []
+    if (conversation === undefined || (region === "teams" && !this.created.has(decodeURIComponent(conversation))))
+      return teamsError(404, "ConversationNotFound")
     if (request.body.toString().length * 2 > (request.body.includes("base64,") ? 3_000_000 : 100_000)) {
       return teamsError(413, "MessageSizeTooBig")
     }
@@ -160,6 +164,20 @@ export class FakeTeams extends FakeServer {
       return teamsError(400, "BadSyntax", "Activity resulted into multiple skype activities")
     message.activity = activity
     return { json: { id } }
+  }
+
+  private createConversation({
+    members,
+    channelData
+  }: {
+    members?: Array<{ id: string }>
+    channelData?: { tenant?: { id: string } }
+  }): FakeReply {
+    if (members?.length !== 1 || channelData?.tenant?.id !== "contoso") return teamsError(400, "BadArgument")
+    if (members[0]!.id !== this.user.aadObjectId)
+      return teamsError(403, "ForbiddenOperationException", "Bot is not installed in user's personal scope")
+    this.created.add("a:1ann")
+    return { status: 201, json: { id: "a:1ann" } }
   }
 
   private grant(form: FormData): FakeReply {

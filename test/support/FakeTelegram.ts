@@ -75,6 +75,10 @@ export class FakeTelegram extends FakeServer {
   /** The updates that the bot has not confirmed. */
   pending: Array<Update> = []
   nextUpdateId = 1000
+  /** Only `getMe` tells of it. It holds back no update. */
+  isInPrivacyMode = false
+  /** The groups in which the bot is an administrator. */
+  readonly administers = new Set<number>()
   commands: ReadonlyArray<BotCommand> = []
   /** The kinds of update that the bot last asked for. Until it does, it gets all but reactions. */
   allowedUpdates: ReadonlyArray<string> | undefined
@@ -243,7 +247,10 @@ export class FakeTelegram extends FakeServer {
       throw badRequest(method.includes("Rich") ? "rich message must be non-empty" : "message text is empty")
     switch (method) {
       case "getMe":
-        return this.bot
+        return { ...this.bot, can_read_all_group_messages: !this.isInPrivacyMode }
+      case "getChatMember":
+        this.chats.writable(params)
+        return { user: this.bot, status: this.administers.has(Number(params.chat_id)) ? "administrator" : "member" }
       case "getUpdates":
         return this.getUpdates(params, request.closed)
       case "sendMessage":

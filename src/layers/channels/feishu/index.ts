@@ -76,7 +76,7 @@ export const feishu: ChannelDefinition<typeof FeishuSettings.Encoded> = defineCh
         id: bot.open_id,
         name: bot.app_name
       })),
-      checkSetup: checkSetup(call),
+      checkSetup: checkSetup(call, host.settings),
       send: { ...send, react: makeReact(call, settings.appId) },
       live: { stream },
       render: { dialect: dialectOf(host.settings.allowMassMentions) },

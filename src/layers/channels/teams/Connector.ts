@@ -5,7 +5,7 @@ import * as Schema from "effect/Schema"
 import {
   type AccessToken,
   apiPath,
-  type ChannelError,
+  ChannelError,
   type ChannelHost,
   type JsonApiOptions,
   jsonApi,
@@ -17,6 +17,8 @@ import {
 export interface Connector {
   /** Stores where a conversation lives. Our token goes there, so `serviceUrl` must come from a verified activity. */
   readonly remember: (conversationId: string, serviceUrl: string) => Effect.Effect<void, ChannelError>
+  /** Gives the one-to-one conversation with a user, who must have the app installed. */
+  readonly chatWith: (userId: string) => Effect.Effect<string, ChannelError>
   /** Returns the activity's id, if Teams gives one. */
   readonly post: (target: MessageTarget, activity: object) => Effect.Effect<string | undefined, ChannelError>
   readonly replace: (target: MessageTarget, id: string, activity: object) => Effect.Effect<void, ChannelError>
@@ -30,6 +32,7 @@ export interface Connector {
 }
 
 const Resource = Schema.UndefinedOr(Schema.Struct({ id: Optional.text }))
+const Conversation = Schema.Struct({ id: Schema.NonEmptyString })
 const readFailure = readAs(
   Schema.Struct({
     error: Schema.Struct({ code: Optional.text, message: Optional.text })
@@ -55,7 +58,7 @@ const monthMs = 30 * 86_400_000
 export const makeConnector = (
   { http, store }: ChannelHost,
   token: AccessToken,
-  bot: { readonly id: string; readonly apiRoot: string }
+  bot: { readonly id: string; readonly apiRoot: string; readonly tenantId: string | undefined }
 ): Connector => {
   const api = jsonApi(http, { platform: "Teams", baseUrl: "", token, refusal })
   const keyOf = (conversationId: string) => `conversation/${conversationId}`
@@ -81,6 +84,15 @@ export const makeConnector = (
       const key = keyOf(conversationId)
       if ((yield* store.get(key)) !== value) yield* store.set(key, value, 13 * monthMs)
     }),
+    chatWith: (userId) => {
+      const { id, apiRoot, tenantId } = bot
+      if (tenantId === undefined) {
+        const message = "A multi-tenant Teams bot cannot tell a user's tenant, so it needs the id of their chat"
+        return new ChannelError({ kind: "not_found", message })
+      }
+      const json = { bot: { id }, members: [{ id: userId }], isGroup: false, channelData: { tenant: { id: tenantId } } }
+      return Effect.map(api(Conversation, { path: `${apiRoot}/v3/conversations`, json }), (chat) => chat.id)
+    },
     post: (target, activity) => call("POST", target, undefined, activity),
     replace: (target, id, activity) => call("PUT", target, id, activity),
     react: (target, id, name, remove) =>

@@ -18,6 +18,7 @@ import {
   type MessageCapabilities,
   oauthGrant,
   parseJson,
+  reachingUsers,
   readAs,
   Secret,
   type VerifiedJwt,
@@ -30,13 +31,18 @@ import { translation } from "./Inbound.js"
 import { makeSend, type TextFormat } from "./Outbound.js"
 import { makeStream } from "./Stream.js"
 
+const multiTenant = "botframework.com"
+
+/** A user is known by their Entra object id, which no conversation's id looks like. */
+const isUserId = (id: string) => /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(id)
+
 const TeamsSettings = Schema.Struct({
   /** The Azure Bot's Microsoft App ID. */
   appId: Schema.NonEmptyString,
   /** The value of a client secret. */
   appPassword: Secret,
   /** The app's own tenant. A multi-tenant bot leaves it out. */
-  tenantId: withDefault(Schema.NonEmptyString, "botframework.com"),
+  tenantId: withDefault(Schema.NonEmptyString, multiTenant),
   /** Shows headings and tables. Microsoft still calls it a preview, and older clients may show the markup. */
   extendedMarkdown: withDefault(Schema.Boolean, false),
   /** For a conversation that the gateway has not heard from. */
@@ -121,7 +127,11 @@ export const teams: ChannelDefinition<typeof TeamsSettings.Encoded> = defineChan
     )
     const token = yield* cachedToken(signIn)
     const id = `28:${appId}`
-    const connector = makeConnector(host, token, { id, apiRoot })
+    const connector = makeConnector(host, token, {
+      id,
+      apiRoot,
+      tenantId: tenantId === multiTenant ? undefined : tenantId
+    })
     const verifyToken = yield* jwtVerifier(host.http, {
       platform: "The Bot Framework",
       keysUrl: openIdUrl,
@@ -134,7 +144,7 @@ export const teams: ChannelDefinition<typeof TeamsSettings.Encoded> = defineChan
       account: Effect.as(token.get, { id }),
       // The connector has no call that is both harmless and open to every bot.
       probe: Effect.asVoid(signIn),
-      send: makeSend(connector, format),
+      send: reachingUsers(host, connector.chatWith, makeSend(connector, format), { isUserId }),
       render: { dialect: dialects[format] },
       receive: {
         ...translation(host, token),

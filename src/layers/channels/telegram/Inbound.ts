@@ -37,6 +37,14 @@ const WebhookInfo = Schema.Struct({
 /** Holds the address of the webhook that we registered. */
 const ownWebhook = "webhook"
 
+/** Our own webhook is left over from an earlier config. Any other belongs to a program that may still need it. */
+export const hasAnothersWebhook = (api: BotApi, store: ChannelStore): Effect.Effect<boolean, ChannelError> =>
+  Effect.zipWith(
+    api.call("getWebhookInfo", {}, WebhookInfo),
+    store.get(ownWebhook),
+    ({ result: { url } }, ours) => url !== "" && url !== ours
+  )
+
 /** A pressed button spins until it gets this. */
 const pressAnswer = ({ callback_query }: Update) => {
   const press = callback_query === undefined ? undefined : readPress(callback_query)
@@ -55,10 +63,8 @@ export const polling = (api: BotApi, store: ChannelStore, { pollTimeout }: Teleg
     return api.call("getUpdates", { offset, timeout, allowed_updates }, Updates, { timeoutMs })
   }
 
-  // Our own webhook is left over from an earlier config. Any other belongs to a program that may still need it.
   const leaveWebhook = Effect.gen(function* () {
-    const { result } = yield* api.call("getWebhookInfo", {}, WebhookInfo)
-    if (result.url === (yield* store.get(ownWebhook))) return yield* api.call("deleteWebhook", {}, Done)
+    if (!(yield* hasAnothersWebhook(api, store))) return yield* api.call("deleteWebhook", {}, Done)
     return yield* new ChannelError({
       kind: "conflict",
       message: "Telegram answered 409 Conflict: another program has set this bot's webhook; call deleteWebhook to poll"

@@ -16,6 +16,7 @@ import { polling, webhook } from "./Inbound.js"
 import { translation } from "./Normalize.js"
 import { addressOf, makeSend } from "./Outbound.js"
 import { TelegramSettings } from "./Settings.js"
+import { checkSetup } from "./Setup.js"
 import { richHtml } from "./Text.js"
 
 const capabilities: MessageCapabilities = {
@@ -59,7 +60,8 @@ export const telegram: ChannelDefinition<typeof TelegramSettings.Encoded> = defi
   type: "telegram",
   about: { title: "Telegram", example: { token: "$TELEGRAM_TOKEN" }, testedAgainst: "a strict fake of the Bot API" },
   config: TelegramSettings,
-  make: (settings, { http, store }) => {
+  make: (settings, host) => {
+    const { http, store } = host
     const api = makeBotApi(http, settings)
     const transport = settings.webhook
       ? webhook(api, store, settings.token, settings.webhook)
@@ -71,6 +73,7 @@ export const telegram: ChannelDefinition<typeof TelegramSettings.Encoded> = defi
           id: String(result.id),
           name: result.username
         })),
+        checkSetup: checkSetup(api, host, settings),
         send: { ...makeSend(api, store, settings), react: makeReact(api, store) },
         render: { dialect: settings.richMessages ? richHtml : Dialects.telegramHtml },
         receive: {

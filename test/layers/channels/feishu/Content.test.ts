@@ -110,5 +110,7 @@ it.scopedLive("doctor names the permissions that the app lacks", () =>
       expect.stringContaining("im:resource"),
       expect.stringContaining("cardkit:card:write")
     ])
+    const overhearing = yield* Effect.promise(() => doctorOn(feishu({ ...fake.settings, groupHistoryLimit: 5 })))
+    expect(overhearing.join()).toContain("Grant it im:message.group_msg ")
   })
 )

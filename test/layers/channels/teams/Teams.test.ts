@@ -252,3 +252,17 @@ it.concurrent.each(["direct", "room"])("in a %s chat, a tool shows as the stream
     trial.assertNoRefusals()
   })
 )
+
+it.scopedLive("a user's id leads to their chat, if they have the app installed", () =>
+  Effect.gen(function* () {
+    const fake = yield* serve(new FakeTeams())
+    const { send } = yield* openAdapter(teams(fake.settings()))
+    const sendTo = (id: string) => send({ target: { kind: "direct", id }, body: { text: "hello" } })
+    yield* sendTo(fake.user.aadObjectId)
+    expect(fake.messages).toMatchObject([{ conversation: "a:1ann", activity: { text: "hello" } }])
+    expect(yield* Effect.flip(sendTo(fake.user.aadObjectId.replace(/7$/, "8")))).toMatchObject({
+      kind: "permission",
+      message: expect.stringContaining("not installed")
+    })
+  })
+)
