@@ -54,7 +54,9 @@ export const fetchQuotes: (
     )
   if (fetchQuote === undefined)
     return {
-      messages: yield* completed((reply, id) => retryWhileUnavailable(storedQuote(run.services.state, reply, id)))
+      messages: yield* completed((reply, id) =>
+        retryWhileUnavailable(storedQuote(run.services.state, reply, id, run.head.sessionKey))
+      )
     }
 
   // The host's filters see a fetched quote as they would have seen it had the event carried it.

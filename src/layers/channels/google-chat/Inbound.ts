@@ -1,18 +1,13 @@
 /** From an interaction event, in a Chat app's shape or an add-on's, to a message. */
 import * as Schema from "effect/Schema"
 import {
-  attachmentKind,
   type InboundEvent,
-  type InboundMessage,
-  inWords,
   type MessageActor,
-  type MessageAttachment,
   type MessageTarget,
   Optional,
   pressOf
 } from "../../../channel-message.js"
-
-const User = Schema.Struct({ name: Optional.text, displayName: Optional.text, type: Optional.text })
+import { contentOf, Message, User } from "./Content.js"
 
 const Space = Schema.Struct({
   name: Schema.String,
@@ -20,43 +15,6 @@ const Space = Schema.Struct({
   spaceThreadingState: Optional.text,
   singleUserBotDm: Optional.flag
 })
-
-const Attachment = Schema.Struct({
-  contentName: Optional.text,
-  contentType: Optional.text,
-  attachmentDataRef: Optional.struct({ resourceName: Optional.text }),
-  driveDataRef: Optional.struct({ driveFileId: Schema.String })
-})
-
-const Message = Schema.Struct({
-  name: Schema.String,
-  sender: Optional.of(User),
-  createTime: Optional.text,
-  text: Optional.text,
-  argumentText: Optional.text,
-  formattedText: Optional.text,
-  attachedGifs: Optional.list(Schema.Struct({ uri: Optional.text })),
-  thread: Optional.struct({ name: Optional.text }),
-  threadReply: Optional.flag,
-  slashCommand: Optional.anything,
-  annotations: Optional.list(
-    Schema.Struct({
-      userMention: Optional.struct({ user: User }),
-      richLinkMetadata: Optional.struct({ uri: Optional.text })
-    })
-  ),
-  attachment: Optional.list(Attachment),
-  quotedMessageMetadata: Optional.struct({
-    name: Optional.text,
-    quoteType: Optional.text,
-    quotedMessageSnapshot: Optional.struct({
-      text: Optional.text,
-      sender: Optional.text,
-      attachments: Optional.list(Attachment)
-    })
-  })
-})
-type Message = typeof Message.Type
 
 const place = { message: Optional.of(Message), space: Optional.of(Space) }
 const actor = { user: Optional.of(User), eventTime: Optional.text }
@@ -90,51 +48,6 @@ const targetOf = (space: typeof Space.Type, message?: Message): MessageTarget =>
   return { kind: threadId === undefined ? "group" : "thread", id: space.name, label: space.displayName, threadId }
 }
 
-const fileOf = (attachment: typeof Attachment.Type): ReadonlyArray<MessageAttachment> => {
-  const { contentName: name, contentType: mimeType, attachmentDataRef } = attachment
-  const kind = attachmentKind(mimeType)
-  return attachmentDataRef?.resourceName ? [{ kind, name, mimeType, ref: attachmentDataRef.resourceName }] : []
-}
-
-/** The addresses behind a message's links, chips and Drive files, of which its text shows only the titles. */
-const linksOf = (
-  { formattedText = "", annotations = [] }: Message,
-  files: ReadonlyArray<typeof Attachment.Type>,
-  typed: string
-) => {
-  const marked = Array.from(formattedText.matchAll(/<(https?:[^\s<>|]+)\|/g), ([, url]) => url)
-  const chips = annotations.map(({ richLinkMetadata }) => richLinkMetadata?.uri)
-  const links = [...new Set([...marked, ...chips])].flatMap((url) => (url && !typed.includes(url) ? [url] : []))
-  const known = typed + links.join()
-  const driveFiles = files.flatMap(({ driveDataRef: file }) =>
-    file && !known.includes(file.driveFileId) ? [`https://drive.google.com/open?id=${file.driveFileId}`] : []
-  )
-  return [...links, ...driveFiles]
-}
-
-const contentOf = (message: Message, target: MessageTarget): Partial<InboundMessage> => {
-  const { annotations = [], attachment: own = [], attachedGifs = [], quotedMessageMetadata: quoted } = message
-  const { text = "", sender: senderName, attachments: theirs = [] } = quoted?.quotedMessageSnapshot ?? {}
-  const isForward = quoted?.quoteType === "FORWARD"
-  const files = (isForward ? [...own, ...theirs] : own).flatMap(fileOf)
-  const isCommand = message.slashCommand !== undefined
-  // `argumentText` leaves out the mention of the app, but a slash command's name as well.
-  const typed = (target.kind === "direct" || isCommand ? undefined : message.argumentText?.trim()) || message.text
-  const gifs = attachedGifs.map(({ uri }) => inWords("GIF", uri))
-  const words = [typed, ...linksOf(message, [...own, ...theirs], typed ?? ""), ...gifs].filter(Boolean).join("\n")
-  const quote = text || theirs.length > 0 ? { text, senderName, attachments: theirs.flatMap(fileOf) } : undefined
-  return {
-    sender: actorOf(message.sender),
-    body: words === "" ? undefined : { text: words },
-    attachments: files.length > 0 ? files : undefined,
-    forwarded: isForward ? [{ text, senderName }] : undefined,
-    relation: quoted && !isForward ? { kind: "reply", replyToId: quoted.name, quote } : undefined,
-    // Google also sends messages that only hold a link which the app previews.
-    mentioned: isCommand || annotations.some(({ userMention }) => userMention?.user.type === "BOT"),
-    timestamp: Date.parse(message.createTime ?? "") || undefined
-  }
-}
-
 export const messageOf = (event: ChatEvent): InboundEvent | undefined => {
   const { chat } = event
   const left = chat?.removedFromSpacePayload?.space ?? (event.type === "REMOVED_FROM_SPACE" ? event.space : undefined)
@@ -156,5 +69,7 @@ export const messageOf = (event: ChatEvent): InboundEvent | undefined => {
   }
   // Mentioning an app that is not yet in a space adds it, and the question comes with that event.
   const isQuestion = chat !== undefined || ["MESSAGE", "ADDED_TO_SPACE", "APP_COMMAND"].includes(event.type ?? "")
-  return isQuestion ? { id: message.name, target, ...contentOf(message, target) } : undefined
+  return isQuestion
+    ? { id: message.name, target, sender: actorOf(message.sender), ...contentOf(message, target) }
+    : undefined
 }

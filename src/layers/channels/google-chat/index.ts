@@ -33,7 +33,8 @@ const capabilities: MessageCapabilities = {
   threads: { reply: false, nativeThread: true },
   buttons: true,
   events: { botRemoved: true },
-  reads: ["quote", "quotedFile", "forward", "linkCard"],
+  // Google gives the words of a quoted message, and none of its files.
+  reads: ["quote", "forward", "linkCard", "unreadable"],
   live: { edit: true, delete: true, progress: true, throttleMs: 2000 },
   delivery: { idempotencyKey: true, receiptRequired: true },
   // https://developers.google.com/workspace/chat/limits

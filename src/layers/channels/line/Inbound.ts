@@ -141,6 +141,6 @@ export const normalize = (tokenStore: TokenStore, store: ChannelStore): MessageR
       yield* tokenStore.set(chatId, id, { issuedAt, replyToken, quoteToken: message?.quoteToken })
     }
     const sender = source.userId === undefined ? undefined : { id: source.userId }
-    return { ...said, id, target, sender, timestamp }
+    return { ...said, id, eventId, target, sender, timestamp }
   })
 }

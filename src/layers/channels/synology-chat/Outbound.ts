@@ -12,8 +12,7 @@ import {
   type MessageSendAdapter,
   Optional,
   PlatformId,
-  readAs,
-  type SetupFinding
+  readAs
 } from "../../../channel-message.js"
 import { type SynologyChatSettings, webhooksOf } from "./Settings.js"
 
@@ -73,36 +72,12 @@ const attachmentsOf = (buttons: ReadonlyArray<MessageButton> | undefined) =>
 const hasFailures = (data: unknown): boolean =>
   Predicate.hasProperty(data, "fail") && !!data.fail && Object.keys(data.fail).length > 0
 
-const readUsers = readAs(
-  Schema.Struct({
-    users: Schema.Array(Schema.Struct({ user_id: PlatformId, username: Optional.text }))
-  })
-)
-
-/** A name is never taken for a number, since people can change theirs. It only serves to suggest one. */
-const unknownAmong = (ids: ReadonlyArray<string>, list: unknown): ReadonlyArray<SetupFinding> => {
-  const users = readUsers(list)?.users
-  return ids.flatMap((id) => {
-    if (users === undefined || id === "*" || users.some(({ user_id }) => user_id === id)) return []
-    const meant = users.find(({ username }) => username === id)?.user_id
-    const mend = meant ? `Write their number, ${meant}.` : "Use the number that the bot hears in their direct chat."
-    return {
-      result: "warning",
-      detail: `\`allowedUsers\` has ${id}, which is not the number of a user of the bot.`,
-      mend
-    }
-  })
-}
-
 export interface Outbound extends MessageSendAdapter {
-  readonly probe: Effect.Effect<unknown, ChannelError>
-  readonly checkSetup: Effect.Effect<ReadonlyArray<SetupFinding>, ChannelError>
+  /** The bot's list of its users, as Chat gives it. */
+  readonly userList: Effect.Effect<unknown, ChannelError>
 }
 
-export const makeOutbound = (
-  { http, linkTo, settings: { allowedUsers } }: ChannelHost,
-  settings: SynologyChatSettings
-): Outbound => {
+export const makeOutbound = ({ http, linkTo }: ChannelHost, settings: SynologyChatSettings): Outbound => {
   const call = (method: Method, token: Redacted.Redacted, payload?: object) =>
     jsonApi(http, { platform: "Synology Chat", baseUrl: settings.url, refusal: (body) => refusalFor(method, body) })(
       Accepted,
@@ -117,8 +92,7 @@ export const makeOutbound = (
   const notFound = (message: string) => new ChannelError({ kind: "not_found", message })
 
   return {
-    probe: call("user_list", settings.token),
-    checkSetup: Effect.map(call("user_list", settings.token), ({ data }) => unknownAmong(allowedUsers, data)),
+    userList: Effect.map(call("user_list", settings.token), ({ data }) => data),
     send: Effect.fnUntraced(function* (ctx, { payload: { text, buttons, attachments } }) {
       const { target } = ctx.message
       const file = attachments?.[0]

@@ -13,6 +13,7 @@ import {
 import { makeInbound } from "./Inbound.js"
 import { makeOutbound } from "./Outbound.js"
 import { SynologyChatSettings } from "./Settings.js"
+import { dropMisnumbered, unknownAmong } from "./Users.js"
 
 const dialect: Dialect = { ...Dialects.plain, link: (url) => [`<${url}|`, ">"] }
 const crowds = [/@(channel|here|all)\b/]
@@ -32,7 +33,7 @@ export const synologyChat: ChannelDefinition<typeof SynologyChatSettings.Encoded
       const message = `channels.${host.name}.webhooks.${named}: Expected the channel's number, which ends its address in Chat`
       return Effect.fail(new ConfigError({ message }))
     }
-    const { send, probe, checkSetup } = makeOutbound(host, settings)
+    const { send, userList } = makeOutbound(host, settings)
     return Effect.succeed(
       defineChannelMessageAdapter({
         capabilities: {
@@ -44,11 +45,11 @@ export const synologyChat: ChannelDefinition<typeof SynologyChatSettings.Encoded
           pacing: { account: [{ count: 1, perMs: Duration.toMillis(settings.postSpacing) }] }
         },
         account: Effect.succeed({ id: `bot@${new URL(settings.url).host}` }),
-        probe,
-        checkSetup,
+        probe: userList,
+        checkSetup: Effect.map(userList, (list) => unknownAmong(host.settings.allowedUsers, list)),
         render: { dialect: host.settings.allowMassMentions ? dialect : defusePings(dialect, crowds) },
         send: { send },
-        receive: makeInbound(settings)
+        receive: { ...makeInbound(settings), preflight: dropMisnumbered(userList) }
       })
     )
   }

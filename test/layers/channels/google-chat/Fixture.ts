@@ -10,12 +10,18 @@ const saidFor = (content: SharedContent, fake: FakeGoogleChat) => {
     const quotedMessageSnapshot = { text: content.text, sender: "Bo" }
     return { text: "", more: { quotedMessageMetadata: { quoteType: "FORWARD", quotedMessageSnapshot } } }
   }
+  if (content.kind === "unreadable")
+    return {
+      text: "",
+      more: { quotedMessageMetadata: { quoteType: "FORWARD", quotedMessageSnapshot: { sender: "Bo" } } }
+    }
   if (!("to" in content)) throw new Error(`Google Chat has no ${content.kind}`)
-  const { name, text, attachment: attachments } = fake.heard.get(content.to.id)!
+  // Google fills in a snapshot's `attachments` only for a forward.
+  const { name, text } = fake.heard.get(content.to.id)!
   const quotedMessageMetadata = {
     name,
     quoteType: "REPLY",
-    quotedMessageSnapshot: { text, sender: "Ann", attachments }
+    quotedMessageSnapshot: { text, sender: "Ann" }
   }
   return { text: content.text, more: { quotedMessageMetadata } }
 }

@@ -146,18 +146,28 @@ it.scoped("the private key is scrubbed on its own, however it is written, and th
   })
 )
 
-it.scopedLive("a forward is a quotation of its author, with its files, and is no reply", () =>
+it.scopedLive("a forward is a quotation of its author, with its links and files, and is no reply", () =>
   Effect.gen(function* () {
     const { normalize } = yield* open()
-    const attachments = [{ contentName: "a.txt", attachmentDataRef: { resourceName: "files/1" } }]
-    const quotedMessageSnapshot = { text: "/new", sender: "Bob", attachments }
+    const attachments = [
+      { contentName: "a.txt", attachmentDataRef: { resourceName: "files/1" } },
+      { driveDataRef: { driveFileId: "d1" } },
+      { contentName: "b.txt" }
+    ]
+    const quotedMessageSnapshot = {
+      text: "/new plan",
+      formattedText: "/new <https://example.com/p|plan>",
+      sender: "Bob",
+      attachments
+    }
     const quotedMessageMetadata = { name: "spaces/other/messages/1", quoteType: "FORWARD", quotedMessageSnapshot }
     const message = { name: "spaces/dm/messages/1", text: "Look", quotedMessageMetadata }
     expect(
       yield* normalize({ type: "MESSAGE", space: { name: "spaces/dm", singleUserBotDm: true }, message })
     ).toMatchObject({
       body: { text: "Look" },
-      forwarded: [{ text: "/new", senderName: "Bob" }],
+      forwarded: [{ text: "/new plan\nhttps://example.com/p\nhttps://drive.google.com/open?id=d1", senderName: "Bob" }],
+      unreadable: ["the file b.txt"],
       attachments: [{ name: "a.txt" }],
       relation: undefined
     })

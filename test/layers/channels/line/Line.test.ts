@@ -190,3 +190,10 @@ it.scopedLive("shows as a picture only what LINE takes for a preview, and sends 
     expect((yield* Effect.flip(adapter.send.send(context(draft), units[0]!))).message).toContain("no webhook URL")
   })
 )
+
+it.scoped("a message is known by its event's id, as it is in stores that the first release wrote", () =>
+  Effect.gen(function* () {
+    const { normalize, event } = yield* asked()
+    expect(yield* normalize(event)).toMatchObject({ id: event.message.id, eventId: event.webhookEventId })
+  })
+)

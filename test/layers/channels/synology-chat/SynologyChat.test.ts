@@ -113,3 +113,18 @@ describe("Synology Chat", () => {
     })
   )
 })
+
+it.scopedLive("a direct message under another person's number is dropped, so that they do not get its answer", () =>
+  Effect.gen(function* () {
+    const { fake, receive } = yield* bot()
+    const from = (id: string, name: string, kind = "direct") =>
+      Effect.map(receive.preflight({ target: { kind, id }, sender: { id, name } }), (result) => result.kind)
+    expect(yield* from("5", "ada")).toBe("continue")
+    expect(yield* from("6", "a newcomer")).toBe("continue")
+    expect(fake.requests).toHaveLength(1)
+    expect(yield* from("1", "ada", "group")).toBe("continue")
+    expect(yield* from("1", "ada")).toBe("drop")
+    fake.failNext("entry.cgi", { kind: "answer", status: 503 })
+    expect(yield* from("1", "ada")).toBe("continue")
+  })
+)
