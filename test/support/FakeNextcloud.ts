@@ -15,6 +15,9 @@ export interface Comment {
   messageParameters: object
   referenceId: string
   parent?: Comment
+  /** The message at the top of its chain of replies, and whether that chain is a thread. */
+  threadId: number
+  isThread?: boolean
   silent?: boolean
   /** The bot's. */
   reactions?: Set<string>
@@ -72,6 +75,8 @@ export class FakeNextcloud extends FakeServer {
       message,
       messageParameters: [],
       referenceId: "",
+      threadId: more.parent?.threadId ?? this.comments.length + 1,
+      isThread: more.parent?.isThread,
       ...more
     }
     this.comments.push(comment)
@@ -84,10 +89,11 @@ export class FakeNextcloud extends FakeServer {
     const { actor, object } = posted(comment)
     const inReplyTo = comment.parent && posted(comment.parent)
     const target = { type: "Collection", id: token, name: "world" }
+    const threadId = comment.isThread ? comment.threadId : undefined
     // A file or an object is shared by a system message.
     const isShare = "file" in comment.messageParameters || "object" in comment.messageParameters
     const [type, name] = isShare ? ["Activity", ""] : ["Create", "message"]
-    return this.callWebhook(this.hook({ type, actor, object: { ...object, name, inReplyTo }, target }))
+    return this.callWebhook(this.hook({ type, actor, object: { ...object, name, inReplyTo, threadId }, target }))
   }
 
   /** The parameters of a message that shares a file. */

@@ -73,7 +73,9 @@ export const makeHost = (choices) => {
   }
 
   const answer = Agent.fromEffect(({ parts, sessionKey, identity }) =>
-    Effect.succeed(`${parts.instructions} ${parts.messages[0].text} ${sessionKey} ${identity.id} sk-made-up-1 sk-made-up-2`)
+    Effect.succeed(
+      `${parts.instructions} ${parts.messages[0].text} ${sessionKey} ${identity.id} sk-made-up-1 sk-made-up-2`
+    )
   )
   const beneathAgent = { withSend: Send.layer, withLive: Live.layer }[choices.agent]
   const refuse = (notice) => Effect.succeed({ kind: "refuse", reason: notice, notice })

@@ -12,7 +12,7 @@ import {
   Optional,
   openSocket,
   postsNothing,
-  readAs,
+  readEach,
   readOrFail
 } from "../../../channel-message.js"
 import type { DingTalkApi, DingTalkSettings } from "./Api.js"
@@ -52,10 +52,11 @@ const toMessage = (message: typeof Message.Type): InboundMessage => {
 const topic = "/v1.0/im/bot/messages/get"
 const Ticket = Schema.Struct({ endpoint: Schema.String, ticket: Schema.String })
 const Link = Schema.Struct({ downloadUrl: Schema.String })
-const readFrame = readAs(
+const readFrames = readEach(
   Schema.parseJson(
     Schema.Struct({ headers: Schema.Record({ key: Schema.String, value: Schema.Unknown }), data: Optional.text })
-  )
+  ),
+  "a frame of DingTalk's"
 )
 
 const listen = (api: DingTalkApi, { clientId, clientSecret }: DingTalkSettings, inlet: Inlet<string>) =>
@@ -66,7 +67,7 @@ const listen = (api: DingTalkApi, { clientId, clientSecret }: DingTalkSettings, 
     const answer = (headers: unknown, data = "") => socket.sendJson({ code: 200, message: "OK", headers, data })
     yield* inlet.alive
     while (true) {
-      const frames = (yield* socket.nextBatch).flatMap((frame) => readFrame(frame) ?? [])
+      const frames = yield* readFrames(yield* socket.nextBatch)
       const about = (name: string) => frames.filter(({ headers }) => headers.topic === name)
       for (const { headers, data } of about("ping")) yield* answer(headers, data)
       yield* inlet.deliver(about(topic).flatMap(({ data }) => data ?? []))

@@ -12,6 +12,7 @@ import {
   type MessageTarget,
   Optional,
   readAs,
+  readEach,
   resumableGateway,
   unlessRefused
 } from "../../../channel-message.js"
@@ -32,6 +33,7 @@ const Address = Schema.Struct({
 const Channels = Schema.Array(Channel)
 const Threads = Schema.Struct({ threads: Channels })
 const readReady = readAs(Schema.Struct({ guilds: Schema.Array(Schema.Struct({ id: Schema.String })) }))
+const readHistory = readEach(Message, "a missed message of Discord's")
 const readInteraction = readAs(Interaction)
 const readBulk = readAs(Schema.Struct({ ids: Schema.Array(Schema.String) }))
 /** With `unavailable`, the server has only gone down for a while. */
@@ -104,11 +106,13 @@ export const makeListener = ({
   })
 
   const missed = ({ id, threadId = id, spaceId: guild_id }: MessageTarget, from: number) =>
-    Effect.map(get(Schema.Array(Message), apiPath`/channels/${threadId}/messages?limit=100`), (messages) =>
-      messages
-        .filter((message) => timeOf(message.id) > from)
-        .map((message): GatewayEvent => ({ t: "MESSAGE_CREATE", d: { ...message, guild_id } }))
-        .reverse()
+    Effect.map(
+      Effect.flatMap(get(Schema.Array(Schema.Unknown), apiPath`/channels/${threadId}/messages?limit=100`), readHistory),
+      (messages) =>
+        messages
+          .filter((message) => timeOf(message.id) > from)
+          .map((message): GatewayEvent => ({ t: "MESSAGE_CREATE", d: { ...message, guild_id } }))
+          .reverse()
     )
 
   const address = Effect.fnUntraced(function* (purpose: "identify" | "resume") {

@@ -5,11 +5,12 @@ import {
   apiPath,
   type ChannelError,
   type ChannelStore,
+  conforms,
   type History,
   type JsonApi,
   type KnownChats,
   Optional,
-  readAs,
+  readEach,
   unlessRefused
 } from "../../../channel-message.js"
 import type { Said } from "./Content.js"
@@ -27,7 +28,7 @@ export const MessageFields = Schema.Struct({
 const Item = Schema.Struct({
   ...MessageFields.fields,
   msg_type: Schema.String,
-  deleted: Optional.of(Schema.Literal(false)),
+
   /** The bundle of forwards that it is in. */
   upper_message_id: Optional.text,
   sender: Schema.Struct({ id: Schema.String, sender_type: Schema.String, sender_name: Optional.text }),
@@ -35,10 +36,11 @@ const Item = Schema.Struct({
   mentions: Optional.list(Schema.Struct({ key: Schema.String, id: Schema.String, name: Schema.String }))
 })
 export type Item = typeof Item.Type
-const readItem = readAs(Item)
+const readItems = readEach(Item, "a message of Feishu's")
+const isDeleted = conforms(Schema.Struct({ deleted: Schema.Literal(true) }))
 
 const Page = Schema.Struct({ data: Schema.Struct({ items: Optional.list(Schema.Unknown) }) })
-const itemsIn = ({ data }: typeof Page.Type) => (data.items ?? []).flatMap((item) => readItem(item) ?? [])
+const itemsIn = ({ data }: typeof Page.Type) => readItems((data.items ?? []).filter((item) => !isDeleted(item)))
 
 export const saidIn = ({ message_id, msg_type, body, mentions = [] }: Item): Said => ({
   id: message_id,
@@ -54,7 +56,7 @@ export const saidIn = ({ message_id, msg_type, body, mentions = [] }: Item): Sai
 export const fetchMessage = (call: JsonApi, id: string): Effect.Effect<ReadonlyArray<Item>, ChannelError> => {
   const query = { card_msg_content_type: "raw_card_content" }
   const page = call(Page, { method: "GET", path: apiPath`/im/v1/messages/${id}`, query })
-  return Effect.map(unlessRefused(page, "read a message"), (found) => (found ? itemsIn(found) : []))
+  return Effect.flatMap(unlessRefused(page, "read a message"), (found) => (found ? itemsIn(found) : Effect.succeed([])))
 }
 
 const Chat = Schema.Struct({ data: Schema.Struct({ chat_mode: Schema.String, group_message_type: Optional.text }) })
@@ -82,7 +84,8 @@ export const historyOf = (
     const [chat_type = "", container_id] = chat.split("/")
     const start_time = Math.floor(from / 1000)
     const query = { container_id_type: "chat", container_id, start_time, sort_type: "ByCreateTimeDesc", page_size: 50 }
-    return itemsIn(yield* call(Page, { method: "GET", path: "/im/v1/messages", query }))
+    const items = yield* itemsIn(yield* call(Page, { method: "GET", path: "/im/v1/messages", query }))
+    return items
       .toReversed()
       .filter(({ sender }) => sender.sender_type === "user")
       .map(({ sender, msg_type, body, mentions = [], ...fields }) => ({

@@ -1,7 +1,7 @@
 /** The Messages database, as imsg shows it. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { type ChannelError, Optional } from "../../../channel-message.js"
+import { type ChannelError, Optional, readEach } from "../../../channel-message.js"
 import type { Rpc } from "./Rpc.js"
 
 /** One message or tapback. `id` is its row number. */
@@ -55,14 +55,16 @@ export const chatsCalled = (rpc: Rpc, id: string): Effect.Effect<ReadonlyArray<t
     chats.filter(({ guid, identifier }) => guid === id || identifier.toLowerCase() === id.toLowerCase())
   )
 
+const readRows = readEach(Row, "a row of imsg's history")
+
 /** A chat's latest messages, newest first. */
 export const history = (
   rpc: Rpc,
   query: { readonly chat_id: number; readonly limit: number; readonly start?: string; readonly attachments?: boolean }
 ): Effect.Effect<ReadonlyArray<Row>, ChannelError> =>
-  Effect.map(
-    rpc.call(Schema.Struct({ messages: Schema.Array(Row) }), "messages.history", query),
-    ({ messages }) => messages
+  Effect.flatMap(
+    rpc.call(Schema.Struct({ messages: Schema.Array(Schema.Unknown) }), "messages.history", query),
+    ({ messages }) => readRows(messages)
   )
 
 /** A text without what Messages adds to it: placeholders for files, and stray characters in front of a twin. */

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { backfillLimits, ChannelError, conforms, type Inlet, readAs } from "../../../channel-message.js"
-import { history, recentChats } from "./Rows.js"
+import { Row, recentChats } from "./Rows.js"
 import type { Rpc } from "./Rpc.js"
 
 const hasRow = conforms(Schema.Struct({ message: Schema.Struct({ id: Schema.Number }) }))
@@ -13,9 +13,12 @@ const readFailure = readAs(Schema.Struct({ error: Schema.Struct({ message: Schem
 const mostRowsMissed = 5000
 const checkEveryMs = 60_000
 
+/** Only the number is read, since a row of an unexpected shape must not keep the listener from starting. */
+const Latest = Schema.Struct({ messages: Schema.Array(Row.pick("id")) })
+
 const newestRow = Effect.fnUntraced(function* (rpc: Rpc) {
   const [chat] = yield* recentChats(rpc, 1)
-  const [row] = chat ? yield* history(rpc, { chat_id: chat.id, limit: 1 }) : []
+  const [row] = chat ? (yield* rpc.call(Latest, "messages.history", { chat_id: chat.id, limit: 1 })).messages : []
   return row?.id ?? -1
 })
 

@@ -36,10 +36,8 @@ export type Post = typeof Post.Type
 /** Our own keys in a post's `props`. */
 export const Prop = { key: "postrider_key", origin: "postrider_origin" } as const
 
-const PostList = Schema.Struct({
-  order: Schema.Array(Schema.String),
-  posts: Schema.Record({ key: Schema.String, value: Post })
-})
+const postList = <A, I>(post: Schema.Schema<A, I>) =>
+  Schema.Struct({ order: Schema.Array(Schema.String), posts: Schema.Record({ key: Schema.String, value: post }) })
 
 const readError = readAs(Schema.Struct({ id: Schema.String, message: Schema.String }))
 
@@ -87,16 +85,17 @@ export const postById = (api: JsonApi, id: string): Effect.Effect<Post, ChannelE
 export const pageSize = 100
 
 /** A channel's posts, replies included, newest first. `since` would be shorter, but its answer can have holes. */
-export const postsBefore = (
+export const postsBefore = <A, I>(
   api: JsonApi,
+  post: Schema.Schema<A, I>,
   channelId: string,
   before?: string
-): Effect.Effect<ReadonlyArray<Post>, ChannelError> =>
+): Effect.Effect<ReadonlyArray<A>, ChannelError> =>
   Effect.map(
-    api(PostList, {
+    api(postList(post), {
       method: "GET",
       path: apiPath`/channels/${channelId}/posts`,
       query: { per_page: pageSize, before }
     }),
-    ({ order, posts }) => order.flatMap((id) => posts[id] ?? [])
+    ({ order, posts }) => order.map((id) => posts[id]).filter((each) => each !== undefined)
   )

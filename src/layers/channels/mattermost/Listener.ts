@@ -14,9 +14,10 @@ import {
   openSocket,
   parseJson,
   readAs,
+  readEach,
   unlessRefused
 } from "../../../channel-message.js"
-import { Channel, ownChannels, postsBefore } from "./Api.js"
+import { Channel, ownChannels, Post, postsBefore } from "./Api.js"
 
 const Frame = Schema.Struct({
   event: Schema.String,
@@ -35,13 +36,15 @@ export const heardIn = (frame: string): ReadonlyArray<Heard> => {
   return heard ? [{ ...heard, eventId: randomUUID() }] : []
 }
 
+const readPosts = readEach(Post, "a missed post of Mattermost's")
+
 const historyOf = (api: JsonApi): History<Channel, Heard> => ({
   chats: (from) =>
     Effect.map(ownChannels(api), (channels) =>
       channels.filter((channel) => channel.last_post_at > from).sort((a, b) => b.last_post_at - a.last_post_at)
     ),
   missed: ({ id, type }, from) =>
-    Effect.map(postsBefore(api, id), (posts) =>
+    Effect.map(Effect.flatMap(postsBefore(api, Schema.Unknown, id), readPosts), (posts) =>
       posts
         .flatMap((post) => (post.create_at > from ? [{ event: "posted", data: { post, channel_type: type } }] : []))
         .reverse()

@@ -14,7 +14,7 @@ import {
   type UnitPayload
 } from "../../../channel-message.js"
 import { nameOfEmoji } from "../sdk/message/EmojiNames.js"
-import { Prop, pageSize, postById, postsBefore } from "./Api.js"
+import { Post, Prop, pageSize, postById, postsBefore } from "./Api.js"
 import type { Buttons } from "./Buttons.js"
 
 const Made = Schema.Struct({ id: Schema.String })
@@ -113,7 +113,7 @@ export const makeSender = (
       const [author, key] = [yield* self, ctx.idempotencyKey]
       let before: string | undefined
       for (let page = 0; page < maxPages; page++) {
-        const posts = yield* postsBefore(api, ctx.message.target.id, before)
+        const posts = yield* postsBefore(api, Post, ctx.message.target.id, before)
         const found = posts.find(({ user_id, props }) => user_id === author && props?.[Prop.key] === key)
         if (found) return { status: "sent", part: placed(ctx, found.id, payload) }
         const oldest = posts.length < pageSize ? undefined : posts.at(-1)

@@ -69,7 +69,8 @@ export const makeSend = (http: HttpService, { url, secret, ca }: NextcloudTalkSe
 
   return {
     send: ({ message, replyToId, idempotencyKey }, { payload }) =>
-      replyIfPossible(replyToId, (replyTo) =>
+      // A reply lands in the thread of the message that it answers, on every version that has threads.
+      replyIfPossible(replyToId ?? message.target.threadId, (replyTo) =>
         posting(Schema.Unknown, {
           path: apiPath`/bot/${message.target.id}/message`,
           json: {
@@ -79,7 +80,7 @@ export const makeSend = (http: HttpService, { url, secret, ca }: NextcloudTalkSe
             silent: message.silent
           },
           ...signed(payload.text)
-        }).pipe(Effect.as({ replyToId: replyTo }))
+        }).pipe(Effect.as({ replyToId: replyTo, threadId: replyTo && message.target.threadId }))
       ),
     react: ({ target, messageId, emoji: reaction, remove }) => {
       const request = { path: apiPath`/bot/${target.id}/reaction/${messageId}`, ...signed(reaction) }

@@ -55,6 +55,8 @@ export interface ChatMessage extends Note {
   readonly room: string
   readonly roomName?: string | undefined
   readonly parent: Note | undefined
+  /** The id of the first message of its thread. */
+  readonly threadId: number | undefined
 }
 
 export const Named = Schema.Struct({ id: Schema.String, name: Optional.text })
@@ -67,7 +69,11 @@ const readPosted = readAs(Posted)
 const readHook = readOrFail(
   Schema.Struct({
     actor: Named,
-    object: Schema.Struct({ ...noteFields, inReplyTo: Optional.anything }),
+    object: Schema.Struct({
+      ...noteFields,
+      inReplyTo: Optional.anything,
+      threadId: Optional.of(Schema.Union(Schema.Number, Schema.NumberFromString))
+    }),
     target: Named
   })
 )
@@ -100,7 +106,8 @@ export const fromHook: (body: unknown) => Effect.Effect<ChatMessage | undefined,
       ...note,
       room: hook.target.id,
       roomName: hook.target.name,
-      parent: parent && noteOf(parent)
+      parent: parent && noteOf(parent),
+      threadId: hook.object.threadId
     }
     return message
   }
@@ -143,13 +150,16 @@ export const senderOf = (actor: string, name: string | undefined): MessageActor 
 /** A bot is never one of the two in a one-to-one conversation, so every conversation is a group. */
 export const toMessage = (message: ChatMessage, botName: string, canFetch: boolean): InboundMessage => {
   const { id, actor, actorName, room, roomName, parent } = message
+  // A thread's first message is still in the conversation itself.
+  const threadId = message.threadId && String(message.threadId) !== id ? String(message.threadId) : undefined
+
   const [said, ...rest] = piecesOf(message, room, canFetch)
   const { text, isNamed } = namedInText(said?.text ?? "", botName)
   // The history adds " (Bot)" to a bot's name.
   const answersUs = parent?.actor.startsWith("bots/") && parent.actorName?.replace(/ \(Bot\)$/, "") === botName
   return {
     id,
-    target: { kind: "group", id: room, label: roomName },
+    target: { kind: threadId ? "thread" : "group", id: room, threadId, label: roomName },
     sender: senderOf(actor, actorName),
     ...contentOfPieces([{ ...said, text }, ...rest]),
     relation: parent && {

@@ -13,6 +13,7 @@ import {
   parseJson,
   type Reconciliation,
   readAs,
+  readEach,
   refusalOf,
   type UnitContext
 } from "../../../channel-message.js"
@@ -29,6 +30,11 @@ const Said = Schema.Struct({
   messageParameters: Parameters
 })
 const readSaid = readAs(Said)
+/** Every message has a `threadId`, which without `isThread` only names the start of a chain of replies. */
+const readMissed = readEach(
+  Schema.Struct({ ...Said.fields, parent: Optional.anything, threadId: Optional.number, isThread: Optional.flag }),
+  "a missed message of Talk's"
+)
 
 // Only what every entry has is required, so that one odd message cannot hide a page.
 const Entry = Schema.Struct(
@@ -44,18 +50,13 @@ const Entry = Schema.Struct(
 type Entry = typeof Entry.Type
 const readPage = readAs(Schema.Struct({ ocs: Schema.Struct({ data: Schema.Array(Entry) }) }))
 
-const noteOf = (entry: unknown): Note | undefined => {
-  const said = readSaid(entry)
-  return (
-    said && {
-      id: String(said.id),
-      actor: `${said.actorType}/${said.actorId}`,
-      actorName: said.actorDisplayName,
-      message: said.message,
-      parameters: said.messageParameters
-    }
-  )
-}
+const noteOf = (said: typeof Said.Type): Note => ({
+  id: String(said.id),
+  actor: `${said.actorType}/${said.actorId}`,
+  actorName: said.actorDisplayName,
+  message: said.message,
+  parameters: said.messageParameters
+})
 
 const spoken = ["comment", "voice-message", "record-audio", "record-video"]
 
@@ -113,8 +114,8 @@ export const makeHistory = (http: HttpService, settings: NextcloudTalkSettings):
     download: Effect.fnUntraced(function* ({ ref = "" }, maxBytes) {
       const [room = "", id] = ref.split("/")
       const { entries } = yield* page(room, 0, 1, String(Number(id) + 1))
-      const note = noteOf(entries[0])
-      const path = note?.id === id ? note?.parameters.file?.path : undefined
+      const said = readSaid(entries[0])
+      const path = said?.id === Number(id) ? said.messageParameters.file?.path : undefined
       if (path === undefined)
         return yield* new ChannelError({ kind: "not_found", message: "The file is no longer shared" })
       const segments = path
@@ -124,13 +125,21 @@ export const makeHistory = (http: HttpService, settings: NextcloudTalkSettings):
       const url = `${settings.url}/remote.php/webdav${segments.join("")}`
       return yield* download(http, { url, headers: readerHeaders(settings), ca: settings.ca, maxBytes })
     }),
-    missed: (room, from) =>
-      Effect.map(page(room, from, backfillLimits.messages), ({ entries }) =>
-        entries.toReversed().flatMap((entry) => {
-          // Webhooks never carry a bot's message, ours included.
-          const note = spoken.includes(entry.messageType) && entry.actorType !== "bots" ? noteOf(entry) : undefined
-          return note ? [{ ...note, room, parent: noteOf(entry.parent) }] : []
-        })
+    missed: Effect.fnUntraced(function* (room, from) {
+      const { entries } = yield* page(room, from, backfillLimits.messages)
+      // Webhooks never carry a bot's message, ours included.
+      const peoples = entries.filter(
+        ({ messageType, actorType }) => spoken.includes(messageType) && actorType !== "bots"
       )
+      return (yield* readMissed(peoples.toReversed())).map((said) => {
+        const parent = readSaid(said.parent)
+        return {
+          ...noteOf(said),
+          room,
+          parent: parent && noteOf(parent),
+          threadId: said.isThread ? said.threadId : undefined
+        }
+      })
+    })
   }
 }

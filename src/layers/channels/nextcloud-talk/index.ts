@@ -51,7 +51,7 @@ export const nextcloudTalk: ChannelDefinition<typeof NextcloudTalkSettings.Encod
       defineChannelMessageAdapter<TalkEvent>({
         capabilities: {
           text: { maxLength: 32_000, unit: "codepoint" },
-          threads: { reply: true },
+          threads: { reply: true, nativeThread: true },
           reactions: true,
           events: { reaction: true, botRemoved: true },
           reads: ["quote", ...(login ? (["quotedFile"] as const) : []), "location", "linkCard", "unreadable"],

@@ -53,6 +53,11 @@ export const makeListener = (
     // A message dated far ahead would outlast the record that it has been answered.
     const now = yield* seconds
     const timely = rumors.filter(({ created_at }) => created_at >= notBefore && Math.abs(created_at - now) <= ageLimit)
+    // Anyone can send a wrap, and each connection reads the old ones again, so these are no cause for a warning.
+    if (timely.length < fresh.length)
+      yield* Effect.logDebug(
+        `Passed over ${fresh.length - rumors.length} Nostr wraps that do not open, and ${rumors.length - timely.length} that are out of date`
+      )
     yield* inlet.deliver(timely.toSorted((a, b) => a.created_at - b.created_at).flatMap(oneForEachMessage))
     if (opened.size > 4 * mostPages * pageSize) opened.clear()
     for (const wrap of fresh) if (keys.isNamedTruly(wrap)) opened.add(wrap.id)

@@ -55,13 +55,13 @@ const filePiece = (file: typeof File.Type): MessagePiece => {
   }
 }
 
-const cardText = ({ prompt, ark_type, fields = {} }: typeof Card.Type): string | undefined => {
+const cardPiece = ({ prompt, ark_type, fields = {} }: typeof Card.Type): MessagePiece => {
   const { desc: description, address, jump_url: url } = fields
   const title = fields.title || prompt
-  if (!(title || description || address || url)) return undefined
-  if (ark_type === "map") return inWords("Location", title, description, address, url)
-  if (ark_type === "contact_card") return inWords("Contact", title, description)
-  return linkCardText({ title, description, url })
+  if (!(title || description || address || url)) return { unreadable: "a card" }
+  if (ark_type === "map") return { text: inWords("Location", title, description, address, url) }
+  if (ark_type === "contact_card") return { text: inWords("Contact", title, description) }
+  return { text: linkCardText({ title, description, url }) }
 }
 
 const readFace = readAs(
@@ -74,7 +74,7 @@ const withFaces = (text: string) =>
 
 export const piecesOf = ({ content = "", ark_data, attachments = [] }: Element): ReadonlyArray<MessagePiece> => [
   { text: withFaces(content) },
-  { text: ark_data && cardText(ark_data) },
+  ...(ark_data ? [cardPiece(ark_data)] : []),
   ...attachments.map(filePiece)
 ]
 

@@ -30,7 +30,7 @@ export const makeListener = (
     yield* Effect.zipRight(probe, inlet.alive)
     const news = yield* Queue.sliding<void>(1)
     const reading = readServerEvents(http, { url, timeoutMs: longestSilenceMs }, (events) => {
-      backlog.add(events.flatMap(({ data }) => parseJson(data) ?? []))
+      backlog.add(events.map(({ data }) => parseJson(data)))
       return news.offer()
     })
     const storing = Effect.forever(Effect.zipRight(news.take, store))

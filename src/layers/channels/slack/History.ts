@@ -1,14 +1,22 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { type ChannelError, type History, type KnownChats, Optional, unlessRefused } from "../../../channel-message.js"
+import {
+  type ChannelError,
+  type History,
+  type KnownChats,
+  Optional,
+  readEach,
+  unlessRefused
+} from "../../../channel-message.js"
 import { isSlackError, type SlackApi } from "./Api.js"
 import { type Heard, Message, timeOf } from "./Payloads.js"
 
 const Page = Schema.Struct({
-  messages: Schema.Array(Message),
+  messages: Schema.Array(Schema.Unknown),
   has_more: Optional.flag,
   response_metadata: Optional.struct({ next_cursor: Optional.text })
 })
+const readMessages = readEach(Message, "a message of Slack's history")
 const Conversations = Schema.Struct({ channels: Schema.Array(Schema.Struct({ id: Schema.String })) })
 
 /** A channel's top level, or one thread in it. */
@@ -32,12 +40,15 @@ export const scan = (api: SlackApi, place: Place, from: number, maxPages: number
     const messages: Array<Message> = []
     let cursor: string | undefined
     let complete = false
+    let hasSkipped = false
     for (let pages = 0; pages < maxPages && (pages === 0 || cursor); pages++) {
       const page = yield* api(method, { ...args, cursor }, Page)
+      const read = yield* readMessages(page.messages)
+      hasSkipped ||= read.length < page.messages.length
       // A thread's parent comes with every page, however old it is.
-      messages.push(...page.messages.filter(({ ts }) => ts !== place.threadId && timeOf(ts) >= from))
+      messages.push(...read.filter(({ ts }) => ts !== place.threadId && timeOf(ts) >= from))
       cursor = page.response_metadata?.next_cursor
-      complete = !cursor && !page.has_more
+      complete = !cursor && !page.has_more && !hasSkipped
     }
     return { messages: messages.sort((a, b) => Number(a.ts) - Number(b.ts)), complete }
   })
@@ -63,6 +74,7 @@ export const historyOf = (api: SlackApi, threads: KnownChats): History<Place, He
 /** The first message of a thread. */
 export const rootOf = (api: SlackApi, channel: string, ts: string): Effect.Effect<Message | undefined, ChannelError> =>
   api("conversations.replies", { channel, ts, limit: 1 }, Page).pipe(
-    Effect.map(({ messages }) => messages.find((message) => message.ts === ts && message.subtype !== "tombstone")),
+    Effect.flatMap(({ messages }) => readMessages(messages)),
+    Effect.map((messages) => messages.find((message) => message.ts === ts && message.subtype !== "tombstone")),
     Effect.catchIf(isSlackError("thread_not_found"), () => Effect.succeed(undefined))
   )

@@ -15,6 +15,7 @@ import {
   openSocket,
   parseJson,
   readAs,
+  readEach,
   safeEqual,
   textResponse,
   type WebhookRequest,
@@ -27,8 +28,16 @@ import { heardIn } from "./Wrapper.js"
 
 export type Transport = Pick<MessageReceiveAdapter<Heard>, "listen" | "webhook">
 
-const readEnvelope = readAs(
-  Schema.Struct({ type: Schema.String, envelope_id: Optional.text, reason: Optional.text, payload: Optional.anything })
+const readEnvelopes = readEach(
+  Schema.parseJson(
+    Schema.Struct({
+      type: Schema.String,
+      envelope_id: Optional.text,
+      reason: Optional.text,
+      payload: Optional.anything
+    })
+  ),
+  "a frame of Slack's"
 )
 const readChallenge = readAs(Schema.Struct({ type: Schema.Literal("url_verification"), challenge: Schema.String }))
 
@@ -41,7 +50,7 @@ export const socketMode = (appApi: SlackApi, history: History<Place, Heard>): Tr
     const watermark = makeWatermark(history)
     const read = Effect.gen(function* () {
       while (true) {
-        const envelopes = (yield* socket.nextBatch).flatMap((frame) => readEnvelope(parseJson(frame)) ?? [])
+        const envelopes = yield* readEnvelopes(yield* socket.nextBatch)
         const events = envelopes.flatMap(({ payload }) => heardIn(payload))
         if (events.length > 0) yield* watermark.deliver(inlet, events)
         for (const { envelope_id } of envelopes) if (envelope_id) yield* socket.sendJson({ envelope_id })

@@ -10,9 +10,8 @@ import {
   type HttpService,
   jsonApi,
   Optional,
-  parseJson,
   postsNothing,
-  readAs,
+  readEach,
   readServerEvents,
   refusalOf
 } from "../../../channel-message.js"
@@ -23,7 +22,7 @@ const Answer = Schema.Struct({
   json: Schema.Unknown,
   err: Optional.text
 })
-const readAnswer = readAs(Answer)
+const readAnswers = readEach(Schema.parseJson(Answer), "an event of the ship's")
 
 /** What a channel says of an action, or passes on from a subscription. */
 export type Answer = typeof Answer.Type
@@ -99,7 +98,7 @@ export const shipAt = (http: HttpService, url: string, code: Redacted.Redacted):
               http,
               { url: url + path, headers: { cookie }, timeoutMs: longestSilenceMs },
               Effect.fnUntraced(function* (events) {
-                yield* onAnswers(events.flatMap(({ data }) => readAnswer(parseJson(data)) ?? []))
+                yield* onAnswers(yield* readAnswers(events.map(({ data }) => data)))
                 unacknowledged += events.length
                 if (unacknowledged < acknowledgeEvery) return
                 unacknowledged = 0

@@ -4,10 +4,10 @@ import * as ExecutionStrategy from "effect/ExecutionStrategy"
 import * as Exit from "effect/Exit"
 import * as Schema from "effect/Schema"
 import * as Scope from "effect/Scope"
-import { ChannelError, type Inlet, Optional, openSocket, readAs } from "../../../channel-message.js"
+import { ChannelError, type Inlet, Optional, openSocket, readEach } from "../../../channel-message.js"
 import type { Helix } from "./Helix.js"
 
-const readFrame = readAs(
+const readFrames = readEach(
   Schema.parseJson(
     Schema.Struct({
       metadata: Schema.Struct({ message_type: Schema.String }),
@@ -22,7 +22,8 @@ const readFrame = readAs(
         event: Optional.anything
       })
     })
-  )
+  ),
+  "a frame of Twitch's"
 )
 
 const [messages, deletions] = ["channel.chat.message", "channel.chat.message_delete"]
@@ -38,7 +39,8 @@ const connect = Effect.fnUntraced(function* (url: string, helix: Helix) {
   // Twitch closes a socket on which the client sends anything but a pong.
   const options = { url, pingEveryMs: false, idleTimeoutMs: (keepaliveSeconds + 10) * 1000 } as const
   const socket = yield* Scope.extend(openSocket(options), scope)
-  const sessionId = readFrame(yield* socket.next)?.payload.session?.id
+  const [welcome] = yield* readFrames([yield* socket.next])
+  const sessionId = welcome?.payload.session?.id
   if (sessionId === undefined) return yield* ended("sent no welcome")
   yield* socket.heartbeat(validateEveryMs, helix.validate)
   return { sessionId, frames: socket.nextBatch, close: Scope.close(scope, Exit.void) }
@@ -85,7 +87,7 @@ export const listen = (
   Effect.gen(function* () {
     /** Stores the events among some frames, and gives the address to move to, if Twitch names one. */
     const take = Effect.fnUntraced(function* (texts: ReadonlyArray<string>) {
-      const frames = texts.flatMap((text) => readFrame(text) ?? [])
+      const frames = yield* readFrames(texts)
       const ofType = (type: string) => frames.filter(({ metadata }) => metadata.message_type === type)
       const revoked = ofType("revocation").flatMap(({ payload }) => payload.subscription ?? [])
       const events = ofType("notification").map(({ payload }) => payload.event)

@@ -35,6 +35,8 @@ it.scopedLive("fills the gap after a lost session from history, in direct chats,
     yield* heard
     yield* Fiber.interrupt(first)
     fake.sessions.clear()
+    // A message of a shape that we do not know must not hold up the others.
+    fake.say("12", "odd", { more: { poll: { question: 7 } } })
     for (const channel of ["11", "12", "13"]) fake.say(channel, `missed in ${channel}`)
 
     expect((yield* Effect.flip(listen)).message).toBe("Discord ended the session")

@@ -210,3 +210,14 @@ for (const linkPreviews of [undefined, true])
         ])
       })
   )
+
+it.scopedLive("a post of a shape that we do not know does not hold up catching up", () =>
+  Effect.gen(function* () {
+    const { fake, connect, heard } = yield* setUp()
+    yield* Fiber.interrupt(yield* connect)
+    fake.say({ channel_id: fake.direct.id, message: "odd" }).metadata = { files: [{ id: 7 }] }
+    fake.say({ channel_id: fake.direct.id, message: "missed" })
+    yield* connect
+    expect(yield* heard(1)).toMatchObject([{ body: { text: "missed" } }])
+  })
+)

@@ -25,28 +25,38 @@ const fixture =
   async (gateway) => {
     const fake = await new FakeNextcloud().start()
     fake.callWebhook = gateway.webhook
+    const root = fake.add("n3xtc10ud", "A topic", { isThread: true, timestamp: 1 })
     const refuse = (status: number, headers?: Record<string, string>) => async () =>
       fake.failNext("/message", { kind: "answer", status, headers })
     return {
       channel: (settings) => nextcloudTalk({ ...fake.settings, login: hasLogin ? fake.login : undefined, ...settings }),
       userId: "ada",
-      chats: { room: { kind: "group", id: "n3xtc10ud" } },
+      chats: {
+        room: { kind: "group", id: "n3xtc10ud" },
+        thread: { kind: "thread", id: "n3xtc10ud", threadId: String(root.id) }
+      },
       replays: hasLogin,
       crowdMention: "@all",
-      say: ({ id }, { text, mention, file }) =>
-        fake.say(id, mention ? `@Helper ${text}` : text, file && { messageParameters: fake.share(file) }),
+      say: ({ id, threadId }, { text, mention, file }) =>
+        fake.say(id, mention ? `@Helper ${text}` : text, {
+          ...(file && { messageParameters: fake.share(file) }),
+          ...(threadId && { parent: root })
+        }),
       share: ({ id }, shared) => share(fake, id, shared),
       react: (_, { id }, { emoji, remove }) => fake.react(Number(id), emoji, remove),
       reactionsOn: async (_, id) => [...(fake.comments[Number(id) - 1]!.reactions ?? [])],
       removeBot: ({ id }) => fake.callWebhook(fake.hook({ type: "Leave", object: { type: "Collection", id } })),
       visible: async (chat) =>
-        fake.visible(chat.id).map(({ id, message, parent, silent }) => ({
-          id: String(id),
-          text: message,
-          replyToId: parent?.id.toString(),
-          silent,
-          pingsCrowd: /\B@all\b/.test(message)
-        })),
+        fake
+          .visible(chat.id)
+          .filter(({ isThread, threadId }) => (isThread ? String(threadId) : undefined) === chat.threadId)
+          .map(({ id, message, parent, silent }) => ({
+            id: String(id),
+            text: message,
+            replyToId: parent?.id.toString(),
+            silent,
+            pingsCrowd: /\B@all\b/.test(message)
+          })),
       refusals: {
         transient: refuse(503, { "x-nextcloud-maintenance-mode": "1" }),
         rate_limit: refuse(429),

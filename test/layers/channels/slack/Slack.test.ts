@@ -253,3 +253,17 @@ it.scopedLive("a message to anyone's user id can be edited, and doctor names a m
     ])
   })
 )
+
+it.scopedLive("a look-up reads past a message of a shape that we do not know, and then proves no absence", () =>
+  Effect.gen(function* () {
+    const { workspace, adapter, context, render, send } = yield* setUp()
+    const draft = { target: direct, body: { text: "ours" } }
+    const [unit] = yield* render(draft)
+    const lookUp = Effect.map(adapter.send.reconcileUnknownSend!(context(draft), unit!), ({ status }) => status)
+    expect(yield* lookUp).toBe("not_sent")
+    workspace.say({ channel: "D1", text: "odd", edited: { user: 7 } })
+    expect(yield* lookUp).toBe("unresolved")
+    yield* send(draft)
+    expect(yield* lookUp).toBe("sent")
+  })
+)

@@ -5,7 +5,8 @@ import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { ChannelError } from "../../../../schema/Failure.js"
 import type { Inlet } from "../../../../services/Adapter.js"
-import { parseJson, readAs } from "../api/Json.js"
+import { readAs, readEach } from "../api/Json.js"
+import * as Optional from "../api/Optional.js"
 import { openSocket } from "./Socket.js"
 
 /** One numbered event. */
@@ -48,16 +49,14 @@ const Session = Schema.Struct({ id: Schema.String, url: Schema.optional(Schema.S
 const Position = Schema.Struct({ session: Schema.optional(Session), at: Schema.optional(Schema.Number) })
 const readPosition = readAs(Schema.parseJson(Position))
 
-const absent = { nullable: true } as const
-const readFrame = readAs(
-  Schema.Struct({
-    op: Schema.Number,
-    d: Schema.optional(Schema.Unknown),
-    s: Schema.optionalWith(Schema.Number, absent),
-    t: Schema.optionalWith(Schema.String, absent),
-    id: Schema.optionalWith(Schema.String, absent)
-  })
-)
+const Frame = Schema.Struct({
+  op: Schema.Number,
+  d: Optional.anything,
+  s: Optional.number,
+  t: Optional.text,
+  id: Optional.text
+})
+const readFrames = readEach(Schema.parseJson(Frame), "a frame of the gateway's")
 const readHello = readAs(Schema.Struct({ heartbeat_interval: Schema.Positive }))
 const readReady = readAs(
   Schema.Struct({ session_id: Schema.String, resume_gateway_url: Schema.optional(Schema.String) })
@@ -116,13 +115,12 @@ export const resumableGateway = <Raw>(
     })
 
     const step = Effect.gen(function* () {
-      const frames = yield* socket.nextBatch
+      const frames = yield* readFrames(yield* socket.nextBatch)
       const heardAt = yield* Clock.currentTimeMillis
       const before = session
       const events: Array<Raw> = []
       let farewell: ChannelError | undefined
-      for (const text of frames) {
-        const { op, d, s, t, id } = readFrame(parseJson(text)) ?? {}
+      for (const { op, d, s, t, id } of frames) {
         if (op === Op.hello) yield* greet(d)
         else if (op === Op.heartbeat) yield* Effect.ignore(beat)
         else if (op === Op.reconnect) farewell = ended("asked for a new connection")
