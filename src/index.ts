@@ -16,7 +16,6 @@ export * as MessageTool from "./programs/senders/MessageTool.js"
 export * as Reminders from "./programs/senders/Reminders.js"
 export * as Schedules from "./programs/senders/Schedules.js"
 export * as turn from "./programs/turn/Hosted.js"
-export type { Verdict } from "./schema/Admission.js"
 export { RenderedMessageBatch, RenderedMessageUnit } from "./schema/Batch.js"
 export type { MessageCapabilities, ReceiveAckPolicy, StreamingMode } from "./schema/Capabilities.js"
 export { type ChannelIdentityConfig, type ChannelMemoryScopeConfig, ChannelSettings } from "./schema/Config.js"
@@ -49,11 +48,13 @@ export {
   UnknownAfterSend,
   UnknownFailure
 } from "./schema/Failure.js"
+export { Erased, Exported, type SubjectInput } from "./schema/forgetting/Subject.js"
 export type { HistoryEntry, HistoryOptions } from "./schema/History.js"
 export type { HookInput } from "./schema/Hook.js"
 export type { ChannelRuntimeIdentity, ChannelRuntimeMemoryScope, DerivedIdentity } from "./schema/Identity.js"
 export { InboxRecord } from "./schema/Inbox.js"
 export { DurableSendIntent, LiveMessageState, type MessageDurabilityPolicy } from "./schema/Intent.js"
+export type { Verdict } from "./schema/inbound/Admission.js"
 export {
   ChannelMessage,
   MessageActor,
@@ -72,10 +73,7 @@ export { MessageOrigin } from "./schema/Origin.js"
 export { type ConversationInput, Pause } from "./schema/Pause.js"
 export { Question, QuestionAnswer, QuestionOutcome } from "./schema/Question.js"
 export { MessageReceipt, MessageReceiptPart } from "./schema/Receipt.js"
-export type { Reminder } from "./schema/Reminder.js"
-export { type ReminderInput, ReminderRefused } from "./schema/ReminderRequest.js"
 export type { PersonsIds, Route } from "./schema/Route.js"
-export type { ScheduleInput } from "./schema/Schedule.js"
 export type { EnqueueOptions, SendOptions, WaitOptions } from "./schema/SendOptions.js"
 export type { PastSession, SessionInfo } from "./schema/SessionInfo.js"
 export {
@@ -99,7 +97,9 @@ export {
   type Table,
   type Write
 } from "./schema/Store.js"
-export { Erased, Exported, type SubjectInput } from "./schema/Subject.js"
+export type { Reminder } from "./schema/scheduling/Reminder.js"
+export { type ReminderInput, ReminderRefused } from "./schema/scheduling/ReminderRequest.js"
+export type { ScheduleInput } from "./schema/scheduling/Schedule.js"
 export { Usage } from "./schema/Usage.js"
 export { Access, type AccessRequest, type AccessService } from "./services/Access.js"
 export {
@@ -127,7 +127,7 @@ export {
 export type { ChatCommand } from "./services/Commands.js"
 export { Conversations, type ConversationsService } from "./services/Conversations.js"
 export { Http, type HttpRequest, type HttpResponse, type HttpService } from "./services/Http.js"
-export type { InboundFilter, OutboundFilter } from "./services/internal/Filters.js"
+export type { InboundFilter, OutboundFilter } from "./services/internal/host/Filters.js"
 export type { LiveMessage, LiveOptions } from "./services/internal/live/Open.js"
 export type { AcceptResult, IncomingMessage } from "./services/internal/receive/Accept.js"
 export type { MessageReceiveContext, MessageRoute, MessageSession } from "./services/internal/receive/ReceiveContext.js"

@@ -2,7 +2,7 @@ import * as Duration from "effect/Duration"
 import * as Option from "effect/Option"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
-import { Emoji } from "./Emoji.js"
+import { Emoji } from "./text/Emoji.js"
 
 /** A platform's id. People write them as numbers too. */
 export const PlatformId = Schema.transform(

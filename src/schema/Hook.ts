@@ -4,7 +4,7 @@ import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import { Secret, withDefault } from "./Config.js"
 import { DestinationSettings } from "./Destination.js"
-import { Words } from "./Schedule.js"
+import { Words } from "./scheduling/Schedule.js"
 
 const placeholder = /\{\{\s*([^{}]*?)\s*\}\}/g
 

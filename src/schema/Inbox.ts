@@ -1,12 +1,12 @@
 import * as Schema from "effect/Schema"
-import { burstGapMs } from "./Bursts.js"
 import type { Exclusive } from "./Exclusive.js"
+import { burstGapMs } from "./inbound/Bursts.js"
 import { Journal } from "./Journal.js"
 import { conversationKey, segment } from "./Keys.js"
 import { ChannelMessage, isRoomish, MessageRelation, type OutboundMessage } from "./Message.js"
 import { RouteNote } from "./Route.js"
-import { Timeline } from "./Timeline.js"
 import { TraceContext } from "./Trace.js"
+import { Timeline } from "./timeline/Timeline.js"
 import { Usage } from "./Usage.js"
 
 export const InboxStatus = Schema.Literal("pending", "running", "answered", "silent", "cancelled", "refused", "failed")

@@ -5,8 +5,8 @@ import type { Exclusive } from "./Exclusive.js"
 import { DeliveryFailure } from "./Failure.js"
 import { ChannelMessage } from "./Message.js"
 import { MessageReceipt, type MessageReceiptPart } from "./Receipt.js"
-import { Timeline } from "./Timeline.js"
 import { TraceContext } from "./Trace.js"
+import { Timeline } from "./timeline/Timeline.js"
 
 const time = Schema.optional(Schema.Number)
 const count = Schema.optional(Schema.Number)

@@ -2,8 +2,8 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Agent } from "./Agent.js"
-import { addTo, oncePerGraph } from "./internal/Composition.js"
-import { NamedAgents } from "./internal/NamedAgents.js"
+import { addTo, oncePerGraph } from "./internal/host/Composition.js"
+import { NamedAgents } from "./internal/host/NamedAgents.js"
 
 /** The agents that a route can name, beside the default one, which is `Agent`. */
 export class Agents extends Context.Reference<Agents>()("postrider/Agents", {

@@ -3,8 +3,8 @@ import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
 import { isReserved, parseCommand } from "../schema/Command.js"
 import type { ChannelMessage } from "../schema/Message.js"
-import { addTo, oncePerGraph } from "./internal/Composition.js"
-import { captureServices } from "./internal/HostCode.js"
+import { addTo, oncePerGraph } from "./internal/host/Composition.js"
+import { captureServices } from "./internal/host/HostCode.js"
 
 /** A slash command of the host's own. It skips the session's queue. After a crash it may run again. */
 export interface ChatCommand<R = never> {

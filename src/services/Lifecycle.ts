@@ -12,8 +12,8 @@ import type {
   DeliveryEvent,
   ReceiveEvent
 } from "../schema/Events.js"
-import { messages, sends, turns } from "./internal/ChannelMetrics.js"
-import { startListenerFiber } from "./internal/ListenerFiber.js"
+import { startListenerFiber } from "./internal/host/ListenerFiber.js"
+import { messages, sends, turns } from "./internal/telemetry/ChannelMetrics.js"
 import { sharedLimits } from "./Limits.js"
 
 type Handler<Event, R = never> = (event: Event) => Effect.Effect<unknown, unknown, R> | Promise<unknown> | void

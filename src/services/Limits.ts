@@ -1,7 +1,7 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
-import { addTo, oncePerGraph } from "./internal/Composition.js"
+import { addTo, oncePerGraph } from "./internal/host/Composition.js"
 
 const second = 1000
 const minute = 60 * second

@@ -5,7 +5,7 @@ import type { ConfigError } from "../schema/Failure.js"
 import type { ChannelMessage } from "../schema/Message.js"
 import { idsIn, type PersonsIds, type Route, RouteTable, routeBy } from "../schema/Route.js"
 import { decodeSettings } from "../schema/Settings.js"
-import { ours } from "./internal/Ours.js"
+import { ours } from "./internal/host/Ours.js"
 
 export interface RoutesService {
   /**

@@ -1,8 +1,8 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
-import { addTo, oncePerGraph } from "./internal/Composition.js"
-import { KnownSecrets } from "./internal/KnownSecrets.js"
+import { addTo, oncePerGraph } from "./internal/host/Composition.js"
+import { KnownSecrets } from "./internal/secrets/KnownSecrets.js"
 
 /** Values to keep out of every log, record, prompt and chat. The channels' credentials are among them already. */
 export class Secrets extends Context.Reference<Secrets>()("postrider/Secrets", {

@@ -4,7 +4,7 @@ import * as Layer from "effect/Layer"
 import type { ChannelSettings } from "../schema/Config.js"
 import { conversationKey, personalKey } from "../schema/Keys.js"
 import type { ChannelMessage } from "../schema/Message.js"
-import { ours } from "./internal/Ours.js"
+import { ours } from "./internal/host/Ours.js"
 
 export interface SessionsService {
   /** Messages with one key share an agent session, and take turns in it. A failure is treated like one of `Access`. */

@@ -7,8 +7,8 @@ import type { InboxRecord } from "../schema/Inbox.js"
 import type { DurableSendIntent } from "../schema/Intent.js"
 import { entryValue, type Keyspace } from "./internal/queue/Keyspace.js"
 import { inboxQueue, outboxQueue, type QueueReader, queueReader } from "./internal/queue/Queue.js"
+import { withDefaults } from "./internal/queue/StoreDefaults.js"
 import { makeTransact, type Transact } from "./internal/queue/Transact.js"
-import { withDefaults } from "./internal/StoreDefaults.js"
 import { type CompleteStore, Store, type StoreService } from "./Store.js"
 
 export interface StateService {

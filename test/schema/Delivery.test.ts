@@ -1,12 +1,18 @@
 /** The pure rules of a delivery, driven by generated answers from a platform. */
 import { FastCheck as fc, Schema } from "effect"
 import { expect, it } from "vitest"
-import { callName, nextCall } from "../../src/schema/Call.js"
+import { callName, nextCall } from "../../src/schema/delivery/Call.js"
+import {
+  afterFailure,
+  backoffMs,
+  provedUnsent,
+  rung,
+  stillUnresolved
+} from "../../src/schema/delivery/FailurePolicy.js"
+import { sealed } from "../../src/schema/delivery/Finalization.js"
+import * as Transitions from "../../src/schema/delivery/Transitions.js"
 import { ChannelError, DeliveryFailureKind } from "../../src/schema/Failure.js"
-import { afterFailure, backoffMs, provedUnsent, rung, stillUnresolved } from "../../src/schema/FailurePolicy.js"
-import { sealed } from "../../src/schema/Finalization.js"
 import { DurableSendIntent, isSettled, newIntent } from "../../src/schema/Intent.js"
-import * as Transitions from "../../src/schema/Transitions.js"
 
 const seeded = { seed: 7, numRuns: 400 }
 const message = { id: "i", channel: "qa", direction: "outbound", target: { kind: "direct", id: "chat" } }

@@ -1,7 +1,7 @@
 import { FastCheck as fc } from "effect"
 import { describe, expect, it } from "vitest"
-import { endOfBlocks } from "../../src/schema/Blocks.js"
-import { withoutMarker, withoutMarkerYet } from "../../src/schema/Silence.js"
+import { endOfBlocks } from "../../src/schema/text/Blocks.js"
+import { withoutMarker, withoutMarkerYet } from "../../src/schema/text/Silence.js"
 
 const seeded = { seed: 7, numRuns: 200 }
 const prefixes = (text) => Array.from({ length: text.length + 1 }, (_, length) => text.slice(0, length))

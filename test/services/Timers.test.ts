@@ -1,6 +1,6 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Deferred, Effect, Exit, Fiber, FiberRef, Layer, Scope, TestClock } from "effect"
-import { Timers } from "../../src/services/internal/Timers.js"
+import { Timers } from "../../src/services/internal/runtime/Timers.js"
 
 const withTimers = (test) => Effect.provide(Effect.flatMap(Timers, test), Timers.layer)
 

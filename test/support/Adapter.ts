@@ -3,7 +3,7 @@ import { Context, Effect, Layer } from "effect"
 import type * as Sdk from "../../src/channel-message.js"
 import { replyToId } from "../../src/channel-message.js"
 import { Http } from "../../src/services/Http.js"
-import { providedOr } from "../../src/services/internal/Composition.js"
+import { providedOr } from "../../src/services/internal/host/Composition.js"
 
 /** A `ChannelStore` on a map. Nothing in it expires. */
 export const mapStore = (entries = new Map<string, string>()): Sdk.ChannelStore => ({

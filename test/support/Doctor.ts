@@ -1,6 +1,6 @@
 import { Effect } from "effect"
 import * as MemoryState from "../../src/layers/state/MemoryState.js"
-import { checkChannel } from "../../src/programs/cli/Checks.js"
+import { checkChannel } from "../../src/programs/cli/doctor/Checks.js"
 
 /** What `doctor` says of a channel, one line for each finding. */
 export const doctorOn = (channel) =>

@@ -7,7 +7,7 @@ import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import { lookup } from "mrmime"
 import type { OutboundAttachment } from "../../schema/Message.js"
-import type { Scrubber } from "../../services/internal/Scrubber.js"
+import type { Scrubber } from "../../services/internal/secrets/Scrubber.js"
 
 /** Which files an agent may send. */
 export interface FileRules {

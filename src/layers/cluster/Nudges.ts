@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type pg from "pg"
-import { runOnDemand } from "../../services/internal/Background.js"
+import { runOnDemand } from "../../services/internal/runtime/Background.js"
 import { poolDriver } from "../state/postgres/Pool.js"
 import type { Nudges } from "./Node.js"
 

@@ -3,8 +3,8 @@ import type * as Fiber from "effect/Fiber"
 import * as FiberSet from "effect/FiberSet"
 import type * as Scope from "effect/Scope"
 import type { TaskFields } from "../../schema/Events.js"
+import { Timers } from "../../services/internal/runtime/Timers.js"
 import { Outbox } from "../../services/internal/send/Outbox.js"
-import { Timers } from "../../services/internal/Timers.js"
 import type { Listener } from "../../services/Lifecycle.js"
 
 /** A turn that ends sooner than this makes no typing call. */

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import { StoreError } from "../../schema/Failure.js"
-import { withDefaults } from "../../services/internal/StoreDefaults.js"
+import { withDefaults } from "../../services/internal/queue/StoreDefaults.js"
 import { postgres } from "./postgres/Dialect.js"
 import * as Postgres from "./postgres/Open.js"
 import { makePool, nameOf, type PostgresOptions, poolDriver } from "./postgres/Pool.js"

@@ -7,7 +7,7 @@ import * as Mailbox from "effect/Mailbox"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { Http } from "../../services/Http.js"
-import { waitAtShutdown } from "../../services/internal/Background.js"
+import { waitAtShutdown } from "../../services/internal/runtime/Background.js"
 
 /** Room for over 10,000 spans. */
 const mostWaitingBytes = 8 * 2 ** 20

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Http } from "../../services/Http.js"
-import { engineTracer } from "../../services/internal/Telemetry.js"
+import { engineTracer } from "../../services/internal/telemetry/Spans.js"
 import { collectorClient } from "./Collector.js"
 
 export interface TracingOptions {

@@ -6,7 +6,7 @@ import { BaseUrl, FilePath, Secret, TimeSpan, withDefault } from "../../schema/C
 import { DestinationSettings } from "../../schema/Destination.js"
 import { HookSet } from "../../schema/Hook.js"
 import { RouteTable } from "../../schema/Route.js"
-import { ScheduleSettings } from "../../schema/Schedule.js"
+import { ScheduleSettings } from "../../schema/scheduling/Schedule.js"
 import { defaultLimits, type LimitValues } from "../../services/Limits.js"
 
 const EchoSettings = Schema.Struct({

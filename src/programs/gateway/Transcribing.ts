@@ -4,7 +4,7 @@ import * as Layer from "effect/Layer"
 import * as CommandTranscriber from "../../layers/transcribers/CommandTranscriber.js"
 import * as OpenAiTranscriber from "../../layers/transcribers/OpenAiTranscriber.js"
 import { Http, type HttpService } from "../../services/Http.js"
-import { viewOf } from "../../services/internal/Composition.js"
+import { viewOf } from "../../services/internal/host/Composition.js"
 import { Transcriber, type TranscriberService } from "../../services/Transcriber.js"
 import type { LoadedConfig } from "../config/Load.js"
 

@@ -5,7 +5,7 @@ import * as HttpApiSchema from "@effect/platform/HttpApiSchema"
 import * as OpenApi from "@effect/platform/OpenApi"
 import * as Schema from "effect/Schema"
 import { MessageActor, MessageTarget } from "../../schema/Message.js"
-import { Reminder } from "../../schema/Reminder.js"
+import { Reminder } from "../../schema/scheduling/Reminder.js"
 
 const { get, post } = HttpApiEndpoint
 const text = Schema.optional(Schema.String)

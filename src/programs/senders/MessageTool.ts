@@ -10,7 +10,7 @@ import { callerOf, newKey, tokenFor } from "../../layers/agents/acp/CallerTokens
 import type { WatchedTurn } from "../../layers/agents/acp/Listen.js"
 import type { Destination } from "../../schema/Destination.js"
 import { ConfigError, describe } from "../../schema/Failure.js"
-import { withoutParentSpan } from "../../services/internal/Telemetry.js"
+import { withoutParentSpan } from "../../services/internal/telemetry/Spans.js"
 import { Limits } from "../../services/Limits.js"
 import { Send } from "../../services/Send.js"
 import type { State } from "../../services/State.js"

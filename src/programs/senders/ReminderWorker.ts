@@ -5,15 +5,13 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { describe } from "../../schema/Failure.js"
-import { lineBreak } from "../../schema/Forward.js"
 import { oneLine } from "../../schema/Identity.js"
-import { type Reminder, repeats, rescheduled, ticksOf } from "../../schema/Reminder.js"
-import { rewound } from "../../schema/Ticks.js"
-import { showTime } from "../../schema/TimeZone.js"
+import { lineBreak } from "../../schema/inbound/Forward.js"
+import { type Reminder, repeats, rescheduled, ticksOf } from "../../schema/scheduling/Reminder.js"
+import { rewound } from "../../schema/scheduling/Ticks.js"
+import { showTime } from "../../schema/scheduling/TimeZone.js"
 import { Access } from "../../services/Access.js"
-import { askHost } from "../../services/internal/HostCode.js"
-import { OpenChannels } from "../../services/internal/OpenChannels.js"
-import { keyspace, minutes } from "../../services/internal/queue/Keyspace.js"
+import { OpenChannels } from "../../services/internal/channels/OpenChannels.js"
 import {
   agendaKey,
   agendas,
@@ -24,9 +22,11 @@ import {
   findAgendas,
   nextDue,
   onAgendaChange
-} from "../../services/internal/StoredReminders.js"
-import { withoutParentSpan } from "../../services/internal/Telemetry.js"
-import { Timers } from "../../services/internal/Timers.js"
+} from "../../services/internal/conversations/StoredReminders.js"
+import { askHost } from "../../services/internal/host/HostCode.js"
+import { keyspace, minutes } from "../../services/internal/queue/Keyspace.js"
+import { Timers } from "../../services/internal/runtime/Timers.js"
+import { withoutParentSpan } from "../../services/internal/telemetry/Spans.js"
 import { Limits } from "../../services/Limits.js"
 import { Ownership } from "../../services/Ownership.js"
 import type { Receive } from "../../services/Receive.js"

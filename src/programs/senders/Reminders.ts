@@ -4,12 +4,15 @@ import * as Effect from "effect/Effect"
 import type { Destination } from "../../schema/Destination.js"
 import type { StoreError } from "../../schema/Failure.js"
 import type { MessageActor } from "../../schema/Message.js"
-import { movedTo, Reminder, ticksOf } from "../../schema/Reminder.js"
-import { type ReminderInput, ReminderRefused, ReminderRequest, timingOf } from "../../schema/ReminderRequest.js"
 import { decodeSettings } from "../../schema/Settings.js"
-import { zoneMeantBy } from "../../schema/TimeZone.js"
-import { keyspace } from "../../services/internal/queue/Keyspace.js"
-import { shortCode } from "../../services/internal/receive/Pairing.js"
+import { movedTo, Reminder, ticksOf } from "../../schema/scheduling/Reminder.js"
+import {
+  type ReminderInput,
+  ReminderRefused,
+  ReminderRequest,
+  timingOf
+} from "../../schema/scheduling/ReminderRequest.js"
+import { zoneMeantBy } from "../../schema/scheduling/TimeZone.js"
 import {
   agendaKey,
   agendas,
@@ -18,7 +21,9 @@ import {
   findAgendas,
   readAgenda,
   removeReminders
-} from "../../services/internal/StoredReminders.js"
+} from "../../services/internal/conversations/StoredReminders.js"
+import { keyspace } from "../../services/internal/queue/Keyspace.js"
+import { shortCode } from "../../services/internal/receive/Pairing.js"
 import { Limits } from "../../services/Limits.js"
 import { Secrets } from "../../services/Secrets.js"
 import { State } from "../../services/State.js"

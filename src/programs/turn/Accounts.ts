@@ -7,12 +7,12 @@ import { oneLine } from "../../schema/Identity.js"
 import type { InboxRecord } from "../../schema/Inbox.js"
 import type { SessionInfo } from "../../schema/SessionInfo.js"
 import { addUsage, Usage } from "../../schema/Usage.js"
-import type { OpenChannel } from "../../services/internal/OpenChannels.js"
+import type { OpenChannel } from "../../services/internal/channels/OpenChannels.js"
+import { agentCommands, commandsKey, writeSessionStatus } from "../../services/internal/conversations/StoredSessions.js"
+import { countUsage } from "../../services/internal/conversations/StoredUsage.js"
 import type { Transaction } from "../../services/internal/queue/Transaction.js"
-import { scrubAll } from "../../services/internal/Scrubber.js"
-import { agentCommands, commandsKey, writeSessionStatus } from "../../services/internal/StoredSessions.js"
-import { countUsage } from "../../services/internal/StoredUsage.js"
-import { shortened } from "./QuestionText.js"
+import { scrubAll } from "../../services/internal/secrets/Scrubber.js"
+import { shortened } from "./questions/QuestionText.js"
 
 const mostCommands = 200
 

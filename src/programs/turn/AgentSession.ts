@@ -9,17 +9,17 @@ import type { InboxRecord } from "../../schema/Inbox.js"
 import { isSameConversation } from "../../schema/Keys.js"
 import type { SessionInfo } from "../../schema/SessionInfo.js"
 import type { SessionRequest } from "../../services/Agent.js"
-import { days } from "../../services/internal/queue/Keyspace.js"
-import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import {
   clearSession,
   heardWith,
   type StoredSession,
   storedSessions,
   withoutAgentSession
-} from "../../services/internal/StoredSessions.js"
+} from "../../services/internal/conversations/StoredSessions.js"
+import { days } from "../../services/internal/queue/Keyspace.js"
+import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import { makeRequestFollowUp } from "./FollowUps.js"
-import { shortened } from "./QuestionText.js"
+import { shortened } from "./questions/QuestionText.js"
 import type { Run } from "./Run.js"
 
 /** What `/model` and `/mode` have chosen. */

@@ -1,9 +1,9 @@
 /** What an agent can do in its conversation beside answering: react to a message, and read what was said. */
 import * as Effect from "effect/Effect"
-import { isEmoji } from "../../schema/Emoji.js"
 import { ChannelError } from "../../schema/Failure.js"
 import { isFromPerson } from "../../schema/Inbox.js"
-import { readHistory } from "../../services/internal/History.js"
+import { isEmoji } from "../../schema/text/Emoji.js"
+import { readHistory } from "../../services/internal/conversations/History.js"
 import type { TurnService } from "../../services/Turn.js"
 import type { Run } from "./Run.js"
 

@@ -9,6 +9,7 @@ import { type AgentError, describe, StoreError } from "../../schema/Failure.js"
 import { finished, type InboxRecord, isFromPerson, postponed, regrouped } from "../../schema/Inbox.js"
 import { type DurableSendIntent, isSettled } from "../../schema/Intent.js"
 import { mayHaveActed, withoutDoubts } from "../../schema/Journal.js"
+import { updateSession, withoutAgentSession } from "../../services/internal/conversations/StoredSessions.js"
 import { outboxQueue } from "../../services/internal/queue/Queue.js"
 import { isFenced, retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import { isCommitted, type Transaction } from "../../services/internal/queue/Transaction.js"
@@ -19,9 +20,8 @@ import {
   noticeFor,
   notices
 } from "../../services/internal/receive/Notices.js"
-import { updateSession, withoutAgentSession } from "../../services/internal/StoredSessions.js"
 import type { Watchers } from "../../services/internal/send/Watchers.js"
-import { withdrawLeftQuestions } from "./Ask.js"
+import { withdrawLeftQuestions } from "./questions/Ask.js"
 import type { RecordChange, Run, RunEnd } from "./Run.js"
 import type { TurnEvents } from "./TurnEvents.js"
 

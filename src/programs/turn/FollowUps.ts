@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto"
 import * as Effect from "effect/Effect"
 import { type InboxRecord, newRecord } from "../../schema/Inbox.js"
-import { withoutContent } from "../../schema/Sanitize.js"
+import { withoutContent } from "../../schema/inbound/Sanitize.js"
 import { noticeFor, postFor } from "../../services/internal/receive/Notices.js"
 import type { RunServices } from "./Run.js"
 

@@ -1,9 +1,10 @@
 /** Which of a session's waiting messages make one turn, and when that turn is due. */
-import { burstGapMs, continues, expectsMore } from "../../schema/Bursts.js"
+
 import { parseAgentCommand } from "../../schema/Command.js"
 import type { InboxRecord } from "../../schema/Inbox.js"
+import { burstGapMs, continues, expectsMore } from "../../schema/inbound/Bursts.js"
 import { isSameConversation } from "../../schema/Keys.js"
-import type { OpenChannel } from "../../services/internal/OpenChannels.js"
+import type { OpenChannel } from "../../services/internal/channels/OpenChannels.js"
 import type { Records } from "./Run.js"
 
 const maxLengthOf = ({ adapter }: OpenChannel) => adapter.capabilities.text.maxLength

@@ -15,7 +15,7 @@ import type {
 } from "../../schema/Message.js"
 import type { MessageOrigin } from "../../schema/Origin.js"
 import type { MessageReceipt } from "../../schema/Receipt.js"
-import { withoutMarker } from "../../schema/Silence.js"
+import { withoutMarker } from "../../schema/text/Silence.js"
 import type { IncomingMessage } from "../../services/internal/receive/Accept.js"
 import { Receive } from "../../services/Receive.js"
 import { Send } from "../../services/Send.js"

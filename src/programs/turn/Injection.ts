@@ -10,7 +10,7 @@ import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import { needsReadmission } from "../../services/internal/receive/Readmission.js"
 import type { TurnService } from "../../services/Turn.js"
 import { joining } from "./Grouping.js"
-import { promptOf } from "./PromptAgent.js"
+import { promptOf } from "./prompt/PromptAgent.js"
 import type { Run } from "./Run.js"
 
 export type Injection = Pick<TurnService, "takeMessages" | "offerMessages">

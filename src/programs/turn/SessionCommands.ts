@@ -13,8 +13,8 @@ import { isRoomish } from "../../schema/Message.js"
 import type { PastSession } from "../../schema/SessionInfo.js"
 import { didYouMean } from "../../schema/Settings.js"
 import { dayOf } from "../../schema/Usage.js"
+import { clearSession, pastSessions, storedSessions } from "../../services/internal/conversations/StoredSessions.js"
 import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
-import { clearSession, pastSessions, storedSessions } from "../../services/internal/StoredSessions.js"
 import {
   askToOpen,
   currentSession,
@@ -23,7 +23,7 @@ import {
   openSession,
   withAgentSession
 } from "./AgentSession.js"
-import { shortened } from "./QuestionText.js"
+import { shortened } from "./questions/QuestionText.js"
 import type { Run } from "./Run.js"
 
 /** It gives the reply, as plain text. */

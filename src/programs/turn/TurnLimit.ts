@@ -3,8 +3,8 @@
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import { FairQueue } from "../../services/internal/FairQueue.js"
-import { Timers } from "../../services/internal/Timers.js"
+import { FairQueue } from "../../services/internal/runtime/FairQueue.js"
+import { Timers } from "../../services/internal/runtime/Timers.js"
 
 /** Whose a turn is. Channels take turns at the places, and so do the senders within a channel. */
 export type TurnOwner = readonly [channel: string, sender: string]

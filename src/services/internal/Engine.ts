@@ -11,14 +11,14 @@ import { sharedLimits } from "../Limits.js"
 import { builtTwice, Ownership, type OwnershipService } from "../Ownership.js"
 import { sharedSecrets } from "../Secrets.js"
 import { State } from "../State.js"
-import { Background } from "./Background.js"
-import { Provided, providedOr, sharedOr } from "./Composition.js"
 import { makeCancelWork } from "./channels/CancelWork.js"
-import { OpenChannels } from "./OpenChannels.js"
+import { OpenChannels } from "./channels/OpenChannels.js"
+import { Provided, providedOr, sharedOr } from "./host/Composition.js"
 import { Inbox } from "./receive/Inbox.js"
+import { Background } from "./runtime/Background.js"
+import { Timers } from "./runtime/Timers.js"
 import { Outbox } from "./send/Outbox.js"
 import { Sender } from "./send/Sender.js"
-import { Timers } from "./Timers.js"
 
 /** The engine locks the store and opens the channels when it is built, so it cannot take others of these afterwards. */
 type Foundation = State | Channels | Ownership | Lifecycle

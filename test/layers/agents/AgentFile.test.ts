@@ -5,7 +5,7 @@ import { expect, it } from "@effect/vitest"
 import Database from "better-sqlite3"
 import { Effect } from "effect"
 import { readAgentFile } from "../../../src/layers/agents/AgentFile.js"
-import { makeScrubber } from "../../../src/services/internal/Scrubber.js"
+import { makeScrubber } from "../../../src/services/internal/secrets/Scrubber.js"
 import { scratchFolder } from "../../support/AgentTurns.js"
 
 it.scoped("only a regular file of the agent's own, under the cap, can be sent", () =>

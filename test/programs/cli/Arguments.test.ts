@@ -1,7 +1,7 @@
 import { expect, it } from "@effect/vitest"
 import { Either } from "effect"
-import { arrange } from "../../../src/programs/cli/Arguments.js"
 import { postrider as root } from "../../../src/programs/cli/Commands.js"
+import { arrange } from "../../../src/programs/cli/parsing/Arguments.js"
 
 const arranged = (...words: Array<string>) =>
   Either.match(arrange(root, words), { onLeft: String, onRight: (line) => ("help" in line ? line.help : line.words) })

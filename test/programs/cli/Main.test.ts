@@ -3,9 +3,9 @@ import * as Descriptor from "@effect/cli/CommandDescriptor"
 import { NodeContext } from "@effect/platform-node"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { arrange } from "../../../src/programs/cli/Arguments.js"
 import { postrider } from "../../../src/programs/cli/Commands.js"
 import { plainServe } from "../../../src/programs/cli/Main.js"
+import { arrange } from "../../../src/programs/cli/parsing/Arguments.js"
 
 const words = ["serve", "status", "--config", "-c", "--config=a", "--verbose", "--help", "--", "-", "", "a b=c.yaml"]
 

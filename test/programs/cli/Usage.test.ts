@@ -4,7 +4,7 @@ import { State } from "postrider"
 import { expect, it } from "vitest"
 import { loadConfig } from "../../../src/programs/config/Load.js"
 import { stateLayer } from "../../../src/programs/gateway/Storage.js"
-import { countUsage } from "../../../src/services/internal/StoredUsage.js"
+import { countUsage } from "../../../src/services/internal/conversations/StoredUsage.js"
 import { deployment } from "../../support/Command.js"
 
 const turns = [

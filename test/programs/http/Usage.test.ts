@@ -3,7 +3,7 @@ import { Agent } from "postrider"
 import { expect, it } from "vitest"
 import { recordSummary } from "../../../src/programs/http/Summaries.js"
 import { newRecord } from "../../../src/schema/Inbox.js"
-import { meterUsage, usageFamilies } from "../../../src/services/internal/UsageMetrics.js"
+import { meterUsage, usageFamilies } from "../../../src/services/internal/telemetry/UsageMetrics.js"
 import { host } from "./Host.js"
 
 it("what turns have used is in /metrics, with its labels escaped, and in each turn's timeline", async () => {

@@ -3,8 +3,8 @@ import { Clock, Context, Effect, Layer, Schema, TestClock } from "effect"
 import { Agent, Channels, EchoAgent, Ownership, Schedules, State } from "postrider"
 import { TestGateway } from "postrider/testing"
 import { vi } from "vitest"
-import { nextTickOf, ScheduleSettings } from "../../../src/schema/Schedule.js"
-import { newestTick } from "../../../src/schema/Ticks.js"
+import { nextTickOf, ScheduleSettings } from "../../../src/schema/scheduling/Schedule.js"
+import { newestTick } from "../../../src/schema/scheduling/Ticks.js"
 
 const chat = { channel: "qa", to: "chat" }
 

@@ -3,7 +3,7 @@ import { Effect, Fiber, Layer, TestClock } from "effect"
 import { Agent, AgentError, Limits, Live, Receive, Send, Sessions, SqliteState, State, StoreError } from "postrider"
 import { TestGateway } from "postrider/testing"
 import { makeStore } from "../../../src/layers/state/MemoryState.js"
-import { rung } from "../../../src/schema/FailurePolicy.js"
+import { rung } from "../../../src/schema/delivery/FailurePolicy.js"
 import { Lane } from "../../../src/services/internal/queue/Lane.js"
 import { makeState } from "../../../src/services/State.js"
 

@@ -3,7 +3,7 @@ import { Effect, Layer } from "effect"
 import { Access, Receive } from "postrider"
 import { starred } from "../../../src/layers/channels/sdk/render/Dialects.js"
 import { makeRenderer } from "../../../src/layers/channels/sdk/render/Renderer.js"
-import { questionShown } from "../../../src/programs/turn/QuestionText.js"
+import { questionShown } from "../../../src/programs/turn/questions/QuestionText.js"
 import { from, inChat, inRoom, room, scenario } from "./Scenario.js"
 
 const ask = (emit, title, toolKind?) => emit({ type: "permission", title, detail: "rm -r build", toolKind })

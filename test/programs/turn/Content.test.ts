@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Layer } from "effect"
 import { AgentError, LogListener, Secrets, State } from "postrider"
-import { safeFileName } from "../../../src/schema/FileName.js"
+import { safeFileName } from "../../../src/schema/text/FileName.js"
 import { from, inChat, inRoom, scenario, tool } from "./Scenario.js"
 
 const spelling = (emit, text, gapMs) =>

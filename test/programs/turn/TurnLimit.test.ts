@@ -1,7 +1,7 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Fiber, TestClock } from "effect"
 import { makeTurnLimit } from "../../../src/programs/turn/TurnLimit.js"
-import { Timers } from "../../../src/services/internal/Timers.js"
+import { Timers } from "../../../src/services/internal/runtime/Timers.js"
 
 /** `start` begins a turn of ten seconds, and `begun` has each one's name and the second at which it got its place. */
 const withLimit = (capacity, test) =>

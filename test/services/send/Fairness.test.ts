@@ -1,8 +1,8 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, TestClock } from "effect"
 import { Agent, Commands, EchoAgent, Send } from "postrider"
+import { Timers } from "../../../src/services/internal/runtime/Timers.js"
 import { Scheduler } from "../../../src/services/internal/send/Scheduler.js"
-import { Timers } from "../../../src/services/internal/Timers.js"
 import { callsOf, message, scene } from "./Scene.js"
 
 const direct = (id) => ({ kind: "direct", id: `${id}` })

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
-import { literalMarkdown } from "../../../schema/MarkdownSyntax.js"
+import { literalMarkdown } from "../../../schema/text/MarkdownSyntax.js"
 import type { TurnService } from "../../../services/Turn.js"
 import { type Field, fieldsOf, type Values } from "./Form.js"
 import type { ElicitationParams, Form } from "./Incoming.js"

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import { AgentError } from "../../../schema/Failure.js"
-import { silenceMarker } from "../../../schema/Silence.js"
+import { silenceMarker } from "../../../schema/text/Silence.js"
 import type { AgentService } from "../../../services/Agent.js"
 import { type AgentEvent, type Emit, type PermissionRequest, Turn, type TurnService } from "../../../services/Turn.js"
 import { CurrentStep } from "../../turn/Keys.js"

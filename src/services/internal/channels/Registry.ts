@@ -6,7 +6,7 @@ import type { ChannelSettings } from "../../../schema/Config.js"
 import { ConfigError, describe, type StoreError } from "../../../schema/Failure.js"
 import { type DerivedIdentity, deriveIdentity } from "../../../schema/Identity.js"
 import type { ChannelHost, ChannelMessageAdapter } from "../../Adapter.js"
-import { makeScrubber } from "../Scrubber.js"
+import { makeScrubber } from "../secrets/Scrubber.js"
 import { KeyedLock } from "./KeyedLock.js"
 
 /** A channel whose settings have been checked. Nothing has been connected yet. */

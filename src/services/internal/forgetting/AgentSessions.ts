@@ -1,11 +1,11 @@
 /** The agent's own sessions that have heard a subject. */
 import * as Effect from "effect/Effect"
 import { describe, type StoreError } from "../../../schema/Failure.js"
-import type { Erased } from "../../../schema/Subject.js"
+import type { Erased } from "../../../schema/forgetting/Subject.js"
 import type { AgentService, SessionRef } from "../../Agent.js"
 import { Secrets } from "../../Secrets.js"
 import type { StateService } from "../../State.js"
-import { pastSessions, storedSessions } from "../StoredSessions.js"
+import { pastSessions, storedSessions } from "../conversations/StoredSessions.js"
 import type { Reach } from "./Reach.js"
 
 interface KeyedSession extends SessionRef {

@@ -1,8 +1,8 @@
 /** Finds the ids of someone who has a name across channels. */
 import * as Effect from "effect/Effect"
 import { describe, StoreError } from "../../../schema/Failure.js"
+import type { ChannelSubject, Subject } from "../../../schema/forgetting/Subject.js"
 import type { InboxRecord } from "../../../schema/Inbox.js"
-import type { ChannelSubject, Subject } from "../../../schema/Subject.js"
 import type { RoutesService } from "../../Routes.js"
 import type { StateService } from "../../State.js"
 import { forEachPage } from "../queue/Pages.js"

@@ -1,19 +1,19 @@
 /** Finds all that belongs to a person, a chat or a channel. It only reads. */
 import * as Effect from "effect/Effect"
-import { isErased, withoutQuotes } from "../../../schema/Erasure.js"
 import type { StoreError } from "../../../schema/Failure.js"
-import { textWithForwards } from "../../../schema/Forward.js"
+import { isErased, withoutQuotes } from "../../../schema/forgetting/Erasure.js"
+import type { ChannelSubject } from "../../../schema/forgetting/Subject.js"
 import { type InboxRecord, isUnfinished } from "../../../schema/Inbox.js"
 import { type DurableSendIntent, isSettled } from "../../../schema/Intent.js"
+import { textWithForwards } from "../../../schema/inbound/Forward.js"
 import { chatKey, homeOf, segment } from "../../../schema/Keys.js"
 import { type ChannelMessage, idsOf, isRoomish, replyToId } from "../../../schema/Message.js"
 import { personsSessions, withoutAgent } from "../../../schema/Route.js"
-import type { ChannelSubject } from "../../../schema/Subject.js"
 import type { StateService } from "../../State.js"
-import { withFormerIds } from "../ChatMoves.js"
+import { withFormerIds } from "../conversations/ChatMoves.js"
+import { remarks } from "../conversations/Remarks.js"
+import { storedSessions } from "../conversations/StoredSessions.js"
 import { forEachPage } from "../queue/Pages.js"
-import { remarks } from "../Remarks.js"
-import { storedSessions } from "../StoredSessions.js"
 
 /** As a limit, it means all. */
 export const everything = 2 ** 31 - 1

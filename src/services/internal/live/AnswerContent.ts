@@ -2,7 +2,7 @@
 
 import type { DurableSendIntent, TextSource } from "../../../schema/Intent.js"
 import type { MessageAddress, OutboundAttachment, OutboundMessage } from "../../../schema/Message.js"
-import { withoutMarker } from "../../../schema/Silence.js"
+import { withoutMarker } from "../../../schema/text/Silence.js"
 import { Replay, sourceOf } from "./Replay.js"
 
 const isSameFile = (a: OutboundAttachment, b: OutboundAttachment) =>

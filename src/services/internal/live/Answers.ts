@@ -4,10 +4,10 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { State } from "../../State.js"
-import { type Background, makeFork } from "../Background.js"
+import { type Background, makeFork } from "../runtime/Background.js"
+import { Timers } from "../runtime/Timers.js"
 import type { Composer } from "../send/Composer.js"
 import { Outbox } from "../send/Outbox.js"
-import { Timers } from "../Timers.js"
 import { Answer, type AnswerOptions, type AnswerServices } from "./Answer.js"
 
 /** Gives the way to make an answer, whose previews stop when the scope closes. */

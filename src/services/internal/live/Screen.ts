@@ -1,6 +1,6 @@
 /** What this process knows of a preview's messages, beyond what is stored. A preview's edits are never stored. */
 
-import { defaultSettleMs } from "../../../schema/FailurePolicy.js"
+import { defaultSettleMs } from "../../../schema/delivery/FailurePolicy.js"
 import type { DurableSendIntent as Intent } from "../../../schema/Intent.js"
 import type { SentPart } from "../../../schema/Receipt.js"
 import type { Transport } from "../send/Transport.js"

@@ -1,10 +1,10 @@
 /** What a preview says about the work behind an answer: its plan, and its tools. */
 
 import * as Effect from "effect/Effect"
-import { withFenceClosed } from "../../../schema/Blocks.js"
 import type { PlanStep, ToolCallEvent } from "../../../schema/Events.js"
 import { oneLine } from "../../../schema/Identity.js"
-import { literalMarkdown } from "../../../schema/MarkdownSyntax.js"
+import { withFenceClosed } from "../../../schema/text/Blocks.js"
+import { literalMarkdown } from "../../../schema/text/MarkdownSyntax.js"
 
 const toolsShown = 6
 const stepsShown = 8

@@ -15,7 +15,7 @@ import {
 } from "../../../schema/Question.js"
 import { listOf, notAnAnswer, outcomeText, whichOne } from "../../../schema/QuestionWords.js"
 import type { StateService } from "../../State.js"
-import { type BuiltInCommand, type Invocation, onlyReply } from "../receive/Invocation.js"
+import { type BuiltInCommand, type Invocation, onlyReply } from "../commands/Invocation.js"
 import type { Answering } from "./Answering.js"
 import { readQuestion } from "./StoredQuestions.js"
 

@@ -1,13 +1,13 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { isErased } from "../../../schema/Erasure.js"
 import { describe, StoreError } from "../../../schema/Failure.js"
+import { isErased } from "../../../schema/forgetting/Erasure.js"
 import { InboxRecord, inboxLane, isUnfinished } from "../../../schema/Inbox.js"
 import { DurableSendIntent, isOpen, isSettled } from "../../../schema/Intent.js"
-import { intentTimeline } from "../../../schema/IntentTimeline.js"
 import { conversationKey, segment } from "../../../schema/Keys.js"
-import { recordTimeline } from "../../../schema/RecordTimeline.js"
-import { type Timeline, timelineAfter } from "../../../schema/Timeline.js"
+import { intentTimeline } from "../../../schema/timeline/IntentTimeline.js"
+import { recordTimeline } from "../../../schema/timeline/RecordTimeline.js"
+import { type Timeline, timelineAfter } from "../../../schema/timeline/Timeline.js"
 import type { Count, ListFilter, Page, PutRecord, Row, Stage, StoreService, Table } from "../../Store.js"
 
 /** @internal */

@@ -8,7 +8,7 @@ import * as Effect from "effect/Effect"
 import { StoreError } from "../../../schema/Failure.js"
 import { type Commit, Conflict, type Lease } from "../../../schema/Store.js"
 import type { StoreService } from "../../Store.js"
-import { traceOf } from "../Telemetry.js"
+import { traceOf } from "../telemetry/Spans.js"
 import { backOff, isFenced, isUnavailable, retryWhileUnavailable } from "./Retries.js"
 import { type Attempt, type CommitOutcome, Transaction } from "./Transaction.js"
 

@@ -1,18 +1,18 @@
 /** What a message in a room does not say of itself: that its chat has moved, or that it is meant for the agent. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { continues } from "../../../schema/Bursts.js"
 import type { StoreError } from "../../../schema/Failure.js"
 import { type InboxRecord, isUnfinished } from "../../../schema/Inbox.js"
+import { continues } from "../../../schema/inbound/Bursts.js"
 import { conversationKey, segment } from "../../../schema/Keys.js"
 import { type ChannelMessage, isRoomish, replyToId } from "../../../schema/Message.js"
 import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
-import { withFormerIds } from "../ChatMoves.js"
-import type { OpenChannel } from "../OpenChannels.js"
+import type { OpenChannel } from "../channels/OpenChannels.js"
+import { withFormerIds } from "../conversations/ChatMoves.js"
 import { days, keyspace } from "../queue/Keyspace.js"
 import type { Transaction } from "../queue/Transaction.js"
-import { Timers } from "../Timers.js"
+import { Timers } from "../runtime/Timers.js"
 
 /** By conversation and sender: the record of the last message in which they addressed the agent. */
 const lastAddressed = keyspace("addressed", Schema.String, { ttlMs: days(1) })

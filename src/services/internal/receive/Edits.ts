@@ -1,10 +1,10 @@
 /** Finds the records of a message that its sender has changed or deleted. */
 import * as Effect from "effect/Effect"
-import { isRecordOf } from "../../../schema/Edits.js"
 import type { StoreError } from "../../../schema/Failure.js"
 import { commandLane, finished, type InboxRecord } from "../../../schema/Inbox.js"
+import { isRecordOf } from "../../../schema/inbound/Edits.js"
+import { withoutContent } from "../../../schema/inbound/Sanitize.js"
 import type { ChannelMessage } from "../../../schema/Message.js"
-import { withoutContent } from "../../../schema/Sanitize.js"
 import { nothingToRead } from "../../../schema/Unreadable.js"
 import type { StateService } from "../../State.js"
 

@@ -4,11 +4,11 @@
  */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { committed, dropped, failed } from "../../../schema/delivery/Transitions.js"
 import type { StoreError } from "../../../schema/Failure.js"
 import { finished, type InboxRecord } from "../../../schema/Inbox.js"
 import { type DurableSendIntent as Intent, isOpen } from "../../../schema/Intent.js"
-import { withoutContent } from "../../../schema/Sanitize.js"
-import { committed, dropped, failed } from "../../../schema/Transitions.js"
+import { withoutContent } from "../../../schema/inbound/Sanitize.js"
 import type { StateService } from "../../State.js"
 import { days, keyspace } from "../queue/Keyspace.js"
 import { forEachPage } from "../queue/Pages.js"

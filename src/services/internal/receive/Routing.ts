@@ -8,8 +8,8 @@ import { Agents } from "../../Agents.js"
 import { ChannelIdentity } from "../../ChannelIdentity.js"
 import { Routes } from "../../Routes.js"
 import { Sessions } from "../../Sessions.js"
-import type { OpenChannel } from "../OpenChannels.js"
-import { isOurs } from "../Ours.js"
+import type { OpenChannel } from "../channels/OpenChannels.js"
+import { isOurs } from "../host/Ours.js"
 
 /** What a record keeps of its route. */
 export interface Routed {

@@ -5,10 +5,10 @@ import type * as Scope from "effect/Scope"
 import { type InboxRecord, isFromPerson } from "../../../schema/Inbox.js"
 import type { OwnReaction } from "../../Adapter.js"
 import { State } from "../../State.js"
-import type { OpenChannel } from "../OpenChannels.js"
+import type { OpenChannel } from "../channels/OpenChannels.js"
 import type { Transaction } from "../queue/Transaction.js"
 import { Outbox } from "../send/Outbox.js"
-import { withoutParentSpan } from "../Telemetry.js"
+import { withoutParentSpan } from "../telemetry/Spans.js"
 import { Inbox } from "./Inbox.js"
 
 /** A message that waits less than this gets no sign. */

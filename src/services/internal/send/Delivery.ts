@@ -1,9 +1,11 @@
 /** Takes one intent from wherever it stands to its end. The rules are in `schema/`; this carries them out. */
 import * as Effect from "effect/Effect"
 import * as Random from "effect/Random"
-import { type Call, nextCall } from "../../../schema/Call.js"
+import { type Call, nextCall } from "../../../schema/delivery/Call.js"
+import { afterFailure, expired, provedUnsent, rung, stillUnresolved } from "../../../schema/delivery/FailurePolicy.js"
+import type { Priority } from "../../../schema/delivery/Priority.js"
+import * as Transitions from "../../../schema/delivery/Transitions.js"
 import type { ChannelError } from "../../../schema/Failure.js"
-import { afterFailure, expired, provedUnsent, rung, stillUnresolved } from "../../../schema/FailurePolicy.js"
 import { refusedFilesNotice } from "../../../schema/FileNotice.js"
 import {
   type DeliveredIntent,
@@ -14,9 +16,7 @@ import {
   postedIds,
   type SendingIntent
 } from "../../../schema/Intent.js"
-import type { Priority } from "../../../schema/Priority.js"
-import * as Transitions from "../../../schema/Transitions.js"
-import { inSpan, type SpanOutcome } from "../Telemetry.js"
+import { inSpan, type SpanOutcome } from "../telemetry/Spans.js"
 import type { Journal, Step } from "./Journal.js"
 import { requestFor } from "./Precedence.js"
 import type { Transport } from "./Transport.js"

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import { ChannelError, type StoreError } from "../../../schema/Failure.js"
 import type { OutboundMessage } from "../../../schema/Message.js"
 import type { LimitValues } from "../../Limits.js"
-import type { OpenChannel } from "../OpenChannels.js"
+import type { OpenChannel } from "../channels/OpenChannels.js"
 import { type Rendered, render, tooManyParts } from "./Render.js"
 
 const isTooLong = ({ adapter }: OpenChannel, { batch }: Rendered, limits: LimitValues) =>

@@ -3,7 +3,7 @@ import type * as Scope from "effect/Scope"
 import type { StoreError } from "../../../schema/Failure.js"
 import { Ownership } from "../../Ownership.js"
 import { State } from "../../State.js"
-import { runOnDemand } from "../Background.js"
+import { runOnDemand } from "../runtime/Background.js"
 import type { Watchers } from "./Watchers.js"
 
 /** Follows, through the store, the intents that other processes deliver and the waits that they are told to keep. */

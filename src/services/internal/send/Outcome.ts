@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import { type DeliveryFailure, type SendFailure, sendFailure } from "../../../schema/Failure.js"
 import { type DurableSendIntent, isSettled } from "../../../schema/Intent.js"
 import type { MessageReceipt } from "../../../schema/Receipt.js"
-import type { TimersService } from "../Timers.js"
+import type { TimersService } from "../runtime/Timers.js"
 import type { Delay } from "./Throttle.js"
 import type { Watcher, Watchers } from "./Watchers.js"
 

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
+import type { Priority } from "../../../schema/delivery/Priority.js"
 import type { MessageTarget } from "../../../schema/Message.js"
-import type { Priority } from "../../../schema/Priority.js"
 import { type CallRequest, isOptional, type Scheduler } from "./Scheduler.js"
 import type { Delay, Throttle } from "./Throttle.js"
 

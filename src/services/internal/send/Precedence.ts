@@ -1,7 +1,8 @@
 /** Keeps a message that somebody waits for from being held up by bulk sends: those of other chats, and of its own. */
+
+import { goesBefore, isBroadcast, type Priority, priorityOf } from "../../../schema/delivery/Priority.js"
 import type { DurableSendIntent as Intent } from "../../../schema/Intent.js"
 import { conversationKey } from "../../../schema/Keys.js"
-import { goesBefore, isBroadcast, type Priority, priorityOf } from "../../../schema/Priority.js"
 import type { Lane } from "../queue/Lane.js"
 import type { Lanes } from "../queue/Lanes.js"
 import type { CallRequest } from "./Scheduler.js"

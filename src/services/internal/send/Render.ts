@@ -13,9 +13,9 @@ import type {
   OutboundMessage
 } from "../../../schema/Message.js"
 import type { LimitValues } from "../../Limits.js"
-import { StoreFailed } from "../ChannelHost.js"
-import type { OpenChannel } from "../OpenChannels.js"
-import { scrubAll } from "../Scrubber.js"
+import { StoreFailed } from "../channels/ChannelHost.js"
+import type { OpenChannel } from "../channels/OpenChannels.js"
+import { scrubAll } from "../secrets/Scrubber.js"
 import { sharedIdOf } from "./SharedFiles.js"
 
 /** A message that is ready to be stored: rendered, or with the reason why it could not be. */

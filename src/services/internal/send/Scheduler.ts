@@ -1,8 +1,8 @@
 import type { MessageCapabilities, Rate } from "../../../schema/Capabilities.js"
+import { type Priority, priorities } from "../../../schema/delivery/Priority.js"
 import { isRoomish, type MessageTarget } from "../../../schema/Message.js"
-import { type Priority, priorities } from "../../../schema/Priority.js"
-import { FairQueue } from "../FairQueue.js"
-import type { TimersService } from "../Timers.js"
+import { FairQueue } from "../runtime/FairQueue.js"
+import type { TimersService } from "../runtime/Timers.js"
 import { setBackMs, Tally } from "./Tally.js"
 
 /** A wish to make one call. */

@@ -1,5 +1,5 @@
+import { rateLimitMs } from "../../../schema/delivery/FailurePolicy.js"
 import type { ChannelError, DeliveryFailure } from "../../../schema/Failure.js"
-import { rateLimitMs } from "../../../schema/FailurePolicy.js"
 import type { MessageTarget } from "../../../schema/Message.js"
 
 /** A reason not to call the platform yet. */

@@ -4,7 +4,7 @@ import { ChannelError, type StoreError } from "../../../schema/Failure.js"
 import type { DurableSendIntent } from "../../../schema/Intent.js"
 import { inItsThread } from "../../../schema/Message.js"
 import type { UnitContext } from "../../Adapter.js"
-import { asChannelError } from "../ChannelHost.js"
+import { asChannelError } from "../channels/ChannelHost.js"
 
 export type ReadBlob = (id: string) => Effect.Effect<Uint8Array | undefined, StoreError>
 

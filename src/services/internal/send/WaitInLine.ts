@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
+import type { Priority } from "../../../schema/delivery/Priority.js"
 import type { DurableSendIntent as Intent } from "../../../schema/Intent.js"
-import type { Priority } from "../../../schema/Priority.js"
 import type { Journal, Step } from "./Journal.js"
 import { requestFor } from "./Precedence.js"
 import type { Transport } from "./Transport.js"

@@ -1,7 +1,7 @@
 /** The dialects that ship. `makeDialect` builds others, and spreading one changes an entry. */
 
-import { fence, softFence } from "../../../../schema/Fence.js"
-import { escapeMarkdown, markdownCode, markdownTable, markdownUrl } from "../../../../schema/MarkdownSyntax.js"
+import { fence, softFence } from "../../../../schema/text/Fence.js"
+import { escapeMarkdown, markdownCode, markdownTable, markdownUrl } from "../../../../schema/text/MarkdownSyntax.js"
 import { type Dialect, makeDialect } from "./Dialect.js"
 
 const entities: Readonly<Record<string, string>> = { "&": "&amp;", "<": "&lt;", ">": "&gt;" }

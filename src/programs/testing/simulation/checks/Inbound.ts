@@ -1,7 +1,7 @@
 /** The guarantees about messages that come in, and the turns that answer them. */
 import { type InboxRecord, isUnfinished } from "../../../../schema/Inbox.js"
 import { mayHaveActed } from "../../../../schema/Journal.js"
-import { withoutMarker } from "../../../../schema/Silence.js"
+import { withoutMarker } from "../../../../schema/text/Silence.js"
 import type { History } from "../History.js"
 import { secret } from "../Scenario.js"
 import { type Check, isLetIn, isWhileCancelling, questions } from "./Evidence.js"

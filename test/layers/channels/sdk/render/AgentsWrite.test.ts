@@ -3,7 +3,7 @@ import MarkdownIt from "markdown-it"
 import { describe, expect, it } from "vitest"
 import * as Dialects from "../../../../../src/layers/channels/sdk/render/Dialects.js"
 import { styleRanges } from "../../../../../src/layers/channels/sdk/render/StyleRanges.js"
-import { literalMarkdown } from "../../../../../src/schema/MarkdownSyntax.js"
+import { literalMarkdown } from "../../../../../src/schema/text/MarkdownSyntax.js"
 import { payloads, shownOf, texts } from "./Rendering.js"
 
 const { markdown, ...others } = Dialects

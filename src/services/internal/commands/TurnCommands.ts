@@ -1,0 +1,114 @@
+/** The built-in commands that stop a session's turns or start one: `/cancel`, `/clear` and `/retry`. */
+import * as Effect from "effect/Effect"
+import { sessionCommandIn } from "../../../schema/Command.js"
+import type { CancelReason } from "../../../schema/Events.js"
+import { finished, type InboxRecord, inboxId, isFromPerson, isUnfinished, newRecord } from "../../../schema/Inbox.js"
+import { conversationKey, isSameConversation, triggerSessionKey } from "../../../schema/Keys.js"
+import type { Access } from "../../Access.js"
+import { Limits } from "../../Limits.js"
+import { State } from "../../State.js"
+import { markSeen, unseenRemarks } from "../conversations/Remarks.js"
+import { isPaused } from "../conversations/StoredPauses.js"
+import { clearSession } from "../conversations/StoredSessions.js"
+import { makeApprovalRefusal } from "../questions/Approvers.js"
+import type { Transaction } from "../queue/Transaction.js"
+import { stopExchange } from "../receive/BotExchange.js"
+import { Inbox } from "../receive/Inbox.js"
+import type { Timers } from "../runtime/Timers.js"
+import type { BuiltInCommand, Invocation, RunCommand } from "./Invocation.js"
+
+/** How many of a session's latest records `/retry` looks through, which is as many as one turn can take. */
+const retriedRecords = 64
+
+const isInFrontTurn = (record: InboxRecord, front: InboxRecord) =>
+  record === front || (record.turnId !== undefined && record.turnId === front.turnId)
+
+export const makeTurnCommands: Effect.Effect<
+  Readonly<Record<"cancel" | "clear" | "retry", BuiltInCommand>>,
+  never,
+  State | Inbox | Timers | Access
+> = Effect.gen(function* () {
+  const state = yield* State
+  const inbox = yield* Inbox
+  const limits = yield* Limits
+  const approvalRefusal = yield* makeApprovalRefusal
+
+  /** Cancels some of a session's records, and counts them. The turn is interrupted when its owner sees this commit. */
+  const cancelIn = (
+    tx: Transaction,
+    sessionKey: string,
+    reason: CancelReason,
+    pick: (record: InboxRecord, front: InboxRecord) => boolean
+  ) =>
+    Effect.map(state.inbox.lane(sessionKey, 2 * limits.sessionBacklog), (records) => {
+      const [front] = records
+      const picked = front ? records.filter((record) => pick(record, front)) : []
+      for (const record of picked) inbox.put(tx, finished(record, { status: "cancelled", reason }), record)
+      return picked.length
+    })
+
+  /** The sessions of the hooks and schedules that are at work in this conversation, if the sender may stop them. */
+  const triggeredSessions = Effect.fnUntraced(function* ({ channel, message }: Invocation) {
+    const keys = yield* state.store.lanes("inbox", triggerSessionKey(message, ""), undefined, 100)
+    return keys.length > 0 && (yield* approvalRefusal(channel, message, undefined)) === undefined ? keys : []
+  })
+
+  const cancel: BuiltInCommand = (invocation) => {
+    const { channel, message, sessionKey } = invocation
+    return Effect.map(triggeredSessions(invocation), (triggered) =>
+      Effect.fnUntraced(function* (tx) {
+        const botSessions = channel.settings.allowBots ? yield* stopExchange(tx, message) : []
+        let count = 0
+        for (const key of new Set([sessionKey, ...botSessions])) {
+          const pick = (record: InboxRecord, front: InboxRecord) =>
+            record.message.sender?.isBot === true || (key === sessionKey && isInFrontTurn(record, front))
+          count += yield* cancelIn(tx, key, "cancel_command", pick)
+        }
+        // Someone with no turn of their own to stop means the one that they can see at work here.
+        for (const key of count === 0 ? triggered : [])
+          count += yield* cancelIn(tx, key, "cancel_command", isInFrontTurn)
+        return count > 0 || botSessions.length > 0 ? "Cancelled." : "There is nothing to cancel."
+      })
+    )
+  }
+
+  const clear = ({ channel, message, sessionKey }: Invocation): RunCommand =>
+    Effect.fnUntraced(function* (tx) {
+      yield* cancelIn(tx, sessionKey, "clear", () => true)
+      yield* clearSession(tx, sessionKey)
+      const conversation = conversationKey(channel.name, message.target)
+      markSeen(tx, conversation, sessionKey, yield* unseenRemarks(state, conversation, sessionKey))
+      return "Cleared. The next message starts a new session."
+    })
+
+  /** Queues the messages of the sender's last turn again, as new records. */
+  const retry = ({ channel, message: command, sessionKey }: Invocation): RunCommand =>
+    Effect.fnUntraced(function* (tx) {
+      if (yield* isPaused(tx, command)) return "This conversation is paused, so I am not answering here."
+      const { items } = yield* state.inbox.list({ lane: sessionKey, limit: retriedRecords })
+      const theirs = items.filter(
+        (record) =>
+          record.status !== "refused" &&
+          isFromPerson(record) &&
+          !sessionCommandIn(record) &&
+          record.message.sender?.id === command.sender?.id &&
+          isSameConversation(record.message, command)
+      )
+      const [last] = theirs
+      if (last === undefined) return "There is no message of yours to try again."
+      if (theirs.some(isUnfinished)) return "I am still working on your last message. Send /cancel first."
+      const turn = theirs.filter((record) => isInFrontTurn(record, last)).toReversed()
+      for (const [index, { message, route }] of turn.entries()) {
+        const eventId = `retry:${inboxId(command)}:${index}`
+        const again = newRecord({ ...message, accountId: command.accountId, eventId }, tx.now, { sessionKey })
+        inbox.put(tx, { ...again, route, admittedUnder: channel.fingerprint })
+      }
+      return undefined
+    })
+
+  return {
+    cancel,
+    clear: (invocation) => Effect.succeed(clear(invocation)),
+    retry: (invocation) => Effect.succeed(retry(invocation))
+  }
+})
