@@ -236,6 +236,10 @@ it("status shows a kept agent, only its user can reach it, and stop ends it", as
   const pid = await reached("begun")
   await kill()
   expect((await run(["status"])).stdout).toMatch(new RegExp(`default.*${pid}.*1 turn`))
+  expect(await run(["erase", "ops", "--person", "42"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('Nothing was erased: the agent "default" is still running')
+  })
   expect(statSync(join(dir, "state.db.agents/default")).mode & 0o777).toBe(0o700)
   const kept = await keeper()
   await restart()

@@ -16,6 +16,7 @@ import { Ownership } from "../../services/Ownership.js"
 import { State } from "../../services/State.js"
 import { answeringLayer } from "../gateway/Answering.js"
 import { foundation } from "../gateway/Gateway.js"
+import { keptAgents } from "../gateway/Keepers.js"
 import { runningGateway } from "../http/GatewayFiles.js"
 import { CommandFailed, exitCodes } from "./ExitCodes.js"
 import { callGateway } from "./GatewayCall.js"
@@ -69,8 +70,15 @@ const eraseTimeoutMs = 300_000
 
 /** A gateway that runs has the agent, and can watch its turns end. So it does the erasing, if it can be reached. */
 const eraseAnywhere = Effect.fnUntraced(function* (source: ConfigSource, subject: Subject) {
-  const gateway = yield* withConfig({ config: source, only: ["state", "http"] }, runningGateway)
-  if (gateway === undefined) return yield* eraseHere(source, subject)
+  const loaded = yield* withConfig({ config: source, only: ["state", "http"] }, Effect.succeed)
+  const gateway = yield* runningGateway(loaded)
+  if (gateway === undefined) {
+    // An agent that works on would keep its session, and write it out again after it had been deleted.
+    const [kept] = yield* keptAgents(loaded.state)
+    if (kept === undefined) return yield* eraseHere(source, subject)
+    const message = `Nothing was erased: the agent "${kept.agent}" is still running with no gateway. Start the gateway, or run \`postrider stop\`, and then run this again.`
+    return yield* new CommandFailed({ message })
+  }
   return yield* Effect.mapError(
     callGateway(gateway, "/api/erase", Erased, subject, eraseTimeoutMs),
     (why) => new CommandFailed({ message: `The gateway has not confirmed the erasure: ${why}\nRun this again.` })
