@@ -124,7 +124,7 @@ export class AgentError extends Data.TaggedError("AgentError")<{
     | "refused"
     /** The agent ended its turn with no text and no tool call, and gave no cause. */
     | "no_answer"
-    /** The agent does not have the model or the mode that it was told to use. */
+    /** The agent does not have the model or the mode that it was told to use, or no agent has that name. */
     | "misconfigured"
     | "failed"
   readonly message: string

@@ -1,6 +1,6 @@
 import { expect, it } from "@effect/vitest"
-import { Effect, Layer } from "effect"
-import { Agent, Agents, Channels, Receive, Routes, Sessions } from "postrider"
+import { Effect, Layer, Option } from "effect"
+import { Agent, Agents, Channels, Conversations, Receive, Routes, Sessions, Turn } from "postrider"
 import { QaPlatform, TestGateway } from "postrider/testing"
 import { from, inRoom, room } from "./Scenario.js"
 
@@ -12,6 +12,8 @@ const play = ({ routes, qa = {}, other = {}, provide = Layer.empty }, body) => {
   const agent = (name: string) =>
     Agent.fromEffect((prompt) => {
       prompts.push({ ...prompt, agent: name })
+      if (prompt.text === "ask")
+        return Effect.map(Turn.choose("Which?", ["S", "L"]), (size) => `${name}: ${String(Option.getOrThrow(size))}`)
       return prompt.text.endsWith("hang") && prompt.attempt === 1 ? Effect.never : Effect.succeed(name)
     })
   const second = new QaPlatform()
@@ -68,6 +70,20 @@ it.effect("a rerun and a waiting message keep their agent when the routes have c
       "usual: new"
     ])
     expect(qa.prompts[3].sessionId).not.toBe(qa.prompts[0].sessionId)
+  })
+})
+
+it.effect.each([
+  ["ask", "2", "site: L"],
+  ["hang", "/cancel", "Cancelled."]
+])("a running turn (%s) still hears %s after its route has changed", ([first, second, last]) => {
+  let agent: string | undefined = "site"
+  return play({ routes: Layer.succeed(Routes, { routeOf: () => Effect.succeed({ agent }) }) }, function* (qa) {
+    yield* qa.inject(first)
+    agent = undefined
+    yield* qa.inject(second)
+    yield* qa.settle
+    expect([qa.prompts.length, (yield* qa.visible()).at(-1)]).toEqual([1, last])
   })
 })
 
@@ -131,6 +147,27 @@ it.effect("a channel that is removed holds up no message of the session that it 
     yield* Channels.add("other", qa.second.channel({ streaming: "off", ...shared }))
     yield* qa.settle
     expect([qa.prompts[2].parts.messages[0].text, qa.second.visible().length]).toEqual(["waits", 1])
+  })
+)
+
+it.effect("in a shared session, /cancel and /clear act from either channel, and a pause covers one chat", () =>
+  play({ routes: Routes.layerTable({ people }), qa: shared, other: shared }, function* (qa) {
+    yield* qa.inject(from("1", "hang"))
+    for (const text of ["/cancel", "a", "/clear"]) yield* qa.sayInOther(from("U1", text))
+    const chat = { channel: "qa", chat: qa.prompts[0].target.id }
+    yield* Conversations.pause(chat)
+    yield* qa.inject(from("1", "to a human"))
+    yield* qa.sayInOther(from("U1", "b"))
+    yield* Conversations.unpause(chat)
+    yield* qa.inject(from("1", "c"))
+    const isFirstSession = ({ sessionId }) => sessionId === qa.prompts[0].sessionId
+    expect(qa.prompts.map((prompt) => [prompt.parts.messages[0].text, isFirstSession(prompt)])).toEqual([
+      ["hang", true],
+      ["a", true],
+      ["b", false],
+      ["c", false]
+    ])
+    expect(qa.prompts[3].text).toContain("to a human")
   })
 )
 

@@ -36,8 +36,12 @@ const watchPosts = Effect.fnUntraced(function* (run: Run, { channel, posts }: Qu
 
 /** Waits until the question is settled. It settles it itself at `expiresAt`, or if nobody could be shown it. */
 const awaitOutcome = Effect.fnUntraced(function* (run: Run, question: Question, expiresAt: number) {
-  const { state, timers } = run.services
+  const { state, inbox, timers } = run.services
   const changed = yield* run.watchChanges
+  yield* Effect.acquireRelease(
+    Effect.sync(() => inbox.asking.add(question)),
+    (asking) => Effect.sync(() => asking.delete(question))
+  )
   const hasReachedNobody = yield* watchPosts(run, question)
   while (true) {
     const stored = yield* retryWhileUnavailable(readQuestion(state, question.channel, question.code))

@@ -4,6 +4,7 @@ import { sessionCommandIn } from "../../../schema/Command.js"
 import type { CancelReason } from "../../../schema/Events.js"
 import { finished, type InboxRecord, inboxId, isFromPerson, isUnfinished, newRecord } from "../../../schema/Inbox.js"
 import { conversationKey, isSameConversation, triggerSessionKey } from "../../../schema/Keys.js"
+import type { ChannelMessage } from "../../../schema/Message.js"
 import type { Access } from "../../Access.js"
 import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
@@ -22,6 +23,12 @@ const retriedRecords = 64
 
 const isInFrontTurn = (record: InboxRecord, front: InboxRecord) =>
   record === front || (record.turnId !== undefined && record.turnId === front.turnId)
+
+/** Whether a record is a message that a command's sender has written in that conversation. */
+const isSendersHere = (record: InboxRecord, command: ChannelMessage) =>
+  isFromPerson(record) &&
+  record.message.sender?.id === command.sender?.id &&
+  isSameConversation(record.message, command)
 
 export const makeTurnCommands: Effect.Effect<
   Readonly<Record<"cancel" | "clear" | "retry", BuiltInCommand>>,
@@ -53,6 +60,16 @@ export const makeTurnCommands: Effect.Effect<
     return keys.length > 0 && (yield* approvalRefusal(channel, message, undefined)) === undefined ? keys : []
   })
 
+  /** The sessions in which the sender has a turn running here. A route that has changed no longer leads to them. */
+  const earlierSessions = ({ channel, message }: Invocation) =>
+    Effect.map(
+      state.inbox.list({ channel: channel.name, status: "running", limit: 2 * limits.concurrentTurns }),
+      ({ items }) =>
+        items.flatMap((record) =>
+          record.kind === "message" && isSendersHere(record, message) ? record.sessionKey : []
+        )
+    )
+
   const cancel: BuiltInCommand = (invocation) => {
     const { channel, message, sessionKey } = invocation
     return Effect.map(triggeredSessions(invocation), (triggered) =>
@@ -64,6 +81,8 @@ export const makeTurnCommands: Effect.Effect<
             record.message.sender?.isBot === true || (key === sessionKey && isInFrontTurn(record, front))
           count += yield* cancelIn(tx, key, "cancel_command", pick)
         }
+        for (const key of new Set(count === 0 ? yield* earlierSessions(invocation) : []))
+          count += yield* cancelIn(tx, key, "cancel_command", isInFrontTurn)
         // Someone with no turn of their own to stop means the one that they can see at work here.
         for (const key of count === 0 ? triggered : [])
           count += yield* cancelIn(tx, key, "cancel_command", isInFrontTurn)
@@ -87,12 +106,7 @@ export const makeTurnCommands: Effect.Effect<
       if (yield* isPaused(tx, command)) return "This conversation is paused, so I am not answering here."
       const { items } = yield* state.inbox.list({ lane: sessionKey, limit: retriedRecords })
       const theirs = items.filter(
-        (record) =>
-          record.status !== "refused" &&
-          isFromPerson(record) &&
-          !sessionCommandIn(record) &&
-          record.message.sender?.id === command.sender?.id &&
-          isSameConversation(record.message, command)
+        (record) => record.status !== "refused" && !sessionCommandIn(record) && isSendersHere(record, command)
       )
       const [last] = theirs
       if (last === undefined) return "There is no message of yours to try again."

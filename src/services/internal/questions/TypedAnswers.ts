@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import { afterMention } from "../../../schema/Command.js"
 import type { StoreError } from "../../../schema/Failure.js"
 import type { ChannelMessage } from "../../../schema/Message.js"
-import { answerIn, isNumbers, postsIn, yesOrNo } from "../../../schema/Question.js"
+import { answerIn, isNumbers, postsIn, type Question, yesOrNo } from "../../../schema/Question.js"
 import { notAnAnswer, whichOne } from "../../../schema/QuestionWords.js"
 import type { OpenChannel } from "../channels/OpenChannels.js"
 import type { Transaction } from "../queue/Transaction.js"
@@ -56,6 +56,12 @@ const readAgainstQuestions = Effect.fnUntraced(function* (
     Effect.map(settle(tx, compose, first.question, settlement), (result) => result === "settled")
   return { _tag: "Answer", take }
 })
+
+/** Whether one of these questions is the sender's. Its turn may be in another session, as after a route has changed. */
+export const isBeingAsked = (open: Iterable<Question>, { channel, sender }: ChannelMessage): boolean => {
+  for (const question of open) if (question.asker?.id === sender?.id && question.channel === channel) return true
+  return false
+}
 
 /** A session that is known to be idle has asked nothing, so then only a word that could decide an approval is looked into. */
 export const readAsAnswer = (

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { StoreError } from "../../../schema/Failure.js"
 import { type InboxRecord, inboxLane, isUnfinished } from "../../../schema/Inbox.js"
+import type { Question } from "../../../schema/Question.js"
 import type { Ownership } from "../../Ownership.js"
 import { State } from "../../State.js"
 import { type Lanes, makeLanes } from "../queue/Lanes.js"
@@ -20,6 +21,8 @@ export interface InboxService {
   readonly finished: (id: string) => Effect.Effect<InboxRecord | undefined, StoreError>
   /** The records whose turns a host is running in this process. */
   readonly hosted: Set<string>
+  /** The questions that this process's turns are waiting for. */
+  readonly asking: Set<Question>
   readonly agentHealth: AgentHealth
 }
 
@@ -39,6 +42,7 @@ const make = Effect.gen(function* () {
   return {
     lanes,
     hosted: new Set<string>(),
+    asking: new Set<Question>(),
     agentHealth: new AgentHealth(),
     update: (tx, next, previous) => announced(tx, tx.put(inboxQueue, next, previous)),
     put: (tx, next, previous) => {

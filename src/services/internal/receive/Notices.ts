@@ -54,7 +54,7 @@ export const agentFailures: Readonly<Record<AgentError["reason"], Notice>> = {
   refused: failure("The model declined to answer that. Try putting it another way, or send /clear."),
   no_answer: failure("The agent finished without an answer. Please try again, or send /clear if it keeps happening."),
   misconfigured: failure(
-    "The agent does not have the model or the mode that it is set to use. An operator needs to fix that."
+    "The agent, or the model or mode that it is set to use, does not exist. An operator needs to fix that."
   )
 }
 

@@ -21,7 +21,7 @@ import { isPaused } from "../conversations/StoredPauses.js"
 import { askHost } from "../host/HostCode.js"
 import { isOurs } from "../host/Ours.js"
 import { makeAnswering } from "../questions/Answering.js"
-import { readAsAnswer, type TakeAnswer } from "../questions/TypedAnswers.js"
+import { isBeingAsked, readAsAnswer, type TakeAnswer } from "../questions/TypedAnswers.js"
 import { Timers } from "../runtime/Timers.js"
 import type { Outbox } from "../send/Outbox.js"
 import { isExchanging } from "./BotExchange.js"
@@ -144,7 +144,8 @@ export const makeScreen: Effect.Effect<
     const empty = emptiness(message)
     if (empty) return { _tag: "Refuse", sessionKey, ...empty }
     if (command === undefined) {
-      const reading = yield* readAsAnswer(answering, channel, message, inbox.lanes.isIdle(sessionKey))
+      const isIdle = inbox.lanes.isIdle(sessionKey) && !isBeingAsked(inbox.asking, message)
+      const reading = yield* readAsAnswer(answering, channel, message, isIdle)
       if (reading._tag === "Unclear") return { _tag: "BuiltInCommand", sessionKey, run: onlyReply(reading.hint) }
       return reading._tag === "Answer" ? { ...reading, sessionKey, route } : { _tag: "Turn", sessionKey, route }
     }

@@ -1,7 +1,8 @@
 /**
  * What a gateway and a keeper say to each other, a line at a time. The gateway sends JSON. The keeper sends JSON too,
  * and each line of the agent's behind its number and a space. A keeper outlives an upgrade, so whoever changes any of
- * this raises `version`, and leaves `Greeting` and `Status` as they are.
+ * this raises `version`, and leaves `Greeting` and `Status` as they are. The gateway must then go on speaking the last
+ * release's version too, which `Status` tells it: a keeper that it cannot attach to is stopped in the middle of its turns.
  */
 import type { ToolServer } from "../CallerTokens.js"
 import type { Ending, ProcessOptions } from "../Launch.js"
