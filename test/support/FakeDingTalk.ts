@@ -19,7 +19,6 @@ export class FakeDingTalk extends FakeServer {
   clientSecret = "the-dingtalk-secret"
   readonly userId = "manager7"
   readonly groupId = "cidGroup+/=="
-  readonly tokens = new Set<string>()
   readonly sessionKey = randomUUID()
   /** Frames that have not been acknowledged. They come again on the next connection. */
   readonly unacknowledged = new Map<string, string>()
@@ -94,12 +93,11 @@ export class FakeDingTalk extends FakeServer {
     if (path === "/media/upload") return this.upload(request)
     if (request.method !== "POST") return dingTalkError("InvalidAction.NotFound", 404)
     const body = request.json<Record<string, string> & { subscriptions: Array<object> }>()
-    const issue = (into: Set<string>) => [...into.add(randomUUID())].at(-1)
 
     if (path === "/v1.0/oauth2/accessToken") {
       const isKnown = body.appKey === this.clientId && body.appSecret === this.clientSecret
       return isKnown
-        ? { json: { accessToken: issue(this.tokens), expireIn: 7200 } }
+        ? { json: { accessToken: this.issueToken(), expireIn: 7200 } }
         : dingTalkError("invalidClientIdOrSecret")
     }
     if (path === "/v1.0/gateway/connections/open") {
@@ -107,7 +105,7 @@ export class FakeDingTalk extends FakeServer {
         return dingTalkError("authFailed", 401)
       if (!headers.accept?.includes("application/json")) return { body: "<Result/>" }
       if (!JSON.stringify(body.subscriptions).includes(topic)) return dingTalkError("invalidParameter")
-      return { json: { endpoint: `${this.wsUrl}/connect`, ticket: issue(this.tickets) } }
+      return { json: { endpoint: `${this.wsUrl}/connect`, ticket: [...this.tickets.add(randomUUID())].at(-1) } }
     }
     if (!this.tokens.has(headers["x-acs-dingtalk-access-token"] ?? "")) return dingTalkError("InvalidAuthentication")
     if (body.robotCode !== this.clientId) return dingTalkError("invalidParameter.robotCode.notExsit")

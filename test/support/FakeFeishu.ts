@@ -22,7 +22,6 @@ export class FakeFeishu extends FeishuEvents {
   appSecret = "the-feishu-app-secret"
   readonly botId = "ou_bot"
   readonly userId = "ou_mei"
-  readonly tokens = new Set<string>()
   /** The app lacks the scope for a group's history. */
   hidesGroupHistory = false
   scopes = ["im:message", "im:message.p2p_msg:readonly", "im:message.group_at_msg:readonly", "im:chat:readonly"]
@@ -131,9 +130,9 @@ export class FakeFeishu extends FeishuEvents {
     }
     if (route === "POST /auth/v3/tenant_access_token/internal") {
       if (body.app_id !== this.appId || body.app_secret !== this.appSecret) return feishuError(10014, 200)
-      return { json: { code: 0, tenant_access_token: [...this.tokens.add(`t-${randomUUID()}`)].at(-1), expire: 7200 } }
+      return { json: { code: 0, tenant_access_token: this.issueToken("t-"), expire: 7200 } }
     }
-    if (!this.tokens.has(request.headers.authorization?.replace("Bearer ", "") ?? "")) return feishuError(99991663)
+    if (!this.acceptsToken(request.headers.authorization)) return feishuError(99991663)
     if (route === "POST /im/v1/images" || route === "POST /im/v1/files") return this.upload(request)
     if (request.body.length > 30 * 1024) return feishuError(230025)
     if (route.includes("/cardkit/")) return this.cardKit(route, this.cards.get(ids[0] ?? ""), body)

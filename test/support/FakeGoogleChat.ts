@@ -56,7 +56,6 @@ export class FakeGoogleChat extends FakeServer {
   readonly messages: Array<ChatMessage> = []
   /** What people have written, by name. */
   readonly heard = new Map<string, ChatMessage>()
-  readonly tokens = new Set<string>()
   readonly requestIds = new Map<string, ChatMessage>()
   callWebhook: (call: WebhookCall) => Promise<unknown> = async () => {}
   readonly settings = () => ({
@@ -119,7 +118,7 @@ export class FakeGoogleChat extends FakeServer {
     if (path === `/service_accounts/v1/metadata/jwk/${chatIssuer}`) return { json: { keys: [firstKey.jwk] } }
     if (path === "/oauth2/v3/certs") return { json: { keys: [secondKey.jwk] } }
     if (path === "/token") return this.grant(await request.form())
-    if (this.isKeyDeleted || !this.tokens.has(request.headers.authorization?.replace("Bearer ", "") ?? "")) {
+    if (this.isKeyDeleted || !this.acceptsToken(request.headers.authorization)) {
       return googleError(401, "Request had invalid authentication credentials.")
     }
     if (path === "/v1/spaces") return { json: {} }
@@ -162,9 +161,7 @@ export class FakeGoogleChat extends FakeServer {
     if (!isGood || this.isKeyDeleted) {
       return { status: 400, json: { error: "invalid_grant", error_description: "Invalid JWT Signature." } }
     }
-    const access_token = `ya29.${randomUUID()}`
-    this.tokens.add(access_token)
-    return { json: { access_token, expires_in: 3599, token_type: "Bearer" } }
+    return { json: { access_token: this.issueToken("ya29."), expires_in: 3599, token_type: "Bearer" } }
   }
 
   private create(space: string, body: ChatMessage, query: URLSearchParams): FakeReply {

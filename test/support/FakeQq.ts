@@ -53,7 +53,6 @@ export class FakeQq extends FakeServer {
   appSecret = "the-secret-of-the-qq-bot"
   readonly userId = "E4F4AEA33253"
   readonly groupId = "C9F778FE6ADF"
-  readonly tokens = new Set<string>()
   allowsUnprompted = true
   /** The group's owner lets the bot read every message. */
   readsAll = false
@@ -115,16 +114,12 @@ export class FakeQq extends FakeServer {
     socket.send(JSON.stringify(events.at(-1)), () => {})
   }
 
-  private knows(authorization: string | undefined) {
-    return authorization?.startsWith("QQBot ") && this.tokens.has(authorization.slice(6))
-  }
-
   protected override connected(socket: WebSocket) {
     socket.send(JSON.stringify({ op: 10, d: { heartbeat_interval: 45_000 } }))
     socket.on("message", (text) => {
       const { op, d } = JSON.parse(String(text as Buffer))
       if (op === 1) return socket.send('{"op":11}')
-      if (!this.knows(d.token)) return socket.close(4004)
+      if (!this.acceptsToken(d.token, "QQBot")) return socket.close(4004)
       if (op === 2) {
         if (d.intents !== 1 << 25) return socket.close(4014)
         this.session = { id: randomUUID(), events: [], socket }
@@ -143,9 +138,9 @@ export class FakeQq extends FakeServer {
     if (path === "/app/getAppAccessToken") {
       const { appId, clientSecret } = request.json()
       if (appId !== this.appId || clientSecret !== this.appSecret) return qqError(100016, 200)
-      return { json: { access_token: [...this.tokens.add(randomUUID())].at(-1), expires_in: "7200" } }
+      return { json: { access_token: this.issueToken(), expires_in: "7200" } }
     }
-    if (!this.knows(request.headers.authorization)) return qqError(11244, 500)
+    if (!this.acceptsToken(request.headers.authorization, "QQBot")) return qqError(11244, 500)
     if (path === "/users/@me") return { json: { id: "6158788878435714165", username: "Rider" } }
     if (path === "/gateway") return { json: { url: `${this.wsUrl}/websocket` } }
 

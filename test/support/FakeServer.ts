@@ -1,4 +1,5 @@
 /** The loopback HTTP and WebSocket server under every fake platform. It uses plain promises, so any test can drive it. */
+import { randomUUID } from "node:crypto"
 import { once } from "node:events"
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http"
 import type { AddressInfo } from "node:net"
@@ -93,6 +94,8 @@ export class FakeServer {
   /** Every request and socket handshake, oldest first, those that met a fault included. */
   readonly requests: Array<FakeRequest> = []
   readonly sockets = new Set<WebSocket>()
+  /** The access tokens that the platform has issued. Clear it to revoke them. */
+  readonly tokens = new Set<string>()
   /** Asked about each request that no `failNext` claims, for faults at random. */
   chaos: (request: FakeRequest) => Fault | undefined = () => undefined
   port = 0
@@ -133,6 +136,17 @@ export class FakeServer {
   }
 
   protected connected(_socket: WebSocket, _request: FakeRequest): void {}
+
+  protected issueToken(prefix = "") {
+    const token = prefix + randomUUID()
+    this.tokens.add(token)
+    return token
+  }
+
+  /** Whether an `Authorization` header has an issued token, under this scheme. */
+  protected acceptsToken(authorization: string | undefined, scheme = "Bearer") {
+    return authorization?.startsWith(`${scheme} `) === true && this.tokens.has(authorization.slice(scheme.length + 1))
+  }
 
   get url() {
     return `http://127.0.0.1:${this.port}`

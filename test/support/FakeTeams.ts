@@ -40,7 +40,6 @@ export class FakeTeams extends FakeServer {
   readonly messages: Array<TeamsMessage> = []
   /** The bot's reactions, each as a message's id and a name. */
   readonly reactions = new Set<string>()
-  readonly tokens = new Set<string>()
   callWebhook: (call: WebhookCall) => Promise<unknown> = async () => {}
   readonly settings = () => ({
     appId,
@@ -133,7 +132,7 @@ export class FakeTeams extends FakeServer {
       return { json: { keys } }
     }
     if (path === "/contoso/oauth2/v2.0/token") return this.grant(await request.form())
-    if (!this.tokens.has(request.headers.authorization?.replace("Bearer ", "") ?? "")) {
+    if (!this.acceptsToken(request.headers.authorization)) {
       return { status: 401, json: { message: "Authorization has been denied for this request." } }
     }
     if (this.files.has(path)) return { body: this.files.get(path) }
@@ -193,9 +192,7 @@ export class FakeTeams extends FakeServer {
         json: { error: "invalid_client", error_description: "AADSTS7000215: Invalid client secret provided." }
       }
     }
-    const access_token = randomUUID()
-    this.tokens.add(access_token)
-    return { json: { token_type: "Bearer", expires_in: 3599, access_token } }
+    return { json: { token_type: "Bearer", expires_in: 3599, access_token: this.issueToken() } }
   }
 
   private post(conversation: string, activity: Activity): FakeReply {

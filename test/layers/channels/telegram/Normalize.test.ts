@@ -1,6 +1,6 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Logger, LogLevel } from "effect"
-import type { Said } from "../../../support/FakeTelegram.js"
+import type { Said } from "../../../support/TelegramUpdates.js"
 import { direct, group, openBot } from "./Bot.js"
 
 const setUp = Effect.map(openBot(), (bot) => ({
