@@ -63,11 +63,16 @@ export const makeHoldings = ({ name, state, kept, ifAllowed, changed, stopWork }
     // A holder that has not handed its shard over may still be at work.
     const before = yield* Effect.forEach(shards, (shard) => state.read(holders, shard), atOnce)
     for (const holder of new Set(before)) if (holder && holder !== node.scope) yield* state.store.takeOver(holder)
-    const claim = (lease: Lease) =>
-      state.transact((tx) => Effect.sync(() => tx.write(holders, lease.scope, node.scope)), { lease })
-    yield* Effect.forEach(taken, claim, atOnce)
-
     yield* kept.load
+
+    // Nothing may fail after this. A node that is named as the holder of a shard that it does not work never hands that
+    // over, and so would be fenced off by the next owner.
+    const claim = (lease: Lease) =>
+      state.transact((tx) => Effect.sync(() => tx.write(holders, lease.scope, node.scope)), {
+        lease,
+        waitForStore: true
+      })
+    yield* Effect.forEach(taken, claim, atOnce)
     if (own !== node) return
     for (const lease of taken) leases.set(lease.scope, lease)
     changed()

@@ -102,9 +102,17 @@ export const isWhileCancelling = (history: History, index: number | undefined): 
     .some(({ index: from, endedAt = history.length }) => index !== undefined && from < index && index < endedAt)
 
 /** Where in the history a run ends. An agent that has been told to stop and will not is no longer a turn. */
-export const endOfRun = (history: History, { prompt: { turnId, attempt }, endedAt }: Entry<"run">): number => {
+export const endOfRun = (history: History, run: Entry<"run">): number => {
+  const { turnId, attempt } = run.prompt
   const told = history
     .of("inbox")
     .find(({ record }) => record.id === turnId && record.attempt === attempt && record.status !== "running")
-  return Math.min(endedAt ?? history.length, told?.index ?? history.length)
+  // A node that has lost its lease gives the turn up, and can store nothing of that.
+  const givenUp = history
+    .of("task")
+    .find(
+      ({ event, life, index }) =>
+        event.turnId === turnId && event.type === "failed" && life === run.life && index > run.index
+    )
+  return Math.min(...[run.endedAt, told?.index, givenUp?.index].map((index) => index ?? history.length))
 }

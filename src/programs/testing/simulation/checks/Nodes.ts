@@ -11,9 +11,7 @@ const isRolling = ({ nodes, steps, faults, limits }: Scenario) =>
 
 export const inOnePlace: Check = function* (history) {
   const runs = history.of("run")
-  // An agent that will not stop goes on beside the next, as it does on a lone gateway.
-  const isDeaf = history.scenario.steps.some((step) => step.do === "say" && step.finale === "deaf")
-  for (const run of isDeaf ? [] : runs) {
+  for (const run of runs) {
     const earlier = runs.filter(({ index, prompt }) => index < run.index && prompt.sessionKey === run.prompt.sessionKey)
     const hadDied = (life: number) => history.of("down").some((down) => down.life === life && down.index < run.index)
     if (
