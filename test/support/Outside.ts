@@ -22,7 +22,7 @@ export const run = async (cwd: string, command: Array<string>, { stdin = "", env
   return { code: await running.ended, output: running.output }
 }
 
-const succeed = async (cwd: string, command: Array<string>) => {
+export const succeed = async (cwd: string, command: Array<string>) => {
   const { code, output } = await run(cwd, command)
   if (code !== 0) throw new Error(`${command.join(" ")} failed:\n${output}`)
 }
@@ -36,6 +36,8 @@ const pack = async (root: string) => {
   await succeed(copy, ["npm", "pack", "--pack-destination", root])
   return join(root, `postrider-${manifest.version}.tgz`)
 }
+
+export const sqliteBinary = "node_modules/better-sqlite3/build/Release/better_sqlite3.node"
 
 const npmInstall = ["npm", "install", "--no-audit", "--no-fund", "--prefer-offline"]
 
@@ -54,8 +56,7 @@ export const installOutside = async () => {
 
   const given = process.env.POSTRIDER_PACKAGE
   await succeed(dir, [...npmInstall, ...(given ? [given] : ["--ignore-scripts", await pack(root)])])
-  const binary = "node_modules/better-sqlite3/build/Release/better_sqlite3.node"
-  if (!given) cpSync(binary, join(dir, binary))
+  if (!given) cpSync(sqliteBinary, join(dir, sqliteBinary))
 
   return {
     dir,
