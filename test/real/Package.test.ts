@@ -1,11 +1,13 @@
 /** The package as a user meets it. The tests run in order: a bare install first, and then a host's own packages. */
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
-import { basename, join, resolve } from "node:path"
+import { join, resolve } from "node:path"
 import { build } from "esbuild"
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest"
 import { startFakePigeon } from "../../examples/adapter/FakePigeon.js"
 import { startModel } from "../../examples/assistant/LoopbackModel.js"
 import { builtInChannels } from "../../src/layers/channels/Registry.js"
+import { blocksIn } from "../docs/Pages.js"
+import { scriptedAgent } from "../support/AgentTurns.js"
 import { until } from "../support/FakeServer.js"
 import { FakeTelegram } from "../support/FakeTelegram.js"
 import { withEncryption } from "../support/MatrixClient.js"
@@ -113,6 +115,41 @@ describe("installed alone", () => {
       expect(existsSync(join(host.dir, "node_modules/postrider/dist", file)), file).toBe(true)
   })
 
+  it.each(["command", "library"])("as a %s, finishes an ACP agent's turn after a kill", async (form) => {
+    const telegram = await new FakeTelegram().start()
+    onTestFinished(() => telegram.stop())
+    const agent = { ...scriptedAgent(), cwd: join(host.dir, form) }
+    const ops = { ...telegram.settings, allowedUsers: [7], streaming: "off" }
+    const config = { agent: { type: "acp", ...agent }, channels: { ops: { type: "telegram", ...ops } } }
+    host.write("kept.json", JSON.stringify({ state: `${form}.db`, http: { port: 0 }, ...config }))
+    host.write(
+      "kept.js",
+      `import { Effect, Layer } from "effect"
+      import { AcpAgent, Channels, Postrider, SqliteState } from "postrider"
+      import { telegram } from "postrider/channels/telegram"
+      const agent = AcpAgent.layer(${JSON.stringify({ ...agent, keep: { folder: `${form}.db.agents` } })})
+      const channels = Channels.layer({ ops: telegram(${JSON.stringify(ops)}) })
+      Effect.runFork(Layer.launch(Layer.provide(Postrider.layer, [agent, channels, SqliteState.layer({ filename: "${form}.db" })])))`
+    )
+    host.write(`${form}/runs`, "")
+    onTestFinished(async () => {
+      await run(host.dir, [postrider, "stop", "--config", "kept.json"])
+    })
+    const start = () => serve(form === "command" ? [postrider, "serve", "--config", "kept.json"] : [node, "kept.js"])
+    const runs = () => readFileSync(join(agent.cwd, "runs"), "utf8")
+
+    const first = start()
+    const tool = { update: { sessionUpdate: "tool_call", toolCallId: "1", title: "Build", kind: "execute" } }
+    telegram.say({ chatId: 7, text: JSON.stringify([tool, { append: "runs" }, { untilFile: "go" }, "Built."]) })
+    await first.shows(runs)
+    first.child.kill("SIGKILL")
+    await first.ended
+    const second = start()
+    host.write(`${form}/go`, "")
+    await second.shows(() => telegram.texts().length > 0)
+    expect([telegram.texts(), runs()]).toEqual([["Built."], expect.stringMatching(/^\d+\n$/)])
+  })
+
   it("says how to install a platform's optional package", async () => {
     const channels = { n: { type: "nostr", privateKey: "1".repeat(64), relays: ["ws://127.0.0.1:9"] } }
     host.write("nostr.json", JSON.stringify({ state: "nostr.db", http: { port: 0 }, channels }))
@@ -173,9 +210,17 @@ it("Matrix says which package encrypted rooms need, and uses them once that is i
   expect(main.output).toBe("")
 })
 
-it.each(["README.md", "docs/embedding.md"])("the install line of %s resolves", async (page) => {
-  const [, packages] = /^npm install \S+\.tgz (.+)$/m.exec(readFileSync(page, "utf8"))!
-  const dir = join(host.dir, "..", `from-${basename(page)}`)
+const installLines = blocksIn(["sh"]).flatMap(({ name, code }) => {
+  const lines = [...code.matchAll(/^npm install (?:path\S+\.tgz|--save-dev) (.+)$/gm)]
+  return lines.length > 0 ? [{ name, packages: lines.flatMap(([, words]) => words!.split(" ")) }] : []
+})
+
+it("has install lines in the README", () => {
+  expect(installLines.map(({ name }) => name)).toContainEqual(expect.stringContaining("README.md"))
+})
+
+it.each(installLines)("the packages of $name resolve", async ({ name, packages }) => {
+  const dir = join(host.dir, "..", `from-${name.replaceAll(/\W/g, "-")}`)
   mkdirSync(dir)
   writeFileSync(join(dir, "package.json"), "{}")
   const tarball = `../postrider-${manifest.version}.tgz`
@@ -187,7 +232,7 @@ it.each(["README.md", "docs/embedding.md"])("the install line of %s resolves", a
     "--ignore-scripts",
     "--no-audit",
     source,
-    ...packages!.split(" ")
+    ...packages
   ])
   expect(code, output).toBe(0)
   expect(output).not.toContain("ERESOLVE")
