@@ -156,6 +156,10 @@ export const isFromPerson = ({ answerAs, message }: InboxRecord): boolean => !an
 /** Whether the agent itself has asked for this turn, in order to say something. Such a record has no message in it. */
 export const isFollowUp = (record: InboxRecord): boolean => record.answerAs?.kind === "followup"
 
+/** Whether a record still has what was said. One that was refused, or whose sender has deleted it, does not. */
+export const hasContent = ({ message: { body, forwarded, attachments } }: InboxRecord): boolean =>
+  (body ?? forwarded ?? attachments) !== undefined
+
 /** Whether an operator can still stop it. A command, or a turn that a host runs, goes on to its end. */
 export const isCancellable = (record: InboxRecord): boolean => record.kind === "message" && isUnfinished(record)
 
@@ -213,7 +217,9 @@ export const finished = (record: InboxRecord, outcome: InboxOutcome): InboxRecor
 
 /** An operator's retry of a message that failed or was cancelled. */
 export const requeued = (record: InboxRecord): InboxRecord | undefined =>
-  (record.status === "failed" || record.status === "cancelled") && record.kind !== "hosted"
+  (record.status === "failed" || record.status === "cancelled") &&
+  record.kind !== "hosted" &&
+  (hasContent(record) || isFollowUp(record))
     ? {
         ...record,
         ...noState,

@@ -1,11 +1,13 @@
 /** What the gateway says about a question, beside the agent's own words. */
 
 import { oneLine } from "./Identity.js"
+import { isTriggersSession } from "./Keys.js"
 import type { MessageActor } from "./Message.js"
 import { areNumbered, type Question, type QuestionOutcome } from "./Question.js"
 
 /** How to answer. It is one paragraph. */
-export const howToAnswer = ({ code, asks, asker }: Pick<Question, "code" | "asks" | "asker">): string => {
+export const howToAnswer = (question: Pick<Question, "code" | "asks" | "asker" | "sessionKey">): string => {
+  const { code, asks, asker, sessionKey } = question
   if (asks.kind === "approval") {
     const more =
       asks.toolKind && `\n/approve ${code} session allows all ${asks.toolKind} tools until this session ends.`
@@ -16,7 +18,8 @@ export const howToAnswer = ({ code, asks, asker }: Pick<Question, "code" | "asks
   const words = (asks.kind === "text" || asks.allowText) && "your own words"
   const what = [numbers, words].filter(Boolean).join(" or ")
   // Plain words go to their sender's own session, which is not that of a hook's or a schedule's turn.
-  return `Reply with ${what}${asker ? ", here or" : ""} after /answer ${code}. To skip this, send /deny ${code}`
+  const takesPlainWords = asker && !isTriggersSession(sessionKey)
+  return `Reply with ${what}${takesPlainWords ? ", here or" : ""} after /answer ${code}. To skip this, send /deny ${code}`
 }
 
 /** How a question has ended, as plain text with no full stop. */

@@ -10,12 +10,13 @@ import { pairingOf } from "./internal/receive/Pairing.js"
 import { Limits, sharedLimits } from "./Limits.js"
 import { State } from "./State.js"
 
-export type AccessRequest = { readonly message: ChannelMessage; readonly settings: ChannelSettings } & (
-  | {
-      readonly kind: "message"
-      /** Nobody has written, as when a reminder is due, so a stranger is given no pairing code. */
-      readonly isRecheck?: boolean
-    }
+export type AccessRequest = {
+  readonly message: ChannelMessage
+  readonly settings: ChannelSettings
+  /** Nobody has just written, as when a reminder is due or the settings have changed, so no pairing code is given. */
+  readonly isRecheck?: boolean
+} & (
+  | { readonly kind: "message" }
   | { readonly kind: "command"; readonly command: string }
   /**
    * Whether the sender may approve what `requesterId` has asked for. They have been let in already. It also decides who
@@ -65,7 +66,7 @@ const fromSettings = Effect.gen(function* () {
         reason: "not an approver",
         notice: "I don't know you, so you cannot decide this."
       } satisfies Verdict
-    const wantsCode = pairs && !sender.isBot && !(request.kind === "message" && request.isRecheck)
+    const wantsCode = pairs && !sender.isBot && !request.isRecheck
     if (!wantsCode) return { kind: "refuse", reason: "the sender is not in allowedUsers" } satisfies Verdict
     const code = yield* oneAtATime(pairing.request(message, sender, limits.pairingRequests))
     const { notice, ...verdict } = code === undefined ? noRoomToPair : askedToPair(sender, code)

@@ -46,7 +46,7 @@ export interface Trigger {
   readonly sessionKey?: string | undefined
   /** A named agent. By default, the one that `Routes` gives for the conversation. */
   readonly agent?: string | undefined
-  /** The person on whose behalf it runs. Its questions go to them, and its usage counts as theirs. */
+  /** The person on whose behalf it runs. It takes their route, its questions go to them, and its usage is theirs. */
   readonly sender?: MessageActor | undefined
 }
 

@@ -1,5 +1,4 @@
 /** Fires the stored reminders as they come due, on one node at a time. */
-import { hash } from "node:crypto"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
@@ -10,10 +9,10 @@ import { lineBreak } from "../../schema/inbound/Forward.js"
 import { type Reminder, repeats, rescheduled, ticksOf } from "../../schema/scheduling/Reminder.js"
 import { rewound } from "../../schema/scheduling/Ticks.js"
 import { showTime } from "../../schema/scheduling/TimeZone.js"
-import { Access } from "../../services/Access.js"
+import type { Access } from "../../services/Access.js"
 import { OpenChannels } from "../../services/internal/channels/OpenChannels.js"
+import { presentAddress } from "../../services/internal/conversations/ChatMoves.js"
 import {
-  agendaKey,
   agendas,
   changeAgenda,
   changeReminder,
@@ -21,11 +20,12 @@ import {
   dropStale,
   findAgendas,
   nextDue,
-  onAgendaChange
+  onAgendaChange,
+  reminderKeysOf
 } from "../../services/internal/conversations/StoredReminders.js"
-import { askHost } from "../../services/internal/host/HostCode.js"
 import { keyspace, minutes } from "../../services/internal/queue/Keyspace.js"
-import { Timers } from "../../services/internal/runtime/Timers.js"
+import { makeRecheck } from "../../services/internal/receive/Recheck.js"
+import type { Timers } from "../../services/internal/runtime/Timers.js"
 import { withoutParentSpan } from "../../services/internal/telemetry/Spans.js"
 import { Limits } from "../../services/Limits.js"
 import { Ownership } from "../../services/Ownership.js"
@@ -53,19 +53,19 @@ const jobOf = (reminder: Reminder, zone: string | undefined, now: number): Job =
   const prompt = `A reminder that ${name} set is due. Act on it now:\n  ${text.replace(lineBreak, "\n  ")}`
   const lateNote = (tick: number) => (now - tick > lateMs ? `\n\n(This was due on ${showTime(tick, zone)}.)` : "")
   // A code is unique only among one person's present reminders.
-  const unique = `${id}.${hash("sha256", `${agendaKey(channel, sender.id)} ${createdAt}`, "hex").slice(0, 16)}`
+  const key = `${reminderKeysOf(channel, sender.id)}${id}.${createdAt}`
   return {
     channel,
     target,
     sender,
     action,
     title: titleOf(reminder),
-    key: `reminder:${unique}`,
+    key,
     after: ticksOf(reminder.timing, zone),
     // Someone who was promised a reminder is better served late than never.
     catchUpMs: Number.POSITIVE_INFINITY,
     text: (tick) => (action === "prompt" ? prompt : text) + lateNote(tick),
-    sessionKey: reminder.sessionKey ?? ownSessionKey(reminder, unique)
+    sessionKey: reminder.sessionKey ?? ownSessionKey(reminder, key)
   }
 }
 
@@ -74,20 +74,17 @@ const hasAccess = Effect.fnUntraced(function* ({ id, channel, target, sender, te
   const open = (yield* OpenChannels).get(channel)
   if (open === undefined) return yield* Effect.fail(`no channel is named ${channel}`)
   const { settings, scrub } = open
-  const access = yield* Access
-  const message = { id, direction: "inbound", channel, target, sender, body: { text }, mentioned: true } as const
-  return yield* Effect.mapBoth(
-    askHost(yield* Timers, () => access.admit({ kind: "message", message, settings, isRecheck: true })),
-    {
-      onSuccess: ({ kind }) => kind === "admit",
-      onFailure: (error) => scrub(`Access failed: ${describe(error)}`)
-    }
-  )
+  const recheck = yield* makeRecheck
+  return yield* Effect.mapBoth(recheck(settings, { id, channel, target, sender, body: { text } }), {
+    onSuccess: ({ kind }) => kind === "admit",
+    onFailure: (error) => scrub(`Access failed: ${describe(error)}`)
+  })
 })
 
 /** Fires a reminder that is due, puts it off, or ends it. */
-const attend = Effect.fnUntraced(function* (key: string, reminder: Reminder, zone: string | undefined) {
+const attend = Effect.fnUntraced(function* (key: string, stored: Reminder, zone: string | undefined) {
   const state = yield* State
+  const reminder = { ...stored, target: yield* presentAddress(state, stored.channel, stored.target) }
   const { id, progress, requestedAt } = reminder
   const store = (change: Parameters<typeof changeReminder>[3]) =>
     state.transact((tx) => changeReminder(tx, key, id, change))

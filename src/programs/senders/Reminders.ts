@@ -19,8 +19,7 @@ import {
   changeAgenda,
   changeReminder,
   findAgendas,
-  readAgenda,
-  removeReminders
+  readAgenda
 } from "../../services/internal/conversations/StoredReminders.js"
 import { keyspace } from "../../services/internal/queue/Keyspace.js"
 import { shortCode } from "../../services/internal/receive/Pairing.js"
@@ -125,23 +124,6 @@ export const cancel = (person: Person, id: string): Effect.Effect<boolean, Store
 /** Has the gateway fire a reminder now. One that repeats then goes on as before. False if there is no such reminder. */
 export const run = (person: Person, id: string): Effect.Effect<boolean, StoreError, State> =>
   change(person, id, (reminder, now) => ({ ...reminder, requestedAt: reminder.requestedAt ?? now, dueAt: now }))
-
-/** Ends all the reminders that match, and counts them. Unless the filter names a chat, time zones are forgotten too. */
-export const erase: (filter: Filter) => Effect.Effect<number, StoreError, State> = Effect.fnUntraced(
-  function* (filter) {
-    const state = yield* State
-    let count = 0
-    for (const [key] of yield* findAgendas(state, filter)) {
-      const ended = yield* state.transact((tx) =>
-        Effect.tap(removeReminders(tx, key, isInChat(filter.chatId)), () =>
-          filter.chatId === undefined ? changeAgenda(tx, key, () => ({ reminders: [] })) : Effect.void
-        )
-      )
-      count += ended.length
-    }
-    return count
-  }
-)
 
 /** Undefined until the person, their agent or the host has set it. */
 export const timezone = ({ channel, personId }: Person): Effect.Effect<string | undefined, StoreError, State> =>

@@ -1,7 +1,7 @@
 /** What a reminder is, and when it is due. */
 import * as Schema from "effect/Schema"
 import { oneLine } from "../Identity.js"
-import { isRoomish, MessageActor, MessageTarget } from "../Message.js"
+import { idsOf, isRoomish, MessageActor, MessageTarget } from "../Message.js"
 import { CronLine, cronTicks, type NextTick, Progress, ticksFrom } from "./Ticks.js"
 import { showTime, ZoneName } from "./TimeZone.js"
 
@@ -64,7 +64,7 @@ export const movedTo = ({ reminders }: Agenda, timezone: string, now: number): A
 
 /** A room is shown only the reminders that were set in it. A person's direct chat is shown all of theirs. */
 export const isShownIn = (target: MessageTarget, reminder: Reminder): boolean =>
-  !isRoomish(target) || reminder.target.id === target.id
+  !isRoomish(target) || idsOf(target).includes(reminder.target.id)
 
 const units = [
   ["d", 86_400_000],

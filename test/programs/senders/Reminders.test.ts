@@ -241,20 +241,15 @@ it.effect("a wrong request is refused with its cause", () =>
   }).pipe(gateway())
 )
 
-it.effect("all of a person's, a chat's or a channel's reminders are found and erased, and hold no secret", () =>
+it.effect("all of a person's, a chat's or a channel's reminders are found, and hold no secret", () =>
   Effect.gen(function* () {
     const annabel = asker("annabel", room)
     for (const who of [anna, asker("anna", room), annabel, { ...anna, channel: "other" }])
       yield* Reminders.add(who, { in: "1h", text: `${who.channel} ${who.sender.id} ${who.target.id} hunter2-key` })
-    yield* Reminders.setTimezone(person(anna), "Tokyo")
     const found = (filter) =>
       Effect.map(Reminders.list(filter), (all) => all.map(({ text }) => text.replace(" [redacted]", "")).toSorted())
     expect(yield* found(person(anna))).toEqual(["qa anna anna", "qa anna room"])
     expect(yield* found({ channel: "qa", chatId: "room" })).toEqual(["qa anna room", "qa annabel room"])
     expect(yield* found({ channel: "other" })).toEqual(["other anna anna"])
-    expect(yield* Reminders.erase({ channel: "qa", chatId: "room" })).toBe(2)
-    expect(yield* Reminders.timezone(person(anna))).toBe("Asia/Tokyo")
-    expect(yield* Reminders.erase(person(anna))).toBe(1)
-    expect([yield* found({}), yield* Reminders.timezone(person(anna))]).toEqual([["other anna anna"], undefined])
   }).pipe(gateway(open, Secrets.layer(["hunter2-key"])))
 )

@@ -39,7 +39,7 @@ describe("turn.run", () => {
 
   const down = Layer.succeed(Access, { admit: () => Effect.fail("down") })
   scenario("fails when Access does, so that the host tries again", { provide: down }, function* (qa) {
-    expect((yield* Effect.flip(host(two).run)).message).toBe("Access or Sessions failed: down")
+    expect((yield* Effect.flip(host(two).run)).message).toBe("Access, Sessions or Routes failed: down")
     expect(yield* qa.records).toEqual([])
   })
 

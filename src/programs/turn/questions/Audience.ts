@@ -30,9 +30,9 @@ export const showingsOf: (
 ) => Effect.Effect<NonEmptyReadonlyArray<Showing>, StoreError> = Effect.fnUntraced(function* (run, asks, code) {
   const { state, approvalRefusal } = run.services
   const { channel } = run.transport
-  const { message } = run.head
+  const { message, sessionKey } = run.head
   const { sender, target } = message
-  const answerable = { prompt: howToAnswer({ code, asks, asker: sender }), buttons: buttonsFor(asks, code) }
+  const answerable = { prompt: howToAnswer({ code, asks, asker: sender, sessionKey }), buttons: buttonsFor(asks, code) }
   const here = { target, ...answerable }
   if (sender && (asks.kind !== "approval" || (yield* approvalRefusal(channel, message, sender.id)) === undefined))
     return [here]

@@ -4,6 +4,7 @@ import { cancelled } from "../../../schema/delivery/Transitions.js"
 import type { StoreError } from "../../../schema/Failure.js"
 import { finished, isUnfinished } from "../../../schema/Inbox.js"
 import { State } from "../../State.js"
+import { findAgendas, removeReminders } from "../conversations/StoredReminders.js"
 import { forEachPage } from "../queue/Pages.js"
 import { Inbox } from "../receive/Inbox.js"
 import { Outbox } from "../send/Outbox.js"
@@ -36,14 +37,19 @@ export const makeCancelWork: Effect.Effect<CancelWork, never, State | Inbox | Ou
   const intents: Cancel = (listed) =>
     Effect.forEach(listed, ({ id }) => outbox.change(id, cancelled), { concurrency: 32, discard: true })
 
+  const reminders = Effect.fnUntraced(function* (channel: string) {
+    for (const [key] of yield* findAgendas(state, { channel }))
+      yield* state.transact((tx) => removeReminders(tx, key, () => true))
+  })
+
   return {
     records,
     intents,
-    // The turns go first, since one that still ran could queue an answer.
+    // A reminder could start a turn, and a turn that still ran could queue an answer, so they go in this order.
     channel: (channel) =>
-      Effect.zipRight(
-        forEachPage(state.inbox, { stage: "queued", channel }, records),
-        forEachPage(state.outbox, { stage: "queued", channel }, intents)
+      reminders(channel).pipe(
+        Effect.zipRight(forEachPage(state.inbox, { stage: "queued", channel }, records)),
+        Effect.zipRight(forEachPage(state.outbox, { stage: "queued", channel }, intents))
       )
   }
 })

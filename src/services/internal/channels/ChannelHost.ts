@@ -4,14 +4,14 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { ChannelSettings } from "../../../schema/Config.js"
 import { ChannelError, describe, type StoreError } from "../../../schema/Failure.js"
-import { Access } from "../../Access.js"
+import type { Access } from "../../Access.js"
 import type { ChannelHost, ChannelStore } from "../../Adapter.js"
 import { Http } from "../../Http.js"
 import { Limits } from "../../Limits.js"
 import { State, type StateService } from "../../State.js"
-import { askHost } from "../host/HostCode.js"
 import { days, type Keyspace, keyspace } from "../queue/Keyspace.js"
-import { Timers } from "../runtime/Timers.js"
+import { makeRecheck } from "../receive/Recheck.js"
+import type { Timers } from "../runtime/Timers.js"
 import { linkFile } from "../send/FileLinks.js"
 
 const adapterValues = keyspace("adapter", Schema.String, { ttlMs: days(30) })
@@ -61,9 +61,8 @@ export const makeChannelHost: (
   settings: ChannelSettings
 ) => Effect.Effect<ChannelHost, never, State | Access | Http | Timers> = Effect.fnUntraced(function* (name, settings) {
   const state = yield* State
-  const access = yield* Access
+  const recheck = yield* makeRecheck
   const http = yield* Http
-  const timers = yield* Timers
   const limits = yield* Limits
   return {
     name,
@@ -77,14 +76,10 @@ export const makeChannelHost: (
       const unit = { intentId: ctx.intentId, unitKey: `${ctx.idempotencyKey}/${attachment.blobId}` }
       return yield* asChannelError(linkFile(state, unit, file, { webhookUrl, lifetimeMs: limits.fileLinkMs }))
     }),
-    isAllowed: (id) => {
-      const target = { kind: "direct", id } as const
-      const message = { id: "", channel: name, direction: "inbound", target, sender: { id } } as const
-      const asked = askHost(timers, () => access.admit({ kind: "message", isRecheck: true, message, settings }))
-      return Effect.mapBoth(asked, {
+    isAllowed: (id) =>
+      Effect.mapBoth(recheck(settings, { id: "", channel: name, target: { kind: "direct", id }, sender: { id } }), {
         onSuccess: (verdict) => verdict.kind === "admit",
         onFailure: (error) => new ChannelError({ kind: "transient", message: describe(error) })
       })
-    }
   }
 })

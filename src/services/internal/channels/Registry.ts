@@ -43,7 +43,7 @@ export interface AddChannelOptions {
 export interface RemoveChannelOptions {
   /**
    * With `keep`, the default, running turns finish, and all that is queued waits for the channel to be added again,
-   * until it is as old as `maxAge`. With `cancel`, its turns and all that is queued are cancelled.
+   * until it is as old as `maxAge`. With `cancel`, its turns, its reminders and all that is queued are cancelled.
    */
   readonly waiting?: "keep" | "cancel" | undefined
 }

@@ -2,9 +2,18 @@
 import * as Effect from "effect/Effect"
 import { sessionCommandIn } from "../../../schema/Command.js"
 import type { CancelReason } from "../../../schema/Events.js"
-import { finished, type InboxRecord, inboxId, isFromPerson, isUnfinished, newRecord } from "../../../schema/Inbox.js"
+import {
+  finished,
+  hasContent,
+  type InboxRecord,
+  inboxId,
+  isFromPerson,
+  isUnfinished,
+  newRecord
+} from "../../../schema/Inbox.js"
 import { conversationKey, isSameConversation, triggerSessionKey } from "../../../schema/Keys.js"
 import type { ChannelMessage } from "../../../schema/Message.js"
+import { idsOf } from "../../../schema/Message.js"
 import type { Access } from "../../Access.js"
 import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
@@ -56,7 +65,13 @@ export const makeTurnCommands: Effect.Effect<
 
   /** The sessions of the hooks and schedules that are at work in this conversation, if the sender may stop them. */
   const triggeredSessions = Effect.fnUntraced(function* ({ channel, message }: Invocation) {
-    const keys = yield* state.store.lanes("inbox", triggerSessionKey(message, ""), undefined, 100)
+    // A hook or a schedule may name a chat that has moved by any of its ids.
+    const prefixes = idsOf(message.target).map((id) =>
+      triggerSessionKey({ ...message, target: { ...message.target, id, formerIds: undefined } }, "")
+    )
+    const keys = (yield* Effect.forEach(prefixes, (prefix) =>
+      state.store.lanes("inbox", prefix, undefined, 100)
+    )).flat()
     return keys.length > 0 && (yield* approvalRefusal(channel, message, undefined)) === undefined ? keys : []
   })
 
@@ -106,7 +121,7 @@ export const makeTurnCommands: Effect.Effect<
       if (yield* isPaused(tx, command)) return "This conversation is paused, so I am not answering here."
       const { items } = yield* state.inbox.list({ lane: sessionKey, limit: retriedRecords })
       const theirs = items.filter(
-        (record) => record.status !== "refused" && !sessionCommandIn(record) && isSendersHere(record, command)
+        (record) => hasContent(record) && !sessionCommandIn(record) && isSendersHere(record, command)
       )
       const [last] = theirs
       if (last === undefined) return "There is no message of yours to try again."

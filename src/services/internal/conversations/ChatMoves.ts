@@ -31,13 +31,13 @@ export const noteMove: (
   tx.write(formerIds, newKey, past)
 })
 
-/** An inbound address, with the ids that its chat has had before. */
+/** An address, with the ids that its chat has had before. */
 export const withFormerIds = (
-  state: StateService,
+  reader: Pick<Transaction, "read">,
   channel: string,
   target: MessageTarget
 ): Effect.Effect<MessageTarget, StoreError> =>
-  Effect.map(state.read(formerIds, keyOf(channel, target.id)), (past) =>
+  Effect.map(reader.read(formerIds, keyOf(channel, target.id)), (past) =>
     past ? { ...target, formerIds: past } : target
   )
 
@@ -51,4 +51,14 @@ export const successorOf = (
     id === undefined || idsOf(target).includes(id)
       ? undefined
       : { ...target, id, nativeChannelId: undefined, formerIds: idsOf(target).toReversed() }
+  )
+
+/** The address that a chat has now, however often it has moved. */
+export const presentAddress = (
+  state: StateService,
+  channel: string,
+  target: MessageTarget
+): Effect.Effect<MessageTarget, StoreError> =>
+  Effect.flatMap(successorOf(state, channel, target), (next) =>
+    next ? presentAddress(state, channel, next) : Effect.succeed(target)
   )

@@ -1,4 +1,6 @@
 /** Reminders in the store: one entry for each person, and an index of those entries by when they are next due. */
+
+import { hash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
@@ -18,6 +20,10 @@ const due = keyspace("agenda-due", Schema.Null)
 const digits = 15
 
 export const agendaKey = (channel: string, personId: string): string => `${channel}/${segment(personId)}`
+
+/** What the idempotency keys of a person's reminders start with. Erasing finds what those have posted by it. */
+export const reminderKeysOf = (channel: string, personId: string): string =>
+  `reminder:${hash("sha256", agendaKey(channel, personId), "hex").slice(0, 16)}:`
 
 const dueKey = (time: number, key: string) => `${String(Math.ceil(time)).padStart(digits, "0")}/${key}`
 

@@ -86,7 +86,7 @@ const adapterRule =
 const remarksRule = each(remarks, (key, known, { reach }) => {
   if (!isUnder(key, reach.channel)) return false
   const isWhole = reach.hasKey(key, reach.chats)
-  const isTheirs = ({ speakerId = "" }: Remark) => isWhole || reach.people.has(speakerId)
+  const isTheirs = ({ id, speakerId = "" }: Remark) => isWhole || reach.people.has(speakerId) || reach.intents.has(id)
   // Earlier releases kept only a speaker's name, so such a remark may be anybody's.
   const mayBeTheirs = (remark: Remark) =>
     isTheirs(remark) ||

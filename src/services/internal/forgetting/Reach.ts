@@ -12,6 +12,7 @@ import { personsSessions, withoutAgent } from "../../../schema/Route.js"
 import type { StateService } from "../../State.js"
 import { withFormerIds } from "../conversations/ChatMoves.js"
 import { remarks } from "../conversations/Remarks.js"
+import { reminderKeysOf } from "../conversations/StoredReminders.js"
 import { storedSessions } from "../conversations/StoredSessions.js"
 import { forEachPage } from "../queue/Pages.js"
 
@@ -159,10 +160,12 @@ export const survey: (state: StateService, reach: Reach, visit: Visitor) => Effe
     }
     yield* forEachPage(state.inbox, { channel }, (page) => Effect.sync(() => page.forEach(lookAtRecord)))
 
+    const reminderKeys = person === undefined ? undefined : reminderKeysOf(channel, person)
     const lookAtIntent = (intent: DurableSendIntent) => {
-      const { id, message, turnId = "" } = intent
+      const { id, message, idempotencyKey, turnId = "" } = intent
       if (isErased(intent)) return
-      if (reach.isIn(message) || reach.records.has(turnId)) {
+      const isTheirReminder = reminderKeys !== undefined && idempotencyKey.startsWith(reminderKeys)
+      if (reach.isIn(message) || reach.records.has(turnId) || isTheirReminder) {
         reach.intents.add(id)
         visit.intent(intent)
       } else if (isSettled(intent) && reach.repeats(chatKey(channel, message.target), message.body?.text ?? ""))

@@ -96,7 +96,8 @@ export const makeSettle: Effect.Effect<Settle, never, State | Inbox | Outbox> = 
       sender,
       body: { text: `(${who} ${verb} this: ${question.title})\n\n${words}` }
     }
-    inbox.put(tx, { ...newRecord(message, tx.now, { sessionKey: question.sessionKey }), writtenBy: by?.id })
+    const { sessionKey, route, admittedUnder } = turn
+    inbox.put(tx, { ...newRecord(message, tx.now, { sessionKey }), route, admittedUnder, writtenBy: by?.id })
   }
 
   const close = Effect.fnUntraced(function* (

@@ -7,7 +7,7 @@ import { isRecordOf, isWaiting } from "../../../schema/inbound/Edits.js"
 import { chatKey, conversationKey } from "../../../schema/Keys.js"
 import { type ChannelMessage, isRoomish } from "../../../schema/Message.js"
 import { commandForReaction, postsIn } from "../../../schema/Question.js"
-import { Access } from "../../Access.js"
+import type { Access } from "../../Access.js"
 import type { Account } from "../../Adapter.js"
 import { Lifecycle } from "../../Lifecycle.js"
 import { Limits } from "../../Limits.js"
@@ -15,14 +15,14 @@ import { State } from "../../State.js"
 import type { OpenChannel } from "../channels/OpenChannels.js"
 import { noteMove, successorOf, withFormerIds } from "../conversations/ChatMoves.js"
 import { forgetRemark } from "../conversations/Remarks.js"
-import { askHost } from "../host/HostCode.js"
 import { waitedFor } from "../questions/Settle.js"
 import { forEachPage } from "../queue/Pages.js"
 import type { Transaction } from "../queue/Transaction.js"
-import { Timers } from "../runtime/Timers.js"
+import type { Timers } from "../runtime/Timers.js"
 import { withdrawn } from "./Edits.js"
 import { eventKey, heardEvents } from "./HeardEvents.js"
 import { Inbox } from "./Inbox.js"
+import { makeRecheck } from "./Recheck.js"
 
 /** Carries an event out, and tells the listeners. A reaction that answers a question gives the press that it stands for. */
 export type HearChatEvent = (
@@ -35,9 +35,8 @@ export const makeHearChatEvent: Effect.Effect<HearChatEvent, never, State | Inbo
   Effect.gen(function* () {
     const state = yield* State
     const inbox = yield* Inbox
-    const access = yield* Access
+    const recheck = yield* makeRecheck
     const lifecycle = yield* Lifecycle
-    const timers = yield* Timers
     const limits = yield* Limits
 
     /** Commits what `body` writes, and tells the listeners, unless the event has been heard before. */
@@ -114,15 +113,12 @@ export const makeHearChatEvent: Effect.Effect<HearChatEvent, never, State | Inbo
       const { id, target, sender } = event
       if (sender.isSelf || sender.id === account.id) return undefined
       const { name, settings } = channel
-      const message = { id, channel: name, direction: "inbound", target, sender, mentioned: true } as const
-      const isLetIn = yield* Effect.matchEffect(
-        askHost(timers, () => access.admit({ kind: "message", message, settings, isRecheck: true })),
-        {
-          onSuccess: ({ kind }) => Effect.succeed(kind === "admit"),
-          onFailure: (error) =>
-            Effect.as(Effect.logError(`No listener hears a reaction: ${channel.scrub(describe(error))}`), false)
-        }
-      )
+      const message = { id, channel: name, direction: "inbound", target, sender } as const
+      const isLetIn = yield* Effect.matchEffect(recheck(settings, message), {
+        onSuccess: ({ kind }) => Effect.succeed(kind === "admit"),
+        onFailure: (error) =>
+          Effect.as(Effect.logError(`No listener hears a reaction: ${channel.scrub(describe(error))}`), false)
+      })
       if (isLetIn) yield* once(channel, event, key)
       // A press is screened like any other, and has a record of its own.
       return yield* asPress(message, event)

@@ -4,27 +4,21 @@ import { parseCommand, sessionCommandIn } from "../../../schema/Command.js"
 import { describe, type StoreError } from "../../../schema/Failure.js"
 import { finished, type InboxRecord } from "../../../schema/Inbox.js"
 import { withoutContent } from "../../../schema/inbound/Sanitize.js"
-import { Access, type AccessRequest } from "../../Access.js"
+import type { Access } from "../../Access.js"
 import { logScrubbed } from "../../Secrets.js"
 import { State } from "../../State.js"
 import type { OpenChannel } from "../channels/OpenChannels.js"
-import { askHost } from "../host/HostCode.js"
 import type { Lane } from "../queue/Lane.js"
-import { Timers } from "../runtime/Timers.js"
+import type { Timers } from "../runtime/Timers.js"
 import { Inbox } from "./Inbox.js"
+import { makeRecheck } from "./Recheck.js"
 
 /** Whether a record has yet to begin, and was let in under other settings than its channel has now. */
 export const needsReadmission = (record: InboxRecord, { name, fingerprint }: OpenChannel): boolean =>
   record.status === "pending" && record.channel === name && (record.admittedUnder ?? fingerprint) !== fingerprint
 
-const requestFor = (record: InboxRecord, { settings }: OpenChannel): AccessRequest => {
-  // It was found to be meant for the agent. The question now is only whether its sender and its room are still let in.
-  const message = { ...record.message, mentioned: true }
-  const command = record.kind === "command" ? parseCommand(message.body?.text ?? "", true) : sessionCommandIn(record)
-  return command
-    ? { kind: "command", command: command.name, message, settings }
-    : { kind: "message", message, settings }
-}
+const commandOf = (record: InboxRecord) =>
+  record.kind === "command" ? parseCommand(record.message.body?.text ?? "", true) : sessionCommandIn(record)
 
 /** Stores each record as admitted under the present settings, or as refused. Its lane must be read again afterwards. */
 export type Readmit = (
@@ -36,12 +30,11 @@ export type Readmit = (
 export const makeReadmit: Effect.Effect<Readmit, never, State | Inbox | Access | Timers> = Effect.gen(function* () {
   const state = yield* State
   const inbox = yield* Inbox
-  const access = yield* Access
-  const timers = yield* Timers
+  const recheck = yield* makeRecheck
 
   return Effect.fnUntraced(function* (lane, channel, records) {
     for (const record of records) {
-      const asked = yield* Effect.either(askHost(timers, () => access.admit(requestFor(record, channel))))
+      const asked = yield* Effect.either(recheck(channel.settings, record.message, commandOf(record)?.name))
       if (asked._tag === "Left") {
         yield* logScrubbed(`The message ${record.id} is waiting: Access failed: ${describe(asked.left)}`)
         return yield* lane.rest(10_000)

@@ -2,12 +2,21 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type { MessageCapabilities } from "../../../schema/Capabilities.js"
 import { describe, type StoreError } from "../../../schema/Failure.js"
-import { finished, type InboxRecord, inboxId, isUnfinished, newRecord } from "../../../schema/Inbox.js"
+import {
+  finished,
+  type InboxOutcome,
+  type InboxRecord,
+  inboxId,
+  isUnfinished,
+  newRecord
+} from "../../../schema/Inbox.js"
 import { withoutContent } from "../../../schema/inbound/Sanitize.js"
 import type { ChannelMessage } from "../../../schema/Message.js"
 import type { StateService } from "../../State.js"
 import type { OpenChannel } from "../channels/OpenChannels.js"
+import { heardInPause, isPaused } from "../conversations/StoredPauses.js"
 import { storedSessions } from "../conversations/StoredSessions.js"
+import type { Transaction } from "../queue/Transaction.js"
 import type { AcceptorService, AcceptResult, Examined } from "./Accept.js"
 import type { InboxService } from "./Inbox.js"
 import { notAddressed } from "./Recording.js"
@@ -42,7 +51,7 @@ export interface MessageReceiveContext {
   readonly record: Stored<AcceptResult>
   /** The stored record, or before `record` the one that it would store. Undefined for a message that leaves none. */
   readonly resolve: Stored<InboxRecord | undefined>
-  /** Hands a recorded message to the gateway's own agent after all. */
+  /** Hands a recorded message to the gateway's own agent after all, unless its conversation is paused. */
   readonly dispatch: Stored<void>
   readonly commit: (outcome: "answered" | "silent", intentId?: string) => Stored<void>
   readonly fail: (error: unknown) => Stored<void>
@@ -57,13 +66,16 @@ export const makeReceiveContext = (
 ): MessageReceiveContext => {
   const { state, inbox, acceptor } = services
   const id = inboxId(input)
-  const end = (change: (record: InboxRecord) => InboxRecord) =>
-    state.transact((tx) =>
-      Effect.map(state.inbox.get(id), (record) => {
-        if (record?.kind === "hosted" && isUnfinished(record)) inbox.put(tx, change(record), record)
+  const leaveHost = (change: (record: InboxRecord, tx: Transaction) => Stored<InboxRecord>) =>
+    state.transact(
+      Effect.fnUntraced(function* (tx) {
+        const record = yield* state.inbox.get(id)
+        if (record?.kind === "hosted" && isUnfinished(record)) inbox.put(tx, yield* change(record, tx), record)
         tx.onCommit(() => inbox.hosted.delete(id))
       })
     )
+
+  const end = (outcome: InboxOutcome) => leaveHost((record) => Effect.succeed(finished(record, outcome)))
 
   // Only an answer is remembered, so that a step which failed can be tried again.
   let examined: Examined | AcceptResult | undefined
@@ -122,9 +134,13 @@ export const makeReceiveContext = (
       )
     }),
     resolve: Effect.map(resolve, (record) => (typeof record === "string" ? undefined : record)),
-    dispatch: end((record) => ({ ...record, kind: "message" })),
-    commit: (status, intentId) =>
-      end((record) => finished(record, status === "answered" ? { status, intentId } : { status })),
-    fail: (error) => end((record) => finished(record, { status: "failed", reason: channel.scrub(describe(error)) }))
+    dispatch: leaveHost((hosted, tx) => {
+      const record: InboxRecord = { ...hosted, kind: "message" }
+      return Effect.flatMap(isPaused(tx, record.message), (paused) =>
+        paused ? heardInPause(tx, record) : Effect.succeed(record)
+      )
+    }),
+    commit: (status, intentId) => end(status === "answered" ? { status, intentId } : { status }),
+    fail: (error) => end({ status: "failed", reason: channel.scrub(describe(error)) })
   }
 }

@@ -58,7 +58,8 @@ export const heldByRestore = (
   Effect.map(tx.read(restores, "at"), (restoredAt) => {
     const isOld = restoredAt !== undefined && (record.message.timestamp ?? restoredAt) < restoredAt
     if (!isOld || record.kind === "hosted" || decision._tag === "Ignore") return undefined
-    if (decision._tag === "Turn") return heldRecord({ ...record, sessionKey: decision.sessionKey })
+    if (decision._tag === "Turn")
+      return heldRecord({ ...record, sessionKey: decision.sessionKey, route: decision.route })
     if (decision._tag === "HostCommand")
       return heldRecord({ ...record, kind: "command", sessionKey: decision.sessionKey })
     if (decision._tag === "Undecided") return heldRecord({ ...record, kind: "unscreened" })

@@ -45,22 +45,27 @@ export const makeRouting: Effect.Effect<Routing, never, Sessions | Routes | Chan
     }
   }
 
-  return {
-    isOurs: () => isOurs(sessions.keyOf) && isOurs(routes.routeOf),
-    ofMessage: (channel, message) =>
-      Effect.flatMap(sessions.keyOf(message, channel.settings), (sessionKey: unknown) =>
-        typeof sessionKey === "string"
-          ? Effect.map(routes.routeOf(message), (route) => routed(channel, message, sessionKey, route))
-          : Effect.fail("The session's key is no text")
-      ),
-    ofTrigger: (channel, message, { sessionKey = "", agent }) => {
-      // Work that reports back to a session goes to the agent that has that session.
-      const isOwn = agent !== undefined || (isTriggersSession(sessionKey) && agentIn(sessionKey) === undefined)
-      if (!isOwn) return Effect.succeed({ sessionKey })
+  const ofMessage: Routing["ofMessage"] = (channel, message) =>
+    Effect.flatMap(sessions.keyOf(message, channel.settings), (sessionKey: unknown) =>
+      typeof sessionKey === "string"
+        ? Effect.map(routes.routeOf(message), (route) => routed(channel, message, sessionKey, route))
+        : Effect.fail("The session's key is no text")
+    )
+
+  const ofTrigger: Routing["ofTrigger"] = (channel, message, { sessionKey = "", agent }) => {
+    const hasOwnSession = agent !== undefined || (isTriggersSession(sessionKey) && agentIn(sessionKey) === undefined)
+    if (hasOwnSession)
       return Effect.map(routes.routeOf(message), (route) => {
         const chosen = agent === undefined || agent === route.agent ? route : { agent }
         return routed(channel, message, sessionKey, { ...chosen, person: undefined })
       })
-    }
-  } satisfies Routing
+    // Work that reports back to a session goes to the agent that has that session.
+    if (message.sender === undefined) return Effect.succeed({ sessionKey })
+    // Work on a person's behalf, such as a reminder, reaches only the agent that their own message would reach now.
+    return Effect.map(ofMessage(channel, message), (theirs) =>
+      agentIn(theirs.sessionKey) === agentIn(sessionKey) ? { ...theirs, sessionKey } : theirs
+    )
+  }
+
+  return { ofMessage, ofTrigger, isOurs: () => isOurs(sessions.keyOf) && isOurs(routes.routeOf) } satisfies Routing
 })

@@ -152,7 +152,7 @@ export const makeScreen: Effect.Effect<
 
     if (isHosts(command.name)) return { _tag: "HostCommand", sessionKey }
     const builtIn = builtInNamed(command.name)
-    if (builtIn === undefined) return { _tag: "Turn", sessionKey }
+    if (builtIn === undefined) return { _tag: "Turn", sessionKey, route }
     const run = yield* builtIns[builtIn]({ channel, message, sessionKey, args: command.args })
     return { _tag: "BuiltInCommand", sessionKey, run }
   })
@@ -187,7 +187,7 @@ export const makeScreen: Effect.Effect<
     }
     const problem = verdict.kind === "refuse" ? verdict : (refusal ?? overLimit(message, limits))
     if (problem) return { ...problem, _tag: "Refuse", sessionKey }
-    if (options.kind === "hosted") return { _tag: "Turn", sessionKey }
+    if (options.kind === "hosted") return { _tag: "Turn", ...routed }
     if (!message.edited) return yield* dispatch(channel, message, routed, command)
 
     const versions = yield* versionsOf(state, message, sessionKey)

@@ -5,6 +5,8 @@ import type { StoreError } from "../../../schema/Failure.js"
 import type { DurableSendIntent as Intent, SendingIntent } from "../../../schema/Intent.js"
 import { conversationKey } from "../../../schema/Keys.js"
 import type { StateService } from "../../State.js"
+import type { OpenChannel } from "../channels/OpenChannels.js"
+import { withFormerIds } from "../conversations/ChatMoves.js"
 import { pausedKept, postsKept, remember } from "../conversations/Remarks.js"
 import { isPaused, withFileNames } from "../conversations/StoredPauses.js"
 import type { Lane } from "../queue/Lane.js"
@@ -51,25 +53,31 @@ const isUnprompted = ({ message: { relation }, replaces, turnId }: Intent) =>
   !(relation?.kind === "followup" && turnId !== undefined) &&
   !(relation?.kind === "system" && withinTurn.includes(relation.reason))
 
+/** A new message that no turn has made, which may be a human's. */
+const isFromOutside = ({ turnId, replaces }: Intent) => turnId === undefined && replaces === undefined
+
 /** Keeps what the agent has not said itself for its next prompt. During a pause, that is how a human answers. */
-const rememberPost = (tx: Transaction, intent: Intent) => {
-  const { id, channel, message, turnId, replaces } = intent
+const rememberPost = Effect.fnUntraced(function* (tx: Transaction, channel: OpenChannel, intent: Intent) {
+  const { id, message } = intent
   const text = message.body?.text ?? ""
-  const conversation = conversationKey(channel, message.target)
-  const asOwn = () => (text && isUnprompted(intent) ? remember(tx, conversation, { id, text }, postsKept) : Effect.void)
-  if (turnId !== undefined || replaces !== undefined) return asOwn()
-  return Effect.flatMap(isPaused(tx, message), (paused) =>
-    paused ? remember(tx, conversation, { id, text: withFileNames(text, message), paused }, pausedKept) : asOwn()
-  )
-}
+  // A host or an operator names a chat by its present id, and its keys are made from its first.
+  const target = channel.adapter.capabilities.events?.chatMoved
+    ? yield* withFormerIds(tx, channel.name, message.target)
+    : message.target
+  const conversation = conversationKey(channel.name, target)
+  if (isFromOutside(intent) && (yield* isPaused(tx, { ...message, target })))
+    yield* remember(tx, conversation, { id, text: withFileNames(text, message), paused: true }, pausedKept)
+  else if (text && isUnprompted(intent)) yield* remember(tx, conversation, { id, text }, postsKept)
+})
 
 /** Adds what is committed together with an intent's progress: its origin, the end of its files, and a remark. */
-const addSideWrites = (tx: Transaction, platform: string, before: Intent, after: Intent) => {
+const addSideWrites = (tx: Transaction, channel: OpenChannel, before: Intent, after: Intent) => {
   const { id, message } = after
-  if (after.unit > before.unit) noteOrigin(tx, platform, after)
+  if (after.unit > before.unit) noteOrigin(tx, channel.type, after)
   const hasEnded = after._tag !== before._tag && (after._tag === "Sent" || after._tag === "Cancelled")
   if (hasEnded && message.attachments) tx.add({ op: "dropBlobs", owner: id })
-  return hasEnded && after._tag === "Sent" ? rememberPost(tx, after) : Effect.void
+  const isNews = hasEnded && after._tag === "Sent" && (isFromOutside(after) || isUnprompted(after))
+  return isNews ? rememberPost(tx, channel, after) : Effect.void
 }
 
 /** Keeps a delivery's progress in the store, under its lane's lease. It waits for a store that is away. */
@@ -83,7 +91,7 @@ export const storedJournal = (state: StateService, watchers: Watchers, transport
           if (changed === undefined) return Effect.succeed(current)
           const next = tx.put(outboxQueue, concluded(changed, tx.now, transport.hasHooks), current)
           tx.onCommit(() => watchers.changed(current, next))
-          return Effect.as(addSideWrites(tx, transport.channel.type, current, next), next)
+          return Effect.as(addSideWrites(tx, transport.channel, current, next), next)
         }),
       { lease: lane.lease, waitForStore: true }
     )
