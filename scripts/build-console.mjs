@@ -7,7 +7,7 @@ const bundled = async (entry) => {
   return (await build(options)).outputFiles[0].text
 }
 
-const [style, script] = await Promise.all(["web/Layout.css", "web/Main.ts"].map(bundled))
+const [style, script] = await Promise.all(["web/Layout.css", "web/Main.tsx"].map(bundled))
 const page = (await readFile("web/index.html", "utf8"))
   .replace("</style>", (end) => style + end)
   .replace("</script>", (end) => script + end)

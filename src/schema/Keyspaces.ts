@@ -61,6 +61,7 @@ export const keyspaceOwners = {
   seen: "session_in_chat",
   session: "session",
   "session-status": "session",
+  "session-usage": "session",
   "shard-holder": "nobody",
   "shared-file": "nobody",
   "thread-root": "session_in_chat",

@@ -40,14 +40,3 @@ export const DailyUsage = Schema.Struct({
 export type DailyUsage = typeof DailyUsage.Type
 
 export const dayOf = (time: number): string => new Date(time).toISOString().slice(0, 10)
-
-/** Such as "1,200 tokens in, 300 out, 0.04 USD". */
-export const usageText = ({ inputTokens, cachedTokens, outputTokens, cost = {} }: Usage): string =>
-  [
-    inputTokens !== undefined && `${inputTokens.toLocaleString("en")} tokens in`,
-    cachedTokens !== undefined && cachedTokens > 0 && `${cachedTokens.toLocaleString("en")} from the cache`,
-    outputTokens !== undefined && `${outputTokens.toLocaleString("en")} out`,
-    ...Object.entries(cost).map(([currency, sum]) => `${sum.toFixed(sum < 0.1 ? 4 : 2)} ${currency}`)
-  ]
-    .filter(Boolean)
-    .join(", ")

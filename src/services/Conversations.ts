@@ -7,7 +7,7 @@ import { ConfigError, firstMistake, type StoreError } from "../schema/Failure.js
 import { type Erased, type Exported, Subject, type SubjectInput } from "../schema/forgetting/Subject.js"
 import { type ConversationInput, ConversationRef, type Pause } from "../schema/Pause.js"
 import type { Agent } from "./Agent.js"
-import { sharedAgents } from "./Agents.js"
+import { Agents, sharedAgents } from "./Agents.js"
 import type { Channels } from "./Channels.js"
 import { allPauses, makePausing } from "./internal/commands/Pausing.js"
 import { engineLayer } from "./internal/Engine.js"
@@ -40,6 +40,11 @@ export interface ConversationsService {
   /** Hands it back. The agent's next prompt there says what was said meanwhile. False if it was not paused. */
   readonly unpause: (conversation: ConversationInput) => Result<boolean>
   readonly paused: Effect.Effect<ReadonlyArray<Pause>, StoreError>
+  /**
+   * The name of the agent that answers in a session.
+   * @internal
+   */
+  readonly agentOf: (channel: string, sessionKey: string) => string
 }
 
 const decode = <A, I>(schema: Schema.Schema<A, I>, input: unknown) =>
@@ -53,6 +58,7 @@ const make = Effect.gen(function* () {
   const routes = yield* Routes
   const erase = yield* makeErase
   const pausing = yield* makePausing
+  const agents = yield* Agents
 
   const subjectsIn = (given: Subjects) =>
     Effect.flatMap(
@@ -69,7 +75,8 @@ const make = Effect.gen(function* () {
     erase: (given) => Effect.flatMap(subjectsIn(given), erase),
     pause: change("pause"),
     unpause: change("unpause"),
-    paused: allPauses(state)
+    paused: allPauses(state),
+    agentOf: (channel, sessionKey) => agents.nameOf({ channel, sessionKey })
   } satisfies ConversationsService
 })
 

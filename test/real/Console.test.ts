@@ -1,79 +1,47 @@
-/** The console in Chromium, which `.ci/install-chromium` installs. */
+/** The console's chat pane, its questions and its sign-in, in a real browser. */
 import { resolve } from "node:path"
 import { Effect } from "effect"
-import { type Browser, chromium } from "playwright-core"
 import { Agent, Turn } from "postrider"
-import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest"
+import { expect, it, onTestFinished } from "vitest"
 import { host, token } from "../programs/http/Host.js"
+import { soon, useBrowser } from "../support/Browser.js"
 import { deployment } from "../support/Command.js"
 import { FakeServer } from "../support/FakeServer.js"
-import { FakeTelegram, telegramError } from "../support/FakeTelegram.js"
 import { served } from "../support/Served.js"
 
-let browser: Browser
-beforeAll(async () => {
-  // Every name fails to resolve, so that the browser reaches nothing but these tests' own servers.
-  const args = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-  browser = await chromium.launch({ executablePath: "/usr/bin/chromium", args })
-})
-afterAll(() => browser.close())
-
-const soon = (read) => expect.poll(read, { timeout: 60_000 })
-
-const newPage = async () => {
-  const page = await browser.newPage()
-  const faults = []
-  page.setDefaultTimeout(60_000)
-  page.on("pageerror", (error) => faults.push(error.message))
-  page.on("console", (entry) => entry.text().includes("Content Security Policy") && faults.push(entry.text()))
-  onTestFinished(async () => {
-    await page.close()
-    expect(faults).toEqual([])
-  })
-  return page
-}
-
-const signIn = async ({ url, token }) => {
-  const page = await newPage()
-  const type = async (label, text) => {
-    await page.getByLabel(label, { exact: true }).fill(text)
-    await page.keyboard.press("Enter")
-  }
-  await page.goto(url)
-  await type("Token", "not the token")
-  await page.getByText("That is not the token.").waitFor()
-  await type("Token", token)
-  await page.getByText("Healthy").waitFor()
-  return {
-    page,
-    say: (text) => type("Message", text),
-    lines: (from) => page.locator(`.line.${from}:not(.typing)`).allInnerTexts()
-  }
-}
+const { newPage, signIn, bare } = useBrowser()
 
 it("a newcomer chats, kills the gateway in the middle of its answer, starts it again, and sees the answer arrive", async () => {
   const site = deployment()
   const start = () => served(site, { tokenFile: ".postrider/state.db.token" })
   const first = await start()
-  const { page, say, lines } = await signIn(first)
+  const { page, say, lines, steps, notFound } = await signIn(first)
   const question = "Will this answer survive a kill in the middle of it?"
   await say(question)
   await soon(() => lines("agent")).toEqual([expect.stringMatching(/^Wil/)])
-  await first.kill()
+  await page.getByText("web · 1 waiting").waitFor()
+  await page.reload()
+  await soon(() => lines("you")).toEqual([question])
+  expect((await first.kill()).stderr).not.toContain("webhook")
   await page.getByText("Reconnecting…").waitFor()
   expect(await lines("agent")).not.toEqual([question])
   await say("And what I say while it is down?")
 
+  expect(await page.locator("aside .badge").allInnerTexts()).toEqual(["unknown"])
+  await page.goto("about:blank")
+
   await start()
+  await page.goto(first.url)
   const both = [question, "And what I say while it is down?"]
   await soon(() => lines("agent")).toEqual(both)
   await page.reload()
   await soon(() => lines("you")).toEqual(both)
   expect(await lines("agent")).toEqual(both)
-  await page.getByRole("button", { name: question }).click()
-  await soon(() => page.locator(".timeline").innerText()).toMatch(
-    /Received[^]*Turn started[^]*run 2[^]*Sent[^]*platform id/
+  await page.getByRole("link", { name: question }).click()
+  await soon(async () => (await steps()).join(", ")).toBe(
+    "Received, Turn started, Preview shown, Found interrupted, Turn started, Answer stored, Queued, Sent"
   )
+  expect(notFound).toEqual([])
 })
 
 it("with --agent, the pane asks for approval with buttons, and shows Markdown but no markup of the agent's", async () => {
@@ -91,37 +59,44 @@ it("with --agent, the pane asks for approval with buttons, and shows Markdown bu
   await page.getByRole("log").getByRole("button", { name: "Approve", exact: true }).press("Enter")
   await soon(async () => (await lines("agent")).at(-1)).toBe(`yes bold ${markup} [a](javascript:alert(1)) docs`)
   expect(await page.locator(".line b").allInnerTexts()).toEqual(["bold"])
-  expect(await page.locator("a").evaluateAll((links) => links.map(({ href }) => href))).toEqual([
+  expect(await page.locator(".line.agent a").evaluateAll((links) => links.map(({ href }) => href))).toEqual([
     "https://docs.example/"
   ])
   expect(await page.locator("img").count()).toBe(0)
   await soon(() => page.locator(".line button").count()).toBe(0)
 })
 
-it("an operator lets a stranger in, then finds and retries a failed answer by keyboard", async () => {
-  const telegram = await new FakeTelegram().start()
-  onTestFinished(() => telegram.stop())
-  const { page } = await signIn(
-    await served(deployment({ channels: { ops: { type: "telegram", ...telegram.settings } } }))
-  )
-  telegram.say({ chatId: 5, text: "knock" })
-  await page.getByRole("button", { name: "Let in" }).click()
-  await page.getByRole("button", { name: "Revoke" }).waitFor()
-  await soon(() => telegram.texts()).toHaveLength(1)
+it("the pane carries files both ways, links bare addresses, marks what it cuts, and follows a growing answer", async () => {
+  const png = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+  const args = [resolve("test/support/scripted-agent.mjs"), JSON.stringify({ script: [{ report: true }] })]
+  const gateway = await served(deployment({ agent: { type: "acp", command: process.execPath, args } }))
+  const { page, say, lines } = await signIn(gateway)
+  const post = (content) =>
+    gateway.call("/api/messages", { channel: "console", target: { kind: "direct", id: "you" }, ...content })
 
-  telegram.failNext(/sendMessage/, telegramError(403, "Forbidden: bot was blocked by the user"))
-  telegram.say({ chatId: 5, text: "<b>needle</b>" })
-  await page.getByText("1 failed").waitFor()
-  await page.getByLabel("Inbox").press("ArrowRight")
-  await page.keyboard.press("/")
-  await page.keyboard.type("needle")
-  await soon(() => page.locator(".row").allInnerTexts()).toEqual([expect.stringMatching(/^<b>needle<\/b>\sfailed/)])
-  for (const key of ["Tab", "Tab", "Tab", "Enter"]) await page.keyboard.press(key)
-  await page.getByText("Attempt failed").waitFor()
-  for (const key of ["Tab", "Enter"]) await page.keyboard.press(key)
-  await soon(() => page.locator(".timeline li").last().innerText()).toMatch(/^Sent/)
-  expect(telegram.texts().slice(1)).toEqual(["<b>needle</b>"])
-  expect(await page.locator(":focus").getAttribute("class")).toBe("row")
+  await page.locator("[type=file]").setInputFiles({ name: "big.bin", mimeType: "", buffer: Buffer.alloc(3_000_001) })
+  await page.getByText("of 3 MB in all").waitFor()
+  await page
+    .locator("[type=file]")
+    .setInputFiles({ name: "notes.txt", mimeType: "text/plain", buffer: Buffer.from("my notes") })
+  await say("See https://docs.example/a_(b), please.")
+  await soon(async () => (await lines("agent")).join()).toContain("my notes")
+  expect(await page.locator(".line.you a").getAttribute("href")).toBe("https://docs.example/a_(b)")
+  expect(await page.locator(".line.you").innerText()).toMatch(/notes\.txt\s+\d\d:\d\d$/)
+
+  await post({ attachments: [{ kind: "image", name: "dot.png", mimeType: "image/png", bytes: png }] })
+  await soon(() => page.getByAltText("dot.png").evaluate((image) => image.naturalWidth)).toBe(1)
+
+  await say(`["ok"] ${"long ".repeat(4000)}`)
+  await page.getByText("Only the beginning is shown here").waitFor()
+  await page.getByLabel("Message", { exact: true }).fill("1\n2\n3\n4\n5")
+  await post({ body: { text: `${"line\n\n".repeat(60)}the end` } })
+  const last = page.locator(".line.agent", { hasText: "the end" })
+  const bottom = (locator) => locator.evaluate((element) => Math.round(element.getBoundingClientRect().bottom))
+  await last.waitFor()
+  await soon(async () =>
+    Math.abs((await bottom(page.locator(".lines"))) - (await bottom(page.getByRole("log"))))
+  ).toBeLessThan(2)
 })
 
 it("an operator reads all of each question as text, and decides or answers it", async () => {
@@ -202,7 +177,7 @@ it("another site can neither call the gateway nor frame its console", async () =
   const body = `<iframe src="${gateway.url}/"></iframe>`
   const other = await new FakeServer(() => ({ headers: { "content-type": "text/html" }, body })).start()
   onTestFinished(() => other.stop())
-  const page = await browser.newPage()
+  const page = await bare()
   onTestFinished(() => page.close())
   await page.goto(other.url)
   expect(page.frames()[1].url()).toMatch(/^chrome-error:/)

@@ -5,6 +5,7 @@ import type { Count, Stage } from "../../services/Store.js"
 import type { LoadedConfig } from "../config/Load.js"
 import { type KeptAgent, keptAgents } from "../gateway/Keepers.js"
 import { stateLayer } from "../gateway/Storage.js"
+import { backlogOf } from "../http/Backlog.js"
 import { runningGateway } from "../http/GatewayFiles.js"
 import { type ChannelStatus, Status } from "../http/Views.js"
 import { hasGateway } from "../senders/Courier.js"
@@ -39,7 +40,7 @@ const lookAtGateway = Effect.fnUntraced(function* (loaded: LoadedConfig) {
 const report = Effect.fnUntraced(function* (loaded: LoadedConfig) {
   const state = yield* State
   const { channels: live = [], ...gateway }: Gateway = yield* lookAtGateway(loaded)
-  const [inbox, outbox] = yield* Effect.all([state.inbox.counts, state.outbox.counts])
+  const { inbox, outbox } = yield* backlogOf(state)
   const channels = [...new Set([...live, ...inbox, ...outbox].map(({ channel }) => channel))].map((channel) => {
     const on = (counts: ReadonlyArray<Count>, stage: Stage) =>
       counts.reduce((sum, each) => sum + (each.channel === channel && each.stage === stage ? each.count : 0), 0)

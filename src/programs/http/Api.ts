@@ -18,6 +18,7 @@ import { conversationApi } from "./ConversationApi.js"
 import { statusOf } from "./Problem.js"
 import { Decided, Decision, OpenQuestion } from "./QuestionViews.js"
 import { reminders, schedules } from "./ScheduleApi.js"
+import { sessionApi } from "./SessionApi.js"
 import { Status, Story, SummaryPage } from "./Views.js"
 
 const { get, post } = HttpApiEndpoint
@@ -209,6 +210,7 @@ export class GatewayApi extends HttpApi.make("postrider")
   .add(schedules)
   .add(reminders)
   .add(conversationApi)
+  .add(sessionApi)
   .addError(Schema.Union(...problems))
   .prefix("/api")
   .annotateContext(OpenApi.annotations({ title: "Postrider", transform: finishDocument })) {}

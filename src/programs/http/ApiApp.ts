@@ -27,6 +27,7 @@ import { refuse } from "./Problem.js"
 import { questionRoutes } from "./QuestionRoutes.js"
 import { reminderRoutes, scheduleRoutes } from "./ScheduleRoutes.js"
 import { senderRoutes } from "./SenderRoutes.js"
+import { sessionRoutes } from "./SessionRoutes.js"
 
 /** No route reads or writes a file. */
 const noFiles = Layer.provideMerge(
@@ -90,7 +91,8 @@ export const makeApiApp: Effect.Effect<HttpApp.Default, never, AppServices | Sco
             questionRoutes,
             reminderRoutes,
             scheduleRoutes,
-            senderRoutes
+            senderRoutes,
+            sessionRoutes
           ])
         ),
         Layer.provideMerge(Layer.mergeAll(HttpApiBuilder.Router.Live, HttpApiBuilder.Middleware.layer, noFiles))

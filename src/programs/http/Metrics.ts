@@ -8,6 +8,7 @@ import { latestProvided, Provided } from "../../services/internal/host/Compositi
 import { families, held, inbox, messages, outbox, sends, up } from "../../services/internal/telemetry/ChannelMetrics.js"
 import { Receive } from "../../services/Receive.js"
 import { State } from "../../services/State.js"
+import { backlogOf } from "./Backlog.js"
 import { type ChannelState, channelStates } from "./Status.js"
 
 /** The totals of all channels at one moment. `backlog` counts what waits in the inbox and the outbox. */
@@ -45,7 +46,7 @@ const make = Effect.gen(function* () {
   const before = { received: messages.total("recorded"), sent: sends.total("sent") }
 
   const sample = Effect.gen(function* () {
-    const counts = yield* Effect.all({ inbox: state.inbox.counts, outbox: state.outbox.counts })
+    const counts = yield* backlogOf(state)
     const at = yield* Clock.currentTimeMillis
     const health = yield* gatewaysReceive()?.health ?? Effect.succeed([])
     channelStates(health, counts, at).forEach(setGauges)

@@ -24,15 +24,17 @@ const job = {
 }
 
 /** A cancelled schedule has no `dueAt`. */
-const ScheduleView = Schema.Struct({ name: Schema.String, ...job, dueAt: Schema.optional(Schema.Number) })
+export const ScheduleView = Schema.Struct({ name: Schema.String, ...job, dueAt: Schema.optional(Schema.Number) })
+export type ScheduleView = typeof ScheduleView.Type
 
-const ReminderView = Schema.Struct({
+export const ReminderView = Schema.Struct({
   id: Schema.String,
   person: MessageActor,
   ...job,
   createdAt: Schema.Number,
   dueAt: Schema.Number
 })
+export type ReminderView = typeof ReminderView.Type
 
 const param = <Name extends string>(name: Name) => HttpApiSchema.param(name, Schema.String)
 const [name, channel, personId, id] = [param("name"), param("channel"), param("personId"), param("id")]

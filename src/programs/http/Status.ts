@@ -8,6 +8,7 @@ import { Channels } from "../../services/Channels.js"
 import { Receive } from "../../services/Receive.js"
 import { State } from "../../services/State.js"
 import type { Count, Stage } from "../../services/Store.js"
+import { backlogOf } from "./Backlog.js"
 import type { ChannelStatus } from "./Views.js"
 
 const isOk = (health: ChannelHealth, now: number) => receiving(health, now)._tag !== "bad"
@@ -48,7 +49,7 @@ export const channelStatuses: Effect.Effect<
 > = Effect.gen(function* () {
   const state = yield* State
   const { current } = yield* Channels
-  const counts = yield* Effect.all({ inbox: state.inbox.counts, outbox: state.outbox.counts })
+  const counts = yield* backlogOf(state)
   const states = channelStates(yield* (yield* Receive).health, counts, yield* Clock.currentTimeMillis)
   return states.map((each) => ({ ...each, type: current.get(each.channel)?.type ?? "" }))
 })

@@ -7,7 +7,7 @@ import { type DurableSendIntent as Intent, isSettled } from "../../schema/Intent
 import { intentTimeline } from "../../schema/timeline/IntentTimeline.js"
 import { recordTimeline } from "../../schema/timeline/RecordTimeline.js"
 import { type TimelineEntry, timelineOf } from "../../schema/timeline/Timeline.js"
-import { usageText } from "../../schema/Usage.js"
+import { usageText } from "../../schema/UsageText.js"
 import type { StateService } from "../../services/State.js"
 import { failureInWords, reasonInWords } from "./Reasons.js"
 import { intentSummary, recordSummary } from "./Summaries.js"

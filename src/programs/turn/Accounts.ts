@@ -8,7 +8,12 @@ import type { InboxRecord } from "../../schema/Inbox.js"
 import type { SessionInfo } from "../../schema/SessionInfo.js"
 import { addUsage, Usage } from "../../schema/Usage.js"
 import type { OpenChannel } from "../../services/internal/channels/OpenChannels.js"
-import { agentCommands, commandsKey, writeSessionStatus } from "../../services/internal/conversations/StoredSessions.js"
+import {
+  agentCommands,
+  commandsKey,
+  countSessionUsage,
+  writeSessionStatus
+} from "../../services/internal/conversations/StoredSessions.js"
 import { countUsage } from "../../services/internal/conversations/StoredUsage.js"
 import type { Transaction } from "../../services/internal/queue/Transaction.js"
 import { scrubAll } from "../../services/internal/secrets/Scrubber.js"
@@ -52,7 +57,10 @@ export class Accounts {
     if (first === undefined) return Effect.succeed(head.usage)
     const usage = reports.map((report) => report.usage).reduce(addUsage)
     const whose = { channel: head.channel, person: head.message.sender?.id ?? "", agent: first.agent }
-    return Effect.as(countUsage(tx, { ...whose, usage, turns: head.usage ? 0 : 1 }), addUsage(head.usage ?? {}, usage))
+    return countUsage(tx, { ...whose, usage, turns: head.usage ? 0 : 1 }).pipe(
+      Effect.zipRight(countSessionUsage(tx, head.sessionKey, usage)),
+      Effect.as(addUsage(head.usage ?? {}, usage))
+    )
   }
 
   #writeSession(tx: Transaction, sessionKey: string, session: SessionInfo & { readonly sessionId: string }): void {

@@ -37,6 +37,12 @@ const ended = (intent: Intent, kind: TimelineEntry["kind"]): TimelineEntry => ({
   text: entryText(postedIds(intent).join(", ") || undefined)
 })
 
+/** An intent keeps only its latest failures, so a new one may have pushed out the oldest. */
+const newFailures = ({ history: before = [] }: Intent, { history: after = [] }: Intent) =>
+  after.length > before.length
+    ? after.slice(before.length)
+    : after.filter(({ at, message }) => !before.some((known) => known.at === at && known.message === message))
+
 const isCancelRequested = (intent: Intent) => intent.cancelRequested === true && !isWithdrawn(intent)
 
 export const intentTimeline: TimelineRules<Intent> = {
@@ -66,7 +72,7 @@ export const intentTimeline: TimelineRules<Intent> = {
       else if (next.queuedAt !== previous.queuedAt || (isSettled(previous) && !isSettled(next)))
         entries.push({ at: next.queuedAt, kind: "queued_again" })
     }
-    if (next.history) entries.push(...next.history.filter((each) => !previous.history?.includes(each)).map(failed))
+    if (next.history !== previous.history) entries.push(...newFailures(previous, next).map(failed))
     if (isCancelRequested(next) && !previous.cancelRequested)
       entries.push({ at: next.queuedAt, kind: "cancel_requested" })
     const end = endOf(next)

@@ -1,8 +1,11 @@
+import { copyFileSync } from "node:fs"
 import { expect, it } from "@effect/vitest"
 import { Effect, Layer } from "effect"
-import { EchoAgent, Receive, Send, State } from "postrider"
+import { Agent, Conversations, EchoAgent, Receive, Send, SqliteState, State } from "postrider"
 import { TestGateway } from "postrider/testing"
 import { intentStory, recordStory } from "../../../src/programs/http/Story.js"
+import { fixture } from "../../layers/state/Format1.js"
+import { newFile } from "../../layers/state/Sqlite.js"
 
 const slow = Effect.provide(Layer.provide(TestGateway.layer(), EchoAgent.layer({ delayMs: 8000, gradual: true })))
 const quick = Effect.provide(TestGateway.layer())
@@ -118,4 +121,33 @@ it.effect("a timeline keeps its first and its latest steps, and counts the rest"
     expect(story.timeline.slice(0, early.length)).toEqual(early)
     expect([names(story).length, names(story)[10], names(story).at(-1)]).toEqual([40, "23 more steps", "Sent"])
   }).pipe(quick)
+)
+
+it.effect("words that an error has quoted in a timeline are erased with their message", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    yield* qa.inject("my secret")
+    yield* qa.settle
+    yield* (yield* Receive).retry((yield* ofQuestion).summary.id)
+    yield* qa.settle
+    expect(JSON.stringify((yield* ofQuestion).record.timeline)).toContain("my secret")
+    yield* Conversations.erase({ channel: "qa", chat: "chat" })
+    expect(JSON.stringify(yield* ofQuestion)).not.toContain("my secret")
+  }).pipe(
+    Effect.provide(
+      Layer.provide(
+        TestGateway.layer(),
+        Agent.fromEffect(({ text }) => Effect.fail(new Error(`Cannot read ${text}`)))
+      )
+    )
+  )
+)
+
+it.scoped("a send of store format 1 shows what is known of it", () =>
+  Effect.gen(function* () {
+    const filename = yield* newFile
+    copyFileSync(fixture("format-1.db"), filename)
+    const story = yield* Effect.provide(ofSend("key/failed"), SqliteState.layer({ filename }))
+    expect(names(story)).toEqual(["Queued", "Attempt failed", "Not sent"])
+  })
 )

@@ -2,6 +2,14 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { type ChannelError, type ChannelStore, MessageButton } from "../../../channel-message.js"
 
+/** `path` leads to a file of the agent's, from the channel's webhook. The pane keeps only the names of a person's own. */
+const LineFile = Schema.Struct({
+  name: Schema.String,
+  mimeType: Schema.optional(Schema.String),
+  path: Schema.optional(Schema.String)
+})
+export type LineFile = typeof LineFile.Type
+
 const Line = Schema.Struct({
   id: Schema.String,
   from: Schema.Literal("you", "agent"),
@@ -9,6 +17,9 @@ const Line = Schema.Struct({
   text: Schema.String,
   /** `text` is the renderer's HTML, and otherwise bare text. */
   isHtml: Schema.optional(Schema.Boolean),
+  /** This is only the beginning of what the agent was given. */
+  isCut: Schema.optional(Schema.Boolean),
+  files: Schema.optional(Schema.Array(LineFile)),
   buttons: Schema.optional(Schema.Array(MessageButton))
 })
 

@@ -19,6 +19,7 @@ import {
   Secret,
   safeEqual
 } from "../../../channel-message.js"
+import { makeFiles, Upload } from "./Files.js"
 import { type Line, makeTranscript } from "./Transcript.js"
 
 const Settings = Schema.Struct({ token: Secret })
@@ -27,6 +28,7 @@ const Settings = Schema.Struct({ token: Secret })
 const Said = Schema.Struct({
   id: Schema.String.pipe(Schema.pattern(/^[\w-]{1,64}$/)),
   text: Schema.String,
+  files: Schema.optional(Schema.Array(Upload).pipe(Schema.maxItems(10))),
   /** The line whose button was pressed. */
   pressed: Schema.optional(Schema.String)
 })
@@ -61,6 +63,7 @@ const makeAdapter = (token: Redacted.Redacted, host: ChannelHost, scrub: (text: 
     current.unsafeOpen()
   }
   const transcript = makeTranscript(host.store, paneUser, announce)
+  const files = makeFiles(host, paneUser)
 
   const view = Effect.zipWith(transcript.lines, Clock.currentTimeMillis, (lines, now): PaneView => {
     const isTyping = now < typingUntil
@@ -79,10 +82,22 @@ const makeAdapter = (token: Redacted.Redacted, host: ChannelHost, scrub: (text: 
 
   const hear = Effect.fnUntraced(function* (said: Said, inlet: Inlet<Said>) {
     const at = yield* transcript.stamp
+    const { id, pressed, files: uploads = [] } = said
+    yield* files.keep(id, uploads)
     // The question is shown only once it is stored, and so is sure of its outcome.
     yield* inlet.deliver([said])
-    if (said.pressed) yield* transcript.change(said.pressed, (line) => ({ ...line, buttons: undefined }))
-    else yield* transcript.add({ id: `you-${said.id}`, from: "you", at, text: scrub(said.text).slice(0, maxLength) })
+    if (pressed) yield* transcript.change(pressed, (line) => ({ ...line, buttons: undefined }))
+    else {
+      const text = scrub(said.text)
+      yield* transcript.add({
+        id: `you-${id}`,
+        from: "you",
+        at,
+        text: text.slice(0, maxLength),
+        isCut: text.length > maxLength || undefined,
+        files: said.files?.map(({ name }) => ({ name: scrub(name) }))
+      })
+    }
     return acknowledged
   })
 
@@ -96,17 +111,21 @@ const makeAdapter = (token: Redacted.Redacted, host: ChannelHost, scrub: (text: 
     capabilities: {
       text: { maxLength },
       buttons: true,
+      attachments: { upload: true, remoteUrl: false },
       live: { edit: true, delete: true, throttleMs: 200 },
       delivery: { idempotencyKey: true, receiptRequired: true, settleMs: 100 }
     },
     account: Effect.succeed({ id: "console" }),
     render: { dialect: Dialects.html },
     send: {
-      send: Effect.fnUntraced(function* ({ idempotencyKey, message }, unit) {
+      send: Effect.fnUntraced(function* (ctx, unit) {
+        const { idempotencyKey, message } = ctx
         if (message.target.id !== paneUser) return yield* missing(`The chat pane has one chat, whose id is ${paneUser}`)
         const id = idempotencyKey.slice(0, 16)
         const part = written(unit, id)
-        yield* transcript.add({ id, from: "agent", at: yield* transcript.stamp, ...contentOf(unit) })
+        const { attachments } = unit.payload
+        const linked = attachments && (yield* Effect.forEach(attachments, (each) => files.link(ctx, each)))
+        yield* transcript.add({ id, from: "agent", at: yield* transcript.stamp, ...contentOf(unit), files: linked })
         return part
       }),
       edit: Effect.fnUntraced(function* (_, { platformMessageId: id = "" }, unit) {
@@ -127,8 +146,15 @@ const makeAdapter = (token: Redacted.Redacted, host: ChannelHost, scrub: (text: 
       }
     },
     receive: {
-      normalize: ({ id, text }) =>
-        Effect.succeed({ id, target: { kind: "direct", id: paneUser }, sender: { id: paneUser }, body: { text } }),
+      normalize: ({ id, text, files: uploads }) =>
+        Effect.succeed({
+          id,
+          target: { kind: "direct", id: paneUser },
+          sender: { id: paneUser },
+          body: { text },
+          attachments: uploads && files.attachmentsOf(id, uploads)
+        }),
+      download: files.download,
       webhook: {
         verify: ({ headers }) => Effect.succeed(safeEqual(headers.authorization, `Bearer ${Redacted.value(token)}`)),
         handle: (request, inlet) =>

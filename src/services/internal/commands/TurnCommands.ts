@@ -1,29 +1,18 @@
 /** The built-in commands that stop a session's turns or start one: `/cancel`, `/clear` and `/retry`. */
 import * as Effect from "effect/Effect"
 import { sessionCommandIn } from "../../../schema/Command.js"
-import type { CancelReason } from "../../../schema/Events.js"
-import {
-  finished,
-  hasContent,
-  type InboxRecord,
-  inboxId,
-  isFromPerson,
-  isUnfinished,
-  newRecord
-} from "../../../schema/Inbox.js"
+import { hasContent, type InboxRecord, inboxId, isFromPerson, isUnfinished, newRecord } from "../../../schema/Inbox.js"
 import { conversationKey, isSameConversation, triggerSessionKey } from "../../../schema/Keys.js"
 import type { ChannelMessage } from "../../../schema/Message.js"
 import { idsOf } from "../../../schema/Message.js"
 import type { Access } from "../../Access.js"
 import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
-import { markSeen, unseenRemarks } from "../conversations/Remarks.js"
 import { isPaused } from "../conversations/StoredPauses.js"
-import { clearSession } from "../conversations/StoredSessions.js"
 import { makeApprovalRefusal } from "../questions/Approvers.js"
-import type { Transaction } from "../queue/Transaction.js"
 import { stopExchange } from "../receive/BotExchange.js"
 import { Inbox } from "../receive/Inbox.js"
+import { makeSessionControl } from "../receive/SessionControl.js"
 import type { Timers } from "../runtime/Timers.js"
 import type { BuiltInCommand, Invocation, RunCommand } from "./Invocation.js"
 
@@ -47,21 +36,8 @@ export const makeTurnCommands: Effect.Effect<
   const state = yield* State
   const inbox = yield* Inbox
   const limits = yield* Limits
+  const control = yield* makeSessionControl
   const approvalRefusal = yield* makeApprovalRefusal
-
-  /** Cancels some of a session's records, and counts them. The turn is interrupted when its owner sees this commit. */
-  const cancelIn = (
-    tx: Transaction,
-    sessionKey: string,
-    reason: CancelReason,
-    pick: (record: InboxRecord, front: InboxRecord) => boolean
-  ) =>
-    Effect.map(state.inbox.lane(sessionKey, 2 * limits.sessionBacklog), (records) => {
-      const [front] = records
-      const picked = front ? records.filter((record) => pick(record, front)) : []
-      for (const record of picked) inbox.put(tx, finished(record, { status: "cancelled", reason }), record)
-      return picked.length
-    })
 
   /** The sessions of the hooks and schedules that are at work in this conversation, if the sender may stop them. */
   const triggeredSessions = Effect.fnUntraced(function* ({ channel, message }: Invocation) {
@@ -94,26 +70,25 @@ export const makeTurnCommands: Effect.Effect<
         for (const key of new Set([sessionKey, ...botSessions])) {
           const pick = (record: InboxRecord, front: InboxRecord) =>
             record.message.sender?.isBot === true || (key === sessionKey && isInFrontTurn(record, front))
-          count += yield* cancelIn(tx, key, "cancel_command", pick)
+          count += yield* control.cancelIn(tx, key, "cancel_command", pick)
         }
         for (const key of new Set(count === 0 ? yield* earlierSessions(invocation) : []))
-          count += yield* cancelIn(tx, key, "cancel_command", isInFrontTurn)
+          count += yield* control.cancelIn(tx, key, "cancel_command", isInFrontTurn)
         // Someone with no turn of their own to stop means the one that they can see at work here.
         for (const key of count === 0 ? triggered : [])
-          count += yield* cancelIn(tx, key, "cancel_command", isInFrontTurn)
+          count += yield* control.cancelIn(tx, key, "cancel_command", isInFrontTurn)
         return count > 0 || botSessions.length > 0 ? "Cancelled." : "There is nothing to cancel."
       })
     )
   }
 
-  const clear = ({ channel, message, sessionKey }: Invocation): RunCommand =>
-    Effect.fnUntraced(function* (tx) {
-      yield* cancelIn(tx, sessionKey, "clear", () => true)
-      yield* clearSession(tx, sessionKey)
-      const conversation = conversationKey(channel.name, message.target)
-      markSeen(tx, conversation, sessionKey, yield* unseenRemarks(state, conversation, sessionKey))
-      return "Cleared. The next message starts a new session."
-    })
+  const clear =
+    ({ channel, message, sessionKey }: Invocation): RunCommand =>
+    (tx) =>
+      Effect.as(
+        control.clear(tx, sessionKey, conversationKey(channel.name, message.target)),
+        "Cleared. The next message starts a new session."
+      )
 
   /** Queues the messages of the sender's last turn again, as new records. */
   const retry = ({ channel, message: command, sessionKey }: Invocation): RunCommand =>

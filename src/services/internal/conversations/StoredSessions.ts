@@ -9,6 +9,7 @@ import { personalKey } from "../../../schema/Keys.js"
 import { MessageTarget } from "../../../schema/Message.js"
 import { agentIn, withAgent } from "../../../schema/Route.js"
 import { AgentCommand, PastSession, SessionInfo } from "../../../schema/SessionInfo.js"
+import { addUsage, Usage } from "../../../schema/Usage.js"
 import { days, type Keyspace, keyspace } from "../queue/Keyspace.js"
 import type { Transaction } from "../queue/Transaction.js"
 
@@ -71,6 +72,12 @@ export const writeSessionStatus = (
   sessionId: string,
   { model, mode, context }: SessionInfo
 ): void => tx.write(sessionStatus, sessionKey, { sessionId, model: model?.current, mode: mode?.current, context })
+
+/** What a session's turns have used since it was last cleared. Only an agent that reports its usage has an entry. */
+export const sessionUsage: Keyspace<Usage> = keyspace("session-usage", Usage, { ttlMs: keptMs })
+
+export const countSessionUsage = (tx: Transaction, sessionKey: string, usage: Usage): Effect.Effect<void, StoreError> =>
+  Effect.map(tx.read(sessionUsage, sessionKey), (sum = {}) => tx.write(sessionUsage, sessionKey, addUsage(sum, usage)))
 
 /** By `commandsKey`: the commands that an agent last listed, for `/help`. */
 export const agentCommands: Keyspace<ReadonlyArray<AgentCommand>> = keyspace(
@@ -137,5 +144,6 @@ export const clearSession: (
   }
   const cleared = { ...withoutAgentSession(session), model: undefined, mode: undefined, clearedAt: tx.now }
   tx.write(storedSessions, sessionKey, cleared)
+  tx.remove(sessionUsage, sessionKey)
   return cleared
 })

@@ -26,8 +26,12 @@ export class NamedAgents {
     usual: AgentService
   ): AgentService {
     if (this.byName.size === 0 && agentIn(sessionKey) === undefined) return usual
-    const name = agentIn(sessionKey) ?? (this.isChannelsOwn(channel) ? agentOfChannel(channel) : defaultAgent)
+    const name = this.nameOf({ channel, sessionKey })
     return this.byName.get(name) ?? (name === defaultAgent ? usual : missing(name))
+  }
+
+  nameOf({ channel, sessionKey }: { readonly channel: string; readonly sessionKey: string }): string {
+    return agentIn(sessionKey) ?? (this.isChannelsOwn(channel) ? agentOfChannel(channel) : defaultAgent)
   }
 
   isChannelsOwn(channel: string): boolean {

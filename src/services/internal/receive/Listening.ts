@@ -89,6 +89,8 @@ export const makeListening = (services: InletServices, channel: OpenChannel, now
             return Effect.flatMap(inlet, (opened) => webhook.handle(request, opened))
           }),
           Effect.catchAllCause((cause) => {
+            // A caller that hangs up, as a page does when it is closed, is no fault of the channel's.
+            if (Cause.isInterruptedOnly(cause)) return Effect.succeed(plain(503, "Try again"))
             const { kind, message } = channel.classify(cause)
             const response =
               kind === "invalid_payload" ? plain(400, "The request cannot be read") : plain(503, "Try again")

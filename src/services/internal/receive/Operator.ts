@@ -2,10 +2,13 @@
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../../../schema/Failure.js"
 import { finished, isCancellable, newRecord, requeued } from "../../../schema/Inbox.js"
+import { conversationKey } from "../../../schema/Keys.js"
 import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
+import { storedSessions } from "../conversations/StoredSessions.js"
 import { Inbox } from "./Inbox.js"
 import { type PairingEntry, pairingOf } from "./Pairing.js"
+import { makeSessionControl } from "./SessionControl.js"
 
 export interface OperatorActions {
   /** Runs a failed or cancelled message again. False if there is none. */
@@ -17,6 +20,11 @@ export interface OperatorActions {
    * @internal
    */
   readonly approvePairing: (code: string) => Effect.Effect<PairingEntry | undefined, StoreError>
+  /**
+   * Does to a session what `/clear` does. False if there is no such session.
+   * @internal
+   */
+  readonly clearSession: (sessionKey: string) => Effect.Effect<boolean, StoreError>
 }
 
 /** @internal */
@@ -24,7 +32,16 @@ export const makeOperatorActions: Effect.Effect<OperatorActions, never, State | 
   const state = yield* State
   const inbox = yield* Inbox
   const limits = yield* Limits
+  const control = yield* makeSessionControl
   return {
+    clearSession: (sessionKey) =>
+      state.transact((tx) =>
+        Effect.flatMap(tx.read(storedSessions, sessionKey), (session) =>
+          session
+            ? Effect.as(control.clear(tx, sessionKey, conversationKey(session.channel, session.target)), true)
+            : Effect.succeed(false)
+        )
+      ),
     // It is stored unscreened, since this process may have no channels and so cannot write the welcome itself.
     approvePairing: (code) =>
       pairingOf(state).approve(code, (tx, start) => inbox.put(tx, newRecord(start, tx.now, { kind: "unscreened" }))),
