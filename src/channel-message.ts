@@ -40,7 +40,7 @@ export type { ChannelTaskLifecycleEvent } from "./schema/Events.js"
 export { ChannelError, ConfigError, DeliveryFailureKind, describe } from "./schema/Failure.js"
 export { linkLine } from "./schema/FileNotice.js"
 export type { BotRemoved, ChatMoved, Deletion, Edit, InboundEvent, Press, Reaction } from "./schema/InboundEvent.js"
-export { LiveCancelReason, LiveMessageState } from "./schema/Intent.js"
+export { LiveCancelReason, LiveMessageState } from "./schema/LiveState.js"
 export {
   ChannelMessage,
   type InboundMessage,

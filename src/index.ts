@@ -53,8 +53,9 @@ export type { HistoryEntry, HistoryOptions } from "./schema/History.js"
 export type { HookInput } from "./schema/Hook.js"
 export type { ChannelRuntimeIdentity, ChannelRuntimeMemoryScope, DerivedIdentity } from "./schema/Identity.js"
 export { InboxRecord } from "./schema/Inbox.js"
-export { DurableSendIntent, LiveMessageState, type MessageDurabilityPolicy } from "./schema/Intent.js"
+export { DurableSendIntent, type MessageDurabilityPolicy } from "./schema/Intent.js"
 export type { Verdict } from "./schema/inbound/Admission.js"
+export { LiveMessageState } from "./schema/LiveState.js"
 export {
   ChannelMessage,
   MessageActor,
@@ -71,6 +72,7 @@ export {
 } from "./schema/Message.js"
 export { MessageOrigin } from "./schema/Origin.js"
 export { type ConversationInput, Pause } from "./schema/Pause.js"
+export type { Prompt, PromptAttachment, PromptParts } from "./schema/Prompt.js"
 export { Question, QuestionAnswer, QuestionOutcome } from "./schema/Question.js"
 export { MessageReceipt, MessageReceiptPart } from "./schema/Receipt.js"
 export type { PersonsIds, Route } from "./schema/Route.js"
@@ -107,9 +109,6 @@ export {
   type AgentService,
   type Attaching,
   type KeptTurns,
-  type Prompt,
-  type PromptAttachment,
-  type PromptParts,
   type SessionRef,
   type SessionRequest
 } from "./services/Agent.js"

@@ -1,7 +1,6 @@
 /** Slash commands: how they are written, and whose they are. */
 
-import type { InboxRecord } from "./Inbox.js"
-import type { ChannelMessage } from "./Message.js"
+import type { ChannelMessage, MessageRelation } from "./Message.js"
 
 export interface ParsedCommand {
   /** In lower case, without its slash. */
@@ -65,7 +64,10 @@ export const sessionCommandNamed = (name: string): SessionCommandName | undefine
 export const sessionCommandIn = ({
   message: { body, mentioned, sender },
   answerAs
-}: InboxRecord): { readonly name: SessionCommandName; readonly args: string } | undefined => {
+}: {
+  readonly message: ChannelMessage
+  readonly answerAs?: MessageRelation | undefined
+}): { readonly name: SessionCommandName; readonly args: string } | undefined => {
   const command = body && !answerAs && !sender?.isBot ? parseCommand(body.text, mentioned) : undefined
   const name = command && sessionCommandNamed(command.name)
   return name && { name, args: command.args }

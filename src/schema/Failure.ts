@@ -149,3 +149,6 @@ export const firstMistake = (error: ParseResult.ParseError): string => {
 /** Whether a call that changes nothing is worth another try. */
 export const mayPass = ({ kind }: ChannelError): boolean =>
   kind === "transient" || kind === "unknown" || kind === "rate_limit"
+
+/** The same for a call that can wait until an operator has mended the credentials. */
+export const mayWorkLater = (error: ChannelError): boolean => mayPass(error) || error.kind === "auth"

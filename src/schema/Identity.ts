@@ -1,5 +1,6 @@
 import * as Predicate from "effect/Predicate"
 import type { ChannelSettings } from "./Config.js"
+import { oneLine } from "./text/Plain.js"
 
 export interface ChannelRuntimeIdentity {
   readonly id: string
@@ -21,10 +22,6 @@ export interface DerivedIdentity {
   /** Fields that were wrong, and took their defaults. */
   readonly warnings: ReadonlyArray<string>
 }
-
-/** Text that cannot start a line of its own in a prompt. */
-export const oneLine = (text: string): string =>
-  text.replace(/[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]+/gu, " ").trim()
 
 const boundaryNote = (identity: ChannelRuntimeIdentity, memoryScope: ChannelRuntimeMemoryScope): string =>
   [

@@ -11,8 +11,11 @@ export const segment = (text: string): string => {
   return Buffer.byteLength(safe) <= longestSegment ? safe : `%#${hash("sha256", safe, "base64url")}`
 }
 
+/** A person or a chat, by the platform's id. */
+export const keyIn = (channel: string, id: string): string => `${channel}/${segment(id)}`
+
 /** A chat, with all of its threads. */
-export const chatKey = (channel: string, target: MessageTarget): string => `${channel}/${segment(firstIdOf(target))}`
+export const chatKey = (channel: string, target: MessageTarget): string => keyIn(channel, firstIdOf(target))
 
 /** What messages are ordered within: a chat, or one thread of it. */
 export const conversationKey = (channel: string, target: MessageTarget): string =>

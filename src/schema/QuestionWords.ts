@@ -1,9 +1,9 @@
 /** What the gateway says about a question, beside the agent's own words. */
 
-import { oneLine } from "./Identity.js"
 import { isTriggersSession } from "./Keys.js"
 import type { MessageActor } from "./Message.js"
 import { areNumbered, type Question, type QuestionOutcome } from "./Question.js"
+import { oneLine } from "./text/Plain.js"
 
 /** How to answer. It is one paragraph. */
 export const howToAnswer = (question: Pick<Question, "code" | "asks" | "asker" | "sessionKey">): string => {

@@ -1,6 +1,7 @@
 /** What a sender is told when a part of their message does not reach the agent. */
-import { oneLine } from "./Identity.js"
+
 import type { ChannelMessage } from "./Message.js"
+import { oneLine } from "./text/Plain.js"
 
 /** A name may come from the message, so the list is kept to one short line. */
 export const namesOf = (names: ReadonlyArray<string>): string =>

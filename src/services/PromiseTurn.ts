@@ -9,9 +9,9 @@ import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import type { HistoryEntry, HistoryOptions } from "../schema/History.js"
 import type { DurableSendIntent } from "../schema/Intent.js"
+import type { Prompt } from "../schema/Prompt.js"
 import type { QuestionOutcome } from "../schema/Question.js"
 import type { MessageReceipt } from "../schema/Receipt.js"
-import type { Prompt } from "./Agent.js"
 import { Send, type SendService } from "./Send.js"
 import {
   type AgentEvent,

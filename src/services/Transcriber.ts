@@ -1,7 +1,7 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { PromptAttachment } from "./Agent.js"
+import type { PromptAttachment } from "../schema/Prompt.js"
 
 export interface TranscriberService {
   /**

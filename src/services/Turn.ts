@@ -13,12 +13,12 @@ import type * as Scope from "effect/Scope"
 import type { PlanStep, ToolCallEvent } from "../schema/Events.js"
 import type { ChannelError, StoreError } from "../schema/Failure.js"
 import type { HistoryEntry, HistoryOptions } from "../schema/History.js"
-import { oneLine } from "../schema/Identity.js"
 import type { OutboundAttachment, OutboundMessage } from "../schema/Message.js"
+import type { Prompt } from "../schema/Prompt.js"
 import type { QuestionOutcome } from "../schema/Question.js"
 import { literalMarkdown } from "../schema/text/MarkdownSyntax.js"
+import { oneLine } from "../schema/text/Plain.js"
 import type { Usage } from "../schema/Usage.js"
-import type { Prompt } from "./Agent.js"
 
 export type AgentEvent =
   | { readonly type: "text"; readonly text: string }

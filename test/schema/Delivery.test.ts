@@ -10,6 +10,7 @@ import {
   stillUnresolved
 } from "../../src/schema/delivery/FailurePolicy.js"
 import { sealed } from "../../src/schema/delivery/Finalization.js"
+import * as Interventions from "../../src/schema/delivery/Interventions.js"
 import * as Transitions from "../../src/schema/delivery/Transitions.js"
 import { ChannelError, DeliveryFailureKind } from "../../src/schema/Failure.js"
 import { DurableSendIntent, isSettled, newIntent } from "../../src/schema/Intent.js"
@@ -156,7 +157,7 @@ always(
 )
 
 always("what is sent can be neither cancelled nor retried, and anything else can", ({ intent }) =>
-  [Transitions.cancelled(intent, 0), Transitions.retried(intent, 0)].every(
+  [Interventions.cancelled(intent, 0), Interventions.retried(intent, 0)].every(
     (next) => (next === undefined) === (intent.status === "sent")
   )
 )

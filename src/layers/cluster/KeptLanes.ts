@@ -7,7 +7,7 @@ import * as FiberSet from "effect/FiberSet"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import type { StoreError } from "../../schema/Failure.js"
-import { keyspace } from "../../services/internal/queue/Keyspace.js"
+import { everything, keyspace } from "../../services/internal/queue/Keyspace.js"
 import type { Transaction } from "../../services/internal/queue/Transaction.js"
 import { leaveWakeUp } from "../../services/internal/queue/WakeUps.js"
 import { runOnDemand } from "../../services/internal/runtime/Background.js"
@@ -65,7 +65,7 @@ export const makeKeptLanes: (options: KeptLanesOptions) => Effect.Effect<KeptLan
 
     // An older read must not overwrite a newer one.
     const load = (yield* Effect.makeSemaphore(1)).withPermits(1)(
-      Effect.map(state.scan(keptLanes, "", 2 ** 31 - 1), (entries) => {
+      Effect.map(state.scan(keptLanes, "", everything), (entries) => {
         const before = [...names]
         known = entries.map(([, lane]) => lane)
         names = new Set(known.map(({ table, key }) => `${table} ${key}`))

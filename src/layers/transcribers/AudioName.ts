@@ -1,4 +1,4 @@
-import type { PromptAttachment } from "../../services/Agent.js"
+import type { PromptAttachment } from "../../schema/Prompt.js"
 
 const extensions: ReadonlyArray<readonly [type: RegExp, extension: string]> = [
   [/ogg|opus/, "ogg"],

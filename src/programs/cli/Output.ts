@@ -1,7 +1,7 @@
 import * as Console from "effect/Console"
 import * as DateTime from "effect/DateTime"
 import * as Effect from "effect/Effect"
-import { oneLine } from "../../schema/Identity.js"
+import { oneLine } from "../../schema/text/Plain.js"
 
 /** Aligned columns. People's text is put on one line, so that it cannot drive the terminal. */
 export const table = (head: ReadonlyArray<string>, rows: ReadonlyArray<ReadonlyArray<string | undefined>>): string => {

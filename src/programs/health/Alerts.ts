@@ -10,7 +10,7 @@ import type { Destination } from "../../schema/Destination.js"
 import type { ChannelHealth } from "../../schema/Events.js"
 import * as Health from "../../schema/Health.js"
 import { conversationKey } from "../../schema/Keys.js"
-import { days, keyspace } from "../../services/internal/queue/Keyspace.js"
+import { days, everything, keyspace } from "../../services/internal/queue/Keyspace.js"
 import { Receive } from "../../services/Receive.js"
 import { Send } from "../../services/Send.js"
 import { State } from "../../services/State.js"
@@ -145,7 +145,7 @@ const watch = Effect.fnUntraced(function* (options: AlertsOptions) {
       hasToldOfStore = false
     }
 
-    const raised = new Map(yield* state.scan(alerts, "", 2 ** 31 - 1))
+    const raised = new Map(yield* state.scan(alerts, "", everything))
     for (const part of (yield* receive.health).flatMap((health) => partsOf(health, now))) {
       const { key, condition } = part
       if (!isSteady(key, condition, now)) continue

@@ -1,6 +1,6 @@
 /** A record or an intent as one line of a list. */
 import * as Effect from "effect/Effect"
-import * as Transitions from "../../schema/delivery/Transitions.js"
+import * as Interventions from "../../schema/delivery/Interventions.js"
 import type { StoreError } from "../../schema/Failure.js"
 import { type InboxRecord, isCancellable, isFollowUp, requeued } from "../../schema/Inbox.js"
 import { type DurableSendIntent as Intent, isOpen, isSettled, isWithdrawn } from "../../schema/Intent.js"
@@ -43,8 +43,8 @@ const problemOf = (intent: Intent) => {
 export const intentSummary = (intent: Intent): Summary => {
   const summary = summarize(
     intent,
-    intent.status === "failed" || (!intent.cancelRequested && Transitions.retried(intent, 0) !== undefined),
-    (!intent.cancelRequested || isSettled(intent)) && Transitions.cancelled(intent, 0) !== undefined
+    intent.status === "failed" || (!intent.cancelRequested && Interventions.retried(intent, 0) !== undefined),
+    (!intent.cancelRequested || isSettled(intent)) && Interventions.cancelled(intent, 0) !== undefined
   )
   const instead = isOpen(intent) ? "(a preview)" : isWithdrawn(intent) ? "(a preview that was withdrawn)" : ""
   return {

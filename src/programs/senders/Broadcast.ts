@@ -30,7 +30,7 @@ export type Outcome =
 
 export type BroadcastOutcome = Destination & Outcome
 
-export const maxDestinations = 10_000
+const maxDestinations = 10_000
 
 const failureOf = (error: SendFailure | StoreError) =>
   ({ kind: error._tag === "StoreError" ? "store" : error._tag, message: error.message }) as const

@@ -4,11 +4,10 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { describe } from "../../schema/Failure.js"
-import { oneLine } from "../../schema/Identity.js"
-import { lineBreak } from "../../schema/inbound/Forward.js"
 import { type Reminder, repeats, rescheduled, ticksOf } from "../../schema/scheduling/Reminder.js"
 import { rewound } from "../../schema/scheduling/Ticks.js"
 import { showTime } from "../../schema/scheduling/TimeZone.js"
+import { lineBreak, oneLine, shortened } from "../../schema/text/Plain.js"
 import type { Access } from "../../services/Access.js"
 import { OpenChannels } from "../../services/internal/channels/OpenChannels.js"
 import { presentAddress } from "../../services/internal/conversations/ChatMoves.js"
@@ -48,7 +47,7 @@ const titleOf = ({ id, channel, sender }: Reminder) => `The reminder ${id} of ${
 
 const jobOf = (reminder: Reminder, zone: string | undefined, now: number): Job => {
   const { id, channel, target, sender, action, text, createdAt } = reminder
-  const name = oneLine(sender.name ?? sender.id).slice(0, 64)
+  const name = shortened(oneLine(sender.name ?? sender.id), 64)
   // Its lines are indented, so that none can pass for a command or for another speaker.
   const prompt = `A reminder that ${name} set is due. Act on it now:\n  ${text.replace(lineBreak, "\n  ")}`
   const lateNote = (tick: number) => (now - tick > lateMs ? `\n\n(This was due on ${showTime(tick, zone)}.)` : "")

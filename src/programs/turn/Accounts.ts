@@ -3,9 +3,9 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { StoreError } from "../../schema/Failure.js"
-import { oneLine } from "../../schema/Identity.js"
 import type { InboxRecord } from "../../schema/Inbox.js"
 import type { SessionInfo } from "../../schema/SessionInfo.js"
+import { oneLine, shortened } from "../../schema/text/Plain.js"
 import { addUsage, Usage } from "../../schema/Usage.js"
 import type { OpenChannel } from "../../services/internal/channels/OpenChannels.js"
 import {
@@ -17,7 +17,6 @@ import {
 import { countUsage } from "../../services/internal/conversations/StoredUsage.js"
 import type { Transaction } from "../../services/internal/queue/Transaction.js"
 import { scrubAll } from "../../services/internal/secrets/Scrubber.js"
-import { shortened } from "./questions/QuestionText.js"
 
 const mostCommands = 200
 

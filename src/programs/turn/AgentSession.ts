@@ -4,10 +4,10 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import { parseAgentCommand } from "../../schema/Command.js"
 import type { AgentError, StoreError } from "../../schema/Failure.js"
-import { oneLine } from "../../schema/Identity.js"
 import type { InboxRecord } from "../../schema/Inbox.js"
 import { isSameConversation } from "../../schema/Keys.js"
 import type { SessionInfo } from "../../schema/SessionInfo.js"
+import { oneLine, shortened } from "../../schema/text/Plain.js"
 import type { SessionRequest } from "../../services/Agent.js"
 import {
   clearSession,
@@ -19,7 +19,6 @@ import {
 import { days } from "../../services/internal/queue/Keyspace.js"
 import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import { makeRequestFollowUp } from "./FollowUps.js"
-import { shortened } from "./questions/QuestionText.js"
 import type { Run } from "./Run.js"
 
 /** What `/model` and `/mode` have chosen. */

@@ -6,10 +6,12 @@ import * as FiberRef from "effect/FiberRef"
 import * as HashMap from "effect/HashMap"
 import { isHarmlessAgentCommand, parseAgentCommand, sessionCommandIn } from "../../schema/Command.js"
 import type { AgentError, SendFailure, StoreError } from "../../schema/Failure.js"
-import { addressOf, isFollowUp } from "../../schema/Inbox.js"
+import { isFollowUp } from "../../schema/Inbox.js"
 import { textWithForwards } from "../../schema/inbound/Forward.js"
 import { conversationKey } from "../../schema/Keys.js"
+import { addressOf } from "../../schema/Reply.js"
 import { literalMarkdown } from "../../schema/text/MarkdownSyntax.js"
+import { shortened } from "../../schema/text/Plain.js"
 import { markSeen, unseenRemarks } from "../../services/internal/conversations/Remarks.js"
 import { storedSessions } from "../../services/internal/conversations/StoredSessions.js"
 import { isOurs } from "../../services/internal/host/Ours.js"
@@ -18,7 +20,7 @@ import { type LiveMessage, openTurnAnswer } from "../../services/internal/live/O
 import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import { describeSession, keepSession, openSession } from "./AgentSession.js"
 import { makeOutput } from "./Output.js"
-import { isAllUnheard } from "./prompt/Content.js"
+import { isAllUnheard, withContent } from "./prompt/Content.js"
 import { dueInstructions } from "./prompt/Instructions.js"
 import { promptAgent, type Sources } from "./prompt/PromptAgent.js"
 import type { PromptSources } from "./prompt/PromptText.js"
@@ -31,8 +33,8 @@ const earlierExchanges = Effect.fnUntraced(function* ({ services: { state }, hea
   const exchanges: Array<PromptSources["earlier"][number]> = []
   for (const { message, intentId } of items.filter(({ updatedAt }) => updatedAt > clearedAt).toReversed()) {
     const answer = yield* state.outbox.get(intentId ?? "")
-    exchanges.push({ speaker: message.sender?.name ?? "user", text: textWithForwards(message).slice(0, 2000) })
-    if (answer?.message.body) exchanges.push({ text: answer.message.body.text.slice(0, 2000) })
+    exchanges.push({ speaker: message.sender?.name ?? "user", text: shortened(textWithForwards(message), 2000) })
+    if (answer?.message.body) exchanges.push({ text: shortened(answer.message.body.text, 2000) })
   }
   return exchanges
 })
@@ -62,14 +64,13 @@ const withAnswer = <A, E>(run: Run, write: (message: LiveMessage) => Effect.Effe
 }
 
 const promptAndListen = Effect.fnUntraced(function* (run: Run, sources: Sources, message: LiveMessage) {
-  const { services } = run
   const output = makeOutput(run, message)
   // The instructions count as given at the first sign that the prompt has reached the agent.
   const { instructions } = sources
   const markGiven = instructions && keepSession(run, (session) => session && instructions.given(session))
   const instructing = markGiven && (yield* Effect.fork(Effect.zipRight(output.hasBegun.await, markGiven)))
 
-  const isPrompted = yield* services.withContent(run, (content) =>
+  const isPrompted = yield* withContent(run, (content) =>
     isAllUnheard(content) ? Effect.succeed(false) : Effect.as(promptAgent(run, output.turn, sources, content), true)
   )
   if (!isPrompted) {

@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import { type InboxRecord, newRecord } from "../../schema/Inbox.js"
 import { withoutContent } from "../../schema/inbound/Sanitize.js"
 import { noticeFor, postFor } from "../../services/internal/receive/Notices.js"
-import type { RunServices } from "./Run.js"
+import type { RunServices } from "./RunServices.js"
 
 const enough = (count: number) =>
   `The agent has sent ${count} messages that nobody asked for, so I will pass on no more until someone writes here.`

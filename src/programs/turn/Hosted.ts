@@ -5,7 +5,7 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import type { MessageCapabilities } from "../../schema/Capabilities.js"
 import type { ConfigError, SendFailure, StoreError } from "../../schema/Failure.js"
-import { addressOf, answerId, type InboxRecord } from "../../schema/Inbox.js"
+import type { InboxRecord } from "../../schema/Inbox.js"
 import type {
   MessageAddress,
   MessageBody,
@@ -15,6 +15,7 @@ import type {
 } from "../../schema/Message.js"
 import type { MessageOrigin } from "../../schema/Origin.js"
 import type { MessageReceipt } from "../../schema/Receipt.js"
+import { addressOf, answerId } from "../../schema/Reply.js"
 import { withoutMarker } from "../../schema/text/Silence.js"
 import type { IncomingMessage } from "../../services/internal/receive/Accept.js"
 import { Receive } from "../../services/Receive.js"

@@ -12,7 +12,7 @@ import { makeAnswers } from "../../services/internal/live/Answers.js"
 import { makeApprovalRefusal } from "../../services/internal/questions/Approvers.js"
 import { makeSettle } from "../../services/internal/questions/Settle.js"
 import type { Worker } from "../../services/internal/queue/Worker.js"
-import type { Acceptor } from "../../services/internal/receive/Accept.js"
+import { Acceptor } from "../../services/internal/receive/Accept.js"
 import { Inbox } from "../../services/internal/receive/Inbox.js"
 import { makeReadmit, needsReadmission } from "../../services/internal/receive/Readmission.js"
 import { Timers } from "../../services/internal/runtime/Timers.js"
@@ -22,11 +22,11 @@ import { Limits } from "../../services/Limits.js"
 import { Live } from "../../services/Live.js"
 import { Send } from "../../services/Send.js"
 import { State } from "../../services/State.js"
-import type { Transcriber } from "../../services/Transcriber.js"
+import { Transcriber } from "../../services/Transcriber.js"
 import { dueAt } from "./Grouping.js"
 import { makeLasting, type Unclaimed } from "./Lasting.js"
-import { makeWithContent } from "./prompt/Content.js"
-import type { RunServices } from "./Run.js"
+import { makeWithFiles } from "./prompt/Attachments.js"
+import type { RunServices } from "./RunServices.js"
 import { workSession } from "./Session.js"
 import { makeSideLanes } from "./SideLanes.js"
 import { makeBeginEvents } from "./TurnEvents.js"
@@ -61,7 +61,9 @@ export const serveInbox: Effect.Effect<void, ConfigError, Needs | Scope.Scope> =
     identities: yield* ChannelIdentity,
     newAnswer: yield* makeAnswers(composer),
     beginEvents: yield* makeBeginEvents,
-    withContent: yield* makeWithContent,
+    filter: (yield* Acceptor).filter,
+    withFiles: makeWithFiles(limits),
+    transcriber: yield* Transcriber,
     settle: yield* makeSettle,
     approvalRefusal: yield* makeApprovalRefusal
   }

@@ -5,11 +5,12 @@ import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import type { StoreError } from "../../schema/Failure.js"
 import { isFromPerson } from "../../schema/Inbox.js"
-import type { Prompt } from "../../services/Agent.js"
+import type { Prompt } from "../../schema/Prompt.js"
 import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import { needsReadmission } from "../../services/internal/receive/Readmission.js"
 import type { TurnService } from "../../services/Turn.js"
 import { joining } from "./Grouping.js"
+import { withContent } from "./prompt/Content.js"
 import { promptOf } from "./prompt/PromptAgent.js"
 import type { Run } from "./Run.js"
 
@@ -24,7 +25,7 @@ export const makeInjection = (
   run: Run,
   inOwnCommits: <A>(effect: Effect.Effect<A, StoreError>) => Effect.Effect<A>
 ): Injection => {
-  const { state, limits, withContent } = run.services
+  const { state, limits } = run.services
   if (run.transport.channel.settings.dispatchMode !== "inject" || !isFromPerson(run.head)) return noInjection
   const oneAtATime = Effect.unsafeMakeSemaphore(1).withPermits(1)
   /** Held from when the agent is given messages until that is stored. */

@@ -7,7 +7,8 @@ import { Agents } from "../../services/Agents.js"
 import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import { Ownership } from "../../services/Ownership.js"
 import { makeRequestFollowUp } from "./FollowUps.js"
-import type { Run, RunServices } from "./Run.js"
+import type { Run } from "./Run.js"
+import type { RunServices } from "./RunServices.js"
 
 /** The turns that an earlier gateway has left, and that no run has taken up yet. Each keeps its agent from being retired. */
 export type Unclaimed = Map<string, { readonly agent: AgentService; readonly letGo: () => void }>

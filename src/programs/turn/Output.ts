@@ -10,9 +10,9 @@ import { notices } from "../../services/internal/receive/Notices.js"
 import type { AgentEvent, PermissionRequest, QuestionRequest, TurnService } from "../../services/Turn.js"
 import { history, react } from "./Chat.js"
 import { makeInjection } from "./Injection.js"
-import { CurrentStep, type Step } from "./Keys.js"
 import { ask } from "./questions/Ask.js"
 import type { Run } from "./Run.js"
+import { CurrentStep, type Step } from "./StepKeys.js"
 import { makeStep } from "./Steps.js"
 
 export interface Output {

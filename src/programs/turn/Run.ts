@@ -2,50 +2,23 @@ import * as Effect from "effect/Effect"
 import type * as Exit from "effect/Exit"
 import type * as Scope from "effect/Scope"
 import type { StoreError } from "../../schema/Failure.js"
-import { addressOf, answerId, begun, finished, type InboxRecord, withJournal } from "../../schema/Inbox.js"
+import { begun, finished, type InboxRecord, withJournal } from "../../schema/Inbox.js"
 import { newIntent } from "../../schema/Intent.js"
 import type { Beginning } from "../../schema/Journal.js"
+import { addressOf, answerId } from "../../schema/Reply.js"
 import type { Usage } from "../../schema/Usage.js"
 import type { AgentService } from "../../services/Agent.js"
-import type { ChannelIdentityService } from "../../services/ChannelIdentity.js"
-import type { Answer, AnswerOptions } from "../../services/internal/live/Answer.js"
-import type { ApprovalRefusal } from "../../services/internal/questions/Approvers.js"
-import type { Settle } from "../../services/internal/questions/Settle.js"
+import type { Answer } from "../../services/internal/live/Answer.js"
 import type { Lane } from "../../services/internal/queue/Lane.js"
 import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import type { Transaction } from "../../services/internal/queue/Transaction.js"
-import type { InboxService } from "../../services/internal/receive/Inbox.js"
 import type { Notice } from "../../services/internal/receive/Notices.js"
-import type { TimersService } from "../../services/internal/runtime/Timers.js"
-import type { ComposeNotice, Composer, Saying } from "../../services/internal/send/Composer.js"
-import type { OutboxService } from "../../services/internal/send/Outbox.js"
+import type { ComposeNotice, Saying } from "../../services/internal/send/Composer.js"
 import type { Transport } from "../../services/internal/send/Transport.js"
-import type { LimitValues } from "../../services/Limits.js"
-import type { LiveService } from "../../services/Live.js"
-import type { SendService } from "../../services/Send.js"
-import type { StateService } from "../../services/State.js"
 import { Accounts } from "./Accounts.js"
-import { Keys } from "./Keys.js"
-import type { WithContent } from "./prompt/Content.js"
-import type { BeginEvents, TurnEvents } from "./TurnEvents.js"
-
-export interface RunServices {
-  readonly state: StateService
-  readonly inbox: InboxService
-  readonly outbox: OutboxService
-  readonly composer: Composer
-  readonly timers: TimersService
-  readonly limits: LimitValues
-  readonly agentOf: (record: InboxRecord) => AgentService
-  readonly send: SendService
-  readonly live: LiveService
-  readonly identities: ChannelIdentityService
-  readonly newAnswer: (options: AnswerOptions) => Answer
-  readonly beginEvents: BeginEvents
-  readonly withContent: WithContent
-  readonly settle: Settle
-  readonly approvalRefusal: ApprovalRefusal
-}
+import type { RunServices } from "./RunServices.js"
+import { StepKeys } from "./StepKeys.js"
+import type { TurnEvents } from "./TurnEvents.js"
 
 /** The records of the messages that one turn answers. The first one's id is the turn's. */
 export type Records = readonly [InboxRecord, ...Array<InboxRecord>]
@@ -91,7 +64,7 @@ export class Run {
   /** One latch for each question that waits. They open whenever someone else has changed the session. */
   #watchers: ReadonlyArray<Effect.Latch> = []
   #events: TurnEvents | undefined
-  #keys: Keys | undefined
+  #keys: StepKeys | undefined
 
   constructor(
     readonly services: RunServices,
@@ -108,9 +81,9 @@ export class Run {
     this.answer = services.newAnswer({
       transport,
       open: newIntent(message, this.begunAt, { turnId: head.id }),
-      commitBlock: (body, isUnderWay) =>
+      commitBlock: (body, isBlockMode) =>
         this.commit((tx) =>
-          Effect.as(body(tx), (record) => (isUnderWay ? withJournal(record, { isUnderWay }) : record))
+          Effect.as(body(tx), (record) => (isBlockMode ? withJournal(record, { isUnderWay: true }) : record))
         ),
       onStop: () => this.end({ _tag: "Stopped" })
     })
@@ -121,8 +94,8 @@ export class Run {
     return this.beginning !== "prompt" || this.head.attempt > 1
   }
 
-  get keys(): Keys {
-    return (this.#keys ??= new Keys())
+  get keys(): StepKeys {
+    return (this.#keys ??= new StepKeys())
   }
 
   get head(): InboxRecord {

@@ -8,10 +8,10 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import type { SessionCommandName } from "../../schema/Command.js"
 import type { AgentError, StoreError } from "../../schema/Failure.js"
-import { oneLine } from "../../schema/Identity.js"
 import { isRoomish } from "../../schema/Message.js"
 import type { PastSession } from "../../schema/SessionInfo.js"
 import { didYouMean } from "../../schema/Settings.js"
+import { oneLine, shortened } from "../../schema/text/Plain.js"
 import { dayOf } from "../../schema/Usage.js"
 import { clearSession, pastSessions, storedSessions } from "../../services/internal/conversations/StoredSessions.js"
 import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
@@ -23,7 +23,6 @@ import {
   openSession,
   withAgentSession
 } from "./AgentSession.js"
-import { shortened } from "./questions/QuestionText.js"
 import type { Run } from "./Run.js"
 
 /** It gives the reply, as plain text. */

@@ -4,7 +4,7 @@
  */
 import * as Effect from "effect/Effect"
 import type { Journal } from "../../schema/Journal.js"
-import { isInside } from "./Keys.js"
+import { isInside } from "./StepKeys.js"
 
 /** A rerun may never come to some step, so the others wait for it only this long. */
 const patience = "1 second"

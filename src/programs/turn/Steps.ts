@@ -5,8 +5,8 @@ import type { StoreError } from "../../schema/Failure.js"
 import { withJournal } from "../../schema/Inbox.js"
 import type { StepEntry } from "../../schema/Journal.js"
 import type { StepOptions, TurnService } from "../../services/Turn.js"
-import { CurrentStep, type Step } from "./Keys.js"
 import type { Run } from "./Run.js"
+import { CurrentStep, type Step } from "./StepKeys.js"
 import { makeStepOrder } from "./StepOrder.js"
 
 /** Each commit of a turn writes its whole journal. */

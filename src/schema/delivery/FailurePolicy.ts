@@ -10,7 +10,8 @@ import {
   type SendingIntent
 } from "../Intent.js"
 import { type Call, nextCall } from "./Call.js"
-import { cancelled, committed, doubted, failed, givenWay, noted, pending, skipped, unclaimed } from "./Transitions.js"
+import { cancelled } from "./Interventions.js"
+import { committed, doubted, failed, givenWay, noted, pending, skipped, unclaimed } from "./Transitions.js"
 
 /** What the rules need to know of a channel, for one call. */
 export interface DeliveryRules {
@@ -148,7 +149,7 @@ export const rung = (intent: Intent, call: Call, rules: DeliveryRules, now: numb
 }
 
 /** In `progress` mode the answer is always an edit of the draft, which is what makes it safe to repeat. */
-export const needsDraft = ({ liveState, cancelRequested }: Intent): boolean =>
+const needsDraft = ({ liveState, cancelRequested }: Intent): boolean =>
   liveState?.mode === "progress" && liveState.canFinalizeInPlace && !cancelRequested
 
 /** A look-up proved that the call did not land. */

@@ -1,17 +1,11 @@
 import type { RenderedMessageBatch } from "../Batch.js"
 import type { MessageCapabilities } from "../Capabilities.js"
-import {
-  type DurableSendIntent,
-  isText,
-  type LiveCancelReason,
-  type LiveMessageState,
-  type OpenIntent,
-  type PendingIntent
-} from "../Intent.js"
+import { type DurableSendIntent, isText, type OpenIntent, type PendingIntent } from "../Intent.js"
+import type { LiveCancelReason, LiveMessageState } from "../LiveState.js"
 import { type ChannelMessage, replyToId } from "../Message.js"
 
 /** Undefined when the preview may become the final. */
-export const reasonToGiveWay = (
+const reasonToGiveWay = (
   live: LiveMessageState,
   preview: ChannelMessage,
   final: ChannelMessage,

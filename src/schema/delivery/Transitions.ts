@@ -1,6 +1,6 @@
-/** Every way in which an intent changes. Each is pure, and the store accepts it only on the revision it was made from. */
+/** How an intent changes as it is delivered. Each is pure, and the store accepts it only on the revision it was made from. */
 
-import { emptyBatch, type RenderedMessageBatch, type UnitPayload } from "../Batch.js"
+import type { RenderedMessageBatch, UnitPayload } from "../Batch.js"
 import type { DeliveryFailure } from "../Failure.js"
 import {
   type DeliveredIntent,
@@ -8,15 +8,11 @@ import {
   type DurableSendIntent as Intent,
   type IntentInDoubt,
   type IntentToDeliver,
-  isSettled,
   isText,
-  isWithdrawn,
-  type LiveCancelReason,
-  newIntent,
-  type OpenIntent,
   type PendingIntent,
   type SendingIntent
 } from "../Intent.js"
+import type { LiveCancelReason } from "../LiveState.js"
 import type { MessageTarget } from "../Message.js"
 import { type MessageReceipt, receiptOf, type SentPart } from "../Receipt.js"
 import { type Call, nextCall } from "./Call.js"
@@ -44,7 +40,7 @@ export const pending = (intent: WithBatch): PendingIntent => ({
 })
 
 /** The same, for a call that has not been tried yet. */
-const atNextCall = (intent: WithBatch): PendingIntent => ({
+export const atNextCall = (intent: WithBatch): PendingIntent => ({
   ...pending(intent),
   attempt: 0,
   call: undefined
@@ -230,56 +226,3 @@ export const concluded = (intent: Intent, now: number, hooks: boolean): Intent =
     posted && files.length === 0 ? posted : receiptOf(intent.message, [...(posted?.parts ?? []), ...files], now)
   return delivered(intent, receipt, hooks)
 }
-
-/** Undefined if it is too late. A call in flight ends first, and a preview is removed, before the status follows. */
-export const cancelled = (intent: Intent, now: number, givenUp?: DeliveryFailure): Intent | undefined => {
-  if (intent._tag === "Sent" || intent._tag === "Committing" || intent._tag === "Cancelled") return undefined
-  const request = { cancelRequested: true, givenUp, queuedAt: now }
-  if (intent._tag === "Sending") return { ...intent, ...request }
-  const draft = intent.liveState?.draft
-  const mayShowDraft = draft !== undefined && (draft.triedAt ?? intent.call?.unknownAt) !== undefined
-  // The draft may be on screen, and its delivery has to find it before it can be removed.
-  if (mayShowDraft && (intent._tag === "Pending" || intent._tag === "InDoubt")) return { ...intent, ...request }
-  const asked = { ...intent, ...request, batch: intent.batch ?? emptyBatch(intent.idempotencyKey) }
-  if (mayShowDraft && intent._tag === "Open") return pending(asked)
-  return concluded(withoutDraft(atNextCall(asked)), now, false)
-}
-
-/** Frees the key of a withdrawn intent for another run. A later `createdAt` gives its calls new platform keys. */
-export const reopened = (intent: Intent, now: number): OpenIntent | undefined => {
-  if (!isWithdrawn(intent) || !isSettled(intent)) return undefined
-  const { message, idempotencyKey, contentHash, createdAt, revision } = intent
-  const open = newIntent(message, now, { idempotencyKey, contentHash })
-  return { ...open, createdAt: Math.max(now, createdAt + 1), revision }
-}
-
-/**
- * An operator's retry, of what is failed, parked or waiting. Parts with a receipt are still never sent again.
- * An intent that failed because it did not render needs a `batch`.
- */
-export const retried = (intent: Intent, now: number, batch = intent.batch): PendingIntent | undefined => {
-  const mayRetry = ["Failed", "Parked", "InDoubt", "Pending"].includes(intent._tag) && !isWithdrawn(intent)
-  if (!mayRetry || batch === undefined) return undefined
-  // If the notice failed too, the chat was closed to the bot, and the file may go now.
-  const triesFileAgain = intent._tag === "Failed" && intent.call?.notice !== undefined
-  const nothingPosted = intent._tag === "Failed" && intent.partialReceipt === undefined
-  return {
-    ...atNextCall({ ...intent, batch }),
-    unit: nothingPosted ? 0 : intent.unit,
-    call: triesFileAgain
-      ? undefined
-      : intent.call && { ...intent.call, resends: 0, reconciliations: 0, released: true },
-    failure: undefined,
-    queuedAt: now
-  }
-}
-
-/** The platform took the message and later said that it will not deliver it. A retry posts it anew, under new keys. */
-export const undelivered = (intent: Intent, failure: DeliveryFailure): FailedIntent => ({
-  ...failed(intent, failure),
-  attempt: 0,
-  call: undefined,
-  unit: 0,
-  partialReceipt: undefined,
-  createdAt: failure.at
-})

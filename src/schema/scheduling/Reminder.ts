@@ -1,7 +1,7 @@
 /** What a reminder is, and when it is due. */
 import * as Schema from "effect/Schema"
-import { oneLine } from "../Identity.js"
 import { idsOf, isRoomish, MessageActor, MessageTarget } from "../Message.js"
+import { oneLine, shortened } from "../text/Plain.js"
 import { CronLine, cronTicks, type NextTick, Progress, ticksFrom } from "./Ticks.js"
 import { showTime, ZoneName } from "./TimeZone.js"
 
@@ -90,8 +90,7 @@ export const reminderLine = (
   { id, dueAt, timing, action, text }: Reminder,
   personsZone: string | undefined
 ): string => {
-  const line = oneLine(text)
-  const shown = line.length > shownLength ? `${line.slice(0, shownLength).replace(/\p{Cs}$/u, "")}…` : line
+  const shown = shortened(oneLine(text), shownLength)
   const how = showTiming(timing) + (action === "prompt" ? ", for the agent" : "")
   return `${id}: ${showTime(dueAt, personsZone)} (${how}): ${shown}`
 }

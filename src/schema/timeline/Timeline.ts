@@ -6,6 +6,7 @@
  * no more to store, and a record of store format 1 is simply one whose timeline has not been written out.
  */
 import * as Schema from "effect/Schema"
+import { shortened } from "../text/Plain.js"
 import { Usage } from "../Usage.js"
 
 export const TimelineEntry = Schema.Struct({
@@ -65,8 +66,7 @@ export const timelineOf = <A extends Timed>(rules: TimelineRules<A>, record: A):
 const [firstKept, lastKept, longestText] = [10, 29, 300]
 
 /** An entry's text is cut short, since the timeline is written again with every change. */
-export const entryText = (text: string | undefined): string | undefined =>
-  text !== undefined && text.length > longestText ? `${text.slice(0, longestText)}…` : text
+export const entryText = (text: string | undefined): string | undefined => text && shortened(text, longestText)
 
 /** The beginning and the end are kept, and one entry counts what was between them. */
 const bounded = (entries: Timeline): Timeline => {

@@ -1,7 +1,7 @@
 /** How an adapter shows an answer that is still being written. */
 import type * as Effect from "effect/Effect"
 import type { ChannelError } from "../../schema/Failure.js"
-import type { LiveCancelReason } from "../../schema/Intent.js"
+import type { LiveCancelReason } from "../../schema/LiveState.js"
 import type { ChannelMessage, MessageTarget } from "../../schema/Message.js"
 import type { MessageReceiptPart } from "../../schema/Receipt.js"
 import type { MessageSendAdapter, UnitContext } from "./Sending.js"

@@ -2,7 +2,7 @@
 import type * as Effect from "effect/Effect"
 import type { RenderedMessageUnit } from "../../schema/Batch.js"
 import type { ChannelError, DeliveryFailureKind } from "../../schema/Failure.js"
-import type { LiveMessageState } from "../../schema/Intent.js"
+import type { LiveMessageState } from "../../schema/LiveState.js"
 import type { ChannelMessage, MessageAttachment, MessageTarget } from "../../schema/Message.js"
 import type { MessageReceipt, MessageReceiptPart, SentPart } from "../../schema/Receipt.js"
 

@@ -1,6 +1,6 @@
 /** Passes a turn's events on to the gateway. */
 import * as Effect from "effect/Effect"
-import type { Prompt } from "../../../services/Agent.js"
+import type { Prompt } from "../../../schema/Prompt.js"
 import { Limits } from "../../../services/Limits.js"
 import type { AgentEvent, Emit } from "../../../services/Turn.js"
 import { currentOf } from "./Choices.js"

@@ -1,7 +1,7 @@
 /** Gives a message to a prompt that is running. Claude and Codex offer this as an extension of the protocol. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { Prompt } from "../../../services/Agent.js"
+import type { Prompt } from "../../../schema/Prompt.js"
 import type { Connection } from "./Connection.js"
 import type { Course } from "./Course.js"
 import { promptContent } from "./PromptContent.js"

@@ -7,7 +7,7 @@ import { mkdir, mkdtemp, readdir, realpath, rm, stat, writeFile } from "node:fs/
 import { basename, join } from "node:path"
 import * as Effect from "effect/Effect"
 import { AgentError, describe } from "../../../schema/Failure.js"
-import type { PromptAttachment } from "../../../services/Agent.js"
+import type { PromptAttachment } from "../../../schema/Prompt.js"
 import { Limits, type LimitValues } from "../../../services/Limits.js"
 
 export interface Uploads {

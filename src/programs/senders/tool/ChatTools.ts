@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { WatchedTurn } from "../../../layers/agents/acp/Listen.js"
 import type { HistoryEntry } from "../../../schema/History.js"
+import { shortened } from "../../../schema/text/Plain.js"
 import { CallRefused } from "./Callers.js"
 import type { InputOf } from "./Definitions.js"
 
@@ -17,7 +18,7 @@ const lineOf = ({ id, speaker, text, files, at }: HistoryEntry) =>
     id,
     at: new Date(at),
     ...(speaker === undefined ? { yours: true } : { from: speaker }),
-    text: text.length > longestText ? `${text.slice(0, longestText)}…` : text,
+    text: shortened(text, longestText),
     files: files.length > 0 ? files : undefined
   })
 

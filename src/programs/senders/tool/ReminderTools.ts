@@ -1,9 +1,9 @@
 /** What the reminder tools do. Each acts for the person whose turn it is, and may be called again with the same effect. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import type { Prompt } from "../../../schema/Prompt.js"
 import { isShownIn, reminderLine } from "../../../schema/scheduling/Reminder.js"
 import { showTime } from "../../../schema/scheduling/TimeZone.js"
-import type { Prompt } from "../../../services/Agent.js"
 import * as Reminders from "../Reminders.js"
 import { CallRefused } from "./Callers.js"
 import type { InputOf } from "./Definitions.js"

@@ -1,17 +1,15 @@
 /** Gathers all that a turn's messages hold, and tells their sender what could not be had. */
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../../../schema/Failure.js"
-import { addressOf, answerId, isFromPerson } from "../../../schema/Inbox.js"
+import { isFromPerson } from "../../../schema/Inbox.js"
 import { type ChannelMessage, type MessageAttachment, quoteOf } from "../../../schema/Message.js"
+import { addressOf, answerId } from "../../../schema/Reply.js"
 import { couldNotRead } from "../../../schema/Unreadable.js"
-import { Acceptor } from "../../../services/internal/receive/Accept.js"
 import { postFor } from "../../../services/internal/receive/Notices.js"
-import { Limits } from "../../../services/Limits.js"
-import { Transcriber } from "../../../services/Transcriber.js"
 import type { Records, Run } from "../Run.js"
-import { type Downloads, makeWithFiles, noDownloads } from "./Attachments.js"
+import { type Downloads, noDownloads } from "./Attachments.js"
 import { fetchQuotes, lacksQuote, type Quoted } from "./Quotes.js"
-import { type Heard, makeHear } from "./Voice.js"
+import { type Heard, hear } from "./Voice.js"
 
 export type Content = Heard & Downloads
 
@@ -20,13 +18,6 @@ export const isAllUnheard = ({ messages, files, unheard }: Content): boolean =>
   unheard.length > 0 &&
   unheard.length === files.length &&
   messages.every(({ body, forwarded }) => !body?.text.trim() && !forwarded?.some(({ text }) => text !== ""))
-
-/** Its files count as held for as long as `use` runs. `records` are the run's own, unless they are to join it. */
-export type WithContent = <A, E>(
-  run: Run,
-  use: (content: Content) => Effect.Effect<A, E>,
-  records?: Records
-) => Effect.Effect<A, E | StoreError>
 
 const isOnlyWords = (message: ChannelMessage) =>
   !message.attachments?.length &&
@@ -47,9 +38,12 @@ const filesOf = ({ messages, root }: Quoted): ReadonlyArray<MessageAttachment> =
 ]
 
 /** The notice has one id in every run of the turn, and so is posted once. */
-const tellSender = (run: Run, [head]: Records, { messages, unread, unheard }: Content, aboutVoice: string) => {
+const tellSender = (run: Run, [head]: Records, { messages, unread, unheard }: Content) => {
   const names = [...messages.flatMap(({ unreadable = [] }) => unreadable), ...unread.map((name) => `the file ${name}`)]
   const { services } = run
+  const aboutVoice = services.transcriber.transcribe
+    ? "I could not make out the voice message. Please say it again, or write it."
+    : "I cannot listen to voice messages. Please write instead."
   const text = [names.length > 0 && couldNotRead(names), unheard.length > 0 && aboutVoice].filter(Boolean).join(" ")
   if (text === "" || !isFromPerson(head)) return Effect.void
   const id = `${answerId(head)}/unread`
@@ -63,27 +57,22 @@ const tellSender = (run: Run, [head]: Records, { messages, unread, unheard }: Co
   )
 }
 
-export const makeWithContent: Effect.Effect<WithContent, never, Acceptor | Transcriber> = Effect.gen(function* () {
-  const { filter } = yield* Acceptor
-  const withFiles = makeWithFiles(yield* Limits)
-  const transcriber = yield* Transcriber
-  const hear = makeHear(transcriber, filter)
-  const aboutVoice = () =>
-    transcriber.transcribe
-      ? "I could not make out the voice message. Please say it again, or write it."
-      : "I cannot listen to voice messages. Please write instead."
-  return (run, use, records = run.records) => {
-    const messages = records.map(({ message }) => message)
-    // An agent that has worked on through a restart got these from the last gateway.
-    const isGiven = run.beginning === "take_up" && records === run.records
-    if (isGiven || messages.every(isOnlyWords)) return use({ messages, unheard: [], ...noDownloads })
-    return Effect.flatMap(fetchQuotes(run, records, filter), (quoted) =>
-      withFiles(run.transport.channel, filesOf(quoted), (downloads) =>
-        Effect.map(hear(run, records, quoted, downloads), (heard) => ({ ...heard, ...downloads })).pipe(
-          Effect.tap((content) => tellSender(run, records, content, aboutVoice())),
-          Effect.flatMap(use)
-        )
+/** The files count as held for as long as `use` runs. `records` are the run's own, unless they are to join it. */
+export const withContent = <A, E>(
+  run: Run,
+  use: (content: Content) => Effect.Effect<A, E>,
+  records: Records = run.records
+): Effect.Effect<A, E | StoreError> => {
+  const messages = records.map(({ message }) => message)
+  // An agent that has worked on through a restart got these from the last gateway.
+  const isGiven = run.beginning === "take_up" && records === run.records
+  if (isGiven || messages.every(isOnlyWords)) return use({ messages, unheard: [], ...noDownloads })
+  return Effect.flatMap(fetchQuotes(run, records), (quoted) =>
+    run.services.withFiles(run.transport.channel, filesOf(quoted), (downloads) =>
+      Effect.map(hear(run, records, quoted, downloads), (heard) => ({ ...heard, ...downloads })).pipe(
+        Effect.tap((content) => tellSender(run, records, content)),
+        Effect.flatMap(use)
       )
     )
-  }
-})
+  )
+}

@@ -1,5 +1,4 @@
-import { oneLine } from "../../../schema/Identity.js"
-import { lineBreak, textWithForwards } from "../../../schema/inbound/Forward.js"
+import { textWithForwards } from "../../../schema/inbound/Forward.js"
 import {
   type ChannelMessage,
   type MessageActor,
@@ -8,8 +7,9 @@ import {
   quoteOf,
   replyToId
 } from "../../../schema/Message.js"
+import type { Prompt } from "../../../schema/Prompt.js"
+import { lineBreak, oneLine, shortened } from "../../../schema/text/Plain.js"
 import { namesOf } from "../../../schema/Unreadable.js"
-import type { Prompt } from "../../../services/Agent.js"
 import type { Remark } from "../../../services/internal/conversations/Remarks.js"
 
 export interface PromptSources {
@@ -25,7 +25,7 @@ export interface PromptSources {
   readonly unreadFiles: ReadonlyArray<string>
 }
 
-const nameOf = (name: string) => oneLine(name).replace(/[[\]]/g, "").slice(0, 64) || "someone"
+const nameOf = (name: string) => shortened(oneLine(name).replace(/[[\]]/g, ""), 64) || "someone"
 
 /** Only the gateway starts a line at the margin, so no name or message can pass for another speaker. */
 const spoken = (name: string, text: string) => `[${nameOf(name)}]: ${text.replace(lineBreak, "\n  ")}`
@@ -44,7 +44,7 @@ const transcriptsOf = (files: ReadonlyArray<MessageAttachment> = []) =>
 /** Someone else's words stay on one line and inside their marks, so that they cannot pass for the sender's. */
 const quotation = ({ senderName, text, attachments = [] }: MessageQuote) => {
   const line = oneLine([text, ...transcriptsOf(attachments)].join(" "))
-  const words = JSON.stringify(line.length > longestQuote ? `${line.slice(0, longestQuote)}…` : line)
+  const words = JSON.stringify(shortened(line, longestQuote))
   const files = attachments.length === 1 ? "a file that is attached" : `${attachments.length} files that are attached`
   return `${nameOf(senderName ?? "")}: ${words}${attachments.length > 0 ? `, with ${files}` : ""}`
 }

@@ -7,7 +7,6 @@ import { type ChannelMessage, MessageQuote, quoteOf, replyToId } from "../../../
 import type { QuoteRequest } from "../../../services/Adapter.js"
 import { days, keyspace } from "../../../services/internal/queue/Keyspace.js"
 import { retryWhileUnavailable } from "../../../services/internal/queue/Retries.js"
-import type { AcceptorService } from "../../../services/internal/receive/Accept.js"
 import type { Records, Run } from "../Run.js"
 import { callTwice } from "./Attachments.js"
 import { storedQuote } from "./StoredQuote.js"
@@ -31,51 +30,50 @@ const withQuote = (message: ChannelMessage, quote: MessageQuote): ChannelMessage
   relation: { ...message.relation, kind: "reply", quote }
 })
 
-export const fetchQuotes: (
-  run: Run,
-  records: Records,
-  filter: AcceptorService["filter"]
-) => Effect.Effect<Quoted, StoreError> = Effect.fnUntraced(function* (run, records, filter) {
-  const { channel } = run.transport
-  const given = records.map(({ message }) => message)
-  const fetchQuote = channel.adapter.receive?.((receive) => receive.fetchQuote)
-  const completed = (
-    find: (message: ChannelMessage, id: string) => Effect.Effect<MessageQuote | undefined, StoreError>
-  ) =>
-    Effect.forEach(
-      given,
-      (message) =>
-        lacksQuote(message)
-          ? Effect.map(find(message, replyToId(message) ?? ""), (quote) =>
-              quote ? withQuote(message, quote) : message
-            )
-          : Effect.succeed(message),
-      { concurrency: 4 }
-    )
-  if (fetchQuote === undefined)
-    return {
-      messages: yield* completed((reply, id) =>
-        retryWhileUnavailable(storedQuote(run.services.state, reply, id, run.head.sessionKey))
+export const fetchQuotes: (run: Run, records: Records) => Effect.Effect<Quoted, StoreError> = Effect.fnUntraced(
+  function* (run, records) {
+    const { filter } = run.services
+    const { channel } = run.transport
+    const given = records.map(({ message }) => message)
+    const fetchQuote = channel.adapter.receive?.((receive) => receive.fetchQuote)
+    const completed = (
+      find: (message: ChannelMessage, id: string) => Effect.Effect<MessageQuote | undefined, StoreError>
+    ) =>
+      Effect.forEach(
+        given,
+        (message) =>
+          lacksQuote(message)
+            ? Effect.map(find(message, replyToId(message) ?? ""), (quote) =>
+                quote ? withQuote(message, quote) : message
+              )
+            : Effect.succeed(message),
+        { concurrency: 4 }
       )
-    }
+    if (fetchQuote === undefined)
+      return {
+        messages: yield* completed((reply, id) =>
+          retryWhileUnavailable(storedQuote(run.services.state, reply, id, run.head.sessionKey))
+        )
+      }
 
-  // The host's filters see a fetched quote as they would have seen it had the event carried it.
-  const fetch = (message: ChannelMessage, wanted: QuoteRequest) =>
-    callTwice(channel, `the message ${wanted.id}`, () => fetchQuote(message, wanted)).pipe(
-      Effect.flatMap((quote) =>
-        isQuote(quote) ? filter(channel, withQuote(message, quote)) : Effect.succeed(undefined)
-      ),
-      Effect.match({ onSuccess: (filtered) => filtered && quoteOf(filtered), onFailure: () => undefined })
-    )
-  const messages = yield* completed((reply, id) => fetch(reply, { kind: "reply", id }))
+    // The host's filters see a fetched quote as they would have seen it had the event carried it.
+    const fetch = (message: ChannelMessage, wanted: QuoteRequest) =>
+      callTwice(channel, `the message ${wanted.id}`, () => fetchQuote(message, wanted)).pipe(
+        Effect.flatMap((quote) =>
+          isQuote(quote) ? filter(channel, withQuote(message, quote)) : Effect.succeed(undefined)
+        ),
+        Effect.match({ onSuccess: (filtered) => filtered && quoteOf(filtered), onFailure: () => undefined })
+      )
+    const messages = yield* completed((reply, id) => fetch(reply, { kind: "reply", id }))
 
-  const { message, sessionKey, answerAs } = run.head
-  const { threadId } = message.target
-  if (threadId === undefined || answerAs || records[0].id !== run.head.id) return { messages }
-  const key = `${conversationKey(channel.name, message.target)} ${sessionKey}`
-  const { sessionId = "" } = run
-  if ((yield* retryWhileUnavailable(run.services.state.read(knowsRoot, key))) === sessionId) return { messages }
-  run.onAnswered.push((tx) => tx.write(knowsRoot, key, sessionId))
-  const isInPrompt = messages.some((each) => each.id === threadId || (replyToId(each) === threadId && quoteOf(each)))
-  return { messages, root: isInPrompt ? undefined : yield* fetch(message, { kind: "root", id: threadId }) }
-})
+    const { message, sessionKey, answerAs } = run.head
+    const { threadId } = message.target
+    if (threadId === undefined || answerAs || records[0].id !== run.head.id) return { messages }
+    const key = `${conversationKey(channel.name, message.target)} ${sessionKey}`
+    const { sessionId = "" } = run
+    if ((yield* retryWhileUnavailable(run.services.state.read(knowsRoot, key))) === sessionId) return { messages }
+    run.onAnswered.push((tx) => tx.write(knowsRoot, key, sessionId))
+    const isInPrompt = messages.some((each) => each.id === threadId || (replyToId(each) === threadId && quoteOf(each)))
+    return { messages, root: isInPrompt ? undefined : yield* fetch(message, { kind: "root", id: threadId }) }
+  }
+)

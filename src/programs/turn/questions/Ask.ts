@@ -10,8 +10,8 @@ import type { Asks, Question, QuestionOutcome } from "../../../schema/Question.j
 import { storedSessions } from "../../../services/internal/conversations/StoredSessions.js"
 import { openQuestions, readQuestion } from "../../../services/internal/questions/StoredQuestions.js"
 import { retryWhileUnavailable } from "../../../services/internal/queue/Retries.js"
-import { CurrentStep } from "../Keys.js"
 import type { Run } from "../Run.js"
+import { CurrentStep } from "../StepKeys.js"
 import { type AgentQuestion, postQuestion, sayWhyNot } from "./PostQuestion.js"
 
 const withdrawn: QuestionOutcome = { _tag: "Withdrawn" }

@@ -1,12 +1,12 @@
 /** How a question is shown. Whoever decides an approval must be able to read all of it, exactly as it is. */
 
 import type { MessageCapabilities } from "../../../schema/Capabilities.js"
-import { oneLine } from "../../../schema/Identity.js"
 import { type ChannelMessage, isRoomish, type MessageButton, type OutboundAttachment } from "../../../schema/Message.js"
 import { type Asks, listMark } from "../../../schema/Question.js"
 import { withFenceClosed } from "../../../schema/text/Blocks.js"
 import { fence } from "../../../schema/text/Fence.js"
 import { literalMarkdown } from "../../../schema/text/MarkdownSyntax.js"
+import { oneLine, shortened } from "../../../schema/text/Plain.js"
 import { spellOut } from "../../../schema/text/Unseen.js"
 
 /** A longer request goes as a file, where the chat takes files. */
@@ -14,10 +14,6 @@ const longestInChat = 3000
 
 /** A longer list of options has no buttons, since some platforms allow no more. */
 const mostButtons = 10
-
-/** The start of a text, with a mark if there was more. */
-export const shortened = (text: string, length: number): string =>
-  text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…` : text
 
 /** A question's own part of each message that shows it. */
 export interface Shown {

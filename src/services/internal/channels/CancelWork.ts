@@ -1,6 +1,6 @@
 /** Cancels many records at once: all that is queued for a channel which has been removed, or for someone who is erased. */
 import * as Effect from "effect/Effect"
-import { cancelled } from "../../../schema/delivery/Transitions.js"
+import { cancelled } from "../../../schema/delivery/Interventions.js"
 import type { StoreError } from "../../../schema/Failure.js"
 import { finished, isUnfinished } from "../../../schema/Inbox.js"
 import { State } from "../../State.js"

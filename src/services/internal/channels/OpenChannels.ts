@@ -10,13 +10,13 @@ import { Secrets } from "../../Secrets.js"
 import { State } from "../../State.js"
 import { Timers } from "../runtime/Timers.js"
 import type { Scrubber } from "../secrets/Scrubber.js"
-import { storedHolds } from "../send/Holds.js"
+import { storedHolds } from "../send/RateLimitHolds.js"
 import { Transport } from "../send/Transport.js"
+import { ChannelUses } from "./ChannelUses.js"
 import { Condition } from "./Condition.js"
 import { type ChannelTask, ChannelTasks, makeStarter } from "./ForEachChannel.js"
 import { type ChannelNeeds, type OpenChannel, openChannel } from "./OpenChannel.js"
 import type { ChannelOpener, RegisteredChannel } from "./Registry.js"
-import { Users } from "./Users.js"
 
 export type { OpenChannel }
 
@@ -77,7 +77,7 @@ const make = Effect.gen(function* () {
     entries.get(name)?.forgetSecrets()
     entries.delete(name)
   }
-  const users = new Users(forgetIfRemoved)
+  const uses = new ChannelUses(forgetIfRemoved)
 
   const stop = (name: string, entry: Entry | undefined) =>
     Effect.zipRight(
@@ -91,7 +91,7 @@ const make = Effect.gen(function* () {
       limits,
       timers,
       nodes: ownership.nodes,
-      onRecovered: () => users.notify(channel.name)
+      onRecovered: () => uses.notify(channel.name)
     })
 
   const open = Effect.fnUntraced(function* (registered: RegisteredChannel) {
@@ -118,7 +118,7 @@ const make = Effect.gen(function* () {
       entries.set(name, { registered, transport, closeAdapter, forgetSecrets })
       transports.set(name, transport)
       for (const listener of openedListeners) listener(name)
-      users.notify(name)
+      uses.notify(name)
       lifecycle.channel({ type, channelName: name })
       // The old listener ends first, since a platform lets a bot have only one.
       return stop(name, earlier).pipe(
@@ -132,13 +132,13 @@ const make = Effect.gen(function* () {
     const entry = entries.get(name)
     if (entry === undefined || !transports.delete(name)) return
     entry.transport.isRemoved = true
-    users.notify(name)
+    uses.notify(name)
     yield* stop(name, entry)
-    if (!users.has(name)) forgetIfRemoved(name)
+    if (!uses.has(name)) forgetIfRemoved(name)
     lifecycle.channel({ type: "removed", channelName: name })
   })
 
-  const join = (name: string, onChange: () => void) => Effect.sync(() => users.join(name, onChange))
+  const join = (name: string, onChange: () => void) => Effect.sync(() => uses.join(name, onChange))
 
   return {
     transports,

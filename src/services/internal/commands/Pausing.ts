@@ -9,7 +9,7 @@ import { State, type StateService } from "../../State.js"
 import { withFormerIds } from "../conversations/ChatMoves.js"
 import { heardInPause, pauses } from "../conversations/StoredPauses.js"
 import { makeApprovalRefusal } from "../questions/Approvers.js"
-import { minutes } from "../queue/Keyspace.js"
+import { everything, minutes } from "../queue/Keyspace.js"
 import { forEachPage } from "../queue/Pages.js"
 import type { Transaction } from "../queue/Transaction.js"
 import { Inbox } from "../receive/Inbox.js"
@@ -24,7 +24,7 @@ export type Pausing = Record<
 
 /** The longest pause comes first. */
 export const allPauses = (state: StateService): Effect.Effect<ReadonlyArray<Pause>, StoreError> =>
-  Effect.map(state.scan(pauses, "", 2 ** 31 - 1), (found) =>
+  Effect.map(state.scan(pauses, "", everything), (found) =>
     found.flatMap(([, known]) => known).sort((a, b) => a.since - b.since)
   )
 

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { StoreError } from "../../../schema/Failure.js"
-import { segment } from "../../../schema/Keys.js"
+import { keyIn } from "../../../schema/Keys.js"
 import { idsOf, isRoomish, type MessageTarget } from "../../../schema/Message.js"
 import type { StateService } from "../../State.js"
 import { keyspace } from "../queue/Keyspace.js"
@@ -14,8 +14,6 @@ const successors = keyspace("moved-to", Schema.String)
 /** By a chat's new id: all that it had before, oldest first. */
 const formerIds = keyspace("moved-from", Schema.Array(Schema.String))
 
-const keyOf = (channel: string, chatId: string) => `${channel}/${segment(chatId)}`
-
 /** A chat has one past and one successor, so that no room can take over the access or the sessions of another. */
 export const noteMove: (
   tx: Transaction,
@@ -23,7 +21,7 @@ export const noteMove: (
   from: MessageTarget,
   toId: string
 ) => Effect.Effect<void, StoreError> = Effect.fnUntraced(function* (tx, channel, from, toId) {
-  const [oldKey, newKey] = [keyOf(channel, from.id), keyOf(channel, toId)]
+  const [oldKey, newKey] = [keyIn(channel, from.id), keyIn(channel, toId)]
   const past = [...((yield* tx.read(formerIds, oldKey)) ?? []), from.id]
   const isTaken = (yield* tx.read(successors, oldKey)) ?? (yield* tx.read(formerIds, newKey))
   if (isTaken || past.includes(toId) || !isRoomish(from)) return
@@ -37,7 +35,7 @@ export const withFormerIds = (
   channel: string,
   target: MessageTarget
 ): Effect.Effect<MessageTarget, StoreError> =>
-  Effect.map(reader.read(formerIds, keyOf(channel, target.id)), (past) =>
+  Effect.map(reader.read(formerIds, keyIn(channel, target.id)), (past) =>
     past ? { ...target, formerIds: past } : target
   )
 
@@ -47,7 +45,7 @@ export const successorOf = (
   channel: string,
   target: MessageTarget
 ): Effect.Effect<MessageTarget | undefined, StoreError> =>
-  Effect.map(reader.read(successors, keyOf(channel, target.id)), (id) =>
+  Effect.map(reader.read(successors, keyIn(channel, target.id)), (id) =>
     id === undefined || idsOf(target).includes(id)
       ? undefined
       : { ...target, id, nativeChannelId: undefined, formerIds: idsOf(target).toReversed() }

@@ -5,6 +5,7 @@ import * as Schema from "effect/Schema"
 import type { StoreError } from "../../../schema/Failure.js"
 import type { InboxRecord } from "../../../schema/Inbox.js"
 import { textWithForwards } from "../../../schema/inbound/Forward.js"
+import { shortened } from "../../../schema/text/Plain.js"
 import type { StateService } from "../../State.js"
 import { days, keyspace } from "../queue/Keyspace.js"
 import type { Transaction } from "../queue/Transaction.js"
@@ -31,8 +32,6 @@ export const remarks = keyspace("recent", Schema.Array(Remark))
 const seenUpTo = keyspace("seen", Schema.Number, { ttlMs: pausedKeptMs + days(8) })
 
 const longestRemark = 2000
-
-const shortened = (text: string) => (text.length > longestRemark ? `${text.slice(0, longestRemark)}…` : text)
 
 /** How many of the gateway's own posts are kept. */
 export const postsKept = 5
@@ -72,7 +71,7 @@ export const remember = (
     const isAlike = (other: Remark) => sortOf(other) === sortOf(remark)
     let surplus = known.filter(isAlike).length + 1 - limit
     const kept = known.filter((each) => !isAlike(each) || surplus-- <= 0)
-    writeRemarks(tx, conversation, [...kept, { ...remark, text: shortened(remark.text), at }])
+    writeRemarks(tx, conversation, [...kept, { ...remark, text: shortened(remark.text, longestRemark), at }])
   })
 
 /** Gives the remark of one message new text, if the message's speaker has written that. */
@@ -83,7 +82,8 @@ export const reviseRemark = (
 ): Effect.Effect<void, StoreError> =>
   Effect.map(tx.read(remarks, conversation), (known = []) => {
     const old = known.find((each) => each.messageId === messageId && each.speaker === speaker)
-    if (old) writeRemarks(tx, conversation, known.with(known.indexOf(old), { ...old, text: shortened(text) }))
+    if (old)
+      writeRemarks(tx, conversation, known.with(known.indexOf(old), { ...old, text: shortened(text, longestRemark) }))
   })
 
 /** Forgets the remark of a deleted message. A deletion need not name its thread, so those of the chat are looked through. */

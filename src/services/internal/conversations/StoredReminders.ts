@@ -8,7 +8,7 @@ import type { StoreError } from "../../../schema/Failure.js"
 import { segment } from "../../../schema/Keys.js"
 import { Agenda, type Reminder } from "../../../schema/scheduling/Reminder.js"
 import type { StateService } from "../../State.js"
-import { keyspace, minutes } from "../queue/Keyspace.js"
+import { everything, keyspace, minutes } from "../queue/Keyspace.js"
 import type { Transaction } from "../queue/Transaction.js"
 
 /** Keyed by channel and person, so that one revision guards a person's limit. */
@@ -111,7 +111,7 @@ export const findAgendas = (
   { channel, personId }: { readonly channel?: string | undefined; readonly personId?: string | undefined }
 ): Effect.Effect<ReadonlyArray<readonly [key: string, agenda: Agenda]>, StoreError> => {
   const prefix = channel === undefined ? "" : agendaKey(channel, personId ?? "")
-  return Effect.map(state.scan(agendas, prefix, 2 ** 31 - 1), (found) =>
+  return Effect.map(state.scan(agendas, prefix, everything), (found) =>
     found.filter(([key]) => personId === undefined || key.endsWith(agendaKey("", personId)))
   )
 }

@@ -6,7 +6,7 @@ import type { AgentService, SessionRef } from "../../Agent.js"
 import { Secrets } from "../../Secrets.js"
 import type { StateService } from "../../State.js"
 import { pastSessions, storedSessions } from "../conversations/StoredSessions.js"
-import type { Reach } from "./Reach.js"
+import type { Footprint } from "./Footprint.js"
 
 interface KeyedSession extends SessionRef {
   readonly sessionKey: string
@@ -15,11 +15,11 @@ interface KeyedSession extends SessionRef {
 /** Those in use, and those that `/resume` could bring back. */
 export const agentSessionsOf = Effect.fnUntraced(function* (
   state: StateService,
-  reach: Reach
+  footprint: Footprint
 ): Effect.fn.Return<ReadonlyArray<KeyedSession>, StoreError> {
   const found: Array<KeyedSession> = []
-  for (const key of reach.sessions) {
-    const { channel = reach.channel, sessionId, retired } = (yield* state.read(storedSessions, key)) ?? {}
+  for (const key of footprint.sessions) {
+    const { channel = footprint.channel, sessionId, retired } = (yield* state.read(storedSessions, key)) ?? {}
     const past = (yield* state.read(pastSessions, key)) ?? []
     for (const id of new Set([sessionId, retired, ...past.map((session) => session.sessionId)]))
       if (id !== undefined) found.push({ channel, sessionId: id, sessionKey: key })

@@ -12,10 +12,10 @@ import type { EntryRow } from "../../Store.js"
 import { type Remark, remarks, writeRemarks } from "../conversations/Remarks.js"
 import { agendas, changeAgenda, emptyAgenda } from "../conversations/StoredReminders.js"
 import { questions } from "../questions/StoredQuestions.js"
-import { entryValue, type Keyspace, keyspace } from "../queue/Keyspace.js"
+import { entryValue, everything, type Keyspace, keyspace } from "../queue/Keyspace.js"
 import type { Transaction } from "../queue/Transaction.js"
 import { dropLink, links } from "../send/FileLinks.js"
-import { everything, isUnder, type Reach } from "./Reach.js"
+import { type Footprint, isUnder } from "./Footprint.js"
 
 /** An entry of which some or all is to be erased. */
 export interface FoundEntry {
@@ -30,7 +30,7 @@ export interface FoundEntry {
 
 export interface Search {
   readonly state: StateService
-  readonly reach: Reach
+  readonly footprint: Footprint
   /** All of a channel is being erased, and it does not run any more. */
   readonly isChannelGone: boolean
 }
@@ -53,11 +53,11 @@ const each =
     )
 
 const ownsKey: Record<Exclude<KeyspaceOwner, "nobody" | "mixed">, (key: string, search: Search) => boolean> = {
-  connection: (key, { reach, isChannelGone }) => isChannelGone && isUnder(key, reach.channel),
-  chat: (key, { reach }) => reach.hasKey(key, reach.chats),
-  person: (key, { reach }) => reach.hasKey(key, reach.people),
-  session: (key, { reach }) => reach.sessions.has(key) || reach.isOwnSession(key),
-  session_in_chat: (key, { reach }) => reach.isOwnSession(key)
+  connection: (key, { footprint, isChannelGone }) => isChannelGone && isUnder(key, footprint.channel),
+  chat: (key, { footprint }) => footprint.hasKey(key, footprint.chats),
+  person: (key, { footprint }) => footprint.hasKey(key, footprint.people),
+  session: (key, { footprint }) => footprint.sessions.has(key) || footprint.isOwnSession(key),
+  session_in_chat: (key, { footprint }) => footprint.isOwnSession(key)
 }
 
 const chatOfValue = Schema.decodeOption(Schema.parseJson(Schema.Struct({ chatId: Schema.String })))
@@ -65,13 +65,13 @@ const chatOfValue = Schema.decodeOption(Schema.parseJson(Schema.Struct({ chatId:
 /** What an adapter keeps for ever is a key or a safeguard, such as that a room is encrypted. It goes with its channel. */
 const adapterRule =
   (space: Keyspace<string>): Rule =>
-  ({ state, reach, isChannelGone }) => {
-    const prefix = { space: space.name, secret: space.secret, key: `${reach.channel}/` }
+  ({ state, footprint, isChannelGone }) => {
+    const prefix = { space: space.name, secret: space.secret, key: `${footprint.channel}/` }
     const isTheirs = (key: string, value: string) => {
       const steps = key.slice(prefix.key.length).split(/[/ ]/)
       const chatId = Option.getOrUndefined(chatOfValue(value))?.chatId ?? ""
       const ids = [chatId, ...steps.flatMap((step) => [step, step.slice(step.indexOf(":") + 1)])]
-      return ids.some((id) => reach.chats.has(id) || reach.people.has(id))
+      return ids.some((id) => footprint.chats.has(id) || footprint.people.has(id))
     }
     const look = (row: EntryRow) =>
       Effect.map(entryValue(space, row, 0), (value = "") =>
@@ -83,15 +83,16 @@ const adapterRule =
     )
   }
 
-const remarksRule = each(remarks, (key, known, { reach }) => {
-  if (!isUnder(key, reach.channel)) return false
-  const isWhole = reach.hasKey(key, reach.chats)
-  const isTheirs = ({ id, speakerId = "" }: Remark) => isWhole || reach.people.has(speakerId) || reach.intents.has(id)
+const remarksRule = each(remarks, (key, known, { footprint }) => {
+  if (!isUnder(key, footprint.channel)) return false
+  const isWhole = footprint.hasKey(key, footprint.chats)
+  const isTheirs = ({ id, speakerId = "" }: Remark) =>
+    isWhole || footprint.people.has(speakerId) || footprint.intents.has(id)
   // Earlier releases kept only a speaker's name, so such a remark may be anybody's.
   const mayBeTheirs = (remark: Remark) =>
     isTheirs(remark) ||
-    reach.repeats(homeOf(key), remark.text) ||
-    (reach.people.size > 0 && remark.speaker !== undefined && remark.speakerId === undefined)
+    footprint.repeats(homeOf(key), remark.text) ||
+    (footprint.people.size > 0 && remark.speaker !== undefined && remark.speakerId === undefined)
   if (!isWhole && !known.some(mayBeTheirs)) return false
   const theirs = known.filter(isTheirs)
   const eraseSome = (tx: Transaction) =>
@@ -109,27 +110,27 @@ const remarksRule = each(remarks, (key, known, { reach }) => {
   }
 })
 
-const questionsRule = each(questions, (key, question, { reach }) => {
+const questionsRule = each(questions, (key, question, { footprint }) => {
   const { channel, asker, answeredBy, posts } = question
-  const hasAnswered = channel === reach.channel && reach.people.has(answeredBy?.id ?? "")
+  const hasAnswered = channel === footprint.channel && footprint.people.has(answeredBy?.id ?? "")
   // The messages that show the outcome say who answered, and what.
-  if (hasAnswered) for (const { intentId } of posts) reach.repeating.add(`${intentId}/outcome`)
-  const hasAsked = reach.isIn(question) || (channel === reach.channel && reach.people.has(asker?.id ?? ""))
+  if (hasAnswered) for (const { intentId } of posts) footprint.repeating.add(`${intentId}/outcome`)
+  const hasAsked = footprint.isIn(question) || (channel === footprint.channel && footprint.people.has(asker?.id ?? ""))
   return (hasAsked || hasAnswered) && whole(questions, key, question)
 })
 
 const linksRule = each(
   links,
-  (key, link, { reach }) =>
-    reach.intents.has(link.intentId ?? "") && {
+  (key, link, { footprint }) =>
+    footprint.intents.has(link.intentId ?? "") && {
       ...whole(links, key, link),
       erase: (tx) => Effect.sync(() => dropLink(tx, key))
     }
 )
 
-const agendasRule = each(agendas, (key, agenda, { reach }) => {
-  const isWhole = reach.hasKey(key, reach.people)
-  const isTheirs = (reminder: Reminder) => isWhole || reach.isIn(reminder)
+const agendasRule = each(agendas, (key, agenda, { footprint }) => {
+  const isWhole = footprint.hasKey(key, footprint.people)
+  const isTheirs = (reminder: Reminder) => isWhole || footprint.isIn(reminder)
   const reminders = agenda.reminders.filter(isTheirs)
   const without = (it: Agenda) =>
     isWhole ? emptyAgenda : { ...it, reminders: it.reminders.filter((r) => !isTheirs(r)) }
@@ -155,7 +156,7 @@ const rulesByKey = (name: KeyspaceName, owner: KeyspaceOwner): ReadonlyArray<Rul
     const space = keyspace(name, Schema.Unknown, { secret })
     return each(space, (key, value, search) => {
       // A session that several people share is known by the words of whoever began it.
-      const isShared = owner === "session" && !search.reach.isOwnSession(key)
+      const isShared = owner === "session" && !search.footprint.isOwnSession(key)
       return ownsKey[owner](key, search) && whole(space, key, isShared ? undefined : value)
     })
   })

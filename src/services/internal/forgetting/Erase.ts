@@ -21,7 +21,7 @@ import { Timers } from "../runtime/Timers.js"
 import { Outbox } from "../send/Outbox.js"
 import { agentSessionsOf, deleteAgentSession } from "./AgentSessions.js"
 import { findEntries } from "./EntryRules.js"
-import { Reach, survey } from "./Reach.js"
+import { Footprint, survey } from "./Footprint.js"
 
 const pageSize = 100
 const lookEveryMs = 50
@@ -49,10 +49,10 @@ export const makeErase: Effect.Effect<Erase, never, State | Inbox | Outbox | Tim
    * Cancels what is under way, and gives it time to end. A turn still writes as it stops, and its preview has to be
    * taken off the screen. A turn in another process cannot be watched, so it is given all of the time.
    */
-  const stopWork = Effect.fnUntraced(function* (reach: Reach) {
+  const stopWork = Effect.fnUntraced(function* (footprint: Footprint) {
     const records: Array<InboxRecord> = []
     const intents: Array<DurableSendIntent> = []
-    yield* survey(state, reach, {
+    yield* survey(state, footprint, {
       record: (record) => isUnfinished(record) && records.push(record),
       intent: (intent) => !isSettled(intent) && intents.push(intent)
     })
@@ -64,7 +64,7 @@ export const makeErase: Effect.Effect<Erase, never, State | Inbox | Outbox | Tim
     const isQueued = ({ id }: DurableSendIntent) => Effect.map(state.outbox.get(id), (it) => !!it && !isSettled(it))
     for (const until = now() + limits.cancelGraceMs + 1000; now() < until; yield* Effect.sleep(lookEveryMs))
       if (lanes.every(inbox.lanes.isIdle) && !(yield* Effect.exists(intents, isQueued))) break
-    yield* survey(state, reach, { record: () => {}, intent: () => {} })
+    yield* survey(state, footprint, { record: () => {}, intent: () => {} })
   })
 
   const eraseRecord = (channel: string) => (tx: Transaction, id: string) =>
@@ -85,15 +85,15 @@ export const makeErase: Effect.Effect<Erase, never, State | Inbox | Outbox | Tim
       tx.onCommit(() => outbox.watchers.changed(intent, { ...erased, message: intent.message }))
     })
 
-  const unquote = (reach: Reach) => (tx: Transaction, id: string) =>
+  const unquote = (footprint: Footprint) => (tx: Transaction, id: string) =>
     Effect.map(
       state.inbox.get(id),
-      (record) => record && inbox.put(tx, { ...record, message: reach.unquoted(record.message) }, record)
+      (record) => record && inbox.put(tx, { ...record, message: footprint.unquoted(record.message) }, record)
     )
 
-  const eraseOne = Effect.fnUntraced(function* (reach: Reach): Effect.fn.Return<Erased, StoreError> {
-    const { subject } = reach
-    const sessions = yield* agentSessionsOf(state, reach)
+  const eraseOne = Effect.fnUntraced(function* (footprint: Footprint): Effect.fn.Return<Erased, StoreError> {
+    const { subject } = footprint
+    const sessions = yield* agentSessionsOf(state, footprint)
     const agentSessions = yield* Effect.forEach(
       sessions,
       ({ sessionKey, ...session }) => deleteAgentSession(named.of({ ...session, sessionKey }, agent), session),
@@ -101,24 +101,24 @@ export const makeErase: Effect.Effect<Erase, never, State | Inbox | Outbox | Tim
     )
 
     const isChannelGone = subject.all === true && !outbox.transports.has(subject.channel)
-    const entries = yield* findEntries({ state, reach, isChannelGone })
+    const entries = yield* findEntries({ state, footprint, isChannelGone })
     // A remark that is delivered again would be remembered again, unless it has a record.
     const unrecorded = new Set(
-      entries.flatMap((entry) => entry.unrecorded ?? []).filter((id) => !reach.records.has(id))
+      entries.flatMap((entry) => entry.unrecorded ?? []).filter((id) => !footprint.records.has(id))
     )
-    yield* inCommits(reach.quoting, unquote(reach))
-    yield* inCommits(new Set([...reach.intents, ...reach.repeating]), eraseIntent)
+    yield* inCommits(footprint.quoting, unquote(footprint))
+    yield* inCommits(new Set([...footprint.intents, ...footprint.repeating]), eraseIntent)
     yield* inCommits(unrecorded, eraseRecord(subject.channel))
     yield* inCommits(entries, (tx, entry) => entry.erase(tx))
-    yield* inCommits(reach.records, eraseRecord(subject.channel))
-    return { inbox: reach.records.size, outbox: reach.intents.size, entries: entries.length, agentSessions }
+    yield* inCommits(footprint.records, eraseRecord(subject.channel))
+    return { inbox: footprint.records.size, outbox: footprint.intents.size, entries: entries.length, agentSessions }
   })
 
   const eraseAll: Erase = Effect.fnUntraced(function* (subjects) {
     // Subjects may share a session, whose turn must have stopped before either is erased.
-    const reaches = subjects.map((subject) => new Reach(subject))
-    yield* Effect.forEach(reaches, stopWork)
-    const all = yield* Effect.forEach(reaches, eraseOne)
+    const footprints = subjects.map((subject) => new Footprint(subject))
+    yield* Effect.forEach(footprints, stopWork)
+    const all = yield* Effect.forEach(footprints, eraseOne)
     // This also takes the subjects' entries that had expired before, which no search finds.
     while ((yield* state.store.expire(now())) > 0) yield* Effect.yieldNow()
     yield* state.store.compact ?? Effect.void

@@ -9,7 +9,7 @@ import type { DurableSendIntent } from "../../../schema/Intent.js"
 import type { StateService } from "../../State.js"
 import { agentSessionsOf } from "./AgentSessions.js"
 import { findEntries } from "./EntryRules.js"
-import { Reach, survey } from "./Reach.js"
+import { Footprint, survey } from "./Footprint.js"
 
 const oldestFirst = (a: { readonly createdAt: number }, b: { readonly createdAt: number }) => a.createdAt - b.createdAt
 
@@ -31,14 +31,14 @@ export const exportData: (
   const entries = new Map<string, Exported["entries"][number]>()
   const sessions = new Map<string, Exported["agentSessions"][number]>()
   for (const subject of subjects) {
-    const reach = new Reach(subject)
-    yield* survey(state, reach, {
+    const footprint = new Footprint(subject)
+    yield* survey(state, footprint, {
       record: (record) => records.set(record.id, record),
       intent: (intent) => intents.set(intent.id, intent)
     })
-    for (const { space, key, shown } of yield* findEntries({ state, reach, isChannelGone: subject.all === true }))
+    for (const { space, key, shown } of yield* findEntries({ state, footprint, isChannelGone: subject.all === true }))
       if (shown !== undefined) entries.set(`${space} ${key}`, { space, key, value: shown })
-    for (const { channel, sessionId } of yield* agentSessionsOf(state, reach))
+    for (const { channel, sessionId } of yield* agentSessionsOf(state, footprint))
       sessions.set(sessionId, { channel, sessionId })
   }
   return {

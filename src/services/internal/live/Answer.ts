@@ -1,11 +1,9 @@
 import * as Effect from "effect/Effect"
-import type { RenderedMessageUnit } from "../../../schema/Batch.js"
 import { type StreamingMode, streamingMode } from "../../../schema/Capabilities.js"
-import { ChannelError, type Sent, type StoreError } from "../../../schema/Failure.js"
+import type { Sent, StoreError } from "../../../schema/Failure.js"
 import type { DurableSendIntent as Intent, OpenIntent } from "../../../schema/Intent.js"
-import type { MessageAddress, MessageBody, OutboundAttachment } from "../../../schema/Message.js"
+import type { MessageAddress, OutboundAttachment } from "../../../schema/Message.js"
 import { endOfBlocks } from "../../../schema/text/Blocks.js"
-import { withoutMarkerYet } from "../../../schema/text/Silence.js"
 import type { StateService } from "../../State.js"
 import type { Transaction } from "../queue/Transaction.js"
 import type { TimersService } from "../runtime/Timers.js"
@@ -15,8 +13,9 @@ import type { Rendered } from "../send/Render.js"
 import type { Transport } from "../send/Transport.js"
 import { AnswerContent } from "./AnswerContent.js"
 import { Preview } from "./Preview.js"
+import { PreviewContent, previewLength } from "./PreviewContent.js"
 import { blockId } from "./Replay.js"
-import { Status } from "./Status.js"
+import type { Status } from "./Status.js"
 
 export interface AnswerServices {
   readonly state: StateService
@@ -29,10 +28,10 @@ export interface AnswerServices {
 export interface AnswerOptions {
   readonly transport: Transport
   readonly open: OpenIntent
-  /** Commits a block, or says false if the answer is no longer wanted. `isOwn` is true in `block` mode. */
+  /** Commits a block, or says false if the answer is no longer wanted. `isBlockMode` is false for one before a question. */
   readonly commitBlock: (
     body: (tx: Transaction) => Effect.Effect<void, StoreError>,
-    isOwn: boolean
+    isBlockMode: boolean
   ) => Effect.Effect<boolean, StoreError>
   /** The reader has stopped the answer's stream. */
   readonly onStop?: () => void
@@ -47,18 +46,15 @@ export type CloseAnswer = (
 /** An answer that ends sooner than this costs one platform call. */
 const previewDelayMs = 700
 
-/** A preview stops growing at this many messages, so what a write costs does not grow with the answer. */
-const previewMessages = 8
-
 /** An answer while it is being written. Writers never wait for the platform: a fiber of its own shows whatever is newest. */
 export class Answer {
   readonly content: AnswerContent
   readonly preview: Preview
   /** The last block that was queued: in `block` mode, or before a question. */
   lastBlock: Intent | undefined
+  readonly #shown: PreviewContent
   #mode: StreamingMode = "off"
   #blocks = 0
-  #status: Status | undefined
   #hasNews = false
   #isShowing = false
   #isStopped = false
@@ -73,6 +69,7 @@ export class Answer {
   ) {
     const { channel, accountId, target, relation } = options.open.message
     this.content = new AnswerContent({ channel, accountId, target, relation })
+    this.#shown = new PreviewContent(services.composer, options.transport, this.content, options.open.id)
     this.preview = new Preview(services.state, services.outbox, options.transport, options.open, "partial")
     this.preview.onStop = options.onStop
   }
@@ -102,9 +99,10 @@ export class Answer {
   }
 
   append(text: string): void {
-    const wasShownInFull = this.content.text.length < this.#previewLength
-    this.content.append(text)
     const mode = this.#mode
+    const { capabilities } = this.options.transport.channel.adapter
+    const wasShownInFull = this.content.text.length < previewLength(capabilities, mode)
+    this.content.append(text)
     if (mode === "block" || (wasShownInFull && (mode === "partial" || mode === "native")))
       this.#showSoon(previewDelayMs)
   }
@@ -116,7 +114,7 @@ export class Answer {
     const isBesideText = this.#mode === "partial" && capabilities.live?.delete
     const isBeforeText = this.#mode === "native" && live?.stream?.showsStatus
     if (this.#mode !== "progress" && !isBesideText && !isBeforeText) return
-    change(this.#theStatus())
+    change(this.#shown.status)
     this.#showSoon(this.#mode === "progress" ? 0 : previewDelayMs)
   }
 
@@ -155,7 +153,7 @@ export class Answer {
   /** Stops, and does all that must come before the transaction that closes the answer. */
   prepareToClose(): Effect.Effect<CloseAnswer> {
     this.stop()
-    const status = this.#mode === "progress" ? this.#statusUnits() : Effect.succeed([])
+    const status = this.#mode === "progress" ? this.#shown.units("progress") : Effect.succeed([])
     return Effect.map(
       status,
       ([opener]) =>
@@ -164,55 +162,11 @@ export class Answer {
     )
   }
 
-  get #previewLength(): number {
-    const { maxLength = 4096 } = this.options.transport.channel.adapter.capabilities.text
-    return Math.min(64 * 1024, maxLength * (this.#mode === "native" ? 1 : previewMessages))
-  }
-
-  #previewUnits(body: MessageBody, most: number): Effect.Effect<ReadonlyArray<RenderedMessageUnit>> {
-    return Effect.map(
-      this.services.composer.composePreview({ ...this.content.address, body }, this.options.open.id),
-      (rendered) =>
-        rendered === undefined || ChannelError.is(rendered.batch) ? [] : rendered.batch.units.slice(0, most)
-    )
-  }
-
-  #theStatus(): Status {
-    const { composer } = this.services
-    return (this.#status ??= new Status(
-      (text) => this.options.transport.channel.scrub(text),
-      (text) => composer.filterText(this.content.address, text)
-    ))
-  }
-
-  #statusUnits(): Effect.Effect<ReadonlyArray<RenderedMessageUnit>> {
-    return Effect.flatMap(this.#theStatus().alone(), (text) => this.#previewUnits({ text, format: "plain" }, 1))
-  }
-
-  #textUnits(): Effect.Effect<ReadonlyArray<RenderedMessageUnit>> {
-    const head = this.content.text.slice(0, this.#previewLength).replace(/\p{Cs}$/u, "")
-    const said = this.options.transport.channel.scrubPartial(withoutMarkerYet(head))
-    if (this.#mode === "native") return /\S/.test(said) ? this.#previewUnits({ text: said }, 1) : this.#streamStatus()
-    return Effect.flatMap(this.#status?.beneath(said) ?? Effect.succeed(said), (text) =>
-      /\S/.test(text) ? this.#previewUnits({ text }, previewMessages) : Effect.succeed([])
-    )
-  }
-
-  #streamStatus(): Effect.Effect<ReadonlyArray<RenderedMessageUnit>> {
-    if (this.#status === undefined) return Effect.succeed([])
-    return this.#status.latest().pipe(
-      Effect.flatMap((text) => this.#previewUnits({ text, format: "plain" }, 1)),
-      Effect.map((units) => units.map((unit) => ({ ...unit, payload: { ...unit.payload, isStatus: true } })))
-    )
-  }
-
   /** False if there is more to show. */
   #showPreview(): Effect.Effect<boolean> {
     const { preview } = this
     if (preview.isOver) return Effect.succeed(true)
-    return Effect.flatMap(this.#mode === "progress" ? this.#statusUnits() : this.#textUnits(), (units) =>
-      preview.show(units)
-    )
+    return Effect.flatMap(this.#shown.units(this.#mode), (units) => preview.show(units))
   }
 
   /** Queues the text up to `end`, and the files so far, as a message of their own. If that fails, they stay for the next. */

@@ -2,9 +2,9 @@
 
 import * as Effect from "effect/Effect"
 import type { PlanStep, ToolCallEvent } from "../../../schema/Events.js"
-import { oneLine } from "../../../schema/Identity.js"
 import { withFenceClosed } from "../../../schema/text/Blocks.js"
 import { literalMarkdown } from "../../../schema/text/MarkdownSyntax.js"
+import { oneLine } from "../../../schema/text/Plain.js"
 
 const toolsShown = 6
 const stepsShown = 8

@@ -1,7 +1,7 @@
 /** Who may approve, and where they can be reached. */
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../../../schema/Failure.js"
-import { segment } from "../../../schema/Keys.js"
+import { keyIn } from "../../../schema/Keys.js"
 import { type ChannelMessage, isRoomish, MessageTarget } from "../../../schema/Message.js"
 import { Access } from "../../Access.js"
 import type { StateService } from "../../State.js"
@@ -38,12 +38,10 @@ export const makeApprovalRefusal: Effect.Effect<ApprovalRefusal, never, Access |
 /** On many platforms a direct chat has an id of its own, which is learned when the operator writes. */
 const directChats = keyspace("direct", MessageTarget)
 
-const keyOf = (channel: string, userId: string) => `${channel}/${segment(userId)}`
-
 export const noteOperatorsChat = (tx: Transaction, { name, settings }: OpenChannel, message: ChannelMessage): void => {
   const { sender, target } = message
   if (sender && !isRoomish(target) && target.id !== sender.id && settings.operators.includes(sender.id))
-    tx.write(directChats, keyOf(name, sender.id), { ...target, threadId: undefined })
+    tx.write(directChats, keyIn(name, sender.id), { ...target, threadId: undefined })
 }
 
 /** The direct chat of each of a channel's operators. One who has never written is addressed by their own id. */
@@ -52,5 +50,5 @@ export const operatorsChats = (
   { name, settings }: OpenChannel
 ): Effect.Effect<ReadonlyArray<MessageTarget>, StoreError> =>
   Effect.forEach(settings.operators, (id) =>
-    Effect.map(state.read(directChats, keyOf(name, id)), (known): MessageTarget => known ?? { kind: "direct", id })
+    Effect.map(state.read(directChats, keyIn(name, id)), (known): MessageTarget => known ?? { kind: "direct", id })
   )

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import type { StoreError } from "../../../schema/Failure.js"
 import type { StateService } from "../../State.js"
 import type { RowHead, Table } from "../../Store.js"
+import { everything } from "./Keyspace.js"
 
 export interface DamagedRecord extends Pick<RowHead, "id" | "revision"> {
   readonly table: Table
@@ -25,7 +26,7 @@ export const findDamaged: (state: StateService) => Effect.Effect<ReadonlyArray<D
     const found: Array<DamagedRecord> = []
     for (const table of ["inbox", "outbox"] as const) {
       for (const stage of ["queued", "failed", "parked"] as const) {
-        const heads = yield* state.store.oldest(table, stage, 2 ** 31 - 1)
+        const heads = yield* state.store.oldest(table, stage, everything)
         const damaged = yield* Effect.forEach(heads, (head) => ifDamaged(state, table, head), { concurrency: 64 })
         for (const record of damaged.flat()) found.push(record)
       }

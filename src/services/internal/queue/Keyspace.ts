@@ -23,6 +23,9 @@ export const keyspace = <A>(
   return { name, secret: options.secret ?? false, ttlMs: options.ttlMs, decode: (text) => decode(JSON.parse(text)) }
 }
 
+/** A limit that nothing reaches, and that any database takes. */
+export const everything = 2 ** 31 - 1
+
 export const minutes = (count: number): number => count * 60_000
 export const days = (count: number): number => count * 86_400_000
 

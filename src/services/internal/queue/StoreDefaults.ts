@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { CompleteStore, StoreService } from "../../Store.js"
+import { everything } from "./Keyspace.js"
 
 const pollMs = 200
 
@@ -11,9 +12,6 @@ const poll: CompleteStore["watch"] = (listener) =>
       (timer) => Effect.sync(() => clearInterval(timer))
     )
   )
-
-/** A limit that no lane reaches, and that any database takes. */
-const wholeLane = 2 ** 31 - 1
 
 /** Fills in the members that a store need not have. Those that it has may be its own, or its class's. */
 export const withDefaults = (store: StoreService): CompleteStore => ({
@@ -31,7 +29,7 @@ export const withDefaults = (store: StoreService): CompleteStore => ({
   takeOver: store.takeOver.bind(store),
   depth:
     store.depth?.bind(store) ??
-    ((table, lane) => Effect.map(store.lane(table, lane, wholeLane), (rows) => rows.length)),
+    ((table, lane) => Effect.map(store.lane(table, lane, everything), (rows) => rows.length)),
   lock: store.lock ?? Effect.void,
   watch: store.watch?.bind(store) ?? poll,
   compact: store.compact,

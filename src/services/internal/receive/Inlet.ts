@@ -4,8 +4,8 @@ import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Schema from "effect/Schema"
 import type { ReceiveAckPolicy } from "../../../schema/Capabilities.js"
-import * as Transitions from "../../../schema/delivery/Transitions.js"
-import { ChannelError, StoreError } from "../../../schema/Failure.js"
+import * as Interventions from "../../../schema/delivery/Interventions.js"
+import { ChannelError, mayWorkLater, StoreError } from "../../../schema/Failure.js"
 import { ChatEvent, type InboundEvent, isUtterance, messageOf, type Utterance } from "../../../schema/InboundEvent.js"
 import { inboxId } from "../../../schema/Inbox.js"
 import { continuedAmong } from "../../../schema/inbound/Bursts.js"
@@ -72,10 +72,6 @@ const isChatEvent = Schema.is(ChatEvent)
 const invalid = (what: string) =>
   new ChannelError({ kind: "invalid_payload", message: `normalize returned no valid ${what}` })
 
-/** The platform may answer next time, so the event must come again. */
-export const mayPass = ({ kind }: ChannelError): boolean =>
-  kind === "transient" || kind === "rate_limit" || kind === "auth" || kind === "unknown"
-
 export const makeInlet = <Raw>(
   { accept, hearChatEvent, state, outbox, acknowledgements }: InletServices,
   { channel, receive, origin, account, alive }: Source<Raw>
@@ -87,7 +83,7 @@ export const makeInlet = <Raw>(
   const orSkip = <A>(step: Effect.Effect<A, ChannelError>, skipped: A): Effect.Effect<A, ChannelError> =>
     Effect.catchAllCause(step, (cause) => {
       const error = channel.classify(cause)
-      if (cause._tag === "Fail" && mayPass(error)) return error
+      if (cause._tag === "Fail" && mayWorkLater(error)) return error
       return Effect.as(
         Effect.logWarning(`${channel.name} skipped an event that it cannot read: ${error.message}`),
         skipped
@@ -211,7 +207,11 @@ export const makeInlet = <Raw>(
       state.transact((tx) =>
         Effect.tap(state.outbox.get(intentId), (intent) => {
           if (intent?.channel !== channel.name || ["Sending", "Failed", "Cancelled"].includes(intent._tag)) return
-          outbox.put(tx, Transitions.undelivered(intent, { kind, at: tx.now, message: channel.scrub(message) }), intent)
+          outbox.put(
+            tx,
+            Interventions.undelivered(intent, { kind, at: tx.now, message: channel.scrub(message) }),
+            intent
+          )
         })
       )
     )

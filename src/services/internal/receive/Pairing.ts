@@ -2,9 +2,9 @@ import { randomInt } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { StoreError } from "../../../schema/Failure.js"
-import { oneLine } from "../../../schema/Identity.js"
-import { segment } from "../../../schema/Keys.js"
+import { keyIn } from "../../../schema/Keys.js"
 import { type ChannelMessage, isRoomish, type MessageActor, MessageTarget } from "../../../schema/Message.js"
+import { oneLine } from "../../../schema/text/Plain.js"
 import type { StateService } from "../../State.js"
 import { days, keyspace, minutes } from "../queue/Keyspace.js"
 import type { Transaction } from "../queue/Transaction.js"
@@ -34,8 +34,6 @@ const welcomePrefix = "paired:"
 /** Whether this is the `/start` that the gateway gives on behalf of someone who has just been approved. */
 export const isWelcome = ({ eventId }: ChannelMessage): boolean => eventId?.startsWith(welcomePrefix) === true
 
-const keyOf = (channel: string, userId: string) => `${channel}/${segment(userId)}`
-
 /** A code that is easy to read out: it has no 0, O, 1 or I. */
 export const shortCode = (length: number): string =>
   Array.from({ length }, () => "ABCDEFGHJKLMNPQRSTUVWXYZ23456789".charAt(randomInt(32))).join("")
@@ -62,18 +60,18 @@ export interface Pairing {
 /** Lets strangers ask for access, and operators grant it. It is read from the store each time, so it acts at once. */
 export const pairingOf = (state: StateService): Pairing => ({
   isPaired: (channel, userId) =>
-    Effect.map(state.read(approved, keyOf(channel, userId)), (entry) => entry !== undefined),
+    Effect.map(state.read(approved, keyIn(channel, userId)), (entry) => entry !== undefined),
   request: ({ id, channel, accountId, target }, sender, limit) =>
     state.transact(
       Effect.fnUntraced(function* (tx) {
-        const known = yield* tx.read(requests, keyOf(channel, sender.id))
+        const known = yield* tx.read(requests, keyIn(channel, sender.id))
         if (!known && (yield* state.scan(requests, `${channel}/`, limit)).length >= limit) return undefined
-        const isNewChat = !isRoomish(target) && !(known && (yield* tx.read(directChats, keyOf(channel, sender.id))))
-        if (isNewChat) tx.write(directChats, keyOf(channel, sender.id), { id, accountId, target })
+        const isNewChat = !isRoomish(target) && !(known && (yield* tx.read(directChats, keyIn(channel, sender.id))))
+        if (isNewChat) tx.write(directChats, keyIn(channel, sender.id), { id, accountId, target })
         if (known) return known.code
         const code = shortCode(8)
         const name = sender.name && oneLine(sender.name).slice(0, 100)
-        tx.write(requests, keyOf(channel, sender.id), {
+        tx.write(requests, keyIn(channel, sender.id), {
           channel,
           userId: sender.id,
           name,
@@ -110,7 +108,7 @@ export const pairingOf = (state: StateService): Pairing => ({
   revoke: (channel, userId) =>
     state.transact(
       Effect.fnUntraced(function* (tx) {
-        const key = keyOf(channel, userId)
+        const key = keyIn(channel, userId)
         const known = (yield* tx.read(approved, key)) ?? (yield* tx.read(requests, key))
         if (known) for (const space of [approved, requests]) tx.remove(space, key)
         return known !== undefined
@@ -126,7 +124,7 @@ export const suspendPairings = (
   state.transact((tx) =>
     Effect.sync(() => {
       for (const entry of entries) {
-        const key = keyOf(entry.channel, entry.userId)
+        const key = keyIn(entry.channel, entry.userId)
         tx.remove(approved, key)
         tx.write(requests, key, { ...entry, status: "requested", at: tx.now }, days(7))
       }

@@ -1,9 +1,10 @@
 /** Carries out the decision about an inbound message, inside the transaction that stores it. */
 import * as Effect from "effect/Effect"
-import { addressOf, answerId, finished, type InboxRecord, inboxLane, postponed } from "../../../schema/Inbox.js"
+import { finished, type InboxRecord, inboxLane, postponed } from "../../../schema/Inbox.js"
 import { isWaiting, withEdit } from "../../../schema/inbound/Edits.js"
 import { withoutContent } from "../../../schema/inbound/Sanitize.js"
 import { conversationKey } from "../../../schema/Keys.js"
+import { addressOf, answerId } from "../../../schema/Reply.js"
 import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
 import type { OpenChannel } from "../channels/OpenChannels.js"

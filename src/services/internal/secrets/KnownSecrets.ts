@@ -2,7 +2,7 @@
 import { type Scrubber, SecretSet, scrubberOf } from "./Scrubber.js"
 
 /** A value that people may well write with no secret in mind: a short word, phrase or number. */
-export const isOrdinary = (value: string): boolean => value.length < 16 && /^(?:[\p{L} -]+|\d+)$/u.test(value)
+const isOrdinary = (value: string): boolean => value.length < 16 && /^(?:[\p{L} -]+|\d+)$/u.test(value)
 
 /**
  * A channel's secrets are taken out of its own chats only. Otherwise one tenant could choose a token in order to censor

@@ -1,7 +1,7 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { stranded } from "../../../schema/delivery/FailurePolicy.js"
-import { retried } from "../../../schema/delivery/Transitions.js"
+import { retried } from "../../../schema/delivery/Interventions.js"
 import type { StoreError } from "../../../schema/Failure.js"
 import { isSettled } from "../../../schema/Intent.js"
 import type { LimitValues } from "../../Limits.js"

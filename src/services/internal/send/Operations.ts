@@ -4,7 +4,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { emptyBatch } from "../../../schema/Batch.js"
-import * as Transitions from "../../../schema/delivery/Transitions.js"
+import * as Interventions from "../../../schema/delivery/Interventions.js"
 import { ChannelError, type Sent, type StoreError } from "../../../schema/Failure.js"
 import { type DurableSendIntent as Intent, newIntent } from "../../../schema/Intent.js"
 import type { MessageBody, OutboundMessage } from "../../../schema/Message.js"
@@ -94,7 +94,8 @@ export const makeOperations: Effect.Effect<Operations, never, State | Outbox | S
         : undefined
     const batch = ChannelError.is(rendered) ? undefined : rendered
     return (
-      (yield* outbox.change(id, (intent, now) => Transitions.retried(intent, now, intent.batch ?? batch))) !== undefined
+      (yield* outbox.change(id, (intent, now) => Interventions.retried(intent, now, intent.batch ?? batch))) !==
+      undefined
     )
   })
 
@@ -110,7 +111,7 @@ export const makeOperations: Effect.Effect<Operations, never, State | Outbox | S
       )
     ),
     replace,
-    cancel: (id) => Effect.map(outbox.change(id, Transitions.cancelled), (intent) => intent !== undefined),
+    cancel: (id) => Effect.map(outbox.change(id, Interventions.cancelled), (intent) => intent !== undefined),
     retry
   }
 })

@@ -1,6 +1,6 @@
 /** What becomes of an open intent whose holder has gone: a turn, a live message or a send context. */
 import * as Effect from "effect/Effect"
-import { cancelled } from "../../../schema/delivery/Transitions.js"
+import { cancelled } from "../../../schema/delivery/Interventions.js"
 import type { StoreError } from "../../../schema/Failure.js"
 import { isUnfinished } from "../../../schema/Inbox.js"
 import { type DurableSendIntent as Intent, isOpen, type OpenIntent } from "../../../schema/Intent.js"

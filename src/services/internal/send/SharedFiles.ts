@@ -9,7 +9,7 @@ import type { StoreError } from "../../../schema/Failure.js"
 import type { OutboundAttachment } from "../../../schema/Message.js"
 import type { StateService } from "../../State.js"
 import type { Stage, StoreService } from "../../Store.js"
-import { keyspace, minutes } from "../queue/Keyspace.js"
+import { everything, keyspace, minutes } from "../queue/Keyspace.js"
 import type { Transaction } from "../queue/Transaction.js"
 
 /** For each file, when it was last stored. */
@@ -76,7 +76,7 @@ const stagesThatNeedFiles: ReadonlyArray<Stage> = ["queued", "failed", "parked",
 
 export const dropUnusedFiles: (state: StateService, now: number) => Effect.Effect<void, StoreError> = Effect.fnUntraced(
   function* (state, now) {
-    for (const [id, storedAt] of yield* state.scan(sharedFiles, "", 2 ** 31 - 1)) {
+    for (const [id, storedAt] of yield* state.scan(sharedFiles, "", everything)) {
       if (now - storedAt < 2 * reliedOnMs) continue
       if (yield* Effect.exists(stagesThatNeedFiles, (stage) => isNamedAt(state, id, stage))) continue
       yield* state.transact((tx) =>

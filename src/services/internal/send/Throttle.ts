@@ -10,7 +10,7 @@ export interface Delay {
 }
 
 /** The key of a hold on the whole account. No chat has an empty id. */
-export const wholeAccount = ""
+const wholeAccount = ""
 
 const longestTrialGapMs = 60_000
 

@@ -1,5 +1,5 @@
 /** Content that is no text, put into words for the agent. Each is one line in brackets, and so never a command. */
-import { oneLine } from "../../../../schema/Identity.js"
+import { oneLine } from "../../../../schema/text/Plain.js"
 
 type Detail = string | null | undefined | false
 

@@ -9,7 +9,7 @@ import {
   type WebhookRequest,
   type WebhookResponse
 } from "../../../../channel-message.js"
-import { mayPass } from "../../../../services/internal/receive/Inlet.js"
+import { mayWorkLater } from "../../../../schema/Failure.js"
 import { makeRefusedWebhooks } from "../../../../services/internal/receive/RefusedWebhooks.js"
 import { Receive } from "../../../../services/Receive.js"
 import { logScrubbed } from "../../../../services/Secrets.js"
@@ -63,7 +63,7 @@ export const makeEvents = ({ app, installations, catchUp, copiesOf, remove }: Wo
       const response = yield* route(teamId, request)
       const copies = yield* Effect.catchIf(
         copiesOf(payload, teamId),
-        (error) => error.kind === "auth" || !mayPass(error),
+        (error) => error.kind === "auth" || !mayWorkLater(error),
         ({ message }) => Effect.as(logScrubbed(`An event of a shared channel reached only ${teamId}. ${message}`), [])
       )
       const others = yield* Effect.forEach(copies, (copy) => route(copy.teamId, copy.request), { concurrency: 8 })

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict"
 import type { ContentKind } from "../../../../schema/Capabilities.js"
 import type { MessageTarget } from "../../../../schema/Message.js"
-import type { Prompt } from "../../../../services/Agent.js"
+import type { Prompt } from "../../../../schema/Prompt.js"
 import type { SharedContent } from "../Fixture.js"
 import { type Checks, newWord, type Trial } from "../Trial.js"
 import { contentOf, image } from "./Features.js"

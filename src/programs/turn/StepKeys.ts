@@ -18,7 +18,7 @@ export class CurrentStep extends Context.Reference<CurrentStep>()("postrider/Cur
 export const isInside = (key: string, outer: string): boolean => key[outer.length] === "/" && key.startsWith(outer)
 
 /** The keys that one run has used. */
-export class Keys {
+export class StepKeys {
   readonly #taken = new Set<string>()
 
   /** A name that is used again is numbered. A rerun skips all that is inside a finished step, so each step counts apart. */

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import * as Transitions from "../../../schema/delivery/Transitions.js"
+import * as Interventions from "../../../schema/delivery/Interventions.js"
 import { ChannelError, type DeliveryFailure, describe, SendFailure, type StoreError } from "../../../schema/Failure.js"
 import { type DurableSendIntent as Intent, isOpen, type OpenIntent } from "../../../schema/Intent.js"
 import { State } from "../../State.js"
@@ -67,7 +67,7 @@ export const makeHolding: Effect.Effect<Holding, never, State | Outbox | Backgro
         const failure = hasFailed ? failureOf(transport, Cause.squash(exit.cause)) : undefined
         // Recovery would send what its caller has given up, so the hold lasts until the store is back.
         const giveUpLater = retryWhileUnavailable(
-          changeIfOpen(id, (intent, now) => (isOurs() ? Transitions.cancelled(intent, now, failure) : undefined))
+          changeIfOpen(id, (intent, now) => (isOurs() ? Interventions.cancelled(intent, now, failure) : undefined))
         )
         return Effect.matchEffect(giveUp(preview, failure), {
           onSuccess: () => release,

@@ -14,10 +14,8 @@ import { withFormerIds } from "../conversations/ChatMoves.js"
 import { remarks } from "../conversations/Remarks.js"
 import { reminderKeysOf } from "../conversations/StoredReminders.js"
 import { storedSessions } from "../conversations/StoredSessions.js"
+import { everything } from "../queue/Keyspace.js"
 import { forEachPage } from "../queue/Pages.js"
-
-/** As a limit, it means all. */
-export const everything = 2 ** 31 - 1
 
 /** A shorter text may well stand in an answer by chance. */
 const shortestRepeat = 8
@@ -27,7 +25,7 @@ export const isUnder = (key: string, path: string): boolean =>
   key.startsWith(path) && /^[/ ]?$/.test(key.charAt(path.length))
 
 /** What is known to be a subject's. It only grows, since records that have been erased no longer say whose they were. */
-export class Reach {
+export class Footprint {
   readonly channel: string
   /** The people and the chats that are wholly the subject's. A person's are their direct chats. */
   readonly people = new Set<string>()
@@ -104,29 +102,37 @@ export class Reach {
 }
 
 /** Learns a person's direct chats, and what they have said in rooms. */
-const meetPerson = Effect.fnUntraced(function* (state: StateService, reach: Reach, person: string) {
-  const { channel } = reach
+const meetPerson = Effect.fnUntraced(function* (state: StateService, footprint: Footprint, person: string) {
+  const { channel } = footprint
   const meet = ({ message }: InboxRecord) => {
     const { id, sender, target } = message
     if (sender?.id !== person) return
-    if (!isRoomish(target)) reach.chats.add(target.id)
-    reach.noteWords(chatKey(channel, target), sender.name, textWithForwards(message), id)
+    if (!isRoomish(target)) footprint.chats.add(target.id)
+    footprint.noteWords(chatKey(channel, target), sender.name, textWithForwards(message), id)
   }
   yield* forEachPage(state.inbox, { channel, search: person }, (page) => Effect.sync(() => page.forEach(meet)))
   for (const [conversation, known] of yield* state.scan(remarks, `${channel}/`, everything))
     for (const { speakerId, speaker, text } of known)
-      if (speakerId === person) reach.noteWords(homeOf(conversation), speaker, text)
+      if (speakerId === person) footprint.noteWords(homeOf(conversation), speaker, text)
 })
 
 /** Sessions outlast records, so they are looked at for themselves. */
-const findSessions = Effect.fnUntraced(function* (state: StateService, reach: Reach) {
+const findSessions = Effect.fnUntraced(function* (state: StateService, footprint: Footprint) {
   for (const [key, session] of yield* state.scan(storedSessions, "", everything)) {
     const { channel, target, heard = [] } = session
-    const isOwn = reach.isOwnSession(key)
-    if (isOwn || reach.isIn(session) || heard.some((each) => each === reach.channel || reach.isOwnSession(each)))
-      reach.sessions.add(key)
-    if (isOwn && channel === reach.channel && (reach.subject.all ?? (reach.subject.person && !isRoomish(target))))
-      reach.chats.add(target.id)
+    const isOwn = footprint.isOwnSession(key)
+    if (
+      isOwn ||
+      footprint.isIn(session) ||
+      heard.some((each) => each === footprint.channel || footprint.isOwnSession(each))
+    )
+      footprint.sessions.add(key)
+    if (
+      isOwn &&
+      channel === footprint.channel &&
+      (footprint.subject.all ?? (footprint.subject.person && !isRoomish(target)))
+    )
+      footprint.chats.add(target.id)
   }
 })
 
@@ -135,27 +141,27 @@ export interface Visitor {
   readonly intent: (intent: DurableSendIntent) => void
 }
 
-/** Adds to `reach` all that the store has now, and shows the subject's own records to `visit`. */
-export const survey: (state: StateService, reach: Reach, visit: Visitor) => Effect.Effect<void, StoreError> =
-  Effect.fnUntraced(function* (state, reach, visit) {
-    const { channel, person, chat, all } = reach.subject
+/** Adds to `footprint` all that the store has now, and shows the subject's own records to `visit`. */
+export const survey: (state: StateService, footprint: Footprint, visit: Visitor) => Effect.Effect<void, StoreError> =
+  Effect.fnUntraced(function* (state, footprint, visit) {
+    const { channel, person, chat, all } = footprint.subject
     if (chat !== undefined)
-      for (const id of idsOf(yield* withFormerIds(state, channel, { kind: "group", id: chat }))) reach.chats.add(id)
-    if (person !== undefined) yield* meetPerson(state, reach, person)
-    yield* findSessions(state, reach)
+      for (const id of idsOf(yield* withFormerIds(state, channel, { kind: "group", id: chat }))) footprint.chats.add(id)
+    if (person !== undefined) yield* meetPerson(state, footprint, person)
+    yield* findSessions(state, footprint)
 
     const lookAtRecord = (record: InboxRecord) => {
       const { id, message, sessionKey, writtenBy } = record
       if (isErased(record)) return
-      if (!reach.isIn(message) && ![message.sender?.id, writtenBy].some((each) => each && each === person)) {
-        if (reach.unquoted(message) !== message) reach.quoting.add(id)
+      if (!footprint.isIn(message) && ![message.sender?.id, writtenBy].some((each) => each && each === person)) {
+        if (footprint.unquoted(message) !== message) footprint.quoting.add(id)
         return
       }
-      reach.records.add(id)
+      footprint.records.add(id)
       // A shared session has heard only the messages that began a turn.
-      if (sessionKey !== "" && (record.attempt > 0 || isUnfinished(record))) reach.sessions.add(sessionKey)
-      if (all) reach.chats.add(message.target.id)
-      if (all && message.sender) reach.people.add(message.sender.id)
+      if (sessionKey !== "" && (record.attempt > 0 || isUnfinished(record))) footprint.sessions.add(sessionKey)
+      if (all) footprint.chats.add(message.target.id)
+      if (all && message.sender) footprint.people.add(message.sender.id)
       visit.record(record)
     }
     yield* forEachPage(state.inbox, { channel }, (page) => Effect.sync(() => page.forEach(lookAtRecord)))
@@ -165,11 +171,11 @@ export const survey: (state: StateService, reach: Reach, visit: Visitor) => Effe
       const { id, message, idempotencyKey, turnId = "" } = intent
       if (isErased(intent)) return
       const isTheirReminder = reminderKeys !== undefined && idempotencyKey.startsWith(reminderKeys)
-      if (reach.isIn(message) || reach.records.has(turnId) || isTheirReminder) {
-        reach.intents.add(id)
+      if (footprint.isIn(message) || footprint.records.has(turnId) || isTheirReminder) {
+        footprint.intents.add(id)
         visit.intent(intent)
-      } else if (isSettled(intent) && reach.repeats(chatKey(channel, message.target), message.body?.text ?? ""))
-        reach.repeating.add(id)
+      } else if (isSettled(intent) && footprint.repeats(chatKey(channel, message.target), message.body?.text ?? ""))
+        footprint.repeating.add(id)
     }
     yield* forEachPage(state.outbox, { channel }, (page) => Effect.sync(() => page.forEach(lookAtIntent)))
   })

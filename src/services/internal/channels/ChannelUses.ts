@@ -1,8 +1,8 @@
-/** Who is at work for each channel: lanes, and live messages. They hear when the channel changes. */
-export class Users {
+/** What is using each channel: lanes, and live messages. They hear when the channel changes. */
+export class ChannelUses {
   readonly #byChannel = new Map<string, Set<{ readonly onChange: () => void }>>()
 
-  /** `onUnused` is called when a channel's last user has left. */
+  /** `onUnused` is called when a channel's last use has ended. */
   constructor(private readonly onUnused: (name: string) => void) {}
 
   has(name: string): boolean {
@@ -11,11 +11,11 @@ export class Users {
 
   /** Returns the way to leave. */
   join(name: string, onChange: () => void): () => void {
-    const user = { onChange }
-    const users = this.#byChannel.get(name) ?? new Set()
-    this.#byChannel.set(name, users.add(user))
+    const use = { onChange }
+    const uses = this.#byChannel.get(name) ?? new Set()
+    this.#byChannel.set(name, uses.add(use))
     return () => {
-      if (!users.delete(user) || users.size > 0) return
+      if (!uses.delete(use) || uses.size > 0) return
       this.#byChannel.delete(name)
       this.onUnused(name)
     }
