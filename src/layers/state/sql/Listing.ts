@@ -36,9 +36,11 @@ const casesOf = (character: string): ReadonlyArray<string> => {
   return [...new Set(forms)].filter((form) => Array.from(form).length === 1)
 }
 
-/** `LIKE` is the quickest way to find a text, but it can be trusted only with the case of ASCII letters. */
+/** `LIKE` can be trusted only with the case of ASCII letters. The other way to find a text is about ten times slower. */
+const suitsLike = (search: string) => !/(?!\p{ASCII})\p{Cased}/u.test(search)
+
 const finding = (dialect: Dialect, search: string) => {
-  if (!/(?!\p{ASCII})\p{Cased}/u.test(search))
+  if (suitsLike(search))
     return { test: `${dialect.like} ? ESCAPE '!'`, pattern: `%${search.replace(/[!%_]/g, "!$&")}%` }
   const { operator, pattern } = dialect.anyOf(Array.from(search, casesOf))
   return { test: `${operator} ?`, pattern }
@@ -56,7 +58,7 @@ export const list: (
   )
   const before = filter.before ?? Number(ends?.[1]) + 1
   const narrow = filter.stage && filter.stage !== "done" ? [filter.stage] : indexed[filter.status ?? ""]
-  const from = narrow ? 0 : before - stretch
+  const from = narrow ? 0 : before - (suitsLike(filter.search ?? "") ? stretch : stretch / 10)
 
   const clauses = ["seq < ?", "seq >= ?"]
   const parameters: Array<Parameter> = [before, from]
