@@ -81,14 +81,14 @@ export const startRpc = (command: string, args: ReadonlyArray<string>): Effect.E
         })
     )
     const lines = yield* Mailbox.make<string, ChannelError>()
-    let complaint = ""
+    let stderrTail = ""
     child.stdin.on("error", () => child.kill())
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      complaint = (complaint + text).slice(-400)
+      stderrTail = (stderrTail + text).slice(-400)
     })
     createInterface({ input: child.stdout }).on("line", (line) => lines.unsafeOffer(line))
     child.on("close", (code, signal) =>
-      lines.unsafeDone(Exit.fail(outage(`imsg ended with ${signal ?? code} ${complaint}`.trim())))
+      lines.unsafeDone(Exit.fail(outage(`imsg ended with ${signal ?? code} ${stderrTail}`.trim())))
     )
     child.on("error", (error) => {
       const advice = "Install it with `brew install steipete/tap/imsg`, or set `command`"

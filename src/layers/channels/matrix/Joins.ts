@@ -20,8 +20,12 @@ import type { Rooms } from "./Rooms.js"
 type Done = Effect.Effect<void, ChannelError>
 
 export interface Joins {
-  /** `obstacle` is given if the room is encrypted, and says why the bot cannot encrypt. */
-  readonly answerInvitation: (roomId: string, invitation: RoomState[number] | undefined, obstacle?: string) => Done
+  /** `whyNoEncryption` is given if the room is encrypted, and says why the bot cannot encrypt. */
+  readonly answerInvitation: (
+    roomId: string,
+    invitation: RoomState[number] | undefined,
+    whyNoEncryption?: string
+  ) => Done
   /** Joins the room that `upgrader` has put in the place of another. */
   readonly follow: (roomId: string, upgrader: string) => Done
   /** Stops trying, since the invitation is gone. */
@@ -101,10 +105,10 @@ export const makeJoins: (
   }
 
   return {
-    answerInvitation: Effect.fnUntraced(function* (roomId, invitation, obstacle) {
+    answerInvitation: Effect.fnUntraced(function* (roomId, invitation, whyNoEncryption) {
       // Once it had joined, the bot could not even say why it is silent.
-      if (obstacle !== undefined) {
-        yield* Effect.logWarning(`Declined an invitation to ${roomId}, which is encrypted. ${obstacle}`)
+      if (whyNoEncryption !== undefined) {
+        yield* Effect.logWarning(`Declined an invitation to ${roomId}, which is encrypted. ${whyNoEncryption}`)
         return yield* decline(roomId, "I cannot use encrypted rooms until my operator sets that up.")
       }
       const inviter = invitation?.sender

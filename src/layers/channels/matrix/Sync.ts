@@ -50,12 +50,12 @@ const syncFilter = (limit: number): string =>
   })
 
 /** Drops what happened before the bot was asked into the room, which a sync shows along with its joining. */
-const sinceWelcome = (events: ReadonlyArray<RoomEvent>, self: string): ReadonlyArray<RoomEvent> => {
-  const welcome = events.findLastIndex((event) => {
+const sinceInvitation = (events: ReadonlyArray<RoomEvent>, self: string): ReadonlyArray<RoomEvent> => {
+  const invitation = events.findLastIndex((event) => {
     const change = ownMembership(event, self)
     return change && (change.after !== "join" || (change.before !== "invite" && change.before !== "join"))
   })
-  return events.slice(Math.max(0, welcome))
+  return events.slice(Math.max(0, invitation))
 }
 
 const readAnnotation = readAs(Schema.Struct({ id: Schema.String, emoji: Schema.String, sender: Schema.String }))
@@ -65,8 +65,8 @@ export const listen: (listener: Listener, inlet: Inlet<Received>) => Effect.Effe
   Effect.fnUntraced(function* ({ api, host, rooms, encryption, keyWaitMs }, inlet) {
     const self = inlet.account.id
     // People encrypt for the devices that they can see, so ours is published before any room is joined.
-    const obstacle = Either.getOrUndefined(Either.flip(yield* encryption))
-    if (obstacle) yield* Effect.logInfo(`${host.name} cannot use encrypted rooms. ${obstacle}`)
+    const whyNoEncryption = Either.getOrUndefined(Either.flip(yield* encryption))
+    if (whyNoEncryption) yield* Effect.logInfo(`${host.name} cannot use encrypted rooms. ${whyNoEncryption}`)
     const lateKeys = yield* loadLateKeys(host.store, keyWaitMs)
     const joins = yield* makeJoins(api, host, rooms)
     const changes = makeRoomChanges(host, rooms, joins, self)
@@ -87,7 +87,7 @@ export const listen: (listener: Listener, inlet: Inlet<Received>) => Effect.Effe
       const missed = timeline.limited ? yield* gapBefore(roomId, timeline.prev_batch, since) : []
       const events = [...missed, ...timeline.events]
       if (timeline.limited || events.some(({ type }) => type === member)) rooms.forget(roomId)
-      return sinceWelcome(events, self)
+      return sinceInvitation(events, self)
     })
 
     /** Looks up what an event only names. A reaction is stored, since its redaction will not say what it was. */
@@ -128,7 +128,7 @@ export const listen: (listener: Listener, inlet: Inlet<Received>) => Effect.Effe
         const state = invite_state?.events ?? []
         const invitation = state.findLast(({ type, state_key }) => type === member && state_key === self)
         const isEncrypted = state.some(({ type }) => type === "m.room.encryption")
-        yield* joins.answerInvitation(roomId, invitation, isEncrypted ? obstacle : undefined)
+        yield* joins.answerInvitation(roomId, invitation, isEncrypted ? whyNoEncryption : undefined)
       }
       // A chat must have moved before anything that is said in its new room is judged.
       if (changed.length > 0) yield* inlet.deliver(changed.map((change) => ({ change })))

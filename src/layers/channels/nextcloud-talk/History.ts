@@ -128,10 +128,10 @@ export const makeHistory = (http: HttpService, settings: NextcloudTalkSettings):
     missed: Effect.fnUntraced(function* (room, from) {
       const { entries } = yield* page(room, from, backfillLimits.messages)
       // Webhooks never carry a bot's message, ours included.
-      const peoples = entries.filter(
+      const fromPeople = entries.filter(
         ({ messageType, actorType }) => spoken.includes(messageType) && actorType !== "bots"
       )
-      return (yield* readMissed(peoples.toReversed())).map((said) => {
+      return (yield* readMissed(fromPeople.toReversed())).map((said) => {
         const parent = readSaid(said.parent)
         return {
           ...noteOf(said),

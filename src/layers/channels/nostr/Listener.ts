@@ -16,7 +16,7 @@ const pageSize = 500
 const mostPages = 10
 const aliveEveryMs = 60_000
 /** How long the other relays carry on before the one that failed is tried again. */
-const shorthandedMs = 5 * 60_000
+const retryRelayAfterMs = 5 * 60_000
 
 /** Subscribes, and pages back through what is stored. A relay may cap a page, so a short one is not the last. */
 const subscribe = Effect.fnUntraced(function* (relay: Relay, filter: object) {
@@ -93,7 +93,7 @@ export const makeListener = (
       if (relays.includes(url) && errors.push(error) === relays.length) yield* Deferred.fail(ended, worstOf(errors))
       if (yield* Deferred.isDone(ended)) return
       yield* Effect.logWarning(`Going on without a Nostr relay. ${error.message}`)
-      yield* Effect.delay(Deferred.succeed(ended, undefined), shorthandedMs)
+      yield* Effect.delay(Deferred.succeed(ended, undefined), retryRelayAfterMs)
     })
 
     for (const url of known) yield* Effect.forkScoped(Effect.catchAll(hear(url), (error) => lose(url, error)))

@@ -107,8 +107,8 @@ export const openRelay = (
       return yield* postsNothing(ask(proof.id, ["AUTH", proof]))
     })
 
-    /** Signing in tells a relay who we are, so a request waits until the relay insists. */
-    const insisting = Effect.fnUntraced(function* (request: Effect.Effect<string | undefined, ChannelError>) {
+    /** Signing in tells a relay who we are, so it is done only once the relay refuses a request without it. */
+    const withSignIn = Effect.fnUntraced(function* (request: Effect.Effect<string | undefined, ChannelError>) {
       let reason = yield* request
       if (reason?.startsWith("auth-required:") && challenge !== undefined)
         reason = (yield* answerChallenge(challenge)) ?? (yield* request)
@@ -118,7 +118,7 @@ export const openRelay = (
     const subscribe = (id: string, filter: object) => {
       const events: Array<NostrEvent> = []
       const collect = Effect.sync(() => stored.set(id, events))
-      return postsNothing(Effect.as(insisting(Effect.zipRight(collect, ask(id, ["REQ", id, filter]))), events))
+      return postsNothing(Effect.as(withSignIn(Effect.zipRight(collect, ask(id, ["REQ", id, filter]))), events))
     }
 
     return {
@@ -128,7 +128,7 @@ export const openRelay = (
         Effect.flatMap((reason) => (reason === undefined ? Effect.void : refusal(reason))),
         Effect.catchAll(({ message }) => Effect.logWarning(`Could not sign in to a Nostr relay. ${message}`))
       ),
-      publish: (event) => insisting(ask(event.id, ["EVENT", event])),
+      publish: (event) => withSignIn(ask(event.id, ["EVENT", event])),
       query: (filter) =>
         Effect.suspend(() => {
           const id = answers.nextId()

@@ -54,9 +54,9 @@ export const socketMode = (appApi: SlackApi, history: History<Place, Heard>): Tr
         const events = envelopes.flatMap(({ payload }) => heardIn(payload))
         if (events.length > 0) yield* watermark.deliver(inlet, events)
         for (const { envelope_id } of envelopes) if (envelope_id) yield* socket.sendJson({ envelope_id })
-        const farewell = envelopes.find(({ type }) => type === "disconnect")
-        if (farewell === undefined) continue
-        const isOff = farewell.reason === "link_disabled"
+        const disconnect = envelopes.find(({ type }) => type === "disconnect")
+        if (disconnect === undefined) continue
+        const isOff = disconnect.reason === "link_disabled"
         const message = isOff ? "Socket Mode is turned off for this Slack app" : "Slack asked for a new connection"
         return yield* new ChannelError({ kind: isOff ? "permission" : "transient", scope: "account", message })
       }

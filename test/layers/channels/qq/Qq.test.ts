@@ -214,3 +214,10 @@ describe("what is heard", () => {
     expect(() => inGroup({ author: "ann" })).toThrow("cannot be read at author")
   })
 })
+
+it.effect("calls and tokens go by default to the one host that QQ documents", () =>
+  Effect.gen(function* () {
+    const { settings } = yield* qq({ appId: "1", appSecret: "a-secret" }).configure("qq")
+    expect(settings).toMatchObject({ apiRoot: "https://api.bot.qq.com", tokenRoot: "https://api.bot.qq.com" })
+  })
+)

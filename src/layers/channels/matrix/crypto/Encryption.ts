@@ -85,8 +85,8 @@ export const makeEncryption: (
     }
     const opened = yield* openDevice(library.right, api, secrets, { userId, deviceId })
     device = opened
-    const obstacle = yield* publish(opened, signer)
-    if (obstacle) return Either.left(`${obstacle}. ${logInAgain}`)
+    const whyNoEncryption = yield* publish(opened, signer)
+    if (whyNoEncryption) return Either.left(`${whyNoEncryption}. ${logInAgain}`)
     return Either.right({
       library: library.right,
       encrypt: makeEncrypt(opened, api),

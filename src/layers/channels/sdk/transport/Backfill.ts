@@ -20,14 +20,14 @@ export interface History<Chat, Raw> {
 }
 
 /** Waits out a rate limit, because starting over would meet it again at the same place. */
-const patiently = <A>(
+const waitingOutRateLimits = <A>(
   read: Effect.Effect<ReadonlyArray<A>, ChannelError>,
   waits = 5
 ): Effect.Effect<ReadonlyArray<A>, ChannelError> =>
   Effect.catchIf(
     Effect.map(unlessRefused(read), (found) => found ?? []),
     ({ kind }) => kind === "rate_limit" && waits > 0,
-    ({ retryAfterMs = 5000 }) => Effect.delay(patiently(read, waits - 1), retryAfterMs)
+    ({ retryAfterMs = 5000 }) => Effect.delay(waitingOutRateLimits(read, waits - 1), retryAfterMs)
   )
 
 /** Delivers what was said after `since`, within the limits. It stores no cursor. */
@@ -38,8 +38,8 @@ export const backfill = <Chat, Raw>(
 ): Effect.Effect<void, ChannelError> =>
   Effect.gen(function* () {
     const from = Math.max(since - overlapMs, (yield* Clock.currentTimeMillis) - backfillLimits.ageMs)
-    for (const chat of (yield* patiently(history.chats(from))).slice(0, backfillLimits.chats)) {
-      const events = yield* patiently(history.missed(chat, from))
+    for (const chat of (yield* waitingOutRateLimits(history.chats(from))).slice(0, backfillLimits.chats)) {
+      const events = yield* waitingOutRateLimits(history.missed(chat, from))
       if (events.length > 0) yield* inlet.deliver(events.slice(-backfillLimits.messages))
     }
   })

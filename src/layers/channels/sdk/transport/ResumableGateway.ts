@@ -119,14 +119,14 @@ export const resumableGateway = <Raw>(
       const heardAt = yield* Clock.currentTimeMillis
       const before = session
       const events: Array<Raw> = []
-      let farewell: ChannelError | undefined
+      let disconnect: ChannelError | undefined
       for (const { op, d, s, t, id } of frames) {
         if (op === Op.hello) yield* greet(d)
         else if (op === Op.heartbeat) yield* Effect.ignore(beat)
-        else if (op === Op.reconnect) farewell = ended("asked for a new connection")
+        else if (op === Op.reconnect) disconnect = ended("asked for a new connection")
         else if (op === Op.invalidSession) {
           isSessionOver ||= d !== true
-          farewell = ended("ended the session")
+          disconnect = ended("ended the session")
         } else if (op === Op.dispatch && t !== undefined) {
           if (t === "READY") session = yield* begin(d, s ?? 0)
           isUpToDate ||= t === "READY" || t === "RESUMED"
@@ -141,7 +141,7 @@ export const resumableGateway = <Raw>(
         at = position.at
         if (options.afterStored) yield* Effect.forEach(events, options.afterStored, { discard: true })
       } else if (isUpToDate) yield* inlet.alive
-      if (farewell) yield* farewell
+      if (disconnect) yield* disconnect
     })
 
     return yield* Effect.tapError(Effect.forever(step), () =>
