@@ -60,7 +60,7 @@ export interface Core {
   readonly stop: () => Promise<void>
 }
 
-const patiently = { maxWait: "1 hour" } as const
+const longWait = { maxWait: "1 hour" } as const
 
 export const startCore = (options: CoreOptions): Core => {
   const { store } = options
@@ -117,10 +117,10 @@ export const startCore = (options: CoreOptions): Core => {
   return {
     ready: run(Effect.void),
     secrets: () => secrets,
-    send: (message) => run(Send.send(message, patiently)),
+    send: (message) => run(Send.send(message, longWait)),
     enqueue: (message) => run(Send.enqueue(message)),
-    edit: (receipt, text) => run(Send.edit(receipt, { text }, patiently)),
-    delete: (receipt) => run(Send.delete(receipt, patiently)),
+    edit: (receipt, text) => run(Send.edit(receipt, { text }, longWait)),
+    delete: (receipt) => run(Send.delete(receipt, longWait)),
     webhook: (request) => run(Effect.flatMap(Receive, (receive) => receive.webhook(channelName, request))),
     follow: async (url) => {
       const token = tokenIn(URL.parse(url)?.pathname ?? "")

@@ -18,14 +18,14 @@ import type {
   UnitContext
 } from "../../../services/Adapter.js"
 import type { ConformanceFixture, ShownMessage } from "./Fixture.js"
-import { newWord } from "./Trial.js"
+import { newWord, streamsIn } from "./Trial.js"
 
 /** Checks make their calls faster than a conversation does, and a rate limit is no fault of the adapter's. */
-const patiently = <A>(call: Effect.Effect<A, ChannelError>): Effect.Effect<A, ChannelError> =>
+const waitingOutRateLimits = <A>(call: Effect.Effect<A, ChannelError>): Effect.Effect<A, ChannelError> =>
   Effect.catchIf(
     call,
     ({ kind }) => kind === "rate_limit",
-    ({ retryAfterMs = 1000 }) => Effect.delay(patiently(call), retryAfterMs)
+    ({ retryAfterMs = 1000 }) => Effect.delay(waitingOutRateLimits(call), retryAfterMs)
   )
 
 /** The adapter, with each call that the platform accepts drawn on `screen`. */
@@ -44,11 +44,11 @@ const drawingOn = (screen: Map<string, ShownMessage>, adapter: ChannelMessageAda
   const posting =
     (post: MessageSendAdapter["send"]): MessageSendAdapter["send"] =>
     (ctx, unit) =>
-      Effect.tap(patiently(post(ctx, unit)), (part) => draw(ctx, unit, part))
+      Effect.tap(waitingOutRateLimits(post(ctx, unit)), (part) => draw(ctx, unit, part))
   const editing =
     (edit: NativeStream["update"]): NativeStream["update"] =>
     (ctx, part, unit) =>
-      Effect.tap(patiently(edit(ctx, part, unit)), (edited) => {
+      Effect.tap(waitingOutRateLimits(edit(ctx, part, unit)), (edited) => {
         erase(ctx, part)
         return draw(ctx, unit, { ...part, ...edited })
       })
@@ -57,7 +57,7 @@ const drawingOn = (screen: Map<string, ShownMessage>, adapter: ChannelMessageAda
       remove: (ctx: UnitContext, part: MessageReceiptPart, ...rest: Rest) => Effect.Effect<void, ChannelError>
     ): typeof remove =>
     (ctx, part, ...rest) =>
-      Effect.tap(patiently(remove(ctx, part, ...rest)), () => erase(ctx, part))
+      Effect.tap(waitingOutRateLimits(remove(ctx, part, ...rest)), () => erase(ctx, part))
 
   const drawn = ({ begin, update, finalize, cancel }: NativeStream) => ({
     begin: posting(begin),
@@ -87,10 +87,12 @@ const drawingOn = (screen: Map<string, ShownMessage>, adapter: ChannelMessageAda
 }
 
 /** What the adapter can do in this one chat. */
-const capabilitiesIn = (target: MessageTarget, { capabilities, live }: ChannelMessageAdapter) =>
-  live?.stream?.supports?.({ id: "", channel: "", direction: "outbound", target }) === false
-    ? { ...capabilities, live: capabilities.live && { ...capabilities.live, nativeStream: false } }
-    : capabilities
+const capabilitiesIn = (target: MessageTarget, adapter: ChannelMessageAdapter) => {
+  const { capabilities } = adapter
+  return streamsIn(adapter, target)
+    ? capabilities
+    : { ...capabilities, live: capabilities.live && { ...capabilities.live, nativeStream: false } }
+}
 
 /** `adapter` is open already, and whoever opened it listens. With no `reply`, the checks can only send. */
 export const realChat =

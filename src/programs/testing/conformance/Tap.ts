@@ -134,6 +134,7 @@ export class Tap {
         preflight: preflight && ((message, event) => real(preflight(message, event))),
         listen: listen && ((inlet) => real(listen(inletAround(inlet)))),
         webhook: webhook && {
+          ...webhook,
           verify: (request) => real(webhook.verify(request)),
           handle: (request, inlet) => real(webhook.handle(request, inletAround(inlet)))
         },
@@ -171,7 +172,11 @@ export class Tap {
         update: update && editing("edit", update),
         finalize: finalize && editing("edit", finalize),
         cancel: plain("delete", cancel),
-        typing: typing && { ...typing, show: (...args) => through("typing", () => typing.show(...args)) },
+        typing: typing && {
+          ...typing,
+          show: (...args) => through("typing", () => typing.show(...args)),
+          hide: plain("typing", typing.hide)
+        },
         stream: stream && {
           ...stream,
           begin: posting("begin", stream.begin),

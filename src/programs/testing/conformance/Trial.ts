@@ -49,6 +49,10 @@ export interface Question {
 /** A word that occurs nowhere else, and that no dialect or encoding changes. */
 export const newWord = (): string => `w${randomBytes(5).toString("hex")}`
 
+/** Whether the adapter's own stream, if it has one, can be used in a chat. */
+export const streamsIn = ({ live }: ChannelMessageAdapter, target: MessageTarget): boolean =>
+  live?.stream?.supports?.({ id: "", channel: "", direction: "outbound", target }) ?? true
+
 const baseSettings: ChannelSettingsInput = {
   senderPolicy: "open",
   groupPolicy: "open",

@@ -2,7 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import type { InboundEvent } from "../../../../schema/InboundEvent.js"
 import type { MessageTarget } from "../../../../schema/Message.js"
-import { type Checks, newWord, type Trial } from "../Trial.js"
+import { type Checks, newWord, streamsIn, type Trial } from "../Trial.js"
 
 type Tag = "Edit" | "Deletion" | "Reaction" | "ChatMoved" | "BotRemoved"
 type EventOf<T extends Tag> = InboundEvent & { readonly _tag: T }
@@ -144,11 +144,9 @@ export const events: Checks = ({ adapter, capabilities, inbound }) => [
     run: async (trial) => {
       const pressStop = trial.needs("pressStop", "live.stopButton")
       const { stage, adapter } = trial
-      const streams = (target: MessageTarget) =>
-        adapter.live?.stream?.supports?.({ id: "", channel: "", direction: "outbound", target }) ?? true
       // An adapter may be able to stream only to someone whom it has heard in that chat.
       for (const each of trial.chats) await trial.greet(each)
-      const chat = trial.chats.find(streams) ?? trial.chat
+      const chat = trial.chats.find((each) => streamsIn(adapter, each)) ?? trial.chat
       const text = "Here is the first of it, and more is to come. "
       // Some platforms tell of the press only when they refuse the next write, so the agent goes on writing.
       const pressed = Effect.unsafeMakeLatch()

@@ -2,7 +2,7 @@ import assert from "node:assert/strict"
 import * as Effect from "effect/Effect"
 import type { StreamingMode } from "../../../../schema/Capabilities.js"
 import type { MessageTarget } from "../../../../schema/Message.js"
-import { type Check, type Checks, type LiveStep, newWord, type Script, type Trial } from "../Trial.js"
+import { type Check, type Checks, type LiveStep, newWord, type Script, streamsIn, type Trial } from "../Trial.js"
 
 type Ending = "answer" | "crash" | "media"
 
@@ -43,8 +43,7 @@ const stream = async (trial: Trial, mode: StreamingMode, ending: Ending, chat: M
 
 /** Without edits to fall back on, a chat that the stream does not support has no previews at all. */
 const hasPreviews = ({ adapter }: Trial, target: MessageTarget): boolean =>
-  adapter.capabilities.live?.edit ||
-  (adapter.live?.stream?.supports?.({ id: "", channel: "", direction: "outbound", target }) ?? true)
+  adapter.capabilities.live?.edit || streamsIn(adapter, target)
 
 const previewCheck = (name: string, mode: StreamingMode, ending: Ending, live?: LiveStep): Check => ({
   name,
