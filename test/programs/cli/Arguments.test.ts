@@ -38,5 +38,6 @@ it("a group of commands lists them, each with what it does", () => {
   expect(help).toMatch(/\n<chat> +The platform's id for the chat\.\n/)
   expect(help).toMatch(/\n--json +Print JSON, for scripts\.\n/)
   expect(help).toMatch(/\n--kind <choice> +What the chat is.* One of direct, group, channel, thread\.\n/)
-  expect(help).not.toMatch(/\p{Cc}\[|user-defined/u)
+  expect(help).not.toMatch(/(?!\n)\p{Cc}|user-defined|--wizard/u)
+  expect(help).toContain("Usage: postrider send [options] <channel> <chat> [<text>...]\n")
 })

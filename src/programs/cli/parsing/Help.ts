@@ -17,7 +17,7 @@ const partsOf = (doc: HelpDoc): ReadonlyArray<HelpDoc> =>
 const paragraphsOf = (doc: HelpDoc) =>
   partsOf(doc).flatMap((part) => (part._tag === "Paragraph" ? textOf(part.value) : []))
 
-const docOf = (node: Node) => Descriptor.getHelp(node, CliConfig.defaultConfig)
+const docOf = (node: Node) => Descriptor.getHelp(node, CliConfig.make({ showBuiltIns: false }))
 
 const descriptionOf = (node: Node) => paragraphsOf(docOf(node))[0]
 
@@ -35,6 +35,8 @@ const rowOf = ([name, doc]: readonly [Span, HelpDoc]) => {
   const shown = textOf(name)
     .replace(/[()]/g, "")
     .replace(/ \S+ \| .*/, " choice")
+  const mayBeLeftOut = shown.startsWith("<") && paragraphsOf(doc).some((text) => /is optional|zero or more/.test(text))
+  if (mayBeLeftOut) return [`[${shown}]`, words.join(" ")] as const
   return [shown.replace(/ (text|integer|choice)\b/, " <$1>"), words.join(" ")] as const
 }
 
