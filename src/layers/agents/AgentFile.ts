@@ -1,6 +1,6 @@
 import { type BigIntStats, constants, fstatSync } from "node:fs"
 import { open, readdir, realpath, stat } from "node:fs/promises"
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path"
+import { basename, dirname, join, resolve } from "node:path"
 import { buffer } from "node:stream/consumers"
 import { fileURLToPath } from "node:url"
 import * as Data from "effect/Data"
@@ -8,6 +8,7 @@ import * as Effect from "effect/Effect"
 import { lookup } from "mrmime"
 import type { OutboundAttachment } from "../../schema/Message.js"
 import type { Scrubber } from "../../services/internal/secrets/Scrubber.js"
+import { isInside } from "./Paths.js"
 
 /** Which files an agent may send. */
 export interface FileRules {
@@ -37,12 +38,6 @@ const tooLarge = ({ maxBytes }: FileRules) => `it is larger than ${maxBytes} byt
 export const contentFault = (bytes: Buffer, rules: FileRules): string | undefined => {
   if (bytes.length > rules.maxBytes) return tooLarge(rules)
   return rules.secrets.isIn(bytes) ? "it holds a secret of the gateway's" : undefined
-}
-
-/** Whether `path` is this folder, or lies anywhere below it. */
-export const isInside = (folder: string, path: string): boolean => {
-  const way = relative(folder, path)
-  return way.split(sep)[0] !== ".." && !isAbsolute(way)
 }
 
 const isSame = (a: BigIntStats, b: BigIntStats | undefined) => a.dev === b?.dev && a.ino === b.ino

@@ -1,13 +1,10 @@
 import { existsSync } from "node:fs"
 import { isAbsolute, join } from "node:path"
 import * as Duration from "effect/Duration"
-import type * as Layer from "effect/Layer"
 import * as Record from "effect/Record"
-import * as AcpAgent from "../../layers/agents/acp/AcpAgent.js"
+import type * as AcpAgent from "../../layers/agents/acp/AcpAgent.js"
 import type { ProcessOptions } from "../../layers/agents/acp/Launch.js"
-import * as EchoAgent from "../../layers/agents/EchoAgent.js"
 import { agentOfChannel, defaultAgent } from "../../schema/Route.js"
-import type { Agent } from "../../services/Agent.js"
 import type { AgentSettings, McpServerSettings } from "./ConfigFile.js"
 import { expandHome, resolvePath } from "./Conform.js"
 
@@ -15,6 +12,8 @@ import { expandHome, resolvePath } from "./Conform.js"
 export type AgentConfig =
   | Extract<AgentSettings, { type: "echo" }>
   | (Extract<AgentSettings, { type: "acp" }> & Pick<ProcessOptions, "cwd" | "createCwd">)
+
+export type AcpConfig = Extract<AgentConfig, { type: "acp" }>
 
 /** The part of a loaded config that says who answers. */
 export interface AgentsConfig {
@@ -73,10 +72,7 @@ const pairs = (values: Readonly<Record<string, string>>) =>
   Object.entries(values).map(([name, value]) => ({ name, value }))
 
 /** An agent's settings as `AcpAgent` takes them. Its own MCP servers come after those of the gateway. */
-export const acpOptions = (
-  agent: Extract<AgentConfig, { type: "acp" }>,
-  options: GatewayOptions = {}
-): AcpAgent.AcpOptions => {
+export const acpOptions = (agent: AcpConfig, options: GatewayOptions = {}): AcpAgent.AcpOptions => {
   const own = Object.entries(agent.mcpServers ?? {}).map(([name, server]) =>
     "url" in server
       ? { name, type: server.type, url: server.url, headers: pairs(server.headers) }
@@ -91,18 +87,17 @@ export const pathOfAgent = (name: string): string => {
   return name.startsWith(agentOfChannel("")) ? `${name}.agent` : `agents.${name}`
 }
 
-const keepOptions = (folder: string, { keepFor, mcpServers }: Extract<AgentConfig, { type: "acp" }>) =>
+const keepOptions = (folder: string, { keepFor, mcpServers }: AcpConfig) =>
   keepFor && Duration.isZero(keepFor) ? undefined : { folder, keepFor, settings: mcpServers }
 
-/** One of a config's agents. */
-export const agentLayer = (
+/** `acpOptions` for an agent of a gateway, which may not send that gateway's files, and may have a keeper. */
+export const acpOptionsIn = (
   config: AgentsConfig,
   name: string,
-  agent: AgentConfig,
+  agent: AcpConfig,
   options: GatewayOptions = {}
-): Layer.Layer<Agent> => {
-  if (agent.type === "echo") return EchoAgent.layer(agent)
+): AcpAgent.AcpOptions => {
   const protectedPaths = [...config.protectedPaths, ...(options.protectedPaths ?? [])]
   const keep = config.keepersIn === undefined ? undefined : keepOptions(join(config.keepersIn, name), agent)
-  return AcpAgent.layer({ ...acpOptions(agent, { ...options, protectedPaths }), keep })
+  return { ...acpOptions(agent, { ...options, protectedPaths }), keep }
 }

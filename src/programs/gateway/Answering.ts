@@ -4,9 +4,8 @@ import * as Effect from "effect/Effect"
 import * as ExecutionStrategy from "effect/ExecutionStrategy"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
-import * as Record from "effect/Record"
 import * as Scope from "effect/Scope"
-import { destinationOf } from "../../schema/Destination.js"
+import * as EchoAgent from "../../layers/agents/EchoAgent.js"
 import type { ConfigError, StoreError } from "../../schema/Failure.js"
 import type { ChannelMessage } from "../../schema/Message.js"
 import { defaultAgent, type Route, routeBy } from "../../schema/Route.js"
@@ -16,9 +15,8 @@ import type { Channels } from "../../services/Channels.js"
 import { Routes, routesBy } from "../../services/Routes.js"
 import { Send } from "../../services/Send.js"
 import type { State } from "../../services/State.js"
-import { type AgentConfig, agentLayer } from "../config/Agents.js"
+import type { AgentConfig } from "../config/Agents.js"
 import type { LoadedConfig } from "../config/Load.js"
-import * as MessageTool from "../senders/MessageTool.js"
 import { agentsLeftIn } from "./Keepers.js"
 
 export class Answering extends Context.Tag("postrider/Answering")<
@@ -29,13 +27,10 @@ export class Answering extends Context.Tag("postrider/Answering")<
   }
 >() {}
 
-/** An agent that speaks ACP gets a message tool of its own, which shares the gateway's `Send`. */
-const layerOf = (config: LoadedConfig, name: string, agent: AgentConfig) => {
-  const { enabled, destinations } = config.messageTool
-  if (agent.type !== "acp" || !enabled) return agentLayer(config, name, agent)
-  const tool = MessageTool.make({ destinations: Record.map(destinations, destinationOf) })
-  return Layer.unwrapScoped(Effect.map(tool, (options) => agentLayer(config, name, agent, options)))
-}
+const layerOf = (config: LoadedConfig, name: string, agent: AgentConfig) =>
+  agent.type === "echo"
+    ? EchoAgent.layer(agent)
+    : Layer.unwrapEffect(Effect.promise(async () => (await import("./AcpLayer.js")).acpLayer(config, name, agent)))
 
 /** The first route that matches, and otherwise the channel's agent. */
 const routeOf = (config: LoadedConfig): ((message: ChannelMessage) => Route) => {
@@ -59,7 +54,7 @@ interface Running {
 const make = Effect.fnUntraced(function* (first: LoadedConfig) {
   const named = yield* Agents
   const outer = yield* Effect.scope
-  const context = yield* Effect.context<Layer.Layer.Context<ReturnType<typeof layerOf>>>()
+  const context = yield* Effect.context<Send | State>()
   let running = new Map<string, Running>()
   let route = routeOf(first)
   let { people } = first

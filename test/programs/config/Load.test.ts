@@ -4,7 +4,8 @@ import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { expect, it } from "@effect/vitest"
 import { Duration, Effect } from "effect"
-import { agentLayer } from "../../../src/programs/config/Agents.js"
+import * as AcpAgent from "../../../src/layers/agents/acp/AcpAgent.js"
+import { acpOptionsIn } from "../../../src/programs/config/Agents.js"
 import { loadConfig } from "../../../src/programs/config/Load.js"
 import { Agent } from "../../../src/services/Agent.js"
 import { Channels } from "../../../src/services/Channels.js"
@@ -217,7 +218,9 @@ it.scoped("a channel's own agent cannot send the config", () =>
     const ask = Effect.flatMap(Agent, (agent) =>
       Effect.flatMap(openSession(agent), (id) => turnOf(agent, id, ["MEDIA: postrider.yaml"]).run)
     )
-    const own = agentLayer({ ...config, keepersIn: undefined }, "channels.ops", config.agents["channels.ops"])
+    const own = AcpAgent.layer(
+      acpOptionsIn({ ...config, keepersIn: undefined }, "channels.ops", config.agents["channels.ops"])
+    )
     expect(yield* Effect.provide(ask, own)).toBe("(A file was not sent: it belongs to the gateway.)")
   })
 )
@@ -236,7 +239,9 @@ it.scoped("an agent's MCP servers reach its sessions beside the gateway's, and t
     const gateways = { name: "postrider", command: "tool", args: [], env: [] }
     const { setup } = yield* Effect.provide(
       Effect.flatMap(Agent, (agent) => Effect.flatMap(openSession(agent), (id) => reportOf(agent, id))),
-      agentLayer({ ...config, keepersIn: undefined }, "default", config.agent, { mcpServers: () => [gateways] })
+      AcpAgent.layer(
+        acpOptionsIn({ ...config, keepersIn: undefined }, "default", config.agent, { mcpServers: () => [gateways] })
+      )
     )
     const env = [{ name: "NOTES_DB", value: "db://me:hunter2@notes" }]
     const headers = [{ name: "Authorization", value: "Bearer wiki-password" }]

@@ -45,6 +45,10 @@ export class Provided extends Context.Tag("postrider/Provided")<Provided, Graph>
   )
 }
 
+/** A layer that depends on what is known of its graph. */
+const inGraph = <A, E, R>(make: (graph: Graph) => Layer.Layer<A, E, R>): Layer.Layer<A, E, R> =>
+  Layer.flatMap(Provided.layer, (context) => make(Context.get(context, Provided)))
+
 /**
  * A layer of the host's, called `name`, that adds to a setting. It dies where the addition could have no effect, and
  * with `beforeStart` also if messages may have passed without it.
@@ -57,11 +61,10 @@ export const addTo = <I, A, R>(
   { beforeStart = false } = {}
 ): Layer.Layer<never, never, R> => {
   const message = `${name} comes too late, since the gateway is already running. Provide it to the gateway's layer with Layer.provide.`
-  const check = Effect.flatMap(Provided, ({ isTooLate, hasStarted }) =>
-    isTooLate || (beforeStart && hasStarted) ? Effect.die(new ConfigError({ message })) : Effect.void
-  )
-  return Layer.tap(sharedSetting, (context) => add(Context.get(context, setting))).pipe(
-    Layer.provide(Layer.provide(Layer.effectDiscard(check), Provided.layer))
+  return inGraph(({ isTooLate, hasStarted }) =>
+    isTooLate || (beforeStart && hasStarted)
+      ? Layer.die(new ConfigError({ message }))
+      : Layer.tap(sharedSetting, (context) => add(Context.get(context, setting)))
   )
 }
 
@@ -74,48 +77,49 @@ export const viewOf = <S extends object>(current: () => S): S => {
   return view
 }
 
+/** One layer if the host has provided a service here, and another if it has not. */
+const ifProvided = <I, S, E, R>(
+  tag: Context.Tag<I, S>,
+  onSome: (service: S) => Layer.Layer<I>,
+  onNone: () => Layer.Layer<I, E, R>
+): Layer.Layer<I, E, R> => Layer.unwrapEffect(Effect.map(Effect.serviceOption(tag), Option.match({ onSome, onNone })))
+
+/** A view of the service that the host has provided in the graph, or of `otherwise` until it has. */
+const follow = <I, S extends object>(graph: Graph, tag: Context.Tag<I, S>, otherwise: S): S =>
+  viewOf(() => Context.getOrElse(graph.context, tag, () => otherwise))
+
+/** Makes a service of the host's the one that every view in the graph shows. */
+const share = <I, S extends object>(graph: Graph, tag: Context.Tag<I, S>, service: S): S => {
+  if (views.has(service)) return service
+  graph.context = Context.add(graph.context, tag, service)
+  return follow(graph, tag, service)
+}
+
 /** The host's service if it has provided one here, or else the default. */
 export const providedOr = <I, S, E, R>(tag: Context.Tag<I, S>, fallback: Layer.Layer<I, E, R>): Layer.Layer<I, E, R> =>
-  Layer.unwrapEffect(
-    Effect.map(
-      Effect.serviceOption(tag),
-      Option.match({ onSome: (service) => Layer.succeed(tag, service), onNone: () => fallback })
+  ifProvided(tag, Layer.succeed(tag), () => fallback)
+
+/** Passes on a service that the host has provided, and shares it with the whole graph. */
+export const shared = <I, S extends object>(tag: Context.Tag<I, S>): Layer.Layer<I, never, I> =>
+  inGraph((graph) =>
+    Layer.effect(
+      tag,
+      Effect.map(tag, (service) => share(graph, tag, service))
     )
   )
-
-/** Passes on a service that the host has provided, and makes it the one that every view in the graph shows. */
-export const shared = <I, S extends object>(tag: Context.Tag<I, S>): Layer.Layer<I, never, I> =>
-  Layer.effect(
-    tag,
-    Effect.zipWith(Provided, tag, (provided, service) => {
-      if (views.has(service)) return service
-      provided.context = Context.add(provided.context, tag, service)
-      return follow(provided, tag, service)
-    })
-  ).pipe(Layer.provide(Provided.layer))
 
 /** The host's service, wherever in the graph it is provided to a layer of ours, and until then the default. */
 export const sharedOr = <I, S extends object, E, R>(
   tag: Context.Tag<I, S>,
   fallback: Layer.Layer<I, E, R>
-): Layer.Layer<I, E, R> => {
-  const untilProvided = Layer.effect(
-    tag,
-    Effect.zipWith(Provided, tag, (provided, service) => follow(provided, tag, service))
-  ).pipe(Layer.provide(fallback), Layer.provide(Provided.layer))
-  return Layer.unwrapEffect(
-    Effect.map(
-      Effect.serviceOption(tag),
-      Option.match({
-        onSome: (service) => Layer.provide(shared(tag), Layer.succeed(tag, service)),
-        onNone: () => untilProvided
-      })
+): Layer.Layer<I, E, R> =>
+  inGraph((graph) =>
+    ifProvided(
+      tag,
+      (service) => Layer.succeed(tag, share(graph, tag, service)),
+      () => Layer.map(fallback, (context) => Context.make(tag, follow(graph, tag, Context.get(context, tag))))
     )
   )
-}
-
-const follow = <I, S extends object>(provided: Provided["Type"], tag: Context.Tag<I, S>, otherwise: S): S =>
-  viewOf(() => Context.getOrElse(provided.context, tag, () => otherwise))
 
 /** Gives the way to find the service that the host has provided, for one of ours that the host may have wrapped. */
 export const latestProvided = <I, S>(tag: Context.Tag<I, S>): Effect.Effect<() => S | undefined, never, Provided> =>
