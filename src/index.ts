@@ -9,19 +9,22 @@ export * as CommandTranscriber from "./layers/transcribers/CommandTranscriber.js
 export * as OpenAiTranscriber from "./layers/transcribers/OpenAiTranscriber.js"
 export * as Alerts from "./programs/health/Alerts.js"
 export * as Postrider from "./programs/Postrider.js"
-export { type BroadcastOutcome, broadcast } from "./programs/senders/Broadcast.js"
+export { type BroadcastOptions, type BroadcastOutcome, broadcast } from "./programs/senders/Broadcast.js"
 export * as FollowUp from "./programs/senders/FollowUp.js"
 export * as Hooks from "./programs/senders/Hooks.js"
 export * as MessageTool from "./programs/senders/MessageTool.js"
 export * as Reminders from "./programs/senders/Reminders.js"
 export * as Schedules from "./programs/senders/Schedules.js"
 export * as turn from "./programs/turn/Hosted.js"
-export { RenderedMessageBatch, RenderedMessageUnit } from "./schema/Batch.js"
+export { type BatchAtomicity, RenderedMessageBatch, RenderedMessageUnit } from "./schema/Batch.js"
 export type { MessageCapabilities, ReceiveAckPolicy, StreamingMode } from "./schema/Capabilities.js"
 export { type ChannelIdentityConfig, type ChannelMemoryScopeConfig, ChannelSettings } from "./schema/Config.js"
+export type { Destination } from "./schema/Destination.js"
 export type {
+  CancelReason,
   ChannelEvent,
   ChannelHealth,
+  ChannelSide,
   ChannelTaskLifecycleEvent,
   ChatActivityEvent,
   DeliveryEvent,
@@ -33,6 +36,7 @@ export {
   AgentError,
   AuthFailure,
   CancelledFailure,
+  ChannelError,
   ConfigError,
   ConflictFailure,
   DeliveryFailure,
@@ -52,6 +56,7 @@ export { Erased, Exported, type SubjectInput } from "./schema/forgetting/Subject
 export type { HistoryEntry, HistoryOptions } from "./schema/History.js"
 export type { HookInput } from "./schema/Hook.js"
 export type { ChannelRuntimeIdentity, ChannelRuntimeMemoryScope, DerivedIdentity } from "./schema/Identity.js"
+export type { ChatEvent } from "./schema/InboundEvent.js"
 export { InboxRecord } from "./schema/Inbox.js"
 export { DurableSendIntent, type MessageDurabilityPolicy } from "./schema/Intent.js"
 export type { Verdict } from "./schema/inbound/Admission.js"
@@ -68,12 +73,13 @@ export {
   MessageRelation,
   MessageTarget,
   OutboundAttachment,
-  OutboundMessage
+  OutboundMessage,
+  type SystemReason
 } from "./schema/Message.js"
 export { MessageOrigin } from "./schema/Origin.js"
 export { type ConversationInput, Pause } from "./schema/Pause.js"
 export type { Prompt, PromptAttachment, PromptParts } from "./schema/Prompt.js"
-export { Question, QuestionAnswer, QuestionOutcome } from "./schema/Question.js"
+export { Question, QuestionAnswer, QuestionOutcome, type SettleResult } from "./schema/Question.js"
 export { MessageReceipt, MessageReceiptPart } from "./schema/Receipt.js"
 export type { PersonsIds, Route } from "./schema/Route.js"
 export type { EnqueueOptions, SendOptions, WaitOptions } from "./schema/SendOptions.js"
@@ -112,7 +118,6 @@ export {
   type SessionRef,
   type SessionRequest
 } from "./services/Agent.js"
-export { Agents } from "./services/Agents.js"
 export { ChannelIdentity, type ChannelIdentityService } from "./services/ChannelIdentity.js"
 export {
   type AddChannelOptions,
@@ -128,6 +133,8 @@ export { Conversations, type ConversationsService } from "./services/Conversatio
 export { Http, type HttpRequest, type HttpResponse, type HttpService } from "./services/Http.js"
 export type { InboundFilter, OutboundFilter } from "./services/internal/host/Filters.js"
 export type { LiveMessage, LiveOptions } from "./services/internal/live/Open.js"
+export type { AnswerOptions } from "./services/internal/questions/QuestionActions.js"
+export type { QueueReader } from "./services/internal/queue/Queue.js"
 export type { AcceptResult, IncomingMessage } from "./services/internal/receive/Accept.js"
 export type { MessageReceiveContext, MessageRoute, MessageSession } from "./services/internal/receive/ReceiveContext.js"
 export type { MessageSendContext } from "./services/internal/send/SendContext.js"
@@ -140,7 +147,7 @@ export { Receive, type ReceiveService, type Trigger } from "./services/Receive.j
 export { Routes, type RoutesService } from "./services/Routes.js"
 export { Send, type SendService } from "./services/Send.js"
 export { Sessions, type SessionsService } from "./services/Sessions.js"
-export { Commands, Limits, Secrets } from "./services/Settings.js"
+export { Agents, Commands, Limits, Secrets } from "./services/Settings.js"
 export { State, type StateService } from "./services/State.js"
 export { type CompleteStore, type HostDatabase, Store, type StoreService } from "./services/Store.js"
 export { Transcriber, type TranscriberService } from "./services/Transcriber.js"

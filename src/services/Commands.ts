@@ -20,7 +20,7 @@ export interface ChatCommand<R = never> {
 }
 
 /** The services that any of these commands needs. */
-type ServicesOf<Command extends ChatCommand<unknown>> = Effect.Effect.Context<ReturnType<Command["run"]>>
+export type ServicesOf<Command extends ChatCommand<unknown>> = Effect.Effect.Context<ReturnType<Command["run"]>>
 
 function layer<Command extends ChatCommand<unknown>>(
   commands: ReadonlyArray<Command>

@@ -8,7 +8,6 @@ import * as Redacted from "effect/Redacted"
 import type * as Scope from "effect/Scope"
 import { type Condition, causeOf } from "../../schema/Health.js"
 import { Channels } from "../../services/Channels.js"
-import { Conversations } from "../../services/Conversations.js"
 import { redactRequestSpan } from "../../services/internal/http/RequestSpan.js"
 import { unlessClientLeft } from "../../services/internal/http/Uploads.js"
 import { Lifecycle } from "../../services/Lifecycle.js"
@@ -16,14 +15,13 @@ import { Receive } from "../../services/Receive.js"
 import { Send } from "../../services/Send.js"
 import { State } from "../../services/State.js"
 import { makeStoreCheck } from "../health/StoreCheck.js"
+import type { AppServices } from "./AppServices.js"
 import { consolePage } from "./ConsolePage.js"
 import { bears, isCrossSite } from "./Guard.js"
 import { Metrics } from "./Metrics.js"
 import { refuse } from "./Problem.js"
 import { prometheusText } from "./Prometheus.js"
 import { channelStatuses, channelsWork } from "./Status.js"
-
-export type AppServices = Send | Receive | Lifecycle | State | Channels | Conversations | Metrics
 
 export interface GatewayAppOptions {
   /** The bearer token that opens everything but `/healthz`. */

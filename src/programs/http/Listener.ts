@@ -10,7 +10,8 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import { HookTable } from "../senders/hooks/HookTable.js"
-import { type AppServices, type GatewayAppOptions, gatewayApp } from "./GatewayApp.js"
+import type { AppServices } from "./AppServices.js"
+import { type GatewayAppOptions, gatewayApp } from "./GatewayApp.js"
 import { signedHooks, webhooks } from "./Webhooks.js"
 
 /**

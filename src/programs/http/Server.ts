@@ -4,7 +4,8 @@ import * as Effect from "effect/Effect"
 import * as Runtime from "effect/Runtime"
 import type * as Scope from "effect/Scope"
 import { ConfigError, describe } from "../../schema/Failure.js"
-import type { AppServices, GatewayAppOptions } from "./GatewayApp.js"
+import type { AppServices } from "./AppServices.js"
+import type { GatewayAppOptions } from "./GatewayApp.js"
 
 interface Address {
   readonly host: string

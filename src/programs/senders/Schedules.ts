@@ -6,6 +6,7 @@ import { decodeSettings } from "../../schema/Settings.js"
 import { type ScheduleInput, ScheduleSettings } from "../../schema/scheduling/Schedule.js"
 import { makeTimetable, type Needs, Timetable } from "./Timetable.js"
 
+export type { Fired } from "./Firing.js"
 export { type Needs, type ScheduleStatus, Timetable, type TimetableService } from "./Timetable.js"
 
 const decode = (schedules: Readonly<Record<string, ScheduleInput>>) =>

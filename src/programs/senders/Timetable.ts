@@ -35,6 +35,7 @@ export interface TimetableService {
   /**
    * Makes these the schedules. One that has not changed runs on undisturbed, and one that is left out stops. If any is
    * wrong, nothing changes.
+   * @internal
    */
   readonly replace: (schedules: Readonly<Record<string, ScheduleSettings>>) => Effect.Effect<void, ConfigError>
   readonly list: Effect.Effect<ReadonlyArray<ScheduleStatus>, StoreError>

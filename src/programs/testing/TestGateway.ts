@@ -6,7 +6,6 @@ import * as Layer from "effect/Layer"
 import * as TestClock from "effect/TestClock"
 import * as EchoAgent from "../../layers/agents/EchoAgent.js"
 import * as MemoryState from "../../layers/state/MemoryState.js"
-import type { ChannelSettingsInput } from "../../schema/Config.js"
 import type { ChannelTaskLifecycleEvent, DeliveryEvent } from "../../schema/Events.js"
 import { ConfigError, StoreError } from "../../schema/Failure.js"
 import { Agent, type AgentService } from "../../services/Agent.js"
@@ -28,12 +27,11 @@ import { Send } from "../../services/Send.js"
 import { makeState, State } from "../../services/State.js"
 import type { StoreService } from "../../services/Store.js"
 import { type Above, type HostLayer, onGivenFoundation, startLife } from "./Life.js"
-import type { QaInput } from "./qa/QaInput.js"
 import { type QaOptions, QaPlatform } from "./qa/QaPlatform.js"
+import type { QaSettings, TestGatewayService } from "./TestGatewayService.js"
 
 export interface TestGatewayOptions<E = never> {
-  /** The settings of the channel `qa`. */
-  readonly settings?: ChannelSettingsInput & { readonly token?: string }
+  readonly settings?: QaSettings
   readonly platform?: QaOptions | QaPlatform
   /** More channels beside it. */
   readonly channels?: Readonly<Record<string, ChannelSpec>>
@@ -44,32 +42,6 @@ export interface TestGatewayOptions<E = never> {
   readonly layer?: HostLayer<E>
   /** Your layers that run on the gateway, such as `Schedules.layer`. They too are built again after each crash. */
   readonly above?: Above<E>
-}
-
-export interface TestGatewayService {
-  readonly platform: QaPlatform
-  /** Says something on the platform, and lets the gateway do all that it can without time passing. */
-  readonly inject: (...inputs: ReadonlyArray<QaInput>) => Effect.Effect<void>
-  /** Presses the newest button that people see with this label. `by` says who does, or in which chat. */
-  readonly press: (...args: Parameters<QaPlatform["press"]>) => Effect.Effect<void>
-  readonly failNext: (...args: Parameters<QaPlatform["failNext"]>) => Effect.Effect<void>
-  /** While this is on, every write to the store fails, as on a full disk. */
-  readonly failStore: (failing: boolean) => Effect.Effect<void>
-  /** The texts that people see, oldest first. */
-  readonly visible: (chatId?: string) => Effect.Effect<ReadonlyArray<string>>
-  readonly events: Effect.Effect<ReadonlyArray<ChannelTaskLifecycleEvent>>
-  readonly deliveries: Effect.Effect<ReadonlyArray<DeliveryEvent>>
-  /** Moves the `TestClock` by just this much, and lets the gateway catch up. */
-  readonly advance: (duration: Duration.DurationInput) => Effect.Effect<void>
-  /** Moves the `TestClock` from timer to timer until nothing is queued, or for three minutes at most. */
-  readonly settle: Effect.Effect<void>
-  /** Waits in real time until no prompt is running, for an agent that does real I/O. The `TestClock` stands still. */
-  readonly awaitTurns: Effect.Effect<void>
-  /** Only the store and the platform survive. `settings` replaces those of the channel `qa`. */
-  readonly crashAndRestart: (options?: {
-    readonly downFor?: Duration.DurationInput
-    readonly settings?: TestGatewayOptions["settings"]
-  }) => Effect.Effect<void>
 }
 
 const settleMs = 180_000

@@ -48,11 +48,11 @@ export const keepSession = (
 
 /** Has the agent say how its session stands. That is stored with the run's next commit. */
 export const describeSession = (
-  { agent, head, accounts }: Run,
+  { agent, head, reports }: Run,
   sessionId: string
 ): Effect.Effect<SessionInfo | undefined> =>
   agent.describe
-    ? Effect.tap(agent.describe({ channel: head.channel, sessionId }), (info) => accounts.described(sessionId, info))
+    ? Effect.tap(agent.describe({ channel: head.channel, sessionId }), (info) => reports.described(sessionId, info))
     : Effect.succeed(undefined)
 
 /** The stored session. One that has been idle for too long is first cleared. */

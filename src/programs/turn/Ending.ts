@@ -222,11 +222,11 @@ export const storeEnd = (run: Run, end: RunEnd): Ending =>
     : storeOutcome(run, end)
 
 /** An agent that is cancelled tells what it has used only as it stops, when its turn's outcome is stored already. */
-export const storeLateAccounts = ({ accounts, head, lane, services: { state, inbox } }: Run): Ending =>
+export const storeLateReports = ({ reports, head, lane, services: { state, inbox } }: Run): Ending =>
   state.transact(
     Effect.fnUntraced(function* (tx) {
       const record = yield* state.inbox.get(head.id)
-      const usage = yield* accounts.write(tx, record ?? head)
+      const usage = yield* reports.write(tx, record ?? head)
       if (record && usage !== record.usage) inbox.update(tx, { ...record, usage }, record)
     }),
     { lease: lane.lease, waitForStore: true }

@@ -109,7 +109,7 @@ export const makeOutput = (run: Run, message: LiveMessage): Output => {
       case "plan":
         return message.plan(event.steps)
       case "usage":
-        return Effect.sync(() => run.accounts.used(event.agent ?? "agent", event.usage))
+        return Effect.sync(() => run.reports.used(event.agent ?? "agent", event.usage))
       case "permission":
         return Effect.map(
           inOwnCommits(ask(run, { ...event, asks: { kind: "approval", toolKind: oneWord(event.toolKind) } })),

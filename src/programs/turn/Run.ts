@@ -15,7 +15,7 @@ import type { Transaction } from "../../services/internal/queue/Transaction.js"
 import type { Notice } from "../../services/internal/receive/Notices.js"
 import type { ComposeNotice, Saying } from "../../services/internal/send/Composer.js"
 import type { Transport } from "../../services/internal/send/Transport.js"
-import { Accounts } from "./Accounts.js"
+import { AgentReports } from "./AgentReports.js"
 import type { RunServices } from "./RunServices.js"
 import { StepKeys } from "./StepKeys.js"
 import type { TurnEvents } from "./TurnEvents.js"
@@ -60,7 +60,7 @@ export class Run {
   sessionId: string | undefined
   /** What joins the commit that stores a finished answer. */
   readonly onAnswered: Array<(tx: Transaction) => void> = []
-  readonly accounts: Accounts
+  readonly reports: AgentReports
   /** One latch for each question that waits. They open whenever someone else has changed the session. */
   #watchers: ReadonlyArray<Effect.Latch> = []
   #events: TurnEvents | undefined
@@ -74,7 +74,7 @@ export class Run {
     readonly beginning: Beginning
   ) {
     const [head] = records
-    this.accounts = new Accounts(transport.channel)
+    this.reports = new AgentReports(transport.channel)
     const message = { id: answerId(head), direction: "outbound", ...addressOf(head) } as const
     this.agent = services.agentOf(head)
     this.begunAt = services.timers.now()
@@ -156,8 +156,8 @@ export class Run {
           (records) => {
             if (records[0].status === "running")
               return Effect.flatMap(body(tx, compose), (change) =>
-                this.accounts.hasNews
-                  ? Effect.map(this.accounts.write(tx, records[0]), (usage) => write(tx, records, change, usage))
+                this.reports.hasNews
+                  ? Effect.map(this.reports.write(tx, records[0]), (usage) => write(tx, records, change, usage))
                   : Effect.succeed(write(tx, records, change))
               )
             tx.onCommit(() => this.#keep(records))

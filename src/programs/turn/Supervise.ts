@@ -11,7 +11,7 @@ import { burstSpanMs } from "../../schema/inbound/Bursts.js"
 import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import { stopFiber } from "../../services/internal/runtime/Background.js"
 import { converse } from "./Converse.js"
-import { retireSession, storeEnd, storeLateAccounts } from "./Ending.js"
+import { retireSession, storeEnd, storeLateReports } from "./Ending.js"
 import { joining } from "./Grouping.js"
 import { askWhetherToGoOn } from "./questions/GoOn.js"
 import type { Run } from "./Run.js"
@@ -121,6 +121,6 @@ export const supervise = (run: Run): Effect.Effect<void, StoreError> =>
       cancelTimer()
       if (Exit.isFailure(exit)) yield* leave(run, agent)
       yield* exit
-      if (run.accounts.hasNews && !run.isInterrupted) yield* restore(storeLateAccounts(run))
+      if (run.reports.hasNews && !run.isInterrupted) yield* restore(storeLateReports(run))
     })
   )

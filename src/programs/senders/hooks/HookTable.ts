@@ -22,7 +22,10 @@ export type HookOutcome =
   | { readonly status: "ignored" | "unknown_hook" | "unverified" | "malformed" | "refused"; readonly message: string }
 
 export interface HookTableService {
-  /** Makes these the hooks. If any is wrong, nothing changes. */
+  /**
+   * Makes these the hooks. If any is wrong, nothing changes.
+   * @internal
+   */
   readonly replace: (hooks: Readonly<Record<string, HookSettings>>) => Effect.Effect<void, ConfigError>
   readonly has: (name: string) => boolean
   /** Verifies a request, whose headers have their names in lower case, and stores its turn. */

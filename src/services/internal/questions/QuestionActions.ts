@@ -26,7 +26,7 @@ export interface QuestionActions {
   ) => Effect.Effect<SettleResult | "unfit", StoreError>
 }
 
-interface AnswerOptions {
+export interface AnswerOptions {
   /** Who answers. The chat is shown their name. */
   readonly by?: MessageActor | undefined
   /** With `Declined`: what the agent is to be told. */

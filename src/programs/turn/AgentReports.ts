@@ -25,7 +25,7 @@ const storedCommands = new WeakMap<OpenChannel, string>()
 
 const isUsage = Schema.is(Usage)
 
-export class Accounts {
+export class AgentReports {
   #usage: ReadonlyArray<{ readonly agent: string; readonly usage: Usage }> = []
   #session: (SessionInfo & { readonly sessionId: string }) | undefined
 
