@@ -73,6 +73,11 @@ export interface ReceiveService extends OperatorActions, QuestionActions {
    * @internal
    */
   readonly operators: Effect.Effect<ReadonlyArray<Destination>, StoreError>
+  /**
+   * Whether a channel exists, which a server asks before it reads a webhook's body.
+   * @internal
+   */
+  readonly hasChannel: (name: string) => boolean
   readonly health: Effect.Effect<ReadonlyArray<ChannelHealth>>
   /** Polls and holds connections for as long as the scope lasts. `Postrider.layer` runs it. */
   readonly listen: Effect.Effect<void, never, Scope.Scope>
@@ -163,6 +168,7 @@ const make = Effect.gen(function* () {
     ack: acknowledgements.ack,
     drain: inbox.lanes.drain,
     linkedFile: (token) => linkedFile(state, token),
+    hasChannel: (name) => channels.get(name) !== undefined,
     webhook: (name, request) =>
       Effect.suspend(() => {
         const channel = channels.get(name)

@@ -31,6 +31,8 @@ const chatOn = (loaded: LoadedConfig, path: string) => {
     channelAgents: {},
     keepersIn: undefined,
     schedules: {},
+    hooks: {},
+    alerts: false,
     messageTool: { ...loaded.messageTool, destinations: {} },
     cluster: false,
     protectedPaths: [...loaded.protectedPaths, path],

@@ -6,7 +6,7 @@ import { Ownership } from "../../services/Ownership.js"
 import { Receive } from "../../services/Receive.js"
 import { Send } from "../../services/Send.js"
 import { State } from "../../services/State.js"
-import { retryQuestion } from "../http/Retry.js"
+import { retryRecord } from "../http/Retry.js"
 import { findRecords } from "../http/Search.js"
 import { recordStory } from "../http/Story.js"
 import { recordSummaryWithDelivery } from "../http/Summaries.js"
@@ -28,7 +28,7 @@ const retry = Command.make("retry", selection, (options) =>
     options,
     Effect.provide(
       Effect.flatMap(Effect.all([State, Receive, Send]), (services) =>
-        changeEach(records, options, "retried", retryQuestion(...services))
+        changeEach(records, options, "retried", retryRecord(...services))
       ),
       Layer.provide(Layer.provideMerge(Receive.layer, Send.layer), Ownership.layerGuest)
     )

@@ -3,7 +3,7 @@ import * as Clock from "effect/Clock"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { type DurableSendIntent, IntentStatus } from "../../schema/Intent.js"
+import { type DurableSendIntent, IntentStatus, postedIds } from "../../schema/Intent.js"
 import { purge } from "../../services/internal/send/Housekeeping.js"
 import { Ownership } from "../../services/Ownership.js"
 import { Send } from "../../services/Send.js"
@@ -22,7 +22,7 @@ const intents: Records<DurableSendIntent> = {
   find: findIntents,
   summary: (_, intent) =>
     Effect.succeed({ ...intentSummary(intent), status: intent.parked ? "parked" : intent.status }),
-  platformIds: ({ receipt, partialReceipt }) => (receipt ?? partialReceipt)?.platformMessageIds ?? [],
+  platformIds: postedIds,
   story: intentStory
 }
 

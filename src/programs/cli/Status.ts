@@ -1,11 +1,10 @@
 import * as Command from "@effect/cli/Command"
 import * as Effect from "effect/Effect"
 import { State } from "../../services/State.js"
-import type { Count, Stage } from "../../services/Store.js"
 import type { LoadedConfig } from "../config/Load.js"
 import { type KeptAgent, keptAgents } from "../gateway/Keepers.js"
 import { stateLayer } from "../gateway/Storage.js"
-import { backlogOf } from "../http/Backlog.js"
+import { backlogIn, backlogOf } from "../http/Backlog.js"
 import { runningGateway } from "../http/GatewayFiles.js"
 import { type ChannelStatus, Status } from "../http/Views.js"
 import { hasGateway } from "../senders/Courier.js"
@@ -41,16 +40,11 @@ const report = Effect.fnUntraced(function* (loaded: LoadedConfig) {
   const state = yield* State
   const { channels: live = [], ...gateway }: Gateway = yield* lookAtGateway(loaded)
   const { inbox, outbox } = yield* backlogOf(state)
-  const channels = [...new Set([...live, ...inbox, ...outbox].map(({ channel }) => channel))].map((channel) => {
-    const on = (counts: ReadonlyArray<Count>, stage: Stage) =>
-      counts.reduce((sum, each) => sum + (each.channel === channel && each.stage === stage ? each.count : 0), 0)
-    return {
-      channel,
-      ...live.find((each) => each.channel === channel),
-      inbox: { queued: on(inbox, "queued"), failed: on(inbox, "failed") },
-      outbox: { queued: on(outbox, "queued"), failed: on(outbox, "failed"), parked: on(outbox, "parked") }
-    }
-  })
+  const channels = [...new Set([...live, ...inbox, ...outbox].map(({ channel }) => channel))].map((channel) => ({
+    channel,
+    ...live.find((each) => each.channel === channel),
+    ...backlogIn({ inbox, outbox }, channel)
+  }))
   const failing = live
     .filter(({ ok, outage, agentFailure }) => !ok || outage || agentFailure)
     .map(({ channel }) => channel)

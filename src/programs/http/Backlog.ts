@@ -1,8 +1,10 @@
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../../schema/Failure.js"
+import type { Stage } from "../../schema/Store.js"
 import { openLaneMark } from "../../services/internal/queue/Queue.js"
 import type { StateService } from "../../services/State.js"
 import type { Count, Table } from "../../services/Store.js"
+import type { ChannelStatus } from "./Views.js"
 
 /** With more conversations waiting than this, a few previews make no difference to the count. */
 const mostLanes = 5000
@@ -25,3 +27,16 @@ export const backlogOf: (state: StateService) => Effect.Effect<Record<Table, Rea
     }
     return { inbox, outbox: outbox.map((each) => (each.status === "pending" ? withoutPreviews(each) : each)) }
   })
+
+/** One channel's part of a backlog. */
+export const backlogIn = (
+  { inbox, outbox }: Record<Table, ReadonlyArray<Count>>,
+  channel: string
+): Pick<ChannelStatus, Table> => {
+  const at = (counts: ReadonlyArray<Count>, stage: Stage) =>
+    counts.reduce((sum, each) => sum + (each.channel === channel && each.stage === stage ? each.count : 0), 0)
+  return {
+    inbox: { queued: at(inbox, "queued"), failed: at(inbox, "failed") },
+    outbox: { queued: at(outbox, "queued"), failed: at(outbox, "failed"), parked: at(outbox, "parked") }
+  }
+}

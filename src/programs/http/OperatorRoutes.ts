@@ -12,9 +12,9 @@ import { makeStoreCheck } from "../health/StoreCheck.js"
 import { GatewayApi } from "./Api.js"
 import { makeEventStream } from "./Events.js"
 import { Metrics } from "./Metrics.js"
-import { orUnavailable, problem } from "./Problem.js"
+import { orNotFound, orUnavailable, problem } from "./Problem.js"
 import { Reloading } from "./Reloading.js"
-import { retryQuestion } from "./Retry.js"
+import { retryRecord } from "./Retry.js"
 import { type Found, findIntents, findRecords, type Query } from "./Search.js"
 import { channelStatuses, channelsWork } from "./Status.js"
 import { intentStory, recordStory } from "./Story.js"
@@ -24,11 +24,6 @@ import type { Status, Story, Summary } from "./Views.js"
 type Action = "retry" | "cancel"
 type ById<A> = (id: string) => Effect.Effect<A, StoreError>
 
-const found = <A>(lookUp: Effect.Effect<A | undefined | false, StoreError>, missing: string) =>
-  Effect.flatMap(orUnavailable(lookUp), (value) =>
-    value ? Effect.succeed(value) : Effect.fail(problem("not_found", missing))
-  )
-
 const queueHandlers = <A>(
   find: (query: Query) => Effect.Effect<Found<A>, StoreError>,
   summarize: (record: A) => Effect.Effect<Summary, StoreError>,
@@ -36,7 +31,7 @@ const queueHandlers = <A>(
   actions: Record<Action, ById<boolean>>
 ) => {
   const show = ({ path: { id } }: { readonly path: { readonly id: string } }) =>
-    found(story(id), `No message has the id ${id}`)
+    orNotFound(story(id), `No message has the id ${id}`)
   const act = (action: Action) =>
     Effect.fnUntraced(function* (asked: Parameters<typeof show>[0]) {
       const isDone = yield* orUnavailable(actions[action](asked.path.id))
@@ -70,7 +65,7 @@ const inbox = HttpApiBuilder.group(GatewayApi, "inbox", (routes) =>
       (query) => findRecords(state, query),
       (record) => recordSummaryWithDelivery(state, record),
       (id) => recordStory(state, id),
-      { cancel: receive.cancel, retry: retryQuestion(state, receive, send) }
+      { cancel: receive.cancel, retry: retryRecord(state, receive, send) }
     )
     return routes.handle("list", list).handle("show", show).handle("retry", retry).handle("cancel", cancel)
   })
@@ -81,10 +76,10 @@ const pairing = HttpApiBuilder.group(GatewayApi, "pairing", (routes) =>
     routes
       .handle("list", () => Effect.map(orUnavailable(list), (items) => ({ items })))
       .handle("approve", ({ payload: { code } }) =>
-        found(approvePairing(code), `No open request has the code ${code}. A code lasts an hour.`)
+        orNotFound(approvePairing(code), `No open request has the code ${code}. A code lasts an hour.`)
       )
       .handle("revoke", ({ payload: { channel, userId } }) =>
-        Effect.asVoid(found(revoke(channel, userId), `${userId} is not paired on ${channel}`))
+        Effect.asVoid(orNotFound(revoke(channel, userId), `${userId} is not paired on ${channel}`))
       )
   )
 )

@@ -21,6 +21,15 @@ export const problem = (error: ProblemKind, message: string): Problem => ({ erro
 export const orUnavailable = <A, R>(effect: Effect.Effect<A, StoreError, R>): Effect.Effect<A, Problem, R> =>
   Effect.mapError(effect, ({ message }) => problem("unavailable", message))
 
+/** The result of a look-up or an action, or `not_found` if that gives `false` or nothing. */
+export const orNotFound = <A, R>(
+  effect: Effect.Effect<A | false | undefined, StoreError, R>,
+  message: string
+): Effect.Effect<A, Problem, R> =>
+  Effect.flatMap(orUnavailable(effect), (result) =>
+    result ? Effect.succeed(result) : Effect.fail(problem("not_found", message))
+  )
+
 /** For a refusal that is made before the API's own handlers are reached. */
 export const refuse = (error: ProblemKind, message: string): HttpServerResponse.HttpServerResponse =>
   HttpServerResponse.unsafeJson(problem(error, message), {

@@ -24,6 +24,7 @@ export const prometheusText: Effect.Effect<string, StoreError, Receive | State |
     const { startedAt } = yield* Metrics
     const channels = yield* channelStatuses
     channels.forEach(setGauges)
+    const names = new Set(channels.map(({ channel }) => channel))
     return [
       ...families.flatMap((family) => [
         ...head(family.type, family.name, family.description),
@@ -37,7 +38,7 @@ export const prometheusText: Effect.Effect<string, StoreError, Receive | State |
       ...usageFamilies.flatMap(({ name, description, read }) => [
         ...head("counter", name, description),
         ...read()
-          .filter(([labels]) => channels.some(({ channel }) => channel === labels.channel))
+          .filter(([labels]) => names.has(labels.channel ?? ""))
           .map(([labels, count]) => sample(name, labels, count))
       ]),
       ...head("gauge", "process_start_time_seconds", "When the gateway started."),

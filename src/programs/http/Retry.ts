@@ -4,8 +4,8 @@ import type { StateService } from "../../services/State.js"
 
 type Retry = (id: string) => Effect.Effect<boolean, StoreError>
 
-/** Runs a question's turn again. If it has its answer already, that is sent again and the agent is not asked. */
-export const retryQuestion =
+/** Runs a record's turn again. If it has its answer already, that is sent again and the agent is not asked. */
+export const retryRecord =
   (state: StateService, receive: { readonly retry: Retry }, send: { readonly retry: Retry }): Retry =>
   (id) =>
     Effect.flatMap(state.inbox.get(id), (record) =>

@@ -4,12 +4,11 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { destinationOf } from "../../schema/Destination.js"
-import type { StoreError } from "../../schema/Failure.js"
 import { type Reminder, showTiming } from "../../schema/scheduling/Reminder.js"
 import * as Reminders from "../senders/Reminders.js"
 import { type ScheduleStatus, Timetable, type TimetableService } from "../senders/Timetable.js"
 import { GatewayApi } from "./Api.js"
-import { orUnavailable, problem } from "./Problem.js"
+import { orNotFound, orUnavailable, problem } from "./Problem.js"
 
 const mostListed = 1000
 
@@ -33,12 +32,6 @@ const reminderView = (reminder: Reminder) => ({
   last: reminder.progress
 })
 
-/** The result of an action, or `not_found` if it gives `false` or nothing. */
-const found = <A, R>(action: Effect.Effect<A | false | undefined, StoreError, R>, message: string) =>
-  Effect.flatMap(orUnavailable(action), (result) =>
-    result ? Effect.succeed(result) : Effect.fail(problem("not_found", message))
-  )
-
 /** A host that has not provided `Schedules.layer` has no schedules. */
 const noSchedules: Omit<TimetableService, "replace"> = {
   list: Effect.succeed([]),
@@ -54,13 +47,13 @@ export const scheduleRoutes = HttpApiBuilder.group(GatewayApi, "schedules", (rou
       .handle("list", () => Effect.map(orUnavailable(list), (all) => ({ items: all.map(scheduleView) })))
       .handle("run", ({ path: { name }, headers }) =>
         Effect.filterOrFail(
-          found(run(name, headers["idempotency-key"]), unknown(name)),
+          orNotFound(run(name, headers["idempotency-key"]), unknown(name)),
           ({ intentId, inboxId }) => Boolean(intentId ?? inboxId),
           () => problem("refused", `The schedule ${name} was refused. The log says why.`)
         )
       )
-      .handle("cancel", ({ path: { name } }) => Effect.asVoid(found(setCancelled(name, true), unknown(name))))
-      .handle("resume", ({ path: { name } }) => Effect.asVoid(found(setCancelled(name, false), unknown(name))))
+      .handle("cancel", ({ path: { name } }) => Effect.asVoid(orNotFound(setCancelled(name, true), unknown(name))))
+      .handle("resume", ({ path: { name } }) => Effect.asVoid(orNotFound(setCancelled(name, false), unknown(name))))
   })
 )
 
@@ -74,6 +67,6 @@ export const reminderRoutes = HttpApiBuilder.group(GatewayApi, "reminders", (rou
         total: all.length
       }))
     )
-    .handle("run", ({ path }) => Effect.asVoid(found(Reminders.run(path, path.id), unknownReminder)))
-    .handle("cancel", ({ path }) => Effect.asVoid(found(Reminders.cancel(path, path.id), unknownReminder)))
+    .handle("run", ({ path }) => Effect.asVoid(orNotFound(Reminders.run(path, path.id), unknownReminder)))
+    .handle("cancel", ({ path }) => Effect.asVoid(orNotFound(Reminders.cancel(path, path.id), unknownReminder)))
 )

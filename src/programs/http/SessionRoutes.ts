@@ -12,7 +12,7 @@ import {
 import { Receive } from "../../services/Receive.js"
 import { State } from "../../services/State.js"
 import { GatewayApi } from "./Api.js"
-import { orUnavailable, problem } from "./Problem.js"
+import { orNotFound, orUnavailable } from "./Problem.js"
 import type { SessionView } from "./SessionApi.js"
 
 const [mostListed, mostRead] = [100, 100_000]
@@ -54,9 +54,8 @@ export const sessionRoutes = HttpApiBuilder.group(GatewayApi, "sessions", (route
   routes
     .handle("list", ({ urlParams }) => orUnavailable(list(urlParams)))
     .handle("clear", ({ payload: { sessionKey } }) =>
-      Effect.flatMap(Receive, (receive) => orUnavailable(receive.clearSession(sessionKey))).pipe(
-        Effect.filterOrFail(Boolean, () => problem("not_found", `No session has the key ${sessionKey}`)),
-        Effect.asVoid
+      Effect.flatMap(Receive, (receive) =>
+        Effect.asVoid(orNotFound(receive.clearSession(sessionKey), `No session has the key ${sessionKey}`))
       )
     )
 )

@@ -4,11 +4,12 @@ import * as Struct from "effect/Struct"
 import type { ChannelHealth } from "../../schema/Events.js"
 import type { StoreError } from "../../schema/Failure.js"
 import { agentFailure, receiving } from "../../schema/Health.js"
+import type { Table } from "../../schema/Store.js"
 import { Channels } from "../../services/Channels.js"
 import { Receive } from "../../services/Receive.js"
 import { State } from "../../services/State.js"
-import type { Count, Stage } from "../../services/Store.js"
-import { backlogOf } from "./Backlog.js"
+import type { Count } from "../../services/Store.js"
+import { backlogIn, backlogOf } from "./Backlog.js"
 import type { ChannelStatus } from "./Views.js"
 
 const isOk = (health: ChannelHealth, now: number) => receiving(health, now)._tag !== "bad"
@@ -26,20 +27,15 @@ export type ChannelState = Omit<ChannelStatus, "type">
 /** Joins each channel's health with what the store has counted in it. */
 export const channelStates = (
   healths: ReadonlyArray<ChannelHealth>,
-  { inbox, outbox }: Record<"inbox" | "outbox", ReadonlyArray<Count>>,
+  backlog: Record<Table, ReadonlyArray<Count>>,
   now: number
 ): ReadonlyArray<ChannelState> =>
-  healths.map((health) => {
-    const on = (counts: ReadonlyArray<Count>, stage: Stage) =>
-      counts.reduce((sum, each) => sum + (each.channel === health.channel && each.stage === stage ? each.count : 0), 0)
-    return {
-      ...Struct.omit(health, "agent"),
-      ok: isOk(health, now),
-      agentFailure: agentFailure(health, now),
-      inbox: { queued: on(inbox, "queued"), failed: on(inbox, "failed") },
-      outbox: { queued: on(outbox, "queued"), failed: on(outbox, "failed"), parked: on(outbox, "parked") }
-    }
-  })
+  healths.map((health) => ({
+    ...Struct.omit(health, "agent"),
+    ok: isOk(health, now),
+    agentFailure: agentFailure(health, now),
+    ...backlogIn(backlog, health.channel)
+  }))
 
 /** How each channel is doing, and what waits in it. */
 export const channelStatuses: Effect.Effect<

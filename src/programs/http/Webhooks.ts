@@ -22,8 +22,7 @@ const handle = Effect.gen(function* () {
   const token = tokenIn(path)
   if (token !== undefined) return yield* Effect.zipRight(redactRequestPath, serveLinkedFile(request, token))
   const channel = lastStep(path)
-  if (!(yield* receive.health).some((known) => known.channel === channel))
-    return HttpServerResponse.text("No such channel", { status: 404 })
+  if (!receive.hasChannel(channel)) return HttpServerResponse.text("No such channel", { status: 404 })
   return yield* answerWebhook(request, (read) => receive.webhook(channel, read))
 })
 

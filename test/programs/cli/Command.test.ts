@@ -60,8 +60,10 @@ it("init writes what was answered, keeps secrets out, and refers to a schema tha
   expect([isValid(parse(text)), isValid({ schedules: { a: { crn: "" } } })]).toEqual([true, false])
 })
 
-it("chat answers piped lines, and ends with its input", async () => {
-  const { code, stdout } = await deployment({}).run(["chat"], "first\nsecond\n")
+it("chat answers piped lines and ends with its input, whatever the config has for its other channels", async () => {
+  const channels = { ops: { type: "telegram", token: "1:not-a-token", apiRoot: "http://127.0.0.1:1" } }
+  const hooks = { ci: { secret: "a-long-enough-secret", prompt: "Look", channel: "ops", to: 1 } }
+  const { code, stdout } = await deployment({ channels, hooks }).run(["chat"], "first\nsecond\n")
   expect(code).toBe(0)
   expect(stdout).toMatch(/first[^]*second/)
 })

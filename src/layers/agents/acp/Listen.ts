@@ -48,7 +48,7 @@ export interface AcpTurn {
   readonly connection: Connection
   readonly session: SessionState
   readonly prompt: Prompt
-  readonly chat: Pick<TurnService, "emit" | "ask" | "react" | "history" | "offerMessages">
+  readonly chat: Omit<TurnService, "id" | "address" | "step" | "addToCommit" | "takeMessages">
   readonly rules: TurnRules
 }
 
