@@ -1,5 +1,5 @@
 /** The charts of throughput and backlog. */
-import type { Status } from "../src/programs/http/Views.js"
+import type { Status } from "../src/programs/inspection/Views.js"
 import { Card } from "./Controls.js"
 
 interface Series {

@@ -1,7 +1,7 @@
 /** The console's three columns. On a narrow screen only one of them shows, and the tabs say which. */
 import { useEffect } from "preact/hooks"
 import { Link, Route, Switch, useLocation } from "wouter-preact"
-import type { Status } from "../src/programs/http/Views.js"
+import type { Status } from "../src/programs/inspection/Views.js"
 import { Notice } from "./Actions.js"
 import { Bar } from "./Bar.js"
 import { Chat } from "./Chat.js"

@@ -1,4 +1,4 @@
-import type { SummaryPage } from "../src/programs/http/Views.js"
+import type { SummaryPage } from "../src/programs/inspection/Views.js"
 import { get } from "./Gateway.js"
 
 /** How many messages the API lists unless it is told otherwise. */

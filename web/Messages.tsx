@@ -1,7 +1,7 @@
 /** The searchable list of messages. One that is opened stands beside it, or in its place where there is no room. */
 import { useEffect, useRef, useState } from "preact/hooks"
 import { Link } from "wouter-preact"
-import type { Summary } from "../src/programs/http/Views.js"
+import type { Summary } from "../src/programs/inspection/Views.js"
 import { Filter, facts, LoadProblem, Time, useIsSlow } from "./Controls.js"
 import { withQuery } from "./Gateway.js"
 import { useLoader } from "./Loaded.js"

@@ -1,7 +1,7 @@
 /** The left column: channel health, reloading, pairing and the charts. */
 import { useState } from "preact/hooks"
 import { Link } from "wouter-preact"
-import type { ChannelStatus, Status } from "../src/programs/http/Views.js"
+import type { ChannelStatus, Status } from "../src/programs/inspection/Views.js"
 import type { Reloaded } from "../src/schema/Reload.js"
 import type { PairingEntry } from "../src/services/internal/receive/Pairing.js"
 import { Action } from "./Actions.js"

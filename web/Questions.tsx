@@ -1,6 +1,6 @@
 /** The open questions, each with all of its text and the means to answer it. */
 import { useState } from "preact/hooks"
-import type { Decision, OpenQuestion } from "../src/programs/http/QuestionViews.js"
+import type { Decision, OpenQuestion } from "../src/programs/http/api/QuestionViews.js"
 import { Action } from "./Actions.js"
 import { Card, facts, placeOf, Time } from "./Controls.js"
 import { type Items, post } from "./Gateway.js"

@@ -1,7 +1,7 @@
 /** The config's schedules and people's reminders. */
 import type { ComponentChildren } from "preact"
 import { Link } from "wouter-preact"
-import type { ReminderView, ScheduleView } from "../src/programs/http/ScheduleApi.js"
+import type { ReminderView, ScheduleView } from "../src/programs/http/api/ScheduleApi.js"
 import { Action, Confirmed } from "./Actions.js"
 import { Badge, Card, facts, LoadProblem, placeOf, Time } from "./Controls.js"
 import { type Items, post, withQuery } from "./Gateway.js"

@@ -1,6 +1,6 @@
 /** The agents' sessions, and the conversations that have been handed to a human. */
 import { Link } from "wouter-preact"
-import type { SessionView } from "../src/programs/http/SessionApi.js"
+import type { SessionView } from "../src/programs/http/api/SessionApi.js"
 import type { Erased } from "../src/schema/forgetting/Subject.js"
 import type { Pause } from "../src/schema/Pause.js"
 import { usageText } from "../src/schema/UsageText.js"

@@ -1,5 +1,5 @@
 /** The statuses of each queue, and how they look. */
-import type { Summary } from "../src/programs/http/Views.js"
+import type { Summary } from "../src/programs/inspection/Views.js"
 import type { InboxStatus } from "../src/schema/Inbox.js"
 import type { IntentStatus } from "../src/schema/Intent.js"
 import { Badge, type Tone } from "./Controls.js"

@@ -1,7 +1,7 @@
 /** One message: what was said, its timeline, and what can be done about it. */
 import { useEffect, useRef } from "preact/hooks"
 import { Link } from "wouter-preact"
-import type { Story, TimelineStep } from "../src/programs/http/Views.js"
+import type { Story, TimelineStep } from "../src/programs/inspection/Views.js"
 import type { ChannelMessage } from "../src/schema/Message.js"
 import { Action } from "./Actions.js"
 import { LoadProblem, placeOf, Time } from "./Controls.js"

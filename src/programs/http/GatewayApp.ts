@@ -51,7 +51,7 @@ export const gatewayApp: (
 ) => Effect.Effect<HttpApp.Default, never, AppServices | Scope.Scope> = Effect.fnUntraced(function* ({ token, login }) {
   const context = yield* Effect.context<AppServices | Scope.Scope>()
   const page = yield* Effect.cached(consolePage)
-  const api = yield* Effect.promise(() => import("./ApiApp.js")).pipe(
+  const api = yield* Effect.promise(() => import("./api/ApiApp.js")).pipe(
     Effect.flatMap(({ makeApiApp }) => makeApiApp),
     Effect.provide(context),
     Effect.cached

@@ -8,7 +8,7 @@ import { latestProvided, Provided } from "../../services/internal/host/Compositi
 import { families, held, inbox, messages, outbox, sends, up } from "../../services/internal/telemetry/ChannelMetrics.js"
 import { Receive } from "../../services/Receive.js"
 import { State } from "../../services/State.js"
-import { backlogOf } from "./Backlog.js"
+import { backlogOf } from "../inspection/Backlog.js"
 import { type ChannelState, channelStates } from "./Status.js"
 
 /** The totals of all channels at one moment. `backlog` counts what waits in the inbox and the outbox. */

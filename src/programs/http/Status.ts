@@ -9,8 +9,8 @@ import { Channels } from "../../services/Channels.js"
 import { Receive } from "../../services/Receive.js"
 import { State } from "../../services/State.js"
 import type { Count } from "../../services/Store.js"
-import { backlogIn, backlogOf } from "./Backlog.js"
-import type { ChannelStatus } from "./Views.js"
+import { backlogIn, backlogOf } from "../inspection/Backlog.js"
+import type { ChannelStatus } from "../inspection/Views.js"
 
 const isOk = (health: ChannelHealth, now: number) => receiving(health, now)._tag !== "bad"
 

@@ -1,7 +1,7 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Stream } from "effect"
 import { Lifecycle } from "postrider"
-import { makeEventStream } from "../../../src/programs/http/Events.js"
+import { makeEventStream } from "../../../src/programs/http/api/Events.js"
 
 it.scoped("a reader that falls behind gets what was kept, then `overflow`, and then the end", () =>
   Effect.gen(function* () {

@@ -3,7 +3,7 @@ import { expect, it } from "@effect/vitest"
 import { Effect, Layer } from "effect"
 import { Agent, Conversations, EchoAgent, Receive, Send, SqliteState, State } from "postrider"
 import { TestGateway } from "postrider/testing"
-import { intentStory, recordStory } from "../../../src/programs/http/Story.js"
+import { intentStory, recordStory } from "../../../src/programs/inspection/Story.js"
 import { fixture } from "../../layers/state/Format1.js"
 import { newFile } from "../../layers/state/Sqlite.js"
 

@@ -1,7 +1,7 @@
 import { Effect } from "effect"
 import { Agent } from "postrider"
 import { expect, it } from "vitest"
-import { recordSummary } from "../../../src/programs/http/Summaries.js"
+import { recordSummary } from "../../../src/programs/inspection/Summaries.js"
 import { newRecord } from "../../../src/schema/Inbox.js"
 import { meterUsage, usageFamilies } from "../../../src/services/internal/telemetry/UsageMetrics.js"
 import { host } from "./Host.js"

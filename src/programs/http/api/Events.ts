@@ -2,8 +2,8 @@ import * as HttpServerResponse from "@effect/platform/HttpServerResponse"
 import * as Effect from "effect/Effect"
 import * as Mailbox from "effect/Mailbox"
 import * as Stream from "effect/Stream"
-import { Lifecycle } from "../../services/Lifecycle.js"
-import { refuse } from "./Problem.js"
+import { Lifecycle } from "../../../services/Lifecycle.js"
+import { refuse } from "../Problem.js"
 
 const mostReaders = 32
 const mostUnread = 2000

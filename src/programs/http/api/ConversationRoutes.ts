@@ -1,11 +1,11 @@
 /** The routes by which an operator pauses a conversation, or exports or erases someone's data. */
 import * as HttpApiBuilder from "@effect/platform/HttpApiBuilder"
 import * as Effect from "effect/Effect"
-import type { ConfigError, StoreError } from "../../schema/Failure.js"
-import { Channels } from "../../services/Channels.js"
-import { Conversations } from "../../services/Conversations.js"
+import type { ConfigError, StoreError } from "../../../schema/Failure.js"
+import { Channels } from "../../../services/Channels.js"
+import { Conversations } from "../../../services/Conversations.js"
+import { problem } from "../Problem.js"
 import { GatewayApi } from "./Api.js"
-import { problem } from "./Problem.js"
 
 const orProblem = Effect.mapError((error: ConfigError | StoreError) =>
   problem(error._tag === "StoreError" ? "unavailable" : "invalid_payload", error.message)

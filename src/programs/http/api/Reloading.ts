@@ -1,7 +1,7 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import { ConfigError } from "../../schema/Failure.js"
-import type { Reloaded } from "../../schema/Reload.js"
+import { ConfigError } from "../../../schema/Failure.js"
+import type { Reloaded } from "../../../schema/Reload.js"
 
 /** What `POST /api/reload` runs. */
 export class Reloading extends Context.Reference<Reloading>()("postrider/Reloading", {

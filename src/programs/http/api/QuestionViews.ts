@@ -1,7 +1,7 @@
 /** A question as the API, the console and the command line show it, and the answer that they send. */
 import * as Schema from "effect/Schema"
-import { Question } from "../../schema/Question.js"
-import { spellOut } from "../../schema/text/Unseen.js"
+import { Question } from "../../../schema/Question.js"
+import { spellOut } from "../../../schema/text/Unseen.js"
 
 export const OpenQuestion = Schema.Struct({
   ...Question.pick("code", "channel", "target", "turnId", "asker", "title", "asks", "askedAt", "expiresAt").fields,

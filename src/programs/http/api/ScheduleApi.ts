@@ -4,8 +4,8 @@ import * as HttpApiGroup from "@effect/platform/HttpApiGroup"
 import * as HttpApiSchema from "@effect/platform/HttpApiSchema"
 import * as OpenApi from "@effect/platform/OpenApi"
 import * as Schema from "effect/Schema"
-import { MessageActor, MessageTarget } from "../../schema/Message.js"
-import { Reminder } from "../../schema/scheduling/Reminder.js"
+import { MessageActor, MessageTarget } from "../../../schema/Message.js"
+import { Reminder } from "../../../schema/scheduling/Reminder.js"
 
 const { get, post } = HttpApiEndpoint
 const text = Schema.optional(Schema.String)

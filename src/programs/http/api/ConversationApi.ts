@@ -3,8 +3,8 @@ import * as HttpApiEndpoint from "@effect/platform/HttpApiEndpoint"
 import * as HttpApiGroup from "@effect/platform/HttpApiGroup"
 import * as OpenApi from "@effect/platform/OpenApi"
 import * as Schema from "effect/Schema"
-import { Erased, Exported, Subject } from "../../schema/forgetting/Subject.js"
-import { ConversationRef, Pause } from "../../schema/Pause.js"
+import { Erased, Exported, Subject } from "../../../schema/forgetting/Subject.js"
+import { ConversationRef, Pause } from "../../../schema/Pause.js"
 
 const { get, post } = HttpApiEndpoint
 const strictly = { parseOptions: { onExcessProperty: "error" } } as const

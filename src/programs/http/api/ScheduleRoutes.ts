@@ -3,12 +3,12 @@ import * as HttpApiBuilder from "@effect/platform/HttpApiBuilder"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import { destinationOf } from "../../schema/Destination.js"
-import { type Reminder, showTiming } from "../../schema/scheduling/Reminder.js"
-import * as Reminders from "../senders/Reminders.js"
-import { type ScheduleStatus, Timetable, type TimetableService } from "../senders/Timetable.js"
+import { destinationOf } from "../../../schema/Destination.js"
+import { type Reminder, showTiming } from "../../../schema/scheduling/Reminder.js"
+import * as Reminders from "../../senders/Reminders.js"
+import { type ScheduleStatus, Timetable, type TimetableService } from "../../senders/Timetable.js"
+import { orNotFound, orUnavailable, problem } from "../Problem.js"
 import { GatewayApi } from "./Api.js"
-import { orNotFound, orUnavailable, problem } from "./Problem.js"
 
 const mostListed = 1000
 

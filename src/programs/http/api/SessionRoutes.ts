@@ -1,18 +1,18 @@
 /** The routes by which an operator lists and clears sessions. */
 import * as HttpApiBuilder from "@effect/platform/HttpApiBuilder"
 import * as Effect from "effect/Effect"
-import { Conversations } from "../../services/Conversations.js"
-import { isPaused } from "../../services/internal/conversations/StoredPauses.js"
+import { Conversations } from "../../../services/Conversations.js"
+import { isPaused } from "../../../services/internal/conversations/StoredPauses.js"
 import {
   type StoredSession,
   sessionStatus,
   sessionUsage,
   storedSessions
-} from "../../services/internal/conversations/StoredSessions.js"
-import { Receive } from "../../services/Receive.js"
-import { State } from "../../services/State.js"
+} from "../../../services/internal/conversations/StoredSessions.js"
+import { Receive } from "../../../services/Receive.js"
+import { State } from "../../../services/State.js"
+import { orNotFound, orUnavailable } from "../Problem.js"
 import { GatewayApi } from "./Api.js"
-import { orNotFound, orUnavailable } from "./Problem.js"
 import type { SessionView } from "./SessionApi.js"
 
 const [mostListed, mostRead] = [100, 100_000]

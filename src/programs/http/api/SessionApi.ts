@@ -3,9 +3,9 @@ import * as HttpApiEndpoint from "@effect/platform/HttpApiEndpoint"
 import * as HttpApiGroup from "@effect/platform/HttpApiGroup"
 import * as OpenApi from "@effect/platform/OpenApi"
 import * as Schema from "effect/Schema"
-import { MessageTarget } from "../../schema/Message.js"
-import { SessionInfo } from "../../schema/SessionInfo.js"
-import { Usage } from "../../schema/Usage.js"
+import { MessageTarget } from "../../../schema/Message.js"
+import { SessionInfo } from "../../../schema/SessionInfo.js"
+import { Usage } from "../../../schema/Usage.js"
 
 const { get, post } = HttpApiEndpoint
 const text = Schema.optional(Schema.String)
