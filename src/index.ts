@@ -19,6 +19,7 @@ export * as turn from "./programs/turn/Hosted.js"
 export { type BatchAtomicity, RenderedMessageBatch, RenderedMessageUnit } from "./schema/Batch.js"
 export type { MessageCapabilities, ReceiveAckPolicy, StreamingMode } from "./schema/Capabilities.js"
 export { type ChannelIdentityConfig, type ChannelMemoryScopeConfig, ChannelSettings } from "./schema/Config.js"
+export { defaultWords } from "./schema/DefaultWords.js"
 export type { Destination } from "./schema/Destination.js"
 export type {
   CancelReason,
@@ -109,6 +110,7 @@ export type { Reminder } from "./schema/scheduling/Reminder.js"
 export { type ReminderInput, ReminderRefused } from "./schema/scheduling/ReminderRequest.js"
 export type { ScheduleInput } from "./schema/scheduling/Schedule.js"
 export { Usage } from "./schema/Usage.js"
+export type { WordKey, Words } from "./schema/Words.js"
 export { Access, type AccessRequest, type AccessService } from "./services/Access.js"
 export {
   Agent,

@@ -1,6 +1,7 @@
 /** Slash commands: how they are written, and whose they are. */
 
 import type { ChannelMessage, MessageRelation } from "./Message.js"
+import { phrase, type Wording } from "./Words.js"
 
 export interface ParsedCommand {
   /** In lower case, without its slash. */
@@ -60,17 +61,43 @@ export type SessionCommandName = (typeof sessionCommands)[number]
 export const sessionCommandNamed = (name: string): SessionCommandName | undefined =>
   sessionCommands.find((known) => known === name)
 
+/** The names of all the gateway's own commands, without their aliases. */
+export const ownCommands = [...builtIns, ...sessionCommands] as const
+
+/** The gateway's own command that goes by this name, if any does. */
+export const ownCommandNamed = (name: string): BuiltInName | SessionCommandName | undefined =>
+  builtInNamed(name) ?? sessionCommandNamed(name)
+
+/** The part of a channel's settings that says which of them it has. */
+export interface CommandSettings {
+  readonly commands?: boolean | ReadonlyArray<string> | undefined
+}
+
+/** A question's buttons send these, so no channel is without them. */
+const alwaysOn: ReadonlyArray<string> = ["approve", "deny", "answer"]
+
+/** Whether a name or an alias is one of the gateway's own commands in a channel. */
+export const isOn = ({ commands = true }: CommandSettings, name: string): boolean => {
+  const own = ownCommandNamed(name)
+  return (
+    own !== undefined && (commands === true || alwaysOn.includes(own) || (commands !== false && commands.includes(own)))
+  )
+}
+
 /** The session command that a record's message gives, if any. Only people give commands. */
-export const sessionCommandIn = ({
-  message: { body, mentioned, sender },
-  answerAs
-}: {
-  readonly message: ChannelMessage
-  readonly answerAs?: MessageRelation | undefined
-}): { readonly name: SessionCommandName; readonly args: string } | undefined => {
+export const sessionCommandIn = (
+  {
+    message: { body, mentioned, sender },
+    answerAs
+  }: {
+    readonly message: ChannelMessage
+    readonly answerAs?: MessageRelation | undefined
+  },
+  settings: CommandSettings
+): { readonly name: SessionCommandName; readonly args: string } | undefined => {
   const command = body && !answerAs && !sender?.isBot ? parseCommand(body.text, mentioned) : undefined
-  const name = command && sessionCommandNamed(command.name)
-  return name && { name, args: command.args }
+  const name = command && isOn(settings, command.name) ? sessionCommandNamed(command.name) : undefined
+  return command && name && { name, args: command.args }
 }
 
 /** One line of a platform's command menu. The name has no slash. */
@@ -79,28 +106,35 @@ export interface MenuCommand {
   readonly description: string
 }
 
-const ownMenu: ReadonlyArray<MenuCommand & { readonly name: BuiltInName | SessionCommandName }> = [
-  { name: "cancel", description: "Stop the answer that is being written" },
-  { name: "clear", description: "Start a new session" },
-  { name: "retry", description: "Answer my last message again" },
-  { name: "approve", description: "Allow what the agent has asked to do" },
-  { name: "deny", description: "Refuse what the agent has asked to do" },
-  { name: "answer", description: "Answer the agent's question" },
-  { name: "model", description: "Show or choose the model" },
-  { name: "mode", description: "Show or choose what the agent may do without asking" },
-  { name: "sessions", description: "List earlier sessions" },
-  { name: "resume", description: "Go back to an earlier session" },
-  { name: "reminders", description: "List or cancel my reminders" },
-  { name: "timezone", description: "Show or set my time zone" },
-  { name: "status", description: "What this session is doing" },
-  { name: "usage", description: "What my messages have used" },
-  { name: "who", description: "Who is answering" },
-  { name: "help", description: "List the commands" }
-]
+const ownMenu = {
+  cancel: "aboutCancel",
+  clear: "aboutClear",
+  retry: "aboutRetry",
+  approve: "aboutApprove",
+  deny: "aboutDeny",
+  answer: "aboutAnswer",
+  model: "aboutModel",
+  mode: "aboutMode",
+  sessions: "aboutSessions",
+  resume: "aboutResume",
+  reminders: "aboutReminders",
+  timezone: "aboutTimezone",
+  status: "aboutStatus",
+  usage: "aboutUsage",
+  who: "aboutWho",
+  help: "aboutHelp"
+} as const
 
-/** The gateway's commands and then the host's, with each name once. */
-export const commandMenu = (hosts: ReadonlyArray<MenuCommand>): ReadonlyArray<MenuCommand> => [
-  ...ownMenu.filter((own) => !hosts.some(({ name }) => name === own.name)),
+const asSentence = (text: string) => text.charAt(0).toUpperCase() + text.slice(1)
+
+/** The gateway's commands that a channel has, and then the host's, with each name once. */
+export const commandMenu = (
+  hosts: ReadonlyArray<MenuCommand>,
+  settings: CommandSettings & Wording
+): ReadonlyArray<MenuCommand> => [
+  ...Object.entries(ownMenu)
+    .filter(([own]) => isOn(settings, own) && !hosts.some(({ name }) => name === own))
+    .map(([name, word]) => ({ name, description: asSentence(phrase(settings, word)) })),
   ...hosts
     .filter((command, index) => hosts.findIndex(({ name }) => name === command.name) === index)
     .map(({ name, description }) => ({ name, description }))

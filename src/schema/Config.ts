@@ -2,7 +2,10 @@ import * as Duration from "effect/Duration"
 import * as Option from "effect/Option"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
+import { ownCommands } from "./Command.js"
 import { Emoji } from "./text/Emoji.js"
+import { WordSettings } from "./WordSettings.js"
+import type { Words } from "./Words.js"
 
 /** A platform's id. People write them as numbers too. */
 export const PlatformId = Schema.transform(
@@ -107,6 +110,9 @@ export const ChannelSettings = Schema.Struct({
   /** A session that nobody has used for this long is cleared. */
   sessionIdleTimeout: Schema.optional(TimeSpan),
   instructions: Schema.optional(Schema.String),
+  /** Which of the gateway's own commands the channel has. All of them if absent. */
+  commands: Schema.optional(Schema.Union(Schema.Boolean, Schema.Array(Schema.Literal(...ownCommands)))),
+  words: Schema.optional(WordSettings),
   // Read leniently by `deriveIdentity`: a wrong field warns and takes its default.
   identity: Schema.optional(Schema.Unknown),
   memoryScope: Schema.optional(Schema.Unknown)
@@ -114,7 +120,8 @@ export const ChannelSettings = Schema.Struct({
 export type ChannelSettings = typeof ChannelSettings.Type
 
 /** `ChannelSettings` as they are written. */
-export type ChannelSettingsInput = Omit<typeof ChannelSettings.Encoded, "identity" | "memoryScope"> & {
+export type ChannelSettingsInput = Omit<typeof ChannelSettings.Encoded, "identity" | "memoryScope" | "words"> & {
+  readonly words?: Words
   readonly identity?: ChannelIdentityConfig
   readonly memoryScope?: ChannelMemoryScopeConfig
 }

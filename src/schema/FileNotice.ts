@@ -1,16 +1,19 @@
 /** The words that stand in for a file which cannot be sent. */
+
 import type { UnitPayload } from "./Batch.js"
 import type { MessageAttachment } from "./Message.js"
+import { phrase, type Wording } from "./Words.js"
 
 /** How a file reads where it goes as a link. */
 export const linkLine = (name: string | undefined, url: string): string => (name ? `${name}: ${url}` : url)
 
 /** Plain text. A file that has an address is replaced by that. */
-export const fileNotice = ({ url, name, kind }: MessageAttachment, reason: string): string => {
+export const fileNotice = (wording: Wording, { url, name, kind }: MessageAttachment, reason: string): string => {
   if (url !== undefined) return linkLine(name, url)
-  return `Could not send ${name || `the ${kind === "voice" ? "voice message" : kind}`}: ${reason}.`
+  const file = name || (kind === "voice" ? phrase(wording, "theVoiceMessage") : phrase(wording, "theFile", { kind }))
+  return phrase(wording, "fileNotSent", { file, reason })
 }
 
 /** For a unit that the platform has refused: a line for each of its files, and then its caption. */
-export const refusedFilesNotice = ({ attachments = [], text, plain = text }: UnitPayload): string =>
-  [...attachments.map((file) => fileNotice(file, "this chat did not take it")), plain].join("\n").trim()
+export const refusedFilesNotice = (wording: Wording, { attachments = [], text, plain = text }: UnitPayload): string =>
+  [...attachments.map((file) => fileNotice(wording, file, phrase(wording, "fileNotTaken"))), plain].join("\n").trim()

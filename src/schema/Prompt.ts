@@ -1,6 +1,8 @@
 /** What an agent is given for one turn. */
+
 import type { ChannelRuntimeIdentity, ChannelRuntimeMemoryScope } from "./Identity.js"
 import type { MessageActor, MessageAttachment, MessageTarget } from "./Message.js"
+import { type Wording } from "./Words.js"
 
 /** A file that came with a message. Its name is safe to use in a path. */
 export interface PromptAttachment {
@@ -42,6 +44,11 @@ export interface Prompt {
   readonly target: MessageTarget
   readonly identity: ChannelRuntimeIdentity
   readonly memoryScope: ChannelRuntimeMemoryScope
+  /**
+   * The channel's own words, for an agent that speaks for the gateway.
+   * @internal
+   */
+  readonly words?: Wording["words"]
   /** The same on every rerun, so it can key the agent's own side effects. */
   readonly turnId: string
   /** Counted from 1. Above that, an earlier run was cut short. */

@@ -4,45 +4,55 @@ import { isTriggersSession } from "./Keys.js"
 import type { MessageActor } from "./Message.js"
 import { areNumbered, type Question, type QuestionOutcome } from "./Question.js"
 import { oneLine } from "./text/Plain.js"
+import { phrase, type Wording } from "./Words.js"
 
 /** How to answer. It is one paragraph. */
-export const howToAnswer = (question: Pick<Question, "code" | "asks" | "asker" | "sessionKey">): string => {
+export const howToAnswer = (
+  wording: Wording,
+  question: Pick<Question, "code" | "asks" | "asker" | "sessionKey">
+): string => {
   const { code, asks, asker, sessionKey } = question
   if (asks.kind === "approval") {
-    const more =
-      asks.toolKind && `\n/approve ${code} session allows all ${asks.toolKind} tools until this session ends.`
-    return `Reply /approve ${code} or /deny ${code}${more ?? ""}`
+    const more = asks.toolKind && `\n${phrase(wording, "howToApproveSession", { code, kind: asks.toolKind })}`
+    return phrase(wording, "howToApprove", { code }) + (more ?? "")
   }
-  const noun = asks.kind === "choice" && areNumbered(asks.options) ? "number" : "option"
-  const numbers = asks.kind === "choice" && (asks.multiple ? `one or more ${noun}s` : `one ${noun}`)
-  const words = (asks.kind === "text" || asks.allowText) && "your own words"
-  const what = [numbers, words].filter(Boolean).join(" or ")
+  const second = phrase(wording, "ownWords")
   // Plain words go to their sender's own session, which is not that of a hook's or a schedule's turn.
   const takesPlainWords = asker && !isTriggersSession(sessionKey)
-  return `Reply with ${what}${takesPlainWords ? ", here or" : ""} after /answer ${code}. To skip this, send /deny ${code}`
+  const replyWith = (what: string) =>
+    phrase(wording, takesPlainWords ? "howToAnswer" : "howToAnswerByCode", { what, code })
+  if (asks.kind === "text") return replyWith(second)
+  const noun = areNumbered(asks.options) ? "Number" : "Option"
+  const first = phrase(wording, asks.multiple ? `some${noun}s` : `one${noun}`)
+  return replyWith(asks.allowText ? phrase(wording, "either", { first, second }) : first)
 }
 
 /** How a question has ended, as plain text with no full stop. */
-export const outcomeText = ({ asks }: Question, outcome: QuestionOutcome, by: MessageActor | undefined): string => {
-  const byWhom = by?.name ? ` by ${oneLine(by.name).slice(0, 64)}` : ""
+export const outcomeText = (
+  wording: Wording,
+  { asks }: Question,
+  outcome: QuestionOutcome,
+  who: MessageActor | undefined
+): string => {
+  const by = who?.name ? ` ${phrase(wording, "byWhom", { name: oneLine(who.name).slice(0, 64) })}` : ""
   const isApproval = asks.kind === "approval"
   switch (outcome._tag) {
     case "Approved":
       return outcome.forSession && isApproval
-        ? `Approved${byWhom}, with all ${asks.toolKind} tools for this session`
-        : `Approved${byWhom}`
+        ? phrase(wording, "approvedForSession", { by, kind: asks.toolKind ?? "" })
+        : phrase(wording, "approved", { by })
     case "Chosen": {
       const labels = outcome.indexes.map((index) => (asks.kind === "choice" ? asks.options[index] : undefined))
-      return `Answered${byWhom} (${labels.join(", ")})`
+      return phrase(wording, "chosen", { by, choice: labels.join(", ") })
     }
     case "Text":
-      return `Answered${byWhom}`
+      return phrase(wording, "answered", { by })
     case "Declined":
-      return `${isApproval ? "Denied" : "Skipped"}${byWhom}`
+      return phrase(wording, isApproval ? "denied" : "skipped", { by })
     case "Expired":
-      return isApproval ? "Denied, since no one decided in time" : "No one answered in time"
+      return phrase(wording, isApproval ? "approvalExpired" : "questionExpired")
     case "Withdrawn":
-      return "Withdrawn"
+      return phrase(wording, "withdrawn")
   }
 }
 
@@ -50,7 +60,8 @@ export const outcomeText = ({ asks }: Question, outcome: QuestionOutcome, by: Me
 export const listOf = (questions: ReadonlyArray<Question>): string =>
   questions.map(({ code, title }) => `${code}: ${title}`).join("\n")
 
-export const whichOne = (questions: ReadonlyArray<Question>): string =>
-  `Say which one, by its code:\n${listOf(questions)}`
+export const whichOne = (wording: Wording, questions: ReadonlyArray<Question>): string =>
+  `${phrase(wording, "whichOne")}\n${listOf(questions)}`
 
-export const notAnAnswer = (question: Question): string => `I cannot take that as an answer. ${howToAnswer(question)}`
+export const notAnAnswer = (wording: Wording, question: Question): string =>
+  `${phrase(wording, "notAnAnswer")} ${howToAnswer(wording, question)}`

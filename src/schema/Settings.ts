@@ -21,8 +21,8 @@ export const showPath = (path: SettingPath): string =>
 
 const bare = (word: string) => word.toLowerCase().replace(/[\s_-]/g, "")
 
-/** A question that names the known word nearest to a mistyped one, if any is near. */
-export const didYouMean = (typed: string, known: ReadonlyArray<string>): string | undefined => {
+/** The known word that is nearest to a mistyped one, if any is near. */
+export const nearestTo = (typed: string, known: ReadonlyArray<string>): string | undefined => {
   const word = bare(typed)
   const contains = (a: string, b: string) => b.length >= 4 && (a.startsWith(b) || a.endsWith(b))
   const [nearest] = known
@@ -32,7 +32,13 @@ export const didYouMean = (typed: string, known: ReadonlyArray<string>): string 
         edits <= Math.ceil(name.length / 4) || contains(word, bare(name)) || contains(bare(name), word)
     )
     .sort((a, b) => a.edits - b.edits)
-  return nearest && `did you mean "${nearest.name}"?`
+  return nearest?.name
+}
+
+/** A question that names that word. */
+export const didYouMean = (typed: string, known: ReadonlyArray<string>): string | undefined => {
+  const nearest = nearestTo(typed, known)
+  return nearest && `did you mean "${nearest}"?`
 }
 
 // Not made ahead, since loading the locale's data would slow every start.

@@ -5,6 +5,7 @@ import type { ChannelSettings } from "../schema/Config.js"
 import { approverVerdict, isListed, roomVerdict, type Verdict } from "../schema/inbound/Admission.js"
 import { type ChannelMessage, isRoomish, type MessageActor } from "../schema/Message.js"
 import { oneLine } from "../schema/text/Plain.js"
+import { phrase, type Wording } from "../schema/Words.js"
 import { ours } from "./internal/host/Ours.js"
 import { pairingOf } from "./internal/receive/Pairing.js"
 import { Limits, sharedLimits } from "./Limits.js"
@@ -32,20 +33,24 @@ export interface AccessService {
 
 type Refused = Extract<Verdict, { readonly kind: "refuse" }> & { readonly notice: string }
 
-const askedToPair = ({ id, name }: MessageActor, code: string): Refused => ({
+const askedToPair = (wording: Wording, { id, name }: MessageActor, code: string): Refused => ({
   kind: "refuse",
   reason: "the sender is not paired",
-  notice: `I don't know you yet. Your pairing code is ${code}. Ask my operator to run: postrider pairing approve ${code}`,
+  notice: phrase(wording, "pairingCode", { code }),
   // The name is the stranger's own choice, so it stays inside quotation marks.
-  operatorNotice: `${JSON.stringify(oneLine(name ?? "Someone").slice(0, 40))} (id ${id}) asks to be let in. To allow that, run: postrider pairing approve ${code}`
+  operatorNotice: phrase(wording, "pairingRequest", {
+    name: JSON.stringify(oneLine(name ?? "Someone").slice(0, 40)),
+    id,
+    code
+  })
 })
 
-const noRoomToPair: Refused = {
+const noRoomToPair = (wording: Wording): Refused => ({
   kind: "refuse",
   reason: "too many pairing requests are open",
-  notice: "I don't know you yet, and too many others are waiting to be let in. Please try again in an hour.",
-  operatorNotice: "Too many pairing requests are open, so newcomers are being turned away. See: postrider pairing list"
-}
+  notice: phrase(wording, "noRoomToPair"),
+  operatorNotice: phrase(wording, "tooManyPairingRequests")
+})
 
 const fromSettings = Effect.gen(function* () {
   const pairing = pairingOf(yield* State)
@@ -64,12 +69,12 @@ const fromSettings = Effect.gen(function* () {
       return {
         kind: "refuse",
         reason: "not an approver",
-        notice: "I don't know you, so you cannot decide this."
+        notice: phrase(settings, "strangerCannotDecide")
       } satisfies Verdict
     const wantsCode = pairs && !sender.isBot && !request.isRecheck
     if (!wantsCode) return { kind: "refuse", reason: "the sender is not in allowedUsers" } satisfies Verdict
     const code = yield* oneAtATime(pairing.request(message, sender, limits.pairingRequests))
-    const { notice, ...verdict } = code === undefined ? noRoomToPair : askedToPair(sender, code)
+    const { notice, ...verdict } = code === undefined ? noRoomToPair(settings) : askedToPair(settings, sender, code)
     return isRoomish(message.target) ? verdict : { ...verdict, notice }
   })
 

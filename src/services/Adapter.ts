@@ -1,4 +1,5 @@
 /** The contract between the core and a platform. An adapter translates, and does nothing else. */
+
 import type * as Effect from "effect/Effect"
 import type { RenderedMessageUnit } from "../schema/Batch.js"
 import type { MessageCapabilities } from "../schema/Capabilities.js"
@@ -6,6 +7,7 @@ import type { ChannelTaskLifecycleEvent } from "../schema/Events.js"
 import type { ChannelError } from "../schema/Failure.js"
 import type { ChannelMessage } from "../schema/Message.js"
 import type { MessageOrigin } from "../schema/Origin.js"
+import { type Wording } from "../schema/Words.js"
 import type { MessageLiveAdapter } from "./adapter/Previews.js"
 import type { Account, MessageReceiveAdapter } from "./adapter/Receiving.js"
 import type { MessageSendAdapter } from "./adapter/Sending.js"
@@ -38,6 +40,11 @@ export interface Renderer {
     firstIndex?: number,
     most?: number
   ) => Effect.Effect<ReadonlyArray<RenderedMessageUnit>, ChannelError>
+  /**
+   * The same renderer, for a channel that has words of its own.
+   * @internal
+   */
+  readonly inWords?: (wording: Wording) => Renderer
   /** The unit with a visible note that it may be a repeat. */
   readonly markRepeat: (unit: RenderedMessageUnit) => RenderedMessageUnit
 }

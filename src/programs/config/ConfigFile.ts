@@ -7,6 +7,7 @@ import { DestinationSettings } from "../../schema/Destination.js"
 import { HookSet } from "../../schema/Hook.js"
 import { RouteTable } from "../../schema/Route.js"
 import { ScheduleSettings } from "../../schema/scheduling/Schedule.js"
+import { WordSettings } from "../../schema/WordSettings.js"
 import { defaultLimits, type LimitValues } from "../../services/Limits.js"
 
 const EchoSettings = Schema.Struct({
@@ -158,6 +159,7 @@ export const ConfigFile = Schema.Struct({
   schedules: withDefault(Schema.Record({ key: Schema.String, value: ScheduleSettings }), {}),
   hooks: withDefault(HookSet, {}),
   alerts: withDefault(Schema.Union(Schema.Boolean, DestinationSettings), true),
+  words: Schema.optional(WordSettings),
   limits: withDefault(LimitSettings, {}),
   channels: withDefault(Schema.Record({ key: Schema.String, value: Schema.Unknown }), {})
 })

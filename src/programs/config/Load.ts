@@ -77,14 +77,16 @@ const readText = (file: string, ifMissing: string): Effect.Effect<string, Config
 const readDocument = (file: string): Effect.Effect<unknown, ConfigError> =>
   Effect.flatMap(readText(file, "no such file; `postrider init` writes one"), (text) => parseConfigText(text, file))
 
-const loadChannel = (name: string, written: unknown, folder: string) =>
+const loadChannel = (name: string, written: unknown, folder: string, words: ConfigFile["words"]) =>
   Effect.gen(function* () {
     const path = `channels.${name}`
     const entry = conform(ChannelEntry.ast, written, folder)
     const { type, agent, ...settings } = yield* decodeSettings(ChannelEntry, entry, path)
     const definition = yield* loadChannelType(type, folder, `${path}.type`)
     const schema = Schema.Struct({ ...ChannelSettings.fields, ...definition.fields })
-    const spec = definition.fromConfig(conform(schema.ast, settings, folder))
+    const own = settings.words ?? {}
+    const worded = words && Predicate.isRecord(own) ? { ...settings, words: { ...words, ...own } } : settings
+    const spec = definition.fromConfig(conform(schema.ast, worded, folder))
     const { secrets } = yield* spec.configure(name)
     return { name, spec, secrets, agent }
   })
@@ -95,7 +97,7 @@ const decodeParts = (document: unknown, folder: string) =>
     const written = channelsIn(document)
     const top = yield* Effect.either(decodeSettings(ConfigFile, conform(ConfigFile.ast, document, folder), ""))
     const [errors, channels] = yield* Effect.partition(Object.entries(written), ([name, channel]) =>
-      loadChannel(name, channel, folder)
+      loadChannel(name, channel, folder, Either.getOrUndefined(top)?.words)
     )
     if (Either.isRight(top)) {
       const strays = [
@@ -144,7 +146,10 @@ export const loadConfig = (options: LoadOptions = {}): Effect.Effect<LoadedConfi
     const file = findFile(options)
     const folder = file === undefined ? cwd : dirname(file)
     const whole = file === undefined ? {} : yield* readDocument(file)
-    const wanted = only && Predicate.isRecord(whole) ? Struct.pick(whole, ...only) : whole
+    const wanted =
+      only && Predicate.isRecord(whole)
+        ? Struct.pick(whole, ...only, ...(only.includes("channels") ? ["words"] : []))
+        : whole
     const { document, uses } = yield* expandVariables(wanted, env)
     const { settings, channels } = yield* decodeParts(document, folder)
 

@@ -1,4 +1,5 @@
 /** Fires the stored reminders as they come due, on one node at a time. */
+
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
@@ -8,6 +9,7 @@ import { type Reminder, repeats, rescheduled, ticksOf } from "../../schema/sched
 import { rewound } from "../../schema/scheduling/Ticks.js"
 import { showTime } from "../../schema/scheduling/TimeZone.js"
 import { lineBreak, oneLine, shortened } from "../../schema/text/Plain.js"
+import { phrase, type Wording } from "../../schema/Words.js"
 import type { Access } from "../../services/Access.js"
 import { OpenChannels } from "../../services/internal/channels/OpenChannels.js"
 import { presentAddress } from "../../services/internal/conversations/ChatMoves.js"
@@ -45,12 +47,13 @@ const lateMs = minutes(5)
 
 const titleOf = ({ id, channel, sender }: Reminder) => `The reminder ${id} of ${sender.id} in ${channel}`
 
-const jobOf = (reminder: Reminder, zone: string | undefined, now: number): Job => {
+const jobOf = (reminder: Reminder, zone: string | undefined, now: number, wording: Wording): Job => {
   const { id, channel, target, sender, action, text, createdAt } = reminder
   const name = shortened(oneLine(sender.name ?? sender.id), 64)
   // Its lines are indented, so that none can pass for a command or for another speaker.
   const prompt = `A reminder that ${name} set is due. Act on it now:\n  ${text.replace(lineBreak, "\n  ")}`
-  const lateNote = (tick: number) => (now - tick > lateMs ? `\n\n(This was due on ${showTime(tick, zone)}.)` : "")
+  const lateNote = (tick: number) =>
+    now - tick > lateMs ? `\n\n${phrase(wording, "wasDue", { time: showTime(tick, zone) })}` : ""
   // A code is unique only among one person's present reminders.
   const key = `${reminderKeysOf(channel, sender.id)}${id}.${createdAt}`
   return {
@@ -95,7 +98,7 @@ const attend = Effect.fnUntraced(function* (key: string, stored: Reminder, zone:
 
   const admitted = yield* Effect.either(hasAccess(reminder))
   const now = yield* Clock.currentTimeMillis
-  const job = jobOf(reminder, zone, now)
+  const job = jobOf(reminder, zone, now, (yield* OpenChannels).get(reminder.channel)?.settings ?? {})
   const dueSince = requestedAt ?? job.after(progress.through)
   if (admitted._tag === "Left") {
     if (now - dueSince > (yield* Limits).failedRetentionMs) return yield* end(admitted.left)

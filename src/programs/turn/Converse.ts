@@ -4,7 +4,13 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as FiberRef from "effect/FiberRef"
 import * as HashMap from "effect/HashMap"
-import { isHarmlessAgentCommand, parseAgentCommand, sessionCommandIn } from "../../schema/Command.js"
+import {
+  isHarmlessAgentCommand,
+  isOn,
+  ownCommandNamed,
+  parseAgentCommand,
+  sessionCommandIn
+} from "../../schema/Command.js"
 import type { AgentError, SendFailure, StoreError } from "../../schema/Failure.js"
 import { isFollowUp } from "../../schema/Inbox.js"
 import { textWithForwards } from "../../schema/inbound/Forward.js"
@@ -12,6 +18,7 @@ import { conversationKey } from "../../schema/Keys.js"
 import { addressOf } from "../../schema/Reply.js"
 import { literalMarkdown } from "../../schema/text/MarkdownSyntax.js"
 import { shortened } from "../../schema/text/Plain.js"
+import { phrase } from "../../schema/Words.js"
 import { markSeen, unseenRemarks } from "../../services/internal/conversations/Remarks.js"
 import { storedSessions } from "../../services/internal/conversations/StoredSessions.js"
 import { isOurs } from "../../services/internal/host/Ours.js"
@@ -108,7 +115,7 @@ const runAgentCommand = Effect.fnUntraced(function* (run: Run, sessionId: string
   const isRefused =
     !isHarmlessAgentCommand(name) &&
     (yield* run.services.approvalRefusal(run.transport.channel, message, message.sender?.id))
-  if (isRefused) return yield* say(run, "Only someone who may approve can use that command of the agent's.")
+  if (isRefused) return yield* say(run, phrase(run.transport.channel.settings, "onlyApproverCommands"))
   yield* withAnswer(run, (answer) => promptAndListen(run, { sessionId, ...nothingBeside, command }, answer))
 })
 
@@ -122,7 +129,7 @@ export const converse: (run: Run) => Effect.Effect<void, AgentError | SendFailur
       HashMap.set(HashMap.set(known, "channel", channel), "turnId", turnId)
     )
     if (run.beginning === "take_up" || isFollowUp(run.head)) return yield* listenOn(run)
-    const ours = sessionCommandIn(run.head)
+    const ours = sessionCommandIn(run.head, run.transport.channel.settings)
     if (ours) return yield* Effect.flatMap(sessionCommands[ours.name](run, ours.args), (text) => say(run, text))
 
     const opened = yield* openSession(run)
@@ -131,7 +138,12 @@ export const converse: (run: Run) => Effect.Effect<void, AgentError | SendFailur
 
     // A hook's prompt holds text from outside, which must not be able to give the agent a command.
     const command = answerAs ? undefined : parseAgentCommand(message)
-    if (command && agent.hasCommand && (yield* agent.hasCommand({ channel, sessionId }, command.name)))
+    // A command that the channel has turned off must not come back as the agent's own of that name.
+    const isOff =
+      command &&
+      ownCommandNamed(command.name.toLowerCase()) &&
+      !isOn(run.transport.channel.settings, command.name.toLowerCase())
+    if (command && !isOff && agent.hasCommand && (yield* agent.hasCommand({ channel, sessionId }, command.name)))
       return yield* runAgentCommand(run, sessionId, command.name, command.text)
 
     const instructions = dueInstructions(identities.of(channel).preamble, run.head.route?.instructions, resumed)

@@ -18,7 +18,8 @@ import {
   composeNoticeFor,
   type Notice,
   noticeFor,
-  notices
+  notices,
+  worded
 } from "../../services/internal/receive/Notices.js"
 import type { Watchers } from "../../services/internal/send/Watchers.js"
 import { withdrawLeftQuestions } from "./questions/Ask.js"
@@ -75,9 +76,9 @@ const storeNoAnswer = Effect.fnUntraced(function* (run: Run, { status, reason, n
     Effect.fnUntraced(function* (tx, compose) {
       const { head } = run
       // A person is answered every time. Hooks, schedules and bots can fail at any rate, and are told once a minute.
+      const text = notice && worded(run.transport.channel.settings, notice)
       const said =
-        notice &&
-        (yield* isFromPerson(head) ? composeNoticeFor(compose, head, notice) : noticeFor(tx, compose, head, notice))
+        text && (yield* isFromPerson(head) ? composeNoticeFor(compose, head, text) : noticeFor(tx, compose, head, text))
       const closed = yield* close(tx, said)
       if (sessionDied) yield* retireSession(tx, run)
       return (record: InboxRecord) => finished(record, { status, reason, intentId: said && closed?.id })

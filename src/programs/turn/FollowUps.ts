@@ -4,11 +4,9 @@ import { randomUUID } from "node:crypto"
 import * as Effect from "effect/Effect"
 import { type InboxRecord, newRecord } from "../../schema/Inbox.js"
 import { withoutContent } from "../../schema/inbound/Sanitize.js"
+import { phrase } from "../../schema/Words.js"
 import { noticeFor, postFor } from "../../services/internal/receive/Notices.js"
 import type { RunServices } from "./RunServices.js"
-
-const enough = (count: number) =>
-  `The agent has sent ${count} messages that nobody asked for, so I will pass on no more until someone writes here.`
 
 /**
  * What an agent runs when it has something to say in a session, between turns. Each time, that stores a record with no
@@ -30,7 +28,9 @@ export const makeRequestFollowUp = (
       Effect.fnUntraced(function* (tx, compose) {
         const record = newRecord(message, tx.now, options)
         if (count <= limits.followUps) return void inbox.put(tx, record)
-        postFor(tx, outbox, record, yield* noticeFor(tx, compose, record, { text: enough(limits.followUps) }))
+        const wording = outbox.channels.lastKnown(record.channel)?.settings ?? {}
+        const text = phrase(wording, "tooManyFollowUps", { count: limits.followUps })
+        postFor(tx, outbox, record, yield* noticeFor(tx, compose, record, { text }))
       }),
       { waitForStore: true }
     )

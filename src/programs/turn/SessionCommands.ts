@@ -10,9 +10,10 @@ import type { SessionCommandName } from "../../schema/Command.js"
 import type { AgentError, StoreError } from "../../schema/Failure.js"
 import { isRoomish } from "../../schema/Message.js"
 import type { PastSession } from "../../schema/SessionInfo.js"
-import { didYouMean } from "../../schema/Settings.js"
+import { nearestTo } from "../../schema/Settings.js"
 import { oneLine, shortened } from "../../schema/text/Plain.js"
 import { dayOf } from "../../schema/Usage.js"
+import { phrase } from "../../schema/Words.js"
 import { clearSession, pastSessions, storedSessions } from "../../services/internal/conversations/StoredSessions.js"
 import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
 import {
@@ -36,35 +37,42 @@ const choose = (setting: "model" | "mode"): SessionCommand =>
   Effect.fnUntraced(function* (run, wanted) {
     const { approvalRefusal } = run.services
     const { message } = run.head
-    const none = `This agent offers no choice of ${setting}.`
+    const { settings } = run.transport.channel
+    const none = phrase(settings, setting === "model" ? "noModels" : "noModes")
     // A mode decides what the agent does without asking.
     if (setting === "mode" && wanted && (yield* approvalRefusal(run.transport.channel, message, message.sender?.id)))
-      return "Only someone who may approve can change the mode."
+      return phrase(settings, "onlyApproverChangesMode")
     const opened = run.agent.describe && (yield* openSession(run))
     const offer = opened && (yield* describeSession(run, opened.sessionId))?.[setting]
     if (opened === undefined || offer === undefined) return none
 
     const { current, offered } = offer
-    const more = offered.length > mostListed ? [`and ${offered.length - mostListed} more`] : []
-    const list = [`Choose with /${setting} and one of:`, ...offered.slice(0, mostListed), ...more].join("\n")
-    if (wanted === "") return `The ${setting} is ${current}. ${list}`
+    const more =
+      offered.length > mostListed ? [phrase(settings, "andMore", { count: offered.length - mostListed })] : []
+    const list = [phrase(settings, "chooseWith", { command: setting }), ...offered.slice(0, mostListed), ...more].join(
+      "\n"
+    )
+    if (wanted === "") return `${phrase(settings, `${setting}Is`, { name: current })} ${list}`
     const choice = offered.find((name) => name === wanted) ?? offered.find((name) => isSameWord(name, wanted))
-    if (choice === undefined)
-      return `There is no such ${setting}; ${didYouMean(wanted, offered) ?? "see the list."}\n${list}`
+    if (choice === undefined) {
+      const name = nearestTo(wanted, offered)
+      const advice = name === undefined ? phrase(settings, "seeTheList") : phrase(settings, "didYouMean", { name })
+      return `${phrase(settings, setting === "model" ? "noSuchModel" : "noSuchMode", { advice })}\n${list}`
+    }
 
     yield* askToOpen(run, opened.sessionId, { ...opened.chosen, [setting]: choice, justChosen: setting })
     yield* describeSession(run, opened.sessionId)
     yield* keepSession(run, (session) => session && { ...session, [setting]: choice })
-    return `The ${setting} is now ${choice}, until /clear.`
+    return phrase(settings, `${setting}IsNow`, { name: choice })
   })
 
 /** What people type to name a session. Agents' ids are long, and many begin alike. */
 const codeOf = ({ sessionId }: PastSession) => hash("sha256", sessionId).slice(0, 6)
 
-const sessionLine = (session: PastSession) => {
+const sessionLine = (run: Run, session: PastSession) => {
   const { title, at } = session
   const day = at === undefined ? "" : ` (${dayOf(at)})`
-  return `${codeOf(session)}: ${shortened(oneLine(title || "no title"), 60)}${day}`
+  return `${codeOf(session)}: ${shortened(oneLine(title || phrase(run.transport.channel.settings, "untitled")), 60)}${day}`
 }
 
 /** The agent's own list has everybody's sessions, so only an operator sees it, in a session that is theirs alone. */
@@ -81,20 +89,23 @@ const knownSessions = Effect.fnUntraced(function* ({ services: { state }, agent,
 const sessions: SessionCommand = Effect.fnUntraced(function* (run) {
   const current = yield* currentSession(run)
   const earlier = (yield* knownSessions(run)).filter(({ sessionId }) => sessionId !== current?.sessionId)
-  if (earlier.length === 0) return "There is no earlier session."
-  return ["Go back to one with /resume and its code:", ...earlier.slice(0, mostListed).map(sessionLine)].join("\n")
+  if (earlier.length === 0) return phrase(run.transport.channel.settings, "noEarlierSession")
+  return [
+    phrase(run.transport.channel.settings, "howToResume"),
+    ...earlier.slice(0, mostListed).map((each) => sessionLine(run, each))
+  ].join("\n")
 })
 
 const resume: SessionCommand = Effect.fnUntraced(function* (run, code) {
   const { head } = run
   if (code === "") return yield* sessions(run, code)
   const wanted = (yield* knownSessions(run)).find((session) => isSameWord(codeOf(session), code))
-  if (wanted === undefined) return "No session has that code. /sessions lists them."
+  if (wanted === undefined) return phrase(run.transport.channel.settings, "noSuchSession")
 
   const sessionId = yield* askToOpen(run, wanted.sessionId, {})
   if (sessionId !== wanted.sessionId) {
     yield* run.agent.close?.({ channel: head.channel, sessionId }) ?? Effect.void
-    return "The agent cannot resume that session."
+    return phrase(run.transport.channel.settings, "cannotResume")
   }
   yield* run.commit((tx) =>
     Effect.map(clearSession(tx, head.sessionKey), (left) => {
@@ -104,7 +115,7 @@ const resume: SessionCommand = Effect.fnUntraced(function* (run, code) {
       return (record) => record
     })
   )
-  return `Resumed ${sessionLine(wanted)}`
+  return phrase(run.transport.channel.settings, "resumed", { session: sessionLine(run, wanted) })
 })
 
 export const sessionCommands: Readonly<Record<SessionCommandName, SessionCommand>> = {

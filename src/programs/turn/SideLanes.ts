@@ -10,6 +10,7 @@ import { withoutContent } from "../../schema/inbound/Sanitize.js"
 import { personalKey } from "../../schema/Keys.js"
 import { addressOf, answerId } from "../../schema/Reply.js"
 import { agentIn, withAgent } from "../../schema/Route.js"
+import { phrase } from "../../schema/Words.js"
 import { Commands } from "../../services/Commands.js"
 import type { OpenChannel } from "../../services/internal/channels/OpenChannels.js"
 import type { Lane } from "../../services/internal/queue/Lane.js"
@@ -83,7 +84,7 @@ export const makeSideLanes: (services: RunServices) => Effect.Effect<SideLanes, 
         )
         const reason = Exit.isFailure(exit) ? channel.scrub(describe(Cause.squash(exit.cause))) : undefined
         if (reason !== undefined) yield* Effect.logError(`The command /${parsed?.name} failed: ${reason}`)
-        const text = Exit.isSuccess(exit) ? exit.value : "Sorry, that command failed."
+        const text = Exit.isSuccess(exit) ? exit.value : phrase(channel.settings, "commandFailed")
         const hasText = typeof text === "string" && text.trim() !== ""
         const reply = hasText
           ? yield* composer.composeNotice({ ...addressOf(record), body: { text } }, answerId(record))

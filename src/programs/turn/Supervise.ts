@@ -34,7 +34,7 @@ const isSteered = (run: Run) => {
     record.status === "pending" &&
     (record.message.timestamp ?? record.createdAt) > after &&
     isFromPerson(record) &&
-    !sessionCommandIn(record)
+    !sessionCommandIn(record, run.transport.channel.settings)
   const front = run.services.state.inbox.lane(run.lane.key, run.records.length + 16)
   return Effect.map(retryWhileUnavailable(front), (records) => records.some(takesOver))
 }

@@ -1,6 +1,8 @@
 /** The access rules that a channel's settings describe. */
+
 import type { ChannelSettings } from "../Config.js"
 import { type ChannelMessage, idsOf, isRoomish } from "../Message.js"
+import { phrase } from "../Words.js"
 
 export type Verdict =
   | { readonly kind: "admit" }
@@ -54,11 +56,10 @@ export const approverVerdict = (
   if (settings.operators.length > 0) {
     return userId !== undefined && settings.operators.includes(userId)
       ? admit
-      : refuse("Only an operator can decide this.")
+      : refuse(phrase(settings, "onlyOperatorDecides"))
   }
-  if (settings.senderPolicy === "open")
-    return refuse("No one can decide this: the channel is open to all and has no operators.")
+  if (settings.senderPolicy === "open") return refuse(phrase(settings, "nobodyDecides"))
   return userId !== undefined && userId === (requesterId ?? userId)
     ? admit
-    : refuse("Only the person who asked can decide this.")
+    : refuse(phrase(settings, "onlyAskerDecides"))
 }

@@ -1,7 +1,9 @@
 /** What a reminder is, and when it is due. */
+
 import * as Schema from "effect/Schema"
 import { idsOf, isRoomish, MessageActor, MessageTarget } from "../Message.js"
 import { oneLine, shortened } from "../text/Plain.js"
+import { phrase, type Wording } from "../Words.js"
 import { CronLine, cronTicks, type NextTick, Progress, ticksFrom } from "./Ticks.js"
 import { showTime, ZoneName } from "./TimeZone.js"
 
@@ -78,9 +80,11 @@ export const showPeriod = (ms: number): string => {
   return `${ms / length} ${name}`
 }
 
-export const showTiming = (timing: Timing): string => {
+export const showTiming = (timing: Timing, wording: Wording = {}): string => {
   if ("cron" in timing) return ["cron", timing.cron, timing.timezone].filter(Boolean).join(" ")
-  return timing.everyMs === undefined ? "once" : `every ${showPeriod(timing.everyMs)}`
+  return timing.everyMs === undefined
+    ? phrase(wording, "once")
+    : phrase(wording, "every", { period: showPeriod(timing.everyMs) })
 }
 
 const shownLength = 200
@@ -88,9 +92,10 @@ const shownLength = 200
 /** One line that tells a person, or their agent, of a reminder. */
 export const reminderLine = (
   { id, dueAt, timing, action, text }: Reminder,
-  personsZone: string | undefined
+  personsZone: string | undefined,
+  wording: Wording = {}
 ): string => {
   const shown = shortened(oneLine(text), shownLength)
-  const how = showTiming(timing) + (action === "prompt" ? ", for the agent" : "")
+  const how = showTiming(timing, wording) + (action === "prompt" ? `, ${phrase(wording, "forTheAgent")}` : "")
   return `${id}: ${showTime(dueAt, personsZone)} (${how}): ${shown}`
 }

@@ -126,7 +126,7 @@ scenario("what cannot be shown cannot be approved", endless, function* (qa) {
 it.effect("no sign in a request is markup or is hidden, even on a platform that has no escapes", () =>
   Effect.gen(function* () {
     const text = "rm *a* _b_\n```\n  ~c~ \u202etxt\r\x1b[2K"
-    const { markdown } = questionShown(text, { kind: "approval" }, "CODE", { text: {} })
+    const { markdown } = questionShown({}, text, { kind: "approval" }, "CODE", { text: {} })
     const [unit] = yield* makeRenderer({ text: {} }, { dialect: starred }).units({ body: { text: markdown } })
     expect(unit.payload.text).toContain("```\nrm *a* _b_\n`\u200b``\n  ~c~ \\u{202e}txt\\u{d}\\u{1b}[2K\n```")
   })

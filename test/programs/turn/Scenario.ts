@@ -27,7 +27,7 @@ export const fromBot = (text, more = {}) => inRoom("bot", text, { sender: { id: 
 
 /** Previews and typing are off unless `settings` asks for them. `sessions.lose()` makes the agent forget its sessions. */
 export const play = (
-  { agent = paced, open, canHear, settings, limits = {}, provide = Layer.empty, ...options },
+  { agent = paced, open, canHear, hasCommand, settings, limits = {}, provide = Layer.empty, ...options },
   body
 ) => {
   const prompts = []
@@ -48,6 +48,7 @@ export const play = (
         (text) => (typeof text === "string" ? emit({ type: "text", text }) : Effect.void)
       ),
     canHear,
+    hasCommand,
     close: ({ sessionId }) => Effect.sync(() => closed.push(sessionId))
   })
   const logger = Logger.make(({ logLevel, message, cause, annotations }) =>

@@ -113,7 +113,7 @@ scenario("an agent's command is not collected with the messages around it", {}, 
 scenario("/help lists the agent's commands, but for those that ours hide", {}, function* (qa) {
   yield* qa.inject("hi")
   expect(yield* qa.reply("/help")).toMatch(
-    /this list\n\nThe agent's own commands:\n\/compact: does compact\n\/logout: does logout$/
+    /list the commands\n\nThe agent's own commands:\n\/compact: does compact\n\/logout: does logout$/
   )
 })
 

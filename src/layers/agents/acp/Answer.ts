@@ -4,6 +4,7 @@ import { mimes } from "mrmime"
 import type { ToolCallEvent } from "../../../schema/Events.js"
 import type { OutboundAttachment } from "../../../schema/Message.js"
 import { withoutMarker } from "../../../schema/text/Silence.js"
+import { phrase, type Wording } from "../../../schema/Words.js"
 import type { AgentEvent } from "../../../services/Turn.js"
 import { contentFault, FileRefused, type FileRules, kindOf, readAgentFile } from "../AgentFile.js"
 import type { Asides } from "./Asides.js"
@@ -40,7 +41,8 @@ const extensionOf = (mimeType: string) => Object.keys(mimes).find((key) => mimes
 export const makeAnswer = (
   emit: (event: AgentEvent) => Effect.Effect<void>,
   rules: AnswerRules,
-  asides: Asides
+  asides: Asides,
+  wording: Wording
 ): Answer => {
   const lines = makeMediaLines()
   const toolCalls = new Map<string, ToolCallEvent>()
@@ -86,7 +88,7 @@ export const makeAnswer = (
         },
         onFailure: ({ message }) =>
           Effect.logWarning(`The agent's file ${JSON.stringify(source)} was not sent: ${message}`).pipe(
-            Effect.zipRight(paragraph(`(A file was not sent: ${message}.)`))
+            Effect.zipRight(paragraph(phrase(wording, "agentsFileNotSent", { reason: message })))
           )
       }
     )

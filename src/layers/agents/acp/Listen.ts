@@ -1,10 +1,12 @@
 /** Passes a stretch of the agent's work on to a turn, from its start, and the people's answers back to the agent. */
+
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import type * as Scope from "effect/Scope"
 import { AgentError } from "../../../schema/Failure.js"
 import type { Prompt } from "../../../schema/Prompt.js"
 import { isActing } from "../../../schema/ToolKind.js"
+import { phrase } from "../../../schema/Words.js"
 import type { TurnService } from "../../../services/Turn.js"
 import { type AnswerRules, makeAnswer } from "./Answer.js"
 import { makeAsides } from "./Asides.js"
@@ -52,8 +54,6 @@ export interface AcpTurn {
   readonly rules: TurnRules
 }
 
-const cutShort = "(The agent said more between turns than can be kept, and the rest is lost.)"
-
 /** A question waits beside the turn, since other tools go on meanwhile. It ends early if the agent withdraws it. */
 const askBeside = <A>(request: Reply<A>, ask: Effect.Effect<A>) =>
   request.isAnswered()
@@ -69,7 +69,7 @@ export const listen = (
   Effect.gen(function* () {
     const asides = makeAsides(connection.known?.summaryHeadings)
     const reporter = yield* makeReporter(session, prompt, chat.emit)
-    const answer = makeAnswer(reporter.report, rules, asides)
+    const answer = makeAnswer(reporter.report, rules, asides, prompt)
 
     // This runs last, so that it counts what a cancelled or failed turn has used too.
     yield* Effect.addFinalizer(() => {
@@ -107,7 +107,7 @@ export const listen = (
         case "elicitation":
           return askBeside(
             heard,
-            elicit((question) => chat.ask({ ...question, id: heard.id }), heard.params)
+            elicit((question) => chat.ask({ ...question, id: heard.id }), heard.params, prompt)
           )
         case "permission": {
           const call = heard.params.toolCall
@@ -133,11 +133,11 @@ export const listen = (
     }
     const stopReason = yield* work.end ?? Either.right(undefined)
     yield* answer.end(stopReason === "end_turn")
-    if (work.isFull) yield* answer.note(cutShort)
+    if (work.isFull) yield* answer.note(phrase(prompt, "restIsLost"))
     signs.hasCompacted ||= asides.hasSummary()
     // Where nobody has asked anything, having no answer is no failure.
     const hasOutput = answer.hasOutput() || kind === "follow_up"
-    const outcome = outcomeOf({ ...signs, stopReason, hasOutput, isCommand: kind === "command" })
+    const outcome = outcomeOf({ ...signs, stopReason, hasOutput, isCommand: kind === "command" }, prompt)
     if (outcome instanceof AgentError) return yield* outcome
     if (outcome !== undefined) yield* answer.note(outcome)
     if (!answer.endsInSilence()) yield* reporter.flush

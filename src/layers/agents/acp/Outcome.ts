@@ -1,6 +1,8 @@
 /** What it means for the chat that a prompt has ended as it has. */
+
 import type * as Acp from "@agentclientprotocol/sdk"
 import { AgentError } from "../../../schema/Failure.js"
+import { type PlainWord, phrase, type Wording } from "../../../schema/Words.js"
 import { failureKind } from "./FailureKinds.js"
 import type { Heard } from "./Heard.js"
 import type { Notice } from "./Incoming.js"
@@ -33,26 +35,27 @@ export interface EndedPrompt extends Readonly<Signs> {
   readonly isCommand: boolean
 }
 
-const notes: Readonly<Record<Acp.StopReason, string | undefined>> = {
+const notes: Readonly<Record<Acp.StopReason, PlainWord | undefined>> = {
   end_turn: undefined,
-  max_tokens: "(The answer was cut off at the model's length limit. Ask me to go on.)",
-  max_turn_requests: "(I reached the limit of steps for one message. Ask me to go on.)",
-  refusal: "(The model refused to go on.)",
-  cancelled: "(I stopped before I had finished.)"
+  max_tokens: "cutOff",
+  max_turn_requests: "tooManySteps",
+  refusal: "refusedToGoOn",
+  cancelled: "stoppedEarly"
 }
 
 /** A note to add to the answer, nothing if the answer stands as it is, or the failure if there is no answer. */
-export const outcomeOf = (ended: EndedPrompt): string | undefined | AgentError => {
+export const outcomeOf = (ended: EndedPrompt, wording: Wording = {}): string | undefined | AgentError => {
   const { stopReason = "end_turn", notice } = ended
   if (ended.hasFailed) {
     const error = ended.text?.trim().slice(0, 2000) ?? "an error"
     return new AgentError({ reason: failureKind(error) ?? "failed", message: `The agent reported: ${error}` })
   }
-  if (ended.hasOutput) return notes[stopReason]
+  const note = notes[stopReason]
+  if (ended.hasOutput) return note && phrase(wording, note)
   const problem = notice?.severity === "error" ? noticeText(notice) : ""
   if (ended.isCommand && stopReason === "end_turn" && problem === "") {
-    if (ended.hasCompacted) return "The conversation has been compacted."
-    return notice ? noticeText(notice) : "Done."
+    if (ended.hasCompacted) return phrase(wording, "compacted")
+    return notice ? noticeText(notice) : phrase(wording, "done")
   }
   const reason = failureKind(problem) ?? (stopReason === "refusal" ? "refused" : "no_answer")
   const message = `The agent stopped with no answer: ${stopReason}${problem && `. It reported: ${problem}`}`

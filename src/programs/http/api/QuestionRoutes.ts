@@ -43,7 +43,7 @@ const whatItTakes = (asks: Asks): string => {
 
 const tooLate = (question: Question) => {
   const { code, outcome, answeredBy } = question
-  const how = outcome ? `: ${outcomeText(question, outcome, answeredBy)}` : ""
+  const how = outcome ? `: ${outcomeText({}, question, outcome, answeredBy)}` : ""
   return problem("conflict", `${code} is no longer open${how}.`)
 }
 
@@ -63,7 +63,7 @@ export const questionRoutes = HttpApiBuilder.group(GatewayApi, "questions", (rou
           if (question.outcome) return yield* Effect.fail(tooLate(question))
           const words = payload.action === "deny" ? payload.text?.trim() : undefined
           const result = yield* orUnavailable(receive.answer(question, answer, { words }))
-          if (result === "settled") return { outcome: outcomeText(question, answer, undefined) }
+          if (result === "settled") return { outcome: outcomeText({}, question, answer, undefined) }
           return yield* Effect.fail(
             result === "unfit"
               ? problem("invalid_payload", `That is no answer to ${question.code}. ${whatItTakes(question.asks)}`)

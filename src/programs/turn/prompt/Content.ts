@@ -1,10 +1,12 @@
 /** Gathers all that a turn's messages hold, and tells their sender what could not be had. */
+
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../../../schema/Failure.js"
 import { isFromPerson } from "../../../schema/Inbox.js"
 import { type ChannelMessage, type MessageAttachment, quoteOf } from "../../../schema/Message.js"
 import { addressOf, answerId } from "../../../schema/Reply.js"
 import { couldNotRead } from "../../../schema/Unreadable.js"
+import { phrase } from "../../../schema/Words.js"
 import { postFor } from "../../../services/internal/receive/Notices.js"
 import type { Records, Run } from "../Run.js"
 import { type Downloads, noDownloads } from "./Attachments.js"
@@ -39,12 +41,18 @@ const filesOf = ({ messages, root }: Quoted): ReadonlyArray<MessageAttachment> =
 
 /** The notice has one id in every run of the turn, and so is posted once. */
 const tellSender = (run: Run, [head]: Records, { messages, unread, unheard }: Content) => {
-  const names = [...messages.flatMap(({ unreadable = [] }) => unreadable), ...unread.map((name) => `the file ${name}`)]
+  const { settings } = run.transport.channel
+  const names = [
+    ...messages.flatMap(({ unreadable = [] }) => unreadable),
+    ...unread.map((name) => phrase(settings, "namedFile", { name }))
+  ]
   const { services } = run
   const aboutVoice = services.transcriber.transcribe
-    ? "I could not make out the voice message. Please say it again, or write it."
-    : "I cannot listen to voice messages. Please write instead."
-  const text = [names.length > 0 && couldNotRead(names), unheard.length > 0 && aboutVoice].filter(Boolean).join(" ")
+    ? phrase(settings, "voiceNotMadeOut")
+    : phrase(settings, "cannotListen")
+  const text = [names.length > 0 && couldNotRead(settings, names), unheard.length > 0 && aboutVoice]
+    .filter(Boolean)
+    .join(" ")
   if (text === "" || !isFromPerson(head)) return Effect.void
   const id = `${answerId(head)}/unread`
   const body = { text, format: "plain" } as const

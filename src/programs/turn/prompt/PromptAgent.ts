@@ -55,6 +55,7 @@ export const promptOf = (run: Run, sources: Sources, { messages, root, files, un
     target,
     identity,
     memoryScope,
+    words: channel.settings.words,
     turnId,
     attempt
   }

@@ -7,6 +7,7 @@ import type { StoreError } from "../../../schema/Failure.js"
 import { withJournal } from "../../../schema/Inbox.js"
 import { newIntent } from "../../../schema/Intent.js"
 import type { Asks, Question, QuestionOutcome } from "../../../schema/Question.js"
+import { phrase } from "../../../schema/Words.js"
 import { storedSessions } from "../../../services/internal/conversations/StoredSessions.js"
 import { openQuestions, readQuestion } from "../../../services/internal/questions/StoredQuestions.js"
 import { retryWhileUnavailable } from "../../../services/internal/queue/Retries.js"
@@ -50,10 +51,8 @@ const awaitOutcome = Effect.fnUntraced(function* (run: Run, question: Question, 
     if (timeLeft <= 0) yield* end(run, question, { _tag: "Expired" })
     else if (!(yield* hasReachedNobody)) yield* Effect.ignore(Effect.timeout(changed, timeLeft))
     else if ((yield* end(run, question, withdrawn)) === "settled") {
-      const why = question.posts.some(({ isNotice }) => isNotice)
-        ? "no operator could be reached"
-        : "it could not be sent"
-      yield* Effect.logWarning(`The question ${question.code} is withdrawn, since ${why}`)
+      const why = question.posts.some(({ isNotice }) => isNotice) ? "noOperatorReached" : "couldNotBeSent"
+      yield* Effect.logWarning(`The question ${question.code} is withdrawn, since ${phrase({}, why)}`)
       yield* sayWhyNot(run, question, why)
     }
   }

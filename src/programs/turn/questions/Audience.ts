@@ -6,6 +6,7 @@ import type { StoreError } from "../../../schema/Failure.js"
 import { isRoomish, type MessageButton, type MessageTarget } from "../../../schema/Message.js"
 import type { Asks } from "../../../schema/Question.js"
 import { howToAnswer } from "../../../schema/QuestionWords.js"
+import { phrase } from "../../../schema/Words.js"
 import { operatorsChats } from "../../../services/internal/questions/Approvers.js"
 import { retryWhileUnavailable } from "../../../services/internal/queue/Retries.js"
 import type { Run } from "../Run.js"
@@ -32,15 +33,18 @@ export const showingsOf: (
   const { channel } = run.transport
   const { message, sessionKey } = run.head
   const { sender, target } = message
-  const answerable = { prompt: howToAnswer({ code, asks, asker: sender, sessionKey }), buttons: buttonsFor(asks, code) }
+  const answerable = {
+    prompt: howToAnswer(channel.settings, { code, asks, asker: sender, sessionKey }),
+    buttons: buttonsFor(channel.settings, asks, code)
+  }
   const here = { target, ...answerable }
   if (sender && (asks.kind !== "approval" || (yield* approvalRefusal(channel, message, sender.id)) === undefined))
     return [here]
 
   const chats = yield* retryWhileUnavailable(operatorsChats(state, channel))
   if (chats.length === 0 || chats.some(({ id }) => id === target.id)) return [here]
-  const elsewhere = chats.map((chat) => ({ target: chat, lead: askedIn(message), ...answerable }))
-  const told = "Only an operator can decide this, and I have asked them."
+  const elsewhere = chats.map((chat) => ({ target: chat, lead: askedIn(channel.settings, message), ...answerable }))
+  const told = phrase(channel.settings, "operatorsAsked")
   // An operator may be reading along in a room.
   const waiting = isRoomish(target)
     ? { ...here, prompt: `${told}\n${here.prompt}` }

@@ -9,6 +9,7 @@ import type { OutboundMessage } from "../../../schema/Message.js"
 import type { Asks, Question } from "../../../schema/Question.js"
 import { addressOf, answerId } from "../../../schema/Reply.js"
 import { oneLine, shortened } from "../../../schema/text/Plain.js"
+import { type PlainWord, phrase } from "../../../schema/Words.js"
 import { writeQuestion } from "../../../services/internal/questions/StoredQuestions.js"
 import { postFor } from "../../../services/internal/receive/Notices.js"
 import { shortCode } from "../../../services/internal/receive/Pairing.js"
@@ -36,31 +37,39 @@ const filteredAsks = (run: Run, asks: Asks): Effect.Effect<Asks> =>
   asks.kind === "choice"
     ? Effect.map(
         Effect.forEach(asks.options, (label, index) =>
-          Effect.map(filtered(run, label), (passed = "") => shortened(oneLine(passed), 500) || `Option ${index + 1}`)
+          Effect.map(
+            filtered(run, label),
+            (passed = "") =>
+              shortened(oneLine(passed), 500) ||
+              phrase(run.transport.channel.settings, "unnamedOption", { number: index + 1 })
+          )
         ),
         (options) => ({ ...asks, options })
       )
     : Effect.succeed(asks)
 
-class CannotShow extends Data.TaggedError("CannotShow")<{ readonly why: "is too long to show" | "may not be shown" }> {}
+class CannotShow extends Data.TaggedError("CannotShow")<{ readonly why: "tooLongToShow" | "mayNotBeShown" }> {}
 
 /** The messages that show a question. */
 const composePosts = Effect.fnUntraced(function* (run: Run, text: string, asks: Asks, code: string) {
   const { composer, limits } = run.services
-  const { capabilities } = run.transport.channel.adapter
+  const {
+    settings,
+    adapter: { capabilities }
+  } = run.transport.channel
   // A filter cannot read a file, so a request that goes as one is filtered while it is still text.
-  const shown = questionShown(text, asks, code, capabilities).attachments ? yield* filtered(run, text) : text
-  if (shown === undefined) return yield* new CannotShow({ why: "may not be shown" })
-  const { markdown, attachments } = questionShown(shown, asks, code, capabilities)
+  const shown = questionShown(settings, text, asks, code, capabilities).attachments ? yield* filtered(run, text) : text
+  if (shown === undefined) return yield* new CannotShow({ why: "mayNotBeShown" })
+  const { markdown, attachments } = questionShown(settings, shown, asks, code, capabilities)
   const posts: Array<Question["posts"][number] & { readonly rendered: Rendered }> = []
   for (const { target, lead, prompt, buttons, isNotice } of yield* showingsOf(run, asks, code)) {
     const body = { format: "markdown", text: [lead, markdown, prompt].filter(Boolean).join("\n\n"), buttons } as const
     const message = { ...addressOf(run.head, { kind: "system", reason: "approval" }), target, body, attachments }
-    if (overLimit(message, limits)) return yield* new CannotShow({ why: "is too long to show" })
+    if (overLimit(message, limits)) return yield* new CannotShow({ why: "tooLongToShow" })
     const rendered = yield* composer.composeNotice(message, `${answerId(run.head)}/${code}/${posts.length}`)
-    if (rendered === undefined) return yield* new CannotShow({ why: "may not be shown" })
+    if (rendered === undefined) return yield* new CannotShow({ why: "mayNotBeShown" })
     if (ChannelError.is(rendered.batch) || rendered.batch.units.length > mostParts)
-      return yield* new CannotShow({ why: "is too long to show" })
+      return yield* new CannotShow({ why: "tooLongToShow" })
     posts.push({ intentId: rendered.message.id, target, prompt, isNotice, rendered })
   }
   return posts
@@ -70,11 +79,13 @@ const composePosts = Effect.fnUntraced(function* (run: Run, text: string, asks: 
 export const sayWhyNot = (
   run: Run,
   { code, asks, title }: Pick<Question, "code" | "asks" | "title">,
-  why: string,
+  why: PlainWord,
   change: RecordChange = identity
 ): Effect.Effect<unknown, StoreError> => {
   const { head } = run
-  const text = `${asks.kind === "approval" ? "Denied" : "Skipped"}, since ${why}: ${title}`
+  const { settings } = run.transport.channel
+  const reason = phrase(settings, why)
+  const text = phrase(settings, asks.kind === "approval" ? "deniedSince" : "skippedSince", { reason, title })
   const notice: OutboundMessage = {
     ...addressOf(head, { kind: "system", reason: "approval" }),
     body: { text, format: "plain" }
@@ -102,7 +113,7 @@ export const postQuestion: (
   const title = shortened(oneLine((yield* filtered(run, request.title)) ?? ""), 500)
   const asks = yield* filteredAsks(run, request.asks)
   const posts = yield* Effect.catchTag(composePosts(run, whole, asks, code), "CannotShow", ({ why }) =>
-    Effect.as(sayWhyNot(run, { code, asks, title }, `it ${why} in this chat`, noted), undefined)
+    Effect.as(sayWhyNot(run, { code, asks, title }, why, noted), undefined)
   )
   if (posts === undefined) return undefined
 

@@ -49,7 +49,9 @@ export const openChannel: (
     const timers = yield* Timers
     const limits = yield* Limits
     const { name } = channel
-    const adapter = yield* channel.open(yield* makeChannelHost(name, channel.settings))
+    const opened = yield* channel.open(yield* makeChannelHost(name, channel.settings))
+    const render = channel.settings.words && opened.render.inWords?.(channel.settings)
+    const adapter = render ? { ...opened, render } : opened
 
     const classify: OpenChannel["classify"] = (cause) => {
       const error = Cause.squash(cause)

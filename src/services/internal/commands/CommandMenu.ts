@@ -15,7 +15,9 @@ export const keepCommandMenu = (channel: OpenChannel, hostCommands: ReadonlyArra
     while (true) {
       const count = hostCommands.length
       if (count !== offered) {
-        const result = yield* Effect.either(channel.call(() => setCommands(commandMenu(hostCommands))))
+        const result = yield* Effect.either(
+          channel.call(() => setCommands(commandMenu(hostCommands, channel.settings)))
+        )
         if (result._tag === "Right" || !mayWorkLater(result.left)) offered = count
         if (result._tag === "Left" && !mayWorkLater(result.left))
           yield* Effect.logWarning(`${channel.name} has no command menu: ${result.left.message}`)

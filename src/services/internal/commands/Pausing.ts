@@ -1,9 +1,11 @@
 /** Hands a conversation to a human and back: for the library, and as the commands `/pause` and `/unpause`. */
+
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../../../schema/Failure.js"
 import { finished, type InboxRecord, isCancellable } from "../../../schema/Inbox.js"
 import { chatKey } from "../../../schema/Keys.js"
 import { type ConversationRef, covers, type Pause } from "../../../schema/Pause.js"
+import { phrase } from "../../../schema/Words.js"
 import type { Access } from "../../Access.js"
 import { State, type StateService } from "../../State.js"
 import { withFormerIds } from "../conversations/ChatMoves.js"
@@ -71,13 +73,13 @@ export const makePausing: Effect.Effect<Pausing, never, State | Inbox> = Effect.
 })
 
 const replies = {
-  pause: ["That conversation is paused already.", "Paused. I will not answer there until /unpause."],
-  unpause: ["That conversation has no pause of its own.", "I am answering there again."]
+  pause: ["alreadyPausedThere", "pausedThere"],
+  unpause: ["notPausedThere", "unpausedThere"]
 } as const
 
 const repliesHere = {
-  pause: ["This conversation is paused already.", "Paused. I will not answer here until /unpause."],
-  unpause: ["This conversation has no pause of its own.", "I am answering here again."]
+  pause: ["alreadyPausedHere", "pausedHere"],
+  unpause: ["notPausedHere", "unpausedHere"]
 } as const
 
 /** Each acts on the conversation in which it is given, or on the chat and the thread whose ids follow it. */
@@ -97,10 +99,13 @@ export const makePauseCommands: Effect.Effect<
       const conversation = { channel: channel.name, ...(chat ? { chat, thread } : { chat: id, thread: threadId }) }
       // Where a channel has no operators, people decide only for themselves.
       return Effect.map(approvalRefusal(channel, message, chat ?? message.sender?.id), (refusal) => {
-        if (refusal !== undefined) return onlyReply("Only an operator can do that.")
-        if (more.length > 0) return onlyReply(`Send /${name} alone, or with a chat's id and perhaps a thread's.`)
+        if (refusal !== undefined) return onlyReply(phrase(channel.settings, "onlyOperator"))
+        if (more.length > 0) return onlyReply(phrase(channel.settings, "howToPause", { command: name }))
         const [unchanged, changed] = (chat ? replies : repliesHere)[name]
-        return (tx) => Effect.map(pausing[name](tx, conversation), (hasChanged) => (hasChanged ? changed : unchanged))
+        return (tx) =>
+          Effect.map(pausing[name](tx, conversation), (hasChanged) =>
+            phrase(channel.settings, hasChanged ? changed : unchanged)
+          )
       })
     }
   return { pause: command("pause"), unpause: command("unpause") }

@@ -1,10 +1,12 @@
 /** The built-in commands that stop a session's turns or start one: `/cancel`, `/clear` and `/retry`. */
+
 import * as Effect from "effect/Effect"
 import { sessionCommandIn } from "../../../schema/Command.js"
 import { hasContent, type InboxRecord, inboxId, isFromPerson, isUnfinished, newRecord } from "../../../schema/Inbox.js"
 import { conversationKey, isSameConversation, triggerSessionKey } from "../../../schema/Keys.js"
 import type { ChannelMessage } from "../../../schema/Message.js"
 import { idsOf } from "../../../schema/Message.js"
+import { phrase } from "../../../schema/Words.js"
 import type { Access } from "../../Access.js"
 import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
@@ -77,7 +79,9 @@ export const makeTurnCommands: Effect.Effect<
         // Someone with no turn of their own to stop means the one that they can see at work here.
         for (const key of count === 0 ? triggered : [])
           count += yield* control.cancelIn(tx, key, "cancel_command", isInFrontTurn)
-        return count > 0 || botSessions.length > 0 ? "Cancelled." : "There is nothing to cancel."
+        return count > 0 || botSessions.length > 0
+          ? phrase(channel.settings, "cancelled")
+          : phrase(channel.settings, "nothingToCancel")
       })
     )
   }
@@ -87,20 +91,20 @@ export const makeTurnCommands: Effect.Effect<
     (tx) =>
       Effect.as(
         control.clear(tx, sessionKey, conversationKey(channel.name, message.target)),
-        "Cleared. The next message starts a new session."
+        phrase(channel.settings, "cleared")
       )
 
   /** Queues the messages of the sender's last turn again, as new records. */
   const retry = ({ channel, message: command, sessionKey }: Invocation): RunCommand =>
     Effect.fnUntraced(function* (tx) {
-      if (yield* isPaused(tx, command)) return "This conversation is paused, so I am not answering here."
+      if (yield* isPaused(tx, command)) return phrase(channel.settings, "retryWhilePaused")
       const { items } = yield* state.inbox.list({ lane: sessionKey, limit: retriedRecords })
       const theirs = items.filter(
-        (record) => hasContent(record) && !sessionCommandIn(record) && isSendersHere(record, command)
+        (record) => hasContent(record) && !sessionCommandIn(record, channel.settings) && isSendersHere(record, command)
       )
       const [last] = theirs
-      if (last === undefined) return "There is no message of yours to try again."
-      if (theirs.some(isUnfinished)) return "I am still working on your last message. Send /cancel first."
+      if (last === undefined) return phrase(channel.settings, "nothingToRetry")
+      if (theirs.some(isUnfinished)) return phrase(channel.settings, "stillWorking")
       const turn = theirs.filter((record) => isInFrontTurn(record, last)).toReversed()
       for (const [index, { message, route }] of turn.entries()) {
         const eventId = `retry:${inboxId(command)}:${index}`

@@ -4,6 +4,7 @@ import type { MessageCapabilities, StreamingMode } from "../../../schema/Capabil
 import { ChannelError } from "../../../schema/Failure.js"
 import type { MessageBody } from "../../../schema/Message.js"
 import { withoutMarkerYet } from "../../../schema/text/Silence.js"
+import { phrase } from "../../../schema/Words.js"
 import type { Composer } from "../send/Composer.js"
 import type { Transport } from "../send/Transport.js"
 import type { AnswerContent } from "./AnswerContent.js"
@@ -32,6 +33,7 @@ export class PreviewContent {
   /** The plan and the tools. A preview shows none until this is first used. */
   get status(): Status {
     return (this.#status ??= new Status(
+      phrase(this.transport.channel.settings, "working"),
       (text) => this.transport.channel.scrub(text),
       (text) => this.composer.filterText(this.content.address, text)
     ))

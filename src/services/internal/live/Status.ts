@@ -10,8 +10,6 @@ const toolsShown = 6
 const stepsShown = 8
 const longestLine = 100
 
-const working = "Working…"
-
 const marks = { pending: "…", in_progress: "…", completed: "✓", failed: "✗" }
 const stepMarks = { pending: "○", in_progress: "●", completed: "✓" }
 
@@ -22,6 +20,8 @@ export class Status {
   plan: ReadonlyArray<PlanStep> = []
 
   constructor(
+    /** What is shown while there is nothing else to tell. */
+    private readonly working: string,
     private readonly scrub: (text: string) => string,
     /** The host's filters, which might not recognise what they look for in a line that has been cut short or escaped. */
     private readonly filter: (text: string) => Effect.Effect<string | undefined>
@@ -35,14 +35,14 @@ export class Status {
 
   /** The whole preview of `progress` mode, as plain text. */
   alone(): Effect.Effect<string> {
-    return Effect.map(this.#lines(this.#tools), (lines) => [working, ...lines].join("\n"))
+    return Effect.map(this.#lines(this.#tools), (lines) => [this.working, ...lines].join("\n"))
   }
 
   /** One plain line: the newest tool that is running, or else the step in hand. */
   latest(): Effect.Effect<string> {
     const text =
       this.#tools.findLast(isRunning)?.title ?? this.plan.find(({ status }) => status === "in_progress")?.text
-    return Effect.map(this.#line(text ?? ""), (line) => line || working)
+    return Effect.map(this.#line(text ?? ""), (line) => line || this.working)
   }
 
   /** Markdown that shows the answer so far, and beneath it the plan and the tools that are running. */

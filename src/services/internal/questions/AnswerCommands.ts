@@ -14,6 +14,7 @@ import {
   type SettleResult
 } from "../../../schema/Question.js"
 import { listOf, notAnAnswer, outcomeText, whichOne } from "../../../schema/QuestionWords.js"
+import { phrase, type Wording } from "../../../schema/Words.js"
 import type { StateService } from "../../State.js"
 import { type BuiltInCommand, type Invocation, onlyReply } from "../commands/Invocation.js"
 import type { Answering } from "./Answering.js"
@@ -21,11 +22,8 @@ import { readQuestion } from "./StoredQuestions.js"
 
 type AnswerCommand = "approve" | "deny" | "answer"
 
-const tooLate: Readonly<Record<Exclude<SettleResult, "settled">, string>> = {
-  already_answered: "That request has already been decided.",
-  expired: "That request has expired.",
-  unknown: "That request has expired."
-}
+const tooLate = (wording: Wording, result: Exclude<SettleResult, "settled">) =>
+  phrase(wording, result === "already_answered" ? "alreadyDecided" : "requestExpired")
 
 const isFor = (command: AnswerCommand, { asks }: Question) =>
   command === "deny" || (command === "approve") === (asks.kind === "approval")
@@ -51,22 +49,23 @@ const findQuestion = Effect.fnUntraced(function* (
   state: StateService,
   { openHere, wasSeen }: Answering,
   command: AnswerCommand,
-  { message, args }: Invocation
+  { channel: { settings }, message, args }: Invocation
 ): Effect.fn.Return<Either.Either<{ question: Question; words: string }, string>, StoreError> {
   const [first = ""] = args.split(/\s/, 1)
   const named = /^\w{6}$/.test(first) ? yield* readQuestion(state, message.channel, first.toUpperCase()) : undefined
   if (named) return Either.right({ question: named, words: args.slice(first.length).trim() })
 
   const open = (yield* openHere(message)).filter((question) => isFor(command, question))
-  const waiting = open.length > 0 ? `Waiting here:\n${listOf(open)}` : "Nothing is waiting here."
+  const waiting =
+    open.length > 0 ? `${phrase(settings, "waitingHere")}\n${listOf(open)}` : phrase(settings, "nothingWaiting")
   if (opensWithCode(command, args, open))
-    return Either.left(`No request has the code ${first.slice(0, 16)}. ${waiting}`)
+    return Either.left(`${phrase(settings, "noSuchCode", { code: first.slice(0, 16) })} ${waiting}`)
   const own = open.filter(({ asker }) => asker?.id === message.sender?.id)
   const [question, ...others] = own.length === 1 ? own : open
   if (question === undefined)
-    return Either.left(`Nothing is waiting for ${command === "answer" ? "an answer" : "approval"}.`)
+    return Either.left(phrase(settings, command === "answer" ? "noAnswerAwaited" : "noApprovalAwaited"))
   const isClear = others.length === 0 && (command !== "approve" || (yield* wasSeen(question, message)))
-  return isClear ? Either.right({ question, words: args }) : Either.left(whichOne(open))
+  return isClear ? Either.right({ question, words: args }) : Either.left(whichOne(settings, open))
 })
 
 export const answerCommand = (state: StateService, answering: Answering, name: AnswerCommand): BuiltInCommand =>
@@ -75,17 +74,20 @@ export const answerCommand = (state: StateService, answering: Answering, name: A
     const found = yield* findQuestion(state, answering, name, invocation)
     if (Either.isLeft(found)) return onlyReply(found.left)
     const { question, words } = found.right
-    if (question.outcome) return onlyReply(tooLate[isAnswer(question.outcome) ? "already_answered" : "expired"])
+    if (question.outcome)
+      return onlyReply(tooLate(channel.settings, isAnswer(question.outcome) ? "already_answered" : "expired"))
     const refusal = yield* answering.refusal(channel, message, question)
     if (refusal) return onlyReply(refusal)
     const outcome = answerOf(name, words, question)
-    if (outcome === undefined) return onlyReply(notAnAnswer(question))
+    if (outcome === undefined) return onlyReply(notAnAnswer(channel.settings, question))
 
     // A chat that shows the question sees its outcome there.
     const isShownHere = postsIn(message, question).length > 0
-    const confirmation = isShownHere ? undefined : `${outcomeText(question, outcome, undefined)}: ${question.title}`
+    const confirmation = isShownHere
+      ? undefined
+      : `${outcomeText(channel.settings, question, outcome, undefined)}: ${question.title}`
     return (tx, compose) =>
       Effect.map(answering.settle(tx, compose, question, { outcome, by: message.sender, words }), (result) =>
-        result === "settled" ? confirmation : tooLate[result]
+        result === "settled" ? confirmation : tooLate(channel.settings, result)
       )
   })

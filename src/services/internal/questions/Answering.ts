@@ -1,8 +1,10 @@
 /** What it takes for a message to answer a question, whether it is a command or plain words. */
+
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../../../schema/Failure.js"
 import type { ChannelMessage } from "../../../schema/Message.js"
 import { postsIn, type Question } from "../../../schema/Question.js"
+import { phrase } from "../../../schema/Words.js"
 import type { Access } from "../../Access.js"
 import { State } from "../../State.js"
 import type { OpenChannel } from "../channels/OpenChannels.js"
@@ -40,7 +42,7 @@ export const makeAnswering: Effect.Effect<Answering, never, State | Inbox | Outb
       refusal: (channel, message, { asks, asker }) =>
         asks.kind === "approval" || asker === undefined
           ? approvalRefusal(channel, message, asker?.id)
-          : Effect.succeed(asker.id === message.sender?.id ? undefined : "Only the person who asked can answer this."),
+          : Effect.succeed(asker.id === message.sender?.id ? undefined : phrase(channel.settings, "onlyAskerAnswers")),
       wasSeen: (question, message) =>
         Effect.exists(postsIn(message, question), ({ intentId }) =>
           Effect.map(

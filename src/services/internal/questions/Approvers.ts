@@ -1,8 +1,10 @@
 /** Who may approve, and where they can be reached. */
+
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../../../schema/Failure.js"
 import { keyIn } from "../../../schema/Keys.js"
 import { type ChannelMessage, isRoomish, MessageTarget } from "../../../schema/Message.js"
+import { phrase } from "../../../schema/Words.js"
 import { Access } from "../../Access.js"
 import type { StateService } from "../../State.js"
 import type { OpenChannel } from "../channels/OpenChannels.js"
@@ -26,11 +28,11 @@ export const makeApprovalRefusal: Effect.Effect<ApprovalRefusal, never, Access |
       Effect.match(
         askHost(timers, () => access.admit({ kind: "approval", message, settings, requesterId })),
         {
-          onFailure: () => "I could not check whether you may decide this. Please try again.",
+          onFailure: () => phrase(settings, "couldNotCheck"),
           onSuccess: (verdict) =>
             verdict.kind === "admit"
               ? undefined
-              : (verdict.kind === "refuse" && verdict.notice) || "You cannot decide this."
+              : (verdict.kind === "refuse" && verdict.notice) || phrase(settings, "cannotDecide")
         }
       )
 )

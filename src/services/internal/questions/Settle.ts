@@ -63,9 +63,10 @@ export const makeSettle: Effect.Effect<Settle, never, State | Inbox | Outbox> = 
     question: Question,
     { outcome, by }: Settlement
   ) {
-    const canEdit = outbox.transports.get(question.channel)?.channel.adapter.capabilities.live?.edit === true
+    const shownIn = outbox.transports.get(question.channel)?.channel
+    const canEdit = shownIn?.adapter.capabilities.live?.edit === true
     if (!canEdit && outcome._tag === "Withdrawn") return
-    const words = outcomeText(question, outcome, by)
+    const words = outcomeText(shownIn?.settings ?? {}, question, outcome, by)
     for (const { intentId, prompt } of question.posts) {
       const posted = yield* state.outbox.get(intentId)
       // A message that never went out has nothing to edit.

@@ -21,6 +21,16 @@ export type Reading =
 
 const justAMessage: Reading = { _tag: "JustAMessage" }
 
+/** A channel's own words for yes and no decide an approval too. */
+const asYesOrNo = ({ settings: { words } }: OpenChannel, text: string): string => {
+  if (words === undefined || text.length > 64) return text
+  const typed = text
+    .trim()
+    .replace(/[.!。！]$/, "")
+    .toLowerCase()
+  return (["no", "yes"] as const).find((word) => words[word]?.toLowerCase() === typed) ?? text
+}
+
 const readAgainstQuestions = Effect.fnUntraced(function* (
   { openHere, refusal, wasSeen, settle }: Answering,
   channel: OpenChannel,
@@ -31,11 +41,11 @@ const readAgainstQuestions = Effect.fnUntraced(function* (
   /** The hint for a number that is not on the list. */
   let slip: string | undefined
   for (const question of yield* openHere(message)) {
-    const outcome = answerIn(text, question.asks)
+    const outcome = answerIn(question.asks.kind === "approval" ? asYesOrNo(channel, text) : text, question.asks)
     const isHere = postsIn(message, question).some(({ target }) => target.threadId === message.target.threadId)
     if (outcome && isHere) candidates.push({ question, outcome, refusal: yield* refusal(channel, message, question) })
     const isTheirChoice = question.asks.kind === "choice" && question.asker?.id === message.sender?.id
-    if (!outcome && isHere && isTheirChoice && isNumbers(text)) slip = notAnAnswer(question)
+    if (!outcome && isHere && isTheirChoice && isNumbers(text)) slip = notAnAnswer(channel.settings, question)
   }
   const allowed = candidates.filter((each) => each.refusal === undefined)
   const [first] = allowed
@@ -49,7 +59,13 @@ const readAgainstQuestions = Effect.fnUntraced(function* (
   const isSeen = yield* wasSeen(first.question, message)
   const hasApproval = allowed.some(({ question }) => question.asks.kind === "approval")
   if (hasApproval && (allowed.length > 1 || !isSeen))
-    return { _tag: "Unclear", hint: whichOne(allowed.map(({ question }) => question)) }
+    return {
+      _tag: "Unclear",
+      hint: whichOne(
+        channel.settings,
+        allowed.map(({ question }) => question)
+      )
+    }
   if (!isSeen) return justAMessage
   const settlement = { outcome: first.outcome, by: message.sender }
   const take: TakeAnswer = (tx, compose) =>
@@ -74,6 +90,6 @@ export const readAsAnswer = (
   // An edit corrects something that was said before the question was asked.
   const isOnlyWords = body !== undefined && !edited && !sender?.isBot && !attachments?.length && !forwarded?.length
   const text = isOnlyWords ? afterMention(body.text, message.mentioned) : ""
-  const mayAnswer = text !== "" && (!isSessionIdle || yesOrNo(text) !== undefined)
+  const mayAnswer = text !== "" && (!isSessionIdle || yesOrNo(asYesOrNo(channel, text)) !== undefined)
   return mayAnswer ? readAgainstQuestions(answering, channel, message, text) : Effect.succeed(justAMessage)
 }

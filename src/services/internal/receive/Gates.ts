@@ -1,10 +1,12 @@
 /** What a message passes before anyone asks who sent it: the check for echoes, and the host's filters. */
+
 import * as Effect from "effect/Effect"
 import { describe, type StoreError } from "../../../schema/Failure.js"
 import { inboxId } from "../../../schema/Inbox.js"
 import { mended, withoutContent } from "../../../schema/inbound/Sanitize.js"
 import { ChannelMessage, isRoomish } from "../../../schema/Message.js"
 import { shouldDropOpenClawEcho } from "../../../schema/Origin.js"
+import { phrase } from "../../../schema/Words.js"
 import { State } from "../../State.js"
 import type { OpenChannel } from "../channels/OpenChannels.js"
 import { applyFilters, InboundFilters } from "../host/Filters.js"
@@ -21,11 +23,6 @@ export interface Gates {
     channel: OpenChannel,
     message: ChannelMessage
   ) => Effect.Effect<{ readonly message: ChannelMessage; readonly refusal?: Refusal }>
-}
-
-const filterFailed: Refusal = {
-  reason: "a filter failed",
-  notice: "I could not take that message. Please send it again."
 }
 
 export const makeGates: Effect.Effect<Gates, never, State | Outbox | Timers> = Effect.gen(function* () {
@@ -63,7 +60,7 @@ export const makeGates: Effect.Effect<Gates, never, State | Outbox | Timers> = E
       onFailure: (error) =>
         Effect.as(Effect.logError(`A filter failed on ${inboxId(given)}: ${channel.scrub(describe(error))}`), {
           message: withoutContent(given),
-          refusal: filterFailed
+          refusal: { reason: "a filter failed", notice: phrase(channel.settings, "filterFailed") }
         })
     })
   }

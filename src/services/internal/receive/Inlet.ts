@@ -1,4 +1,5 @@
 /** Where an adapter hands over what its platform sends: each message goes to `Receive.accept`, in order with the other events. */
+
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
@@ -13,6 +14,7 @@ import { lackOfId, mended } from "../../../schema/inbound/Sanitize.js"
 import { segment } from "../../../schema/Keys.js"
 import { ChannelMessage } from "../../../schema/Message.js"
 import type { MessageOrigin } from "../../../schema/Origin.js"
+import { phrase } from "../../../schema/Words.js"
 import type { Account, Inlet, MessageEventClass, MessageOriginAdapter, MessageReceiveAdapter } from "../../Adapter.js"
 import type { ChatCommand } from "../../Commands.js"
 import type { StateService } from "../../State.js"
@@ -64,8 +66,6 @@ const cursors = keyspace("cursor", Schema.String)
 
 const afterRecord: ReceiveAckPolicy = { kind: "after-record" }
 
-const buttonHasExpired: Arrival["preflight"] = Effect.succeed({ kind: "refuse", notice: "That button has expired." })
-
 const isMessage = Schema.is(ChannelMessage)
 const isChatEvent = Schema.is(ChatEvent)
 
@@ -77,6 +77,10 @@ export const makeInlet = <Raw>(
   { channel, receive, origin, account, alive }: Source<Raw>
 ): Inlet<Raw> => {
   const cursorKey = `${channel.name}/${segment(account.id)}`
+  const buttonHasExpired: Arrival["preflight"] = Effect.succeed({
+    kind: "refuse",
+    notice: phrase(channel.settings, "buttonExpired")
+  })
   let storedCursor: string | undefined
 
   /** An event that the adapter cannot read is logged and skipped, so that it does not hold up the others for ever. */

@@ -9,6 +9,7 @@ import { newIntent } from "../../../schema/Intent.js"
 import { conversationKey } from "../../../schema/Keys.js"
 import { type GatewayFailureCode, gatewayFailureOrigin } from "../../../schema/Origin.js"
 import { addressOf, answerId } from "../../../schema/Reply.js"
+import { type PlainWord, phrase, type Wording } from "../../../schema/Words.js"
 import type { StateService } from "../../State.js"
 import type { OpenChannel } from "../channels/OpenChannels.js"
 import { operatorsChats } from "../questions/Approvers.js"
@@ -19,44 +20,48 @@ import type { OutboxService } from "../send/Outbox.js"
 import type { Rendered } from "../send/Render.js"
 
 export interface Notice {
-  readonly text: string
+  readonly word: PlainWord
   readonly code?: GatewayFailureCode
 }
 
-const failure = (text: string, code: GatewayFailureCode = "agent_failed_before_reply"): Notice => ({ text, code })
+/** A notice as one channel says it. */
+export interface WordedNotice {
+  readonly text: string
+  readonly code?: GatewayFailureCode | undefined
+}
+
+export const worded = (wording: Wording, { word, code }: Notice): WordedNotice => ({
+  text: phrase(wording, word),
+  code
+})
+
+const failure = (word: PlainWord, code: GatewayFailureCode = "agent_failed_before_reply"): Notice => ({ word, code })
 
 /** Short, and with nothing internal in them. Operators find the cause in the log and the inbox. */
 export const notices = {
-  failed: failure("Sorry, the agent failed before it could answer. Please try again."),
-  interrupted: failure(
-    "My work on your message was interrupted, and part of it may already be done. Ask again if you want me to go on."
-  ),
-  setAside: failure("I could not handle your message after several tries, and have set it aside."),
-  notStored: failure("I could not save the result of my work, so I have not sent my answer. Please try again."),
-  stopped: { text: "Cancelled." },
-  timeout: failure("That took too long, so I stopped."),
-  tooLarge: failure("The agent's answer grew too large to send, so I stopped it.")
+  failed: failure("failed"),
+  interrupted: failure("interrupted"),
+  setAside: failure("setAside"),
+  notStored: failure("notStored"),
+  stopped: { word: "cancelled" },
+  timeout: failure("timedOut"),
+  tooLarge: failure("answerTooLarge")
 } satisfies Record<string, Notice>
 
 /** What people are told when the agent fails: the kind of cause, and the way out. */
 export const agentFailures: Readonly<Record<AgentError["reason"], Notice>> = {
   failed: notices.failed,
   session_died: notices.failed,
-  missing_api_key: failure("The agent has no API key for its model. An operator needs to set one.", "missing_api_key"),
-  model_login_expired: failure(
-    "The agent's login to its model has expired. An operator needs to renew it.",
-    "model_login_expired"
-  ),
-  context_full: failure("This conversation no longer fits in the model's context. Send /clear to start a new one."),
-  no_credit: failure("The account for the agent's model has run out of credit. An operator needs to add some."),
-  rate_limited: failure("The agent's model is getting too many requests. Please try again in a minute."),
-  model_unavailable: failure("The agent's model is overloaded or cannot be reached. Please try again later."),
-  file_refused: failure("The model cannot read a file in this conversation. The next message starts a new session."),
-  refused: failure("The model declined to answer that. Try putting it another way, or send /clear."),
-  no_answer: failure("The agent finished without an answer. Please try again, or send /clear if it keeps happening."),
-  misconfigured: failure(
-    "The agent, or the model or mode that it is set to use, does not exist. An operator needs to fix that."
-  )
+  missing_api_key: failure("noApiKey", "missing_api_key"),
+  model_login_expired: failure("loginExpired", "model_login_expired"),
+  context_full: failure("contextFull"),
+  no_credit: failure("noCredit"),
+  rate_limited: failure("rateLimited"),
+  model_unavailable: failure("modelUnavailable"),
+  file_refused: failure("fileRefused"),
+  refused: failure("modelRefused"),
+  no_answer: failure("noAnswer"),
+  misconfigured: failure("misconfigured")
 }
 
 /** By conversation and notice: who has been told it within the last minute. */
@@ -74,7 +79,7 @@ const digestOf = (text: string) => hash("sha256", text, "base64url")
 export const composeNoticeFor = (
   compose: ComposeNotice,
   record: InboxRecord,
-  { text, code }: Notice
+  { text, code }: WordedNotice
 ): Saying<Rendered | undefined> => {
   const address = addressOf(record, { kind: "system", reason: "error" })
   const origin = code && gatewayFailureOrigin(code)
@@ -86,7 +91,7 @@ export const noticeFor = (
   tx: Transaction,
   compose: ComposeNotice,
   record: InboxRecord,
-  notice: Notice
+  notice: WordedNotice
 ): Saying<Rendered | undefined> => {
   const key = `${conversationKey(record.channel, record.message.target)} ${digestOf(notice.text.slice(0, 80))}`
   const who = (isFromPerson(record) && record.message.sender?.id) || ""

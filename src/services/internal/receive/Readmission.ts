@@ -17,8 +17,8 @@ import { makeRecheck } from "./Recheck.js"
 export const needsReadmission = (record: InboxRecord, { name, fingerprint }: OpenChannel): boolean =>
   record.status === "pending" && record.channel === name && (record.admittedUnder ?? fingerprint) !== fingerprint
 
-const commandOf = (record: InboxRecord) =>
-  record.kind === "command" ? parseCommand(record.message.body?.text ?? "", true) : sessionCommandIn(record)
+const commandOf = (record: InboxRecord, { settings }: OpenChannel) =>
+  record.kind === "command" ? parseCommand(record.message.body?.text ?? "", true) : sessionCommandIn(record, settings)
 
 /** Stores each record as admitted under the present settings, or as refused. Its lane must be read again afterwards. */
 export type Readmit = (
@@ -34,7 +34,7 @@ export const makeReadmit: Effect.Effect<Readmit, never, State | Inbox | Access |
 
   return Effect.fnUntraced(function* (lane, channel, records) {
     for (const record of records) {
-      const asked = yield* Effect.either(recheck(channel.settings, record.message, commandOf(record)?.name))
+      const asked = yield* Effect.either(recheck(channel.settings, record.message, commandOf(record, channel)?.name))
       if (asked._tag === "Left") {
         yield* logScrubbed(`The message ${record.id} is waiting: Access failed: ${describe(asked.left)}`)
         return yield* lane.rest(10_000)

@@ -1,10 +1,12 @@
 /** Carries out the decision about an inbound message, inside the transaction that stores it. */
+
 import * as Effect from "effect/Effect"
 import { finished, type InboxRecord, inboxLane, postponed } from "../../../schema/Inbox.js"
 import { isWaiting, withEdit } from "../../../schema/inbound/Edits.js"
 import { withoutContent } from "../../../schema/inbound/Sanitize.js"
 import { conversationKey } from "../../../schema/Keys.js"
 import { addressOf, answerId } from "../../../schema/Reply.js"
+import { phrase, type Wording } from "../../../schema/Words.js"
 import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
 import type { OpenChannel } from "../channels/OpenChannels.js"
@@ -36,17 +38,15 @@ export type CarryOut = (
 
 export const notAddressed = "it is not addressed to the agent"
 
-const queueIsFull: Refusal = {
+const queueIsFull = (wording: Wording): Refusal => ({
   reason: "the session's queue is full",
-  notice: "I have too many messages waiting here, and could not take this one. Please send it again later."
-}
+  notice: phrase(wording, "queueIsFull")
+})
 
-const tooManyCommands: Refusal = {
+const tooManyCommands = (wording: Wording): Refusal => ({
   reason: "too many of its sender's commands are waiting for their replies",
-  notice: "I am still replying to your earlier commands, and could not take this one. Please send it again later."
-}
-
-const repliesLeftOut = { text: "I am still replying to your earlier commands. I carry out new ones without a reply." }
+  notice: phrase(wording, "tooManyCommands")
+})
 
 const botsHadTheirTurns: Refusal = { reason: "bots have had their turns, and no person has spoken since" }
 
@@ -75,7 +75,9 @@ export const makeCarryOut: Effect.Effect<CarryOut, never, State | Inbox | Outbox
     const lane = inboxLane(record)
     if (record.kind === "hosted" || inbox.lanes.isIdle(lane)) return Effect.succeed(record)
     return Effect.flatMap(state.store.depth("inbox", lane), (depth) =>
-      depth <= limits.sessionBacklog ? Effect.succeed(record) : refuse(recording, record, queueIsFull)
+      depth <= limits.sessionBacklog
+        ? Effect.succeed(record)
+        : refuse(recording, record, queueIsFull(recording.channel.settings))
     )
   }
 
@@ -96,16 +98,20 @@ export const makeCarryOut: Effect.Effect<CarryOut, never, State | Inbox | Outbox
 
   const queueCommand = (recording: Recording, record: InboxRecord): Saying<InboxRecord> =>
     Effect.flatMap(countCommand(recording.tx, state, record), (hasRoom) =>
-      hasRoom ? queue(recording, record) : refuse(recording, record, tooManyCommands)
+      hasRoom ? queue(recording, record) : refuse(recording, record, tooManyCommands(recording.channel.settings))
     )
 
   /** It takes effect even in a flood, since `/cancel` must always work. */
-  const runCommand = Effect.fnUntraced(function* ({ tx, compose }: Recording, record: InboxRecord, run: RunCommand) {
+  const runCommand = Effect.fnUntraced(function* (
+    { tx, compose, channel }: Recording,
+    record: InboxRecord,
+    run: RunCommand
+  ) {
     const text = yield* run(tx, compose)
     if (!text) return finished(record, { status: "silent" })
     const reply = (yield* countCommand(tx, state, record))
       ? yield* compose({ ...addressOf(record), body: { text, format: "plain" } }, answerId(record))
-      : yield* noticeFor(tx, compose, record, repliesLeftOut)
+      : yield* noticeFor(tx, compose, record, { text: phrase(channel.settings, "repliesLeftOut") })
     return finished(
       record,
       reply ? { status: "answered", intentId: postFor(tx, outbox, record, reply) } : { status: "silent" }

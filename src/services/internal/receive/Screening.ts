@@ -1,12 +1,14 @@
 /** Decides what is to become of an inbound message. This asks the host's rules, so it comes before the transaction. */
+
 import * as Effect from "effect/Effect"
-import { builtInNamed, type ParsedCommand, parseCommand, sessionCommandNamed } from "../../../schema/Command.js"
+import { builtInNamed, isOn, type ParsedCommand, parseCommand } from "../../../schema/Command.js"
 import type { ChannelSettings } from "../../../schema/Config.js"
 import { describe, StoreError } from "../../../schema/Failure.js"
 import type { InboxRecord, RecordOptions } from "../../../schema/Inbox.js"
 import { isNews } from "../../../schema/inbound/Edits.js"
 import { type ChannelMessage, isRoomish } from "../../../schema/Message.js"
 import { nothingToRead } from "../../../schema/Unreadable.js"
+import { phrase, type Wording } from "../../../schema/Words.js"
 import { Access, type AccessRequest } from "../../Access.js"
 import type { ChannelIdentity } from "../../ChannelIdentity.js"
 import { Commands } from "../../Commands.js"
@@ -27,6 +29,7 @@ import type { Outbox } from "../send/Outbox.js"
 import { isExchanging } from "./BotExchange.js"
 import { versionsOf } from "./Edits.js"
 import { Inbox } from "./Inbox.js"
+import { isWelcome } from "./Pairing.js"
 import { makeRouting, type Routed } from "./Routing.js"
 
 /** `reason` is recorded, `notice` is said in the chat, and `operatorNotice` in the operators' own chats. */
@@ -70,22 +73,25 @@ export const dependsOnEarlier = (message: ChannelMessage): boolean =>
 
 const unrouted: Routed = { sessionKey: "" }
 
-const because = (notice: string): Refusal => ({ reason: notice, notice })
+/** The reason is for operators, and so keeps the gateway's own words. */
+const because = (wording: Wording, say: (wording: Wording) => string): Refusal => ({
+  reason: say({}),
+  notice: say(wording)
+})
 
-const overLimit = (message: ChannelMessage, limits: LimitValues): Refusal | undefined => {
+const overLimit = (message: ChannelMessage, limits: LimitValues, wording: Wording): Refusal | undefined => {
+  const over = (word: "messageTooLong" | "tooManyFiles" | "fileTooLarge", limit: number) =>
+    because(wording, (words) => phrase(words, word, { limit }))
   const { body, forwarded = [], attachments = [] } = message
   if (forwarded.reduce((length, { text }) => length + text.length, body?.text.length ?? 0) > limits.messageLength)
-    return because(`That message is too long. I can read ${limits.messageLength} characters.`)
-  if (attachments.length > limits.attachments)
-    return because(`That is too many files. I can take ${limits.attachments} at a time.`)
+    return over("messageTooLong", limits.messageLength)
+  if (attachments.length > limits.attachments) return over("tooManyFiles", limits.attachments)
   if (!attachments.some(({ size = 0 }) => size > limits.attachmentBytes)) return undefined
-  return because(`That file is too large. I can take ${Number((limits.attachmentBytes / 2 ** 20).toPrecision(3))} MiB.`)
+  return over("fileTooLarge", Number((limits.attachmentBytes / 2 ** 20).toPrecision(3)))
 }
 
-const emptiness = (message: ChannelMessage): Refusal | undefined => {
-  const notice = nothingToRead(message)
-  return notice === undefined ? undefined : because(notice)
-}
+const emptiness = (message: ChannelMessage, wording: Wording): Refusal | undefined =>
+  nothingToRead(message) === undefined ? undefined : because(wording, (words) => nothingToRead(message, words) ?? "")
 
 export const makeScreen: Effect.Effect<
   Screen,
@@ -109,13 +115,13 @@ export const makeScreen: Effect.Effect<
     settings: ChannelSettings
   ): Effect.Effect<ParsedCommand | undefined, StoreError> => {
     if (message.body === undefined || message.sender?.isBot) return Effect.succeed(undefined)
-    if (settings.allowBots && isBareStop(message))
+    if (settings.allowBots && isOn(settings, "cancel") && isBareStop(message))
       return Effect.map(isExchanging(state, message), (stops) => (stops ? { name: "stop", args: "" } : undefined))
     const command = parseCommand(message.body.text, message.mentioned)
     if (command === undefined) return Effect.succeed(undefined)
     const { name, args } = command
     // The words after `/start` come from a link that the host has made, so they are the agent's to read.
-    const isKnown = (builtInNamed(name) ?? sessionCommandNamed(name)) !== undefined && !(name === "start" && args)
+    const isKnown = (isOn(settings, name) || isWelcome(message)) && !(name === "start" && args)
     return Effect.succeed(isKnown || isHosts(name) ? command : undefined)
   }
 
@@ -141,7 +147,7 @@ export const makeScreen: Effect.Effect<
     { sessionKey, route }: Routed,
     command: ParsedCommand | undefined
   ): Effect.fn.Return<Decision, StoreError> {
-    const empty = emptiness(message)
+    const empty = emptiness(message, channel.settings)
     if (empty) return { _tag: "Refuse", sessionKey, ...empty }
     if (command === undefined) {
       const isIdle = inbox.lanes.isIdle(sessionKey) && !isBeingAsked(inbox.asking, message)
@@ -168,7 +174,7 @@ export const makeScreen: Effect.Effect<
           reason: "unavailable",
           message: channel.scrub(`Routes failed: ${describe(routed.left)}`)
         })
-      const problem = refusal ?? overLimit(message, limits)
+      const problem = refusal ?? overLimit(message, limits, settings)
       return problem ? { _tag: "Refuse", ...routed.right, ...problem } : { _tag: "Turn", ...routed.right }
     }
 
@@ -185,7 +191,7 @@ export const makeScreen: Effect.Effect<
       const isHeard = !refusal && (yield* isPaused(state, message)) && (yield* mayBeOverheard(message, settings))
       return isHeard ? { _tag: "Paused" } : { _tag: "Ignore", overhear: verdict.overhear === true }
     }
-    const problem = verdict.kind === "refuse" ? verdict : (refusal ?? overLimit(message, limits))
+    const problem = verdict.kind === "refuse" ? verdict : (refusal ?? overLimit(message, limits, settings))
     if (problem) return { ...problem, _tag: "Refuse", sessionKey }
     if (options.kind === "hosted") return { _tag: "Turn", ...routed }
     if (!message.edited) return yield* dispatch(channel, message, routed, command)

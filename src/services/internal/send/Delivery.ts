@@ -43,7 +43,7 @@ const isRefusal = (error: ChannelError) => !isOutage(error) && error.kind !== "t
 const noticeFor = Effect.fnUntraced(function* ({ channel }: Transport, intent: Intent, call: Call, why: string) {
   if (intent.turnId === undefined || call.op !== "send" || !call.unit.payload.attachments) return undefined
   yield* Effect.logWarning(`${channel.name} could not send a file of ${intent.id}: ${why}`)
-  const body = { text: refusedFilesNotice(call.unit.payload), format: "plain" } as const
+  const body = { text: refusedFilesNotice(channel.settings, call.unit.payload), format: "plain" } as const
   const rendered = channel.call(() =>
     channel.adapter.render.units({ ...intent.message, body, attachments: undefined }, call.unit.index)
   )

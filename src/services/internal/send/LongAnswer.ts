@@ -1,7 +1,9 @@
 /** Nobody waits to hear that an answer was too long for its chat, so such an answer goes as a file. */
+
 import * as Effect from "effect/Effect"
 import { ChannelError, type StoreError } from "../../../schema/Failure.js"
 import type { OutboundMessage } from "../../../schema/Message.js"
+import { phrase, type Wording } from "../../../schema/Words.js"
 import type { LimitValues } from "../../Limits.js"
 import type { OpenChannel } from "../channels/OpenChannels.js"
 import { type Rendered, render, tooManyParts } from "./Render.js"
@@ -19,12 +21,13 @@ const beginningOf = (text: string, maxLength = 4000) => {
 const standIns = (
   answer: OutboundMessage,
   text: string,
-  maxLength: number | undefined
+  maxLength: number | undefined,
+  wording: Wording
 ): ReadonlyArray<OutboundMessage> => {
   const { body, attachments = [] } = answer
   const [name, mimeType] = body?.format === "plain" ? ["answer.txt", "text/plain"] : ["answer.md", "text/markdown"]
   const file = { kind: "file", name, mimeType, bytes: Buffer.from(text) } as const
-  const note = "The answer is too long for this chat, so it comes as a file."
+  const note = phrase(wording, "answerAsFile")
   return [
     {
       ...answer,
@@ -48,7 +51,7 @@ export const renderAnswer: (
     if (text === undefined || !isTooLong(channel, whole, limits)) return Effect.succeed(whole)
     return Effect.gen(function* () {
       yield* Effect.logWarning(`The answer ${id} is too long for its chat, and goes as a file`)
-      for (const standIn of standIns(answer, text, channel.adapter.capabilities.text.maxLength)) {
+      for (const standIn of standIns(answer, text, channel.adapter.capabilities.text.maxLength, channel.settings)) {
         const rendered = yield* render(channel, standIn, id, limits)
         if (!ChannelError.is(rendered.batch)) return rendered
       }

@@ -5,6 +5,7 @@ import type { RenderedMessageUnit, UnitPayload } from "../../../../schema/Batch.
 import type { MessageCapabilities } from "../../../../schema/Capabilities.js"
 import { ChannelError } from "../../../../schema/Failure.js"
 import type { ChannelMessage, MessageBody } from "../../../../schema/Message.js"
+import { type Wording } from "../../../../schema/Words.js"
 import type { Renderer } from "../../../../services/Adapter.js"
 import type { Dialect } from "./Dialect.js"
 import { plain } from "./Dialects.js"
@@ -37,13 +38,17 @@ const refuse = (message: string): Units => Effect.fail(new ChannelError({ kind: 
 const longestPart = 65_536
 
 /** The renderer for a platform. */
-export const makeRenderer = (capabilities: MessageCapabilities, render: MessageRenderAdapter): Renderer => {
+export const makeRenderer = (
+  capabilities: MessageCapabilities,
+  render: MessageRenderAdapter,
+  wording: Wording = {}
+): Renderer => {
   const { dialect = plain, closingLine, prepare } = render
   const { unit: lengthUnit = "utf16", chunking = true } = capabilities.text
   const { maxLength = chunking ? longestPart : Number.POSITIVE_INFINITY } = capabilities.text
   const { maxCaptionLength } = capabilities.attachments ?? {}
-  const typeset = makeTypesetter(dialect, maxLength, lengthUnit)
-  const typesetCaption = makeTypesetter(dialect, maxCaptionLength ?? 0, lengthUnit)
+  const typeset = makeTypesetter(dialect, maxLength, lengthUnit, wording)
+  const typesetCaption = makeTypesetter(dialect, maxCaptionLength ?? 0, lengthUnit, wording)
   const limit = `${maxLength} ${lengthUnit === "byte" ? "bytes" : "characters"}`
 
   const textUnits = (text: string, format: MessageBody["format"], closing?: string, most?: number): Units =>
@@ -82,7 +87,7 @@ export const makeRenderer = (capabilities: MessageCapabilities, render: MessageR
 
   const allUnits = (message: ChannelMessage, most?: number): Units => {
     if (!message.attachments?.length) return bodyUnits(message, most)
-    const steps = mediaSteps(message.attachments, capabilities.attachments)
+    const steps = mediaSteps(message.attachments, capabilities.attachments, wording)
     return Effect.map(
       Effect.all([bodyUnits(message, most), ...steps.map((step) => mediaUnits(step, message.body?.format))]),
       (groups) => groups.flat().map((unit, index) => ({ ...unit, index }))
@@ -104,7 +109,10 @@ export const makeRenderer = (capabilities: MessageCapabilities, render: MessageR
             )
       )
     },
+    inWords: (other) => makeRenderer(capabilities, render, other),
     markRepeat: (unit) =>
-      unit.payload.attachments && !maxCaptionLength ? unit : { ...unit, payload: withRepeatNote(unit.payload, dialect) }
+      unit.payload.attachments && !maxCaptionLength
+        ? unit
+        : { ...unit, payload: withRepeatNote(unit.payload, dialect, wording) }
   }
 }

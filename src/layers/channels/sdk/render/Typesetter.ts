@@ -1,8 +1,10 @@
 /** Turns text into payloads that fit one limit in one dialect. */
+
 import * as Effect from "effect/Effect"
 import type { UnitPayload } from "../../../../schema/Batch.js"
 import type { MessageCapabilities } from "../../../../schema/Capabilities.js"
 import type { MessageBody } from "../../../../schema/Message.js"
+import { type Wording } from "../../../../schema/Words.js"
 import { type Dialect, plainOf } from "./Dialect.js"
 import { type Block, followedBy, literal, type Stretch } from "./Document.js"
 import { isSimpleLine, read } from "./Read.js"
@@ -47,12 +49,12 @@ const runSteps = <A>(steps: Steps<A>): Effect.Effect<A> => {
 const stepLength = 12_000
 
 /** A typesetter whose payloads fit `limit` in both their forms, even once they are marked as repeats. */
-export const makeTypesetter = (dialect: Dialect, limit: number, unit: LengthUnit): Typesetter => {
+export const makeTypesetter = (dialect: Dialect, limit: number, unit: LengthUnit, wording: Wording): Typesetter => {
   const plainDialect = plainOf(dialect)
   const measure = measures[unit]
   const { counted = (text) => text, maxStyles = Number.POSITIVE_INFINITY, pings } = dialect
-  const room = limit - measure(counted(repeatNote(dialect)))
-  const plainRoom = limit - measure(repeatNote(plainDialect))
+  const room = limit - measure(counted(repeatNote(dialect, wording)))
+  const plainRoom = limit - measure(repeatNote(plainDialect, wording))
 
   const formsOf = (rich: Written, plain: string): Forms => ({
     rich: defuse(rich, pings),
