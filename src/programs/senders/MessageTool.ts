@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto"
 import { once } from "node:events"
 import { createServer, type RequestListener } from "node:http"
 import * as Effect from "effect/Effect"
@@ -10,6 +11,7 @@ import { callerOf, newKey, tokenFor } from "../../layers/agents/acp/CallerTokens
 import type { WatchedTurn } from "../../layers/agents/acp/Listen.js"
 import type { Destination } from "../../schema/Destination.js"
 import { ConfigError, describe } from "../../schema/Failure.js"
+import { longestKey } from "../../services/internal/send/Prepare.js"
 import { withoutParentSpan } from "../../services/internal/telemetry/Spans.js"
 import { Limits } from "../../services/Limits.js"
 import { Send } from "../../services/Send.js"
@@ -43,7 +45,7 @@ const post = Effect.fnUntraced(function* (
   { prompt, rules }: WatchedTurn,
   options: MessageToolOptions,
   input: InputOf<"send_message">,
-  idempotencyKey: string | undefined
+  idempotencyKey: string
 ) {
   const { text, files = [], to } = input
   const destination = to === undefined ? prompt : options.destinations?.[to]
@@ -102,19 +104,17 @@ export const make: (
   const callers = makeCallers(names)
   const limits = yield* Limits
   const run = yield* withoutParentSpan(FiberSet.makeRuntimePromise<Send | State>())
-  /** `key` is the same when a keeper delivers the call again. */
+  /** `key` is the same when a keeper delivers the call again. Erasing finds a post by the turn that it names. */
   const handler =
     <Name extends ToolName>(
       name: Name,
-      act: (
-        turn: WatchedTurn,
-        input: InputOf<Name>,
-        key: string | undefined
-      ) => Effect.Effect<string, Error, Send | State>
+      act: (turn: WatchedTurn, input: InputOf<Name>, key: string) => Effect.Effect<string, Error, Send | State>
     ): Handler<Name> =>
     ({ callerId, callId }, input) =>
       callers.identify(callerId, name, input).pipe(
-        Effect.flatMap((turn) => act(turn, input, callId && `${turn.prompt.turnId}/tool/${callId}`)),
+        Effect.flatMap((turn) =>
+          act(turn, input, `${turn.prompt.turnId}/tool/${callId ?? randomUUID()}`.slice(-longestKey))
+        ),
         Effect.match({
           onSuccess: (text) => ({ text, isError: false }),
           onFailure: ({ message }) => ({ text: message, isError: true })

@@ -1,7 +1,7 @@
 /** Where features meet: reminders, routes, moved chats, pauses, edits and erasing. */
 import { expect } from "@effect/vitest"
 import { Effect, Layer } from "effect"
-import { Agent, Agents, Channels, Conversations, Receive, Reminders, Routes, Send, State, Turn } from "postrider"
+import { Agent, Agents, Channels, Conversations, Receive, Reminders, Routes, Send, State, Turn, turn } from "postrider"
 import { pairingOf } from "../../../src/services/internal/receive/Pairing.js"
 import { from, inRoom, paced, room, scenario } from "./Scenario.js"
 
@@ -143,3 +143,12 @@ scenario(
     expect(yield* qa.visible()).toEqual([expect.stringContaining("Reply with your own words after /answer")])
   }
 )
+
+scenario("erasing a person takes what a host's own turn has answered them in a room", {}, function* (qa) {
+  const reply = () => Effect.succeed([{ text: "Your results are in" }])
+  const asked = { ...annInRoom, id: "1", mentioned: true, body: { text: "news?" } }
+  yield* turn.run(asked, { reply, deliver: () => Effect.void, durable: true })
+  expect(yield* qa.visible()).toEqual(["Your results are in"])
+  yield* Conversations.erase({ channel: "qa", person: "ann" })
+  expect(JSON.stringify(yield* Conversations.export({ channel: "qa", all: true }))).not.toContain("results")
+})

@@ -19,11 +19,7 @@ const shownTo = (person: Reminders.Person, { target }: Prompt) =>
 
 const askForZone = "Ask where they are, call set_timezone, and then try again."
 
-export const setReminder = Effect.fnUntraced(function* (
-  prompt: Prompt,
-  input: InputOf<"set_reminder">,
-  key: string | undefined
-) {
+export const setReminder = Effect.fnUntraced(function* (prompt: Prompt, input: InputOf<"set_reminder">, key: string) {
   const zone = yield* Effect.flatMap(personOf(prompt), Reminders.timezone)
   const reminder = yield* Effect.catchTag(
     Reminders.add(prompt, input, { key }),

@@ -72,6 +72,13 @@ export class Footprint {
     )
   }
 
+  /** Whether one of the subject's turns has sent a message: as its answer, or beside that under a key made from its id. */
+  hasSent({ turnId, idempotencyKey }: DurableSendIntent): boolean {
+    if (turnId !== undefined) return this.records.has(turnId)
+    const steps = idempotencyKey.split("/")
+    return steps.some((_, last) => this.records.has(steps.slice(0, last + 1).join("/")))
+  }
+
   noteWords(room: string, name: string | undefined, text: string, messageId?: string): void {
     const said = this.#said.get(room) ?? { ids: new Set<string>(), texts: new Set<string>() }
     this.#said.set(room, said)
@@ -168,10 +175,10 @@ export const survey: (state: StateService, footprint: Footprint, visit: Visitor)
 
     const reminderKeys = person === undefined ? undefined : reminderKeysOf(channel, person)
     const lookAtIntent = (intent: DurableSendIntent) => {
-      const { id, message, idempotencyKey, turnId = "" } = intent
+      const { id, message, idempotencyKey } = intent
       if (isErased(intent)) return
       const isTheirReminder = reminderKeys !== undefined && idempotencyKey.startsWith(reminderKeys)
-      if (footprint.isIn(message) || footprint.records.has(turnId) || isTheirReminder) {
+      if (footprint.isIn(message) || footprint.hasSent(intent) || isTheirReminder) {
         footprint.intents.add(id)
         visit.intent(intent)
       } else if (isSettled(intent) && footprint.repeats(chatKey(channel, message.target), message.body?.text ?? ""))

@@ -52,7 +52,7 @@ export interface Preparer {
   readonly filter: Pass
 }
 
-const longestKey = 256
+export const longestKey = 256
 
 const decode = Schema.decodeUnknownEither(OutboundMessage)
 
