@@ -49,12 +49,28 @@ const marginOf = (line: string, { markup, level }: Token) => {
   return level > 0 ? margin.replace(/^ {2,}/, asLists) : margin
 }
 
-/** Inside a block that is longer than any piece: at a line's end, else before a word, else anywhere. */
+/** A pair's mark, or a space after which no block would begin. */
+const markOrSpace = /\*\*|~~|[*`[\]]| (?![\s\d#>+=|-]|[*_] |```|~~~)/g
+
+/** The last space in the second half of a line at which no style or link is open, or else any there. -1 if it has none. */
+const spaceToCut = (line: string): number => {
+  const open = new Set<string>()
+  let [best, any] = [-1, -1]
+  for (const { 0: found, index } of line.matchAll(markOrSpace)) {
+    if (found === "]") open.delete("[")
+    else if (found === "[") open.add(found)
+    else if (found !== " " && !open.delete(found)) open.add(found)
+    else if (found === " " && index > line.length / 2) [best, any] = [open.size === 0 ? index : best, index]
+  }
+  return best < 0 ? any : best
+}
+
+/** Inside a block that is longer than any piece: at a line's end, else at a space, else anywhere. */
 const forcedCut = (text: string, least: number, most: number, references: References): Cut => {
   const lineEnd = text.lastIndexOf("\n", most)
-  const space = text.slice(most - 200, most).search(/ \p{L}/u)
+  const space = lineEnd > least ? -1 : spaceToCut(text.slice(least, most + 4))
   const anywhere = most - Number(/^\p{Cs}/u.test(text.slice(most, most + 2)))
-  const [end, gap] = lineEnd > least ? [lineEnd, "\n"] : space < 0 ? [anywhere, ""] : [most - 200 + space, " "]
+  const [end, gap] = lineEnd > least ? [lineEnd, "\n"] : space < 0 ? [anywhere, ""] : [least + space, " "]
   // The start of the next line shows whether the block goes on.
   const [ahead = ""] = text.slice(end + gap.length, end + 200).split("\n")
   const probe = text.slice(0, end) + gap + ahead

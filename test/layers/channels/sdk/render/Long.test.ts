@@ -23,6 +23,7 @@ it.each([
   ["one line of code", `~~~\n${"x=[*1*];".repeat(9000)}\n~~~\n*After*`],
   ["one paragraph", lines(6000, (n) => `line **${n}**`)],
   ["one line", "some words 😀 ".repeat(6000)],
+  ["one line of styles", "**a few words** 😀 [a long label](https://e.org) `x y` *and so* ".repeat(900)],
   ["one word", `a${"😀".repeat(40_000)}`]
 ])("%s comes out as it would whole", async (_, source) => {
   const whole = write(parse(source, html, 1e6), html).text
