@@ -146,9 +146,13 @@ const answerRows =
 
 export const findIntents: Find<Intent> = (state, query) => fill(state, [ownRows(state.outbox, "outbox", query)], query)
 
-const stuck: ReadonlyArray<Stage> = ["failed", "parked"]
+/** The stages of an answer for which its question is listed. A parked one may have arrived, so it is not of the stage `failed`. */
+const stuckStages = ({ status, stage }: Query): ReadonlyArray<Stage> => {
+  if (status === "failed") return ["failed", "parked"]
+  return stage === "failed" && status === undefined ? ["failed"] : []
+}
 
-/** A question is also found by the words of its answer, and counts as `failed` if its answer is failed or parked. */
+/** A question is also found by the words of its answer, and counts as `failed` if its answer has not got out. */
 export const findRecords: Find<InboxRecord> = (state, query) => {
   const { status, search } = query
   const isMentioned = mentions(search)
@@ -165,7 +169,7 @@ export const findRecords: Find<InboxRecord> = (state, query) => {
           !isMentioned(question)
       )
     )
-  for (const stage of status === "failed" ? stuck : [])
+  for (const stage of stuckStages(query))
     reads.push(
       answerRows(
         state,
