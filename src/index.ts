@@ -22,6 +22,7 @@ export { type ChannelIdentityConfig, type ChannelMemoryScopeConfig, ChannelSetti
 export { defaultWords } from "./schema/DefaultWords.js"
 export type { Destination } from "./schema/Destination.js"
 export type {
+  AgentInChannel,
   CancelReason,
   ChannelEvent,
   ChannelHealth,

@@ -24,7 +24,7 @@ const Channel = ({ of, isStale }: { of: ChannelStatus; isStale: boolean }) => {
   const troubles = [
     of.error,
     of.outage && `Sends are held: ${of.outage.message}`,
-    of.agentFailure && `The agent fails every turn: ${of.agentFailure}`,
+    of.agentFailure,
     of.refusedWebhooks?.message
   ]
   return (

@@ -85,6 +85,14 @@ export type ChannelEvent = { readonly channelName: string } & (
 /** Something other than a message has happened in a chat. Reactions come only from people who are let in. */
 export type ChatActivityEvent = { readonly channelName: string } & ChatEvent
 
+/** How many of its latest turns in a channel an agent has failed in a row, when it last did, and why. */
+export interface AgentInChannel {
+  readonly name: string
+  readonly failures: number
+  readonly at: number
+  readonly error?: string | undefined
+}
+
 /** Whether a channel is hearing from its platform. */
 export interface ChannelHealth {
   readonly channel: string
@@ -94,8 +102,8 @@ export interface ChannelHealth {
   readonly error?: string | undefined
   /** What holds back all of its sends, if anything does: bad credentials, or a platform that is away. */
   readonly outage?: DeliveryFailure | undefined
-  /** How many of its latest turns the agent has failed in a row, when it last did, and why. Absent until one has ended here. */
-  readonly agent?: { readonly failures: number; readonly at: number; readonly error?: string } | undefined
+  /** How each agent has been doing in this channel. One is absent until a turn of its has ended in this process. */
+  readonly agents?: ReadonlyArray<AgentInChannel> | undefined
   /** The webhooks that have failed verification since the last one that passed. Anyone can send such a request. */
   readonly refusedWebhooks?: { readonly count: number; readonly at: number; readonly message: string } | undefined
 }

@@ -1,5 +1,6 @@
 /** When a part of a channel counts as working. */
-import type { ChannelHealth } from "./Events.js"
+import type { AgentInChannel, ChannelHealth } from "./Events.js"
+import { defaultAgent } from "./Route.js"
 
 /** `unknown` is for a part that this process has not seen at work. */
 export type Condition = { readonly _tag: "good" | "unknown" } | { readonly _tag: "bad"; readonly cause: string }
@@ -24,14 +25,21 @@ export const sending = ({ outage }: ChannelHealth): Condition => (outage ? bad(o
 
 const failuresInARow = 3
 
-export const answering = ({ agent }: ChannelHealth): Condition => {
-  if (agent?.failures === 0) return good
-  return agent && agent.failures >= failuresInARow ? bad(agent.error ?? "") : unknown
+export const answering = ({ failures, error = "" }: AgentInChannel): Condition => {
+  if (failures === 0) return good
+  return failures >= failuresInARow ? bad(error) : unknown
 }
+
+/** How a sentence about an agent begins. */
+export const theAgent = ({ name }: AgentInChannel): string =>
+  name === defaultAgent ? "The agent" : `The agent ${name}`
 
 /** A load balancer sends an unhealthy gateway no messages, so that no turn could show that its agent works again. */
 const failuresCountForMs = 300_000
 
-/** Why the agent fails every turn, if it has done so lately. */
-export const agentFailure = (health: ChannelHealth, now: number): string | undefined =>
-  health.agent && now - health.agent.at < failuresCountForMs ? causeOf(answering(health)) : undefined
+/** Says which of a channel's agents have lately been failing every turn, and why. Undefined if none has. */
+export const agentFailure = ({ agents = [] }: ChannelHealth, now: number): string | undefined =>
+  agents
+    .filter((agent) => answering(agent)._tag === "bad" && now - agent.at < failuresCountForMs)
+    .map((agent) => `${theAgent(agent)} fails every turn: ${agent.error}`)
+    .join("\n") || undefined

@@ -185,7 +185,7 @@ const make = Effect.gen(function* () {
       Array.from(channels.transports.values(), ({ channel, throttle }) => ({
         ...listeningOf(channel).health(),
         outage: throttle.outage,
-        agent: inbox.agentHealth.of(channel.name)
+        agents: inbox.agentHealth.of(channel.name)
       }))
     ),
     listen: channels.forEach((channel) => {

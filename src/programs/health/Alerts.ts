@@ -45,7 +45,7 @@ interface Part {
 }
 
 const partsOf = (health: ChannelHealth, now: number): ReadonlyArray<Part> => {
-  const { channel } = health
+  const { channel, agents = [] } = health
   return [
     {
       key: `${channel}/receiving`,
@@ -57,11 +57,14 @@ const partsOf = (health: ChannelHealth, now: number): ReadonlyArray<Part> => {
       condition: Health.sending(health),
       words: [`The channel ${channel} cannot send`, `The channel ${channel} is sending again`]
     },
-    {
-      key: `${channel}/agent`,
-      condition: Health.answering(health),
-      words: [`The agent fails every turn in ${channel}`, `The agent is answering again in ${channel}`]
-    }
+    ...agents.map((agent): Part => {
+      const who = Health.theAgent(agent)
+      return {
+        key: `${channel}/agent/${agent.name}`,
+        condition: Health.answering(agent),
+        words: [`${who} fails every turn in ${channel}`, `${who} is answering again in ${channel}`]
+      }
+    })
   ]
 }
 
@@ -160,6 +163,6 @@ const watch = Effect.fnUntraced(function* (options: AlertsOptions) {
   yield* Effect.forkScoped(Effect.interruptible(Effect.repeat(lookOrLog, Schedule.spaced(lookEvery))))
 })
 
-/** Watches each channel, its agent and the store. Every chat that it tells hears of all channels. */
+/** Watches each channel, its agents and the store. Every chat that it tells hears of all channels. */
 export const layer = (options: AlertsOptions = {}): Layer.Layer<never, never, State | Send | Receive> =>
   Layer.scopedDiscard(watch(options))

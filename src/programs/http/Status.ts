@@ -14,7 +14,7 @@ import type { ChannelStatus } from "../inspection/Views.js"
 
 const isOk = (health: ChannelHealth, now: number) => receiving(health, now)._tag !== "bad"
 
-/** Whether every channel still receives, and its agent answers. It reads nothing from the store. */
+/** Whether every channel still receives, and its agents answer. It reads nothing from the store. */
 export const channelsWork: Effect.Effect<boolean, never, Receive> = Effect.gen(function* () {
   const now = yield* Clock.currentTimeMillis
   return (yield* (yield* Receive).health).every(
@@ -31,7 +31,7 @@ export const channelStates = (
   now: number
 ): ReadonlyArray<ChannelState> =>
   healths.map((health) => ({
-    ...Struct.omit(health, "agent"),
+    ...Struct.omit(health, "agents"),
     ok: isOk(health, now),
     agentFailure: agentFailure(health, now),
     ...backlogIn(backlog, health.channel)

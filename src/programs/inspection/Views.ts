@@ -17,7 +17,7 @@ export const ChannelStatus = Schema.Struct({
   error: text,
   /** What holds back all of its sends. */
   outage: Schema.optional(DeliveryFailure),
-  /** Why the agent has been failing every turn. */
+  /** A line for each agent that has been failing every turn, with the cause. */
   agentFailure: text,
   /** The webhooks that have failed verification since the last one that passed. */
   refusedWebhooks: Schema.optional(Schema.Struct({ count: number, at: number, message: Schema.String })),

@@ -125,10 +125,13 @@ const tryAgainLater = Effect.fnUntraced(function* (run: Run, reason: string) {
 
 const isAgentError = (error: unknown): error is AgentError => Predicate.isTagged(error, "AgentError")
 
+const countAgainstAgent = ({ head, services: { inbox, timers, agentNameOf } }: Run, reason: string) =>
+  inbox.agentHealth.failed(agentNameOf(head), head, timers.now(), reason)
+
 const afterError = (run: Run, error: unknown): Ending => {
   if (isFenced(error)) return error
   const reason = run.transport.channel.scrub(describe(error)).slice(0, 2000)
-  if (!(error instanceof StoreError)) run.services.inbox.agentHealth.failed(run.head, run.services.timers.now(), reason)
+  if (!(error instanceof StoreError)) countAgainstAgent(run, reason)
   if (isAgentError(error))
     return fail(run, reason, agentFailures[error.reason] ?? notices.failed, error.reason === "session_died")
   if (error instanceof StoreError && error.reason === "rejected") return fail(run, reason, notices.notStored)
@@ -186,16 +189,16 @@ const beginAgain = Effect.fnUntraced(function* (run: Run) {
 
 const storeOutcome = (run: Run, end: RunEnd): Ending => {
   if (!run.isRunning) return acceptCancel(run)
-  const { inbox, timers } = run.services
+  const { inbox, timers, agentNameOf } = run.services
   switch (end._tag) {
     case "AgentStopped":
       if (Exit.isFailure(end.exit)) return afterError(run, Cause.squash(end.exit.cause))
-      inbox.agentHealth.worked(run.head, timers.now())
+      inbox.agentHealth.worked(agentNameOf(run.head), run.head, timers.now())
       return Effect.catchAll(storeAnswer(run), (error) => (run.isRunning ? afterError(run, error) : Effect.die(error)))
     case "Failed":
       return fail(run, end.reason, end.notice)
     case "TimedOut":
-      inbox.agentHealth.failed(run.head, timers.now(), "The turn timed out")
+      countAgainstAgent(run, "The turn timed out")
       return cancel(run, "timeout", notices.timeout)
     case "Steered":
       return cancel(run, "steer")

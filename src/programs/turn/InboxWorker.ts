@@ -57,6 +57,7 @@ export const serveInbox: Effect.Effect<void, ConfigError, Needs | Scope.Scope> =
       const holder = unclaimed.get(record.id)?.agent
       return holder?.kept?.has(record.id) ? holder : named.of(record, agent)
     },
+    agentNameOf: (record) => named.nameOf(record),
     live: yield* Live,
     identities: yield* ChannelIdentity,
     newAnswer: yield* makeAnswers(composer),

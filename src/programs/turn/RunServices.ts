@@ -26,6 +26,7 @@ export interface RunServices {
   readonly timers: TimersService
   readonly limits: LimitValues
   readonly agentOf: (record: InboxRecord) => AgentService
+  readonly agentNameOf: (record: InboxRecord) => string
   readonly send: SendService
   readonly live: LiveService
   readonly identities: ChannelIdentityService

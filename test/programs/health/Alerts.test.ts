@@ -1,8 +1,8 @@
 import { expect } from "@effect/vitest"
-import { Effect } from "effect"
-import { AgentError, Alerts } from "postrider"
+import { Effect, Layer } from "effect"
+import { Agent, AgentError, Agents, Alerts, Routes } from "postrider"
 import { QaPlatform } from "postrider/testing"
-import { echo, scenario } from "../turn/Scenario.js"
+import { echo, inChat, scenario } from "../turn/Scenario.js"
 
 const setUp = { settings: { operators: ["boss"] }, above: Alerts.layer() }
 
@@ -31,6 +31,25 @@ scenario(
     yield* qa.say("mended")
     yield* wait(qa, 90)
     expect((yield* qa.visible("boss")).slice(1)).toEqual(["The agent is answering again in qa."])
+  }
+)
+
+const routed = Layer.merge(
+  Agents.layer("site", Agent.fromEffect(brokenAgent)),
+  Routes.layerTable({ routes: [{ channel: "qa", chat: "web", agent: "site" }] })
+)
+
+scenario(
+  "an agent that works does not hide a broken one in its channel",
+  { ...setUp, provide: routed },
+  function* (qa) {
+    for (const text of ["one", "two", "three"]) yield* qa.say(inChat("web", text), text)
+    yield* wait(qa, 90)
+    expect(yield* qa.visible("boss")).toEqual(["The agent site fails every turn in qa: Out of credit"])
+
+    yield* qa.say(inChat("web", "mended"))
+    yield* wait(qa, 90)
+    expect((yield* qa.visible("boss")).slice(1)).toEqual(["The agent site is answering again in qa."])
   }
 )
 

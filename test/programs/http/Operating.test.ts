@@ -119,7 +119,9 @@ it("an agent that fails three turns in a row makes the gateway unhealthy, until 
   const { call, platform } = await host({ agent, settings: { dispatchMode: "followup" } })
   for (const text of ["one", "two", "three"]) platform.inject(text)
   await until(async () => (await call("/healthz")).status === 503)
-  expect((await call("/healthz")).body.channels[0]).toMatchObject({ agentFailure: "Out of credit" })
+  expect((await call("/healthz")).body.channels[0]).toMatchObject({
+    agentFailure: "The agent fails every turn: Out of credit"
+  })
   platform.inject("mended")
   await until(async () => (await call("/healthz")).status === 200)
 })
