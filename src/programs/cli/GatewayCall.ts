@@ -2,10 +2,19 @@
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
-import { describe } from "../../schema/Failure.js"
+import { type ConfigError, describe, type StoreError } from "../../schema/Failure.js"
+import type { LoadedConfig } from "../config/Load.js"
+import { runningGateway } from "../http/GatewayFiles.js"
 
 /** Why a gateway that holds the store may have left no address here. */
 export const whyNoAddress = "it is still starting, runs on another machine, or is a `postrider chat`"
+
+/** A gateway must be seen and stopped even when its store cannot be opened. Without such a gateway, the error stands. */
+export const whileGatewayRuns = (
+  loaded: LoadedConfig,
+  error: StoreError | ConfigError
+): Effect.Effect<void, StoreError | ConfigError> =>
+  Effect.flatMap(runningGateway(loaded), (found) => (found ? Effect.void : Effect.fail(error)))
 
 const Refusal = Schema.Struct({ message: Schema.String })
 

@@ -9,7 +9,7 @@ import { backlogIn, backlogOf } from "../inspection/Backlog.js"
 import { type ChannelStatus, Status } from "../inspection/Views.js"
 import { hasGateway } from "../senders/Courier.js"
 import { CommandFailed } from "./ExitCodes.js"
-import { callGateway, whyNoAddress } from "./GatewayCall.js"
+import { callGateway, whileGatewayRuns, whyNoAddress } from "./GatewayCall.js"
 import { config, json, withConfig } from "./Options.js"
 import { localTime, print, table } from "./Output.js"
 
@@ -24,9 +24,8 @@ interface Gateway {
   readonly channels?: ReadonlyArray<ChannelStatus>
 }
 
-/** Whether a gateway has the store, and what it says of itself. */
+/** What a gateway that has the store says of itself. */
 const lookAtGateway = Effect.fnUntraced(function* (loaded: LoadedConfig) {
-  if (!(yield* hasGateway)) return { running: false } satisfies Gateway
   const found = yield* runningGateway(loaded)
   if (found === undefined) return { running: true, problem: whyNoAddress } satisfies Gateway
   const here = { running: true, url: found.url, pid: found.pid }
@@ -36,22 +35,39 @@ const lookAtGateway = Effect.fnUntraced(function* (loaded: LoadedConfig) {
   })
 })
 
+const lookAtStore = (loaded: LoadedConfig) =>
+  Effect.all({
+    running: hasGateway,
+    backlog: Effect.flatMap(State, backlogOf),
+    failure: Effect.succeed(undefined)
+  }).pipe(
+    Effect.provide(stateLayer(loaded)),
+    Effect.catchAll((error) =>
+      Effect.as(whileGatewayRuns(loaded, error), {
+        running: true,
+        backlog: { inbox: [], outbox: [] },
+        failure: error.message
+      })
+    )
+  )
+
 const report = Effect.fnUntraced(function* (loaded: LoadedConfig) {
-  const state = yield* State
-  const { channels: live = [], ...gateway }: Gateway = yield* lookAtGateway(loaded)
-  const { inbox, outbox } = yield* backlogOf(state)
+  const { running, backlog, failure } = yield* lookAtStore(loaded)
+  const { channels: live = [], ...said }: Gateway = running ? yield* lookAtGateway(loaded) : { running }
+  const gateway = { ...said, storeFailure: failure ?? said.storeFailure }
+  const { inbox, outbox } = backlog
   const channels = [...new Set([...live, ...inbox, ...outbox].map(({ channel }) => channel))].map((channel) => ({
     channel,
-    ...live.find((each) => each.channel === channel),
-    ...backlogIn({ inbox, outbox }, channel)
+    ...backlogIn(backlog, channel),
+    ...live.find((each) => each.channel === channel)
   }))
   const failing = live
     .filter(({ ok, outage, agentFailure }) => !ok || outage || agentFailure)
     .map(({ channel }) => channel)
   const trouble = [
     !gateway.running && "No gateway is running. To start one: postrider serve",
-    gateway.problem && `The health of the gateway is not known: ${gateway.problem}.`,
     gateway.storeFailure && `The gateway's store is not working: ${gateway.storeFailure}`,
+    gateway.problem && `The health of the gateway is not known: ${gateway.problem}.`,
     failing.length > 0 && `Not working: ${failing.join(", ")}. For the cause and its mending: postrider doctor`
   ].find(Boolean)
   return { ok: !trouble, trouble: trouble || undefined, gateway, agents: yield* keptAgents(loaded.state), channels }
@@ -77,14 +93,15 @@ const forPeople = ({ gateway, agents, channels }: Effect.Effect.Success<ReturnTy
     problems.error ?? problems.outage?.message ?? problems.agentFailure ?? problems.refusedWebhooks?.message
   ])
   const head = ["CHANNEL", "HEALTH", "IN WAITING", "IN FAILED", "OUT WAITING", "OUT FAILED", "PARKED", "PROBLEM"]
-  const counts = rows.length === 0 ? "Nothing is waiting or has failed." : table(head, rows)
+  const noRows = gateway.storeFailure ? "What is waiting is not known." : "Nothing is waiting or has failed."
+  const counts = rows.length === 0 ? noRows : table(head, rows)
   return [`Gateway: ${about.filter(Boolean).join(", ")}`, ...agents.map(agentLine), "", counts].join("\n")
 }
 
 export const status = Command.make("status", { config, json }, (options) =>
   withConfig({ ...options, only: ["state", "http"] }, (loaded) =>
     Effect.gen(function* () {
-      const found = yield* Effect.provide(report(loaded), stateLayer(loaded))
+      const found = yield* report(loaded)
       yield* print(options.json, found, forPeople)
       if (found.trouble) return yield* new CommandFailed({ message: found.trouble })
     })

@@ -1,29 +1,32 @@
 import * as Command from "@effect/cli/Command"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
 import type { LoadedConfig } from "../config/Load.js"
 import { keptAgents, stopKeptAgents } from "../gateway/Keepers.js"
 import { stateLayer } from "../gateway/Storage.js"
 import { runningGateway } from "../http/GatewayFiles.js"
-import { Status } from "../inspection/Views.js"
 import { hasGateway } from "../senders/Courier.js"
 import { CommandFailed } from "./ExitCodes.js"
-import { callGateway, whyNoAddress } from "./GatewayCall.js"
+import { callGateway, whileGatewayRuns, whyNoAddress } from "./GatewayCall.js"
 import { config, withConfig } from "./Options.js"
 
 const cannotStop = (why: string) => new CommandFailed({ message: `The gateway cannot be stopped from here: ${why}.` })
 
 /** Stops the gateway as Ctrl-C would, and waits for it to end. False if none was running. */
 const stopGateway = Effect.fnUntraced(function* (loaded: LoadedConfig) {
-  if (!(yield* Effect.provide(hasGateway, stateLayer(loaded)))) return false
+  const isRunning = Effect.catchAll(Effect.provide(hasGateway, stateLayer(loaded)), (error) =>
+    Effect.as(whileGatewayRuns(loaded, error), true)
+  )
+  if (!(yield* isRunning)) return false
   const found = yield* runningGateway(loaded)
   if (found === undefined) return yield* cannotStop(whyNoAddress)
-  // Its answer shows that the process with that id is still the gateway.
-  yield* Effect.mapError(callGateway(found, "/api/status", Status), cannotStop)
+  // Its answer shows that the process with that id is still the gateway. This route needs nothing from the store.
+  yield* Effect.mapError(callGateway(found, "/api/openapi.json", Schema.Unknown), cannotStop)
   yield* Effect.try({ try: () => process.kill(found.pid, "SIGINT"), catch: () => cannotStop("it is another user's") })
   const isAlive = Effect.isSuccess(Effect.try(() => process.kill(found.pid, 0)))
   // A process that has ended counts as alive until its parent has heard of that, and by then its store is free.
-  while ((yield* isAlive) && (yield* Effect.provide(hasGateway, stateLayer(loaded)))) yield* Effect.sleep(100)
+  while ((yield* isAlive) && (yield* Effect.orElseSucceed(isRunning, () => false))) yield* Effect.sleep(100)
   return true
 })
 

@@ -11,8 +11,9 @@ import { knownVersion } from "../sql/Migrations.js"
 import { makeSqlStore } from "../sql/SqlStore.js"
 import { sqlite } from "./Dialect.js"
 import { makeFileDriver } from "./FileDriver.js"
+import { patrol } from "./Patrol.js"
 
-/** Checking every page of a larger file would delay recovery. `postrider doctor` checks any size. */
+/** Checking every page of a larger file would delay recovery, so that is done beside the running gateway. */
 const checkedBytes = 16 * 1024 * 1024
 
 const inMemory = ":memory:"
@@ -59,6 +60,16 @@ export const lock = (filename: string): CompleteStore["lock"] =>
     )
   })
 
+/** A new file under the name of a running gateway's would be given that gateway's log, and SQLite would delete the log. */
+const refuseIfDeleted = (filename: string) =>
+  existsSync(filename) || !existsSync(`${filename}.lock`)
+    ? Effect.void
+    : Effect.mapError(Effect.scoped(lock(filename)), (error) => {
+        const message =
+          "It has been deleted or moved while a gateway runs on it. Run postrider stop, and then restore a backup or start with an empty store."
+        return error.reason === "locked" ? new StoreError({ reason: "unavailable", message }) : error
+      })
+
 /**
  * Old copies of a row stay in the file's free space and in the log. Only writing the file anew removes them all, since
  * `secure_delete` would have had to be on for every write before.
@@ -92,11 +103,13 @@ export const named =
 
 export const openStore = (filename: string): Effect.Effect<StoreService, StoreError, Scope.Scope> =>
   Effect.gen(function* () {
-    const query = yield* connect(filename)
     const isFile = filename !== inMemory
+    if (isFile) yield* refuseIfDeleted(filename)
+    const query = yield* connect(filename)
     const versioned = yield* query("SELECT 1 FROM sqlite_schema WHERE name = 'postrider_version'")
     if (versioned.length > 0) yield* knownVersion(query)
-    if (isFile && statSync(filename).size <= checkedBytes) yield* checkPages(query)
+    const isChecked = isFile && statSync(filename).size <= checkedBytes
+    if (isChecked) yield* checkPages(query)
     if (isFile) yield* typed(Effect.sync(() => makePrivate(filename)))
 
     // Larger pages halve the writes that a busy commit makes. A file that exists keeps its own.
@@ -113,7 +126,9 @@ export const openStore = (filename: string): Effect.Effect<StoreService, StoreEr
     yield* query(`PRAGMA journal_size_limit = ${32 * 1024 * 1024}`)
 
     const driver = yield* makeFileDriver(query, isFile ? filename : undefined)
-    const store = yield* makeSqlStore(driver, isFile ? lock(filename) : Effect.void)
+    // Whoever has the lock is the one that acknowledges messages, and so the one that must know of damage.
+    const own = Effect.zipRight(lock(filename), patrol(filename, driver, { isChecked }))
+    const store = yield* makeSqlStore(driver, isFile ? own : Effect.void)
     return { ...store, compact: Effect.uninterruptible(driver.use(compact)) }
   }).pipe(Effect.mapError(named(filename)))
 
