@@ -24,7 +24,7 @@ import { ChannelEntry, ConfigFile, limitsOf } from "./ConfigFile.js"
 import { conform, resolvePath } from "./Conform.js"
 import { parseConfigText } from "./Document.js"
 import { badConditions, strayNames } from "./Routing.js"
-import { agentSecrets, postgresSecrets } from "./Secrets.js"
+import { postgresSecrets, programSecrets } from "./Secrets.js"
 import { agentsFolder, defaultWorkspace, type StateConfig, stateStem } from "./StateFiles.js"
 import { type Environment, expandVariables } from "./Variables.js"
 
@@ -179,7 +179,7 @@ export const loadConfig = (options: LoadOptions = {}): Effect.Effect<LoadedConfi
     const { transcriber } = settings
     const secrets = new Set([
       ...channels.flatMap((channel) => channel.secrets),
-      ...agentSecrets([agent, ...Object.values(agents)], uses),
+      ...programSecrets([agent, ...Object.values(agents)], transcriber, uses),
       ...Object.values(settings.hooks).map(({ secret }) => Redacted.value(secret)),
       ...(transcriber?.type === "openai" && transcriber.apiKey ? [Redacted.value(transcriber.apiKey)] : []),
       ...(settings.http.token ? [Redacted.value(settings.http.token)] : []),

@@ -74,6 +74,21 @@ it.scoped("a variable takes the type of its setting, and prose keeps its dollars
   })
 )
 
+it.scoped("what any agent or the transcriber is given from the environment is a secret", () =>
+  Effect.gen(function* () {
+    const acp = (variable: string) => ({ type: "acp", command: "agent", env: { DB: variable } })
+    const text = JSON.stringify({
+      agent: acp("$A"),
+      agents: { coder: acp("$B") },
+      transcriber: { type: "command", command: "hear {file}", env: { DB: "$C", HF_TOKEN: "written-out" } },
+      channels: { ops: { type: relay, token: "t", agent: acp("$D") } }
+    })
+    const env = { A: "db://default", B: "db://named", C: "db://transcriber", D: "db://channel" }
+    const { secrets } = yield* load(text, env)
+    expect(secrets).toEqual(["t", ...Object.values(env), "written-out"])
+  })
+)
+
 it.scoped("paths are relative to the file, and the file and the state are protected", () =>
   Effect.gen(function* () {
     const agent = `agent: { type: acp, command: "./bin/agent --name 'A B'", args: [~/x, 1.10], cwd: work }`
