@@ -58,7 +58,7 @@ const sessionCommands = ["model", "mode", "sessions", "resume"] as const
 /** A session command needs the agent, so it waits in the session's queue and runs as a turn. */
 export type SessionCommandName = (typeof sessionCommands)[number]
 
-export const sessionCommandNamed = (name: string): SessionCommandName | undefined =>
+const sessionCommandNamed = (name: string): SessionCommandName | undefined =>
   sessionCommands.find((known) => known === name)
 
 /** The names of all the gateway's own commands, without their aliases. */

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { homeOf } from "../../schema/Keys.js"
+import { subscribe } from "../../services/internal/runtime/Background.js"
 import type { BusyLane, OwnershipService } from "../../services/Ownership.js"
 import { State } from "../../services/State.js"
 import type { Lease } from "../../services/Store.js"
@@ -26,16 +27,6 @@ export interface NodeOptions extends Pick<HoldingsOptions, "ifAllowed">, Pick<Ow
 
 /** Any other nudge names a table and a shard, in which a wake-up is waiting. */
 const news = { lanePassedOn: "passed-on", nodesChanged: "rebalance" }
-
-const subscribe =
-  <A>(listeners: Set<A>) =>
-  (listener: A): Effect.Effect<void, never, Scope.Scope> =>
-    Effect.asVoid(
-      Effect.acquireRelease(
-        Effect.sync(() => listeners.add(listener)),
-        () => Effect.sync(() => listeners.delete(listener))
-      )
-    )
 
 const callAll = (listeners: ReadonlySet<() => void>) => listeners.forEach((listener) => listener())
 
@@ -84,7 +75,7 @@ export const makeNode: (options: NodeOptions) => Effect.Effect<OwnershipService,
 
     const singleton: OwnershipService["singleton"] = Effect.fnUntraced(function* (name, run) {
       const changed = Effect.unsafeMakeLatch()
-      yield* subscribe(changeListeners)(() => changed.unsafeOpen())
+      yield* subscribe(changeListeners, () => changed.unsafeOpen())
       const until = (isOurs: boolean): Effect.Effect<void> =>
         Effect.suspend(() => {
           changed.unsafeClose()
@@ -101,13 +92,13 @@ export const makeNode: (options: NodeOptions) => Effect.Effect<OwnershipService,
       ownLease: holdings.ownLease,
       pin: (channel, name) => void pins.set(channel, name),
       setTakesWork: membership.setTakesWork,
-      onHandOver: subscribe(workers),
-      onChange: subscribe(changeListeners),
+      onHandOver: (worker) => subscribe(workers, worker),
+      onChange: (listener) => subscribe(changeListeners, listener),
       ended: (lease) => {
         if (lease === holdings.ownLease() || lease === holdings.leases.get(lease.scope)) holdings.endAll()
       },
       nudge: (key, table) => nudges.send(`${table}/${shardOf(key)}`),
-      onNudge: (table, listener) => subscribe(nudgeListeners[table])(listener),
+      onNudge: (table, listener) => subscribe(nudgeListeners[table], listener),
       singleton,
       nodes: membership.nodes,
       lost: options.lost

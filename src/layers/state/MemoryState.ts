@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { StoreError } from "../../schema/Failure.js"
+import { subscribe } from "../../services/internal/runtime/Background.js"
 import { makeState, State } from "../../services/State.js"
 import {
   type Commit,
@@ -169,11 +170,7 @@ export const makeStore = (): CompleteStore => {
         epochs.set(scope, epoch)
         return { scope, epoch }
       }),
-    watch: (listener) =>
-      Effect.acquireRelease(
-        Effect.sync(() => void watchers.add(listener)),
-        () => Effect.sync(() => watchers.delete(listener))
-      )
+    watch: (listener) => subscribe(watchers, listener)
   }
 }
 

@@ -70,7 +70,7 @@ export const Commands = listOf(Schema.Struct({ name: Schema.String, description:
 const Value = Schema.Struct({ value: Schema.String, name: Schema.String })
 
 /** Only an option that is chosen from a list can be a model or a mode. */
-export const ConfigOptions = listOf(
+const ConfigOptions = listOf(
   Schema.Struct({
     id: Schema.String,
     category: text,

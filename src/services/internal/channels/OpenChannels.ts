@@ -8,6 +8,7 @@ import { Limits } from "../../Limits.js"
 import { listenerOf, Ownership } from "../../Ownership.js"
 import { Secrets } from "../../Secrets.js"
 import { State } from "../../State.js"
+import { subscribe } from "../runtime/Background.js"
 import { Timers } from "../runtime/Timers.js"
 import type { Scrubber } from "../secrets/Scrubber.js"
 import { storedHolds } from "../send/RateLimitHolds.js"
@@ -48,14 +49,6 @@ interface Entry {
 
 /** A token that has been replaced may still be valid, so a channel keeps this many of its earlier secrets hidden. */
 const earlierSecrets = 8
-
-const subscribe = <A>(listeners: Set<A>, listener: A) =>
-  Effect.asVoid(
-    Effect.acquireRelease(
-      Effect.sync(() => listeners.add(listener)),
-      () => Effect.sync(() => listeners.delete(listener))
-    )
-  )
 
 const make = Effect.gen(function* () {
   const state = yield* State

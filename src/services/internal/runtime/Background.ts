@@ -65,3 +65,10 @@ export const waitAtShutdown: (done: Effect.Effect<unknown>, ms: number) => Effec
 /** Interrupts a fiber that runs a host's code, and gives its finalizers `graceMs` to finish. */
 export const stopFiber = (fiber: Fiber.RuntimeFiber<unknown, unknown>, graceMs: number): Effect.Effect<boolean> =>
   Effect.zipRight(Fiber.interruptFork(fiber), waitAtShutdown(Fiber.await(fiber), graceMs))
+
+/** Keeps `listener` among `listeners` for as long as the scope lasts. */
+export const subscribe = <A>(listeners: Set<A>, listener: A): Effect.Effect<void, never, Scope.Scope> =>
+  Effect.acquireRelease(
+    Effect.sync(() => void listeners.add(listener)),
+    () => Effect.sync(() => listeners.delete(listener))
+  )
