@@ -48,6 +48,10 @@ it.live("steps and an approval hold with a crash before and after every commit a
   })
 )
 
+it.live("they hold where a /cancel follows a change of route", () =>
+  Effect.map(simulate({ seed: 223, seeds: 1 }), (histories) => expect(histories).toBe(1))
+)
+
 it.live("a seed replays the same history, however long the store really takes", () =>
   Effect.gen(function* () {
     yield* simulate({ seeds: 0 })

@@ -1,6 +1,7 @@
 /** The guarantees about messages that come in, and the turns that answer them. */
 import { type InboxRecord, isUnfinished } from "../../../../schema/Inbox.js"
 import { mayHaveActed } from "../../../../schema/Journal.js"
+import { withoutAgent } from "../../../../schema/Route.js"
 import { withoutMarker } from "../../../../schema/text/Silence.js"
 import type { History } from "../History.js"
 import { secret } from "../Scenario.js"
@@ -29,7 +30,11 @@ export const acknowledgement: Check = function* (history) {
 const isExplained = (history: History, record: InboxRecord): boolean => {
   const { settings, steps, storeLatencyMs } = history.scenario
   const inSession = [...history.records.values()].filter(({ sessionKey }) => sessionKey === record.sessionKey)
-  const was = (command: string) => inSession.some(({ message }) => message.body?.text === command)
+  // A `/cancel` also stops the turn of an agent that its sender's route has since left.
+  const wasCancelled = [...history.records.values()].some(
+    ({ message, sessionKey }) =>
+      message.body?.text === "/cancel" && withoutAgent(sessionKey) === withoutAgent(record.sessionKey)
+  )
   const runs = runsOf(history, record)
   const wasCutShort =
     history.life > 1 &&
@@ -40,7 +45,8 @@ const isExplained = (history: History, record: InboxRecord): boolean => {
         return (settings.dispatchMode === "steer" || wasCutShort) && inSession.at(-1) !== record
       if (isWhileCancelling(history, history.of("inbox").findLast((each) => each.record.id === record.id)?.index))
         return true
-      if (record.reason !== "timeout") return was(record.reason === "clear" ? "/clear" : "/cancel")
+      if (record.reason === "clear") return inSession.some(({ message }) => message.body?.text === "/clear")
+      if (record.reason !== "timeout") return wasCancelled
       const isSlowed = storeLatencyMs > 0 || steps.some((step) => step.do === "pause" || step.do === "store_outage")
       return isSlowed || runs.at(-1)?.ending !== "failed"
     }
