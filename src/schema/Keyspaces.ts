@@ -25,6 +25,7 @@ export const keyspaceOwners = {
   "agenda-due": "nobody",
   "agent-commands": "connection",
   alert: "connection",
+  asked: "chat",
   bots: "chat",
   "chat-event": "nobody",
   commands: "chat",

@@ -21,6 +21,8 @@ export const defaultLimits = {
   webhookBytes: 4 * MiB,
   /** Messages waiting in one session. */
   sessionBacklog: 1000,
+  /** Messages of one person that wait for an answer each, where others wait behind them. */
+  senderBacklog: 20,
   concurrentTurns: 2000,
   /** Sends under way that are kept only in memory. */
   unstoredSends: 10_000,

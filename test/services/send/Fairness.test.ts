@@ -108,6 +108,51 @@ describe("one member's flood of commands", () => {
   })
 })
 
+describe("one member's flood of messages", () => {
+  const inRoom = (id, text, more = {}) => ({
+    text,
+    target: { kind: "group", id: "room" },
+    mentioned: true,
+    sender: { id },
+    ...more
+  })
+  const platform = paced({ chat: [{ count: 1, perMs: 1000 }] })
+  const followup = { dispatchMode: "followup" }
+  const slow = [EchoAgent.layer({ delayMs: 500 })]
+
+  for (const [text, settings, provide] of [
+    ["spam", followup, []],
+    ["spam", { ...followup, sessionScope: "thread" }, slow],
+    ["/model", {}, []]
+  ] as const)
+    scene(`${text} with ${JSON.stringify(settings)} has 20 answers`, { platform, settings, provide }, function* (qa) {
+      yield* qa.inject(...Array(60).fill(inRoom("mallory", text)))
+      yield* qa.inject(inRoom("ada", "hello"))
+      yield* qa.settle
+      const shown = yield* qa.visible()
+      // The first answer may have left before the last message came.
+      expect(shown.findIndex((each) => each.includes("hello"))).toBeLessThanOrEqual(22)
+      expect(shown.at(-1)).toContain("hello")
+      expect(shown.filter((each) => each.includes("too many messages"))).toHaveLength(1)
+
+      yield* qa.inject(inRoom("mallory", "sorry"))
+      yield* qa.settle
+      expect((yield* qa.visible()).slice(shown.length)).toEqual([expect.stringContaining("sorry")])
+    })
+
+  const forward = (n) => inRoom("ada", "", { forwarded: [{ text: `line ${n}.` }] })
+  for (const [name, settings, said] of [
+    ["a burst of forwards", followup, forward],
+    ["messages that are collected", {}, (n) => inRoom("ada", `line ${n}.`)],
+    ["a direct chat", followup, (n) => `line ${n}.`]
+  ] as const)
+    scene(`does not cover ${name}`, { settings, provide: slow }, function* (qa) {
+      yield* qa.inject(...numbers(30).map(said))
+      yield* qa.settle
+      expect((yield* qa.visible()).join().match(/line \d+/g)).toHaveLength(30)
+    })
+})
+
 scene(
   "in a crowd, everyone gets a first preview before anyone gets a second",
   { platform: paced(perSecond(10)), provide: [streaming(20)] },

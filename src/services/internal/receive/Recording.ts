@@ -10,7 +10,6 @@ import { phrase, type Wording } from "../../../schema/Words.js"
 import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
 import type { OpenChannel } from "../channels/OpenChannels.js"
-import { countCommand } from "../commands/CommandFlood.js"
 import type { RunCommand } from "../commands/Invocation.js"
 import { remarkOf, remember, reviseRemark } from "../conversations/Remarks.js"
 import { heardInPause, isPaused } from "../conversations/StoredPauses.js"
@@ -19,6 +18,7 @@ import type { ComposeNotice, Saying } from "../send/Composer.js"
 import { Outbox } from "../send/Outbox.js"
 import { countBotTurn } from "./BotExchange.js"
 import { withdrawn } from "./Edits.js"
+import { countCommand, countTurn, holdsUpOthers } from "./Floods.js"
 import { Inbox } from "./Inbox.js"
 import { noticeFor, postFor, tellOperators } from "./Notices.js"
 import type { Decision, Refusal } from "./Screening.js"
@@ -40,6 +40,11 @@ export const notAddressed = "it is not addressed to the agent"
 
 const queueIsFull = (wording: Wording): Refusal => ({
   reason: "the session's queue is full",
+  notice: phrase(wording, "queueIsFull")
+})
+
+const tooManyMessages = (wording: Wording): Refusal => ({
+  reason: "too many of its sender's messages are waiting for their answers",
   notice: phrase(wording, "queueIsFull")
 })
 
@@ -88,11 +93,18 @@ export const makeCarryOut: Effect.Effect<CarryOut, never, State | Inbox | Outbox
     )
   }
 
+  const queueFairly = (recording: Recording, record: InboxRecord): Saying<InboxRecord> => {
+    if (!holdsUpOthers(recording.channel, record)) return queueCounted(recording, record)
+    return Effect.flatMap(countTurn({ ...recording, state }, record, limits.senderBacklog), (hasRoom) =>
+      hasRoom ? queueCounted(recording, record) : refuse(recording, record, tooManyMessages(recording.channel.settings))
+    )
+  }
+
   const queueTurn = (recording: Recording, record: InboxRecord): Saying<InboxRecord> => {
     if (record.answerAs) return queue(recording, record)
     if (record.kind === "hosted") return queueCounted(recording, record)
     return Effect.flatMap(isPaused(recording.tx, record.message), (paused) =>
-      paused ? heardInPause(recording.tx, record) : queueCounted(recording, record)
+      paused ? heardInPause(recording.tx, record) : queueFairly(recording, record)
     )
   }
 
