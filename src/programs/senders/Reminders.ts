@@ -37,14 +37,14 @@ export interface Asker extends Destination {
 /** Someone in one channel, by the platform's id for them. */
 export interface Person {
   readonly channel: string
-  readonly personId: string
+  readonly person: string
 }
 
 /** Picks the reminders that match every field that is given. */
 export interface Filter {
   readonly channel?: string | undefined
-  readonly personId?: string | undefined
-  readonly chatId?: string | undefined
+  readonly person?: string | undefined
+  readonly chat?: string | undefined
 }
 
 /** What each idempotency key has added. It outlasts the reminder, and so holds nothing of the person or their words. */
@@ -99,46 +99,45 @@ export const add: (
   )
 })
 
-const isInChat = (chatId: string | undefined) => (reminder: Reminder) =>
-  chatId === undefined || reminder.target.id === chatId
+const isInChat = (chat: string | undefined) => (reminder: Reminder) => chat === undefined || reminder.target.id === chat
 
 /** All the reminders of a person, a chat, a channel or the whole gateway, soonest first. */
 export const list = (filter: Filter = {}): Effect.Effect<ReadonlyArray<Reminder>, StoreError, State> =>
   Effect.map(
     Effect.flatMap(State, (state) => findAgendas(state, filter)),
     (found) =>
-      found.flatMap(([, { reminders }]) => reminders.filter(isInChat(filter.chatId))).sort((a, b) => a.dueAt - b.dueAt)
+      found.flatMap(([, { reminders }]) => reminders.filter(isInChat(filter.chat))).sort((a, b) => a.dueAt - b.dueAt)
   )
 
-const change = (person: Person, id: string, next: (reminder: Reminder, now: number) => Reminder | undefined) =>
+const change = (owner: Person, id: string, next: (reminder: Reminder, now: number) => Reminder | undefined) =>
   Effect.flatMap(State, (state) =>
     state.transact((tx) =>
-      changeReminder(tx, agendaKey(person.channel, person.personId), id.toUpperCase(), (each) => next(each, tx.now))
+      changeReminder(tx, agendaKey(owner.channel, owner.person), id.toUpperCase(), (each) => next(each, tx.now))
     )
   )
 
 /** Ends a reminder. False if the person has none with this id. */
-export const cancel = (person: Person, id: string): Effect.Effect<boolean, StoreError, State> =>
-  change(person, id, () => undefined)
+export const cancel = (owner: Person, id: string): Effect.Effect<boolean, StoreError, State> =>
+  change(owner, id, () => undefined)
 
 /** Has the gateway fire a reminder now. One that repeats then goes on as before. False if there is no such reminder. */
-export const run = (person: Person, id: string): Effect.Effect<boolean, StoreError, State> =>
-  change(person, id, (reminder, now) => ({ ...reminder, requestedAt: reminder.requestedAt ?? now, dueAt: now }))
+export const run = (owner: Person, id: string): Effect.Effect<boolean, StoreError, State> =>
+  change(owner, id, (reminder, now) => ({ ...reminder, requestedAt: reminder.requestedAt ?? now, dueAt: now }))
 
 /** Undefined until the person, their agent or the host has set it. */
-export const timezone = ({ channel, personId }: Person): Effect.Effect<string | undefined, StoreError, State> =>
+export const timezone = ({ channel, person }: Person): Effect.Effect<string | undefined, StoreError, State> =>
   Effect.map(
-    Effect.flatMap(State, (state) => state.read(agendas, agendaKey(channel, personId))),
+    Effect.flatMap(State, (state) => state.read(agendas, agendaKey(channel, person))),
     (agenda) => agenda?.timezone
   )
 
 /** Sets a person's zone by its name or its city, and gives its IANA name. Their cron reminders move with it. */
-export const setTimezone: (person: Person, zone: string) => Effect.Effect<string, ReminderRefused | StoreError, State> =
-  Effect.fnUntraced(function* ({ channel, personId }, zone) {
+export const setTimezone: (owner: Person, zone: string) => Effect.Effect<string, ReminderRefused | StoreError, State> =
+  Effect.fnUntraced(function* ({ channel, person }, zone) {
     const name = zoneMeantBy(zone)
     if (name === undefined) return yield* invalid("timezone: expected a time zone such as Europe/Berlin or UTC")
     yield* (yield* State).transact((tx) =>
-      changeAgenda(tx, agendaKey(channel, personId), (agenda) => movedTo(agenda, name, tx.now))
+      changeAgenda(tx, agendaKey(channel, person), (agenda) => movedTo(agenda, name, tx.now))
     )
     return name
   })

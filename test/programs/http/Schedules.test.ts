@@ -39,9 +39,9 @@ it("an operator lists, runs and cancels people's reminders", async () => {
     await until(() => texts().length > index)
   }
   const listed = async (query = "") => (await call(`/api/reminders${query}`)).body
-  const { items } = await listed("?channel=qa&personId=%40anna%3Aexample.org")
+  const { items } = await listed("?channel=qa&person=%40anna%3Aexample.org")
   expect(items).toMatchObject([{ timing: "once", person: { id: "@anna:example.org" } }, { timing: "every 1 d" }])
-  expect(await listed("?personId=ben")).toEqual({ items: [], total: 0 })
+  expect(await listed("?person=ben")).toEqual({ items: [], total: 0 })
   expect((await call("/api/schedules")).body).toEqual({ items: [] })
 
   const act = async ({ id }, action) =>

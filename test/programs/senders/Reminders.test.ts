@@ -7,7 +7,7 @@ import { pairingOf } from "../../../src/services/internal/receive/Pairing.js"
 const asker = (id, target = { kind: "direct", id }) => ({ channel: "qa", sender: { id, name: id }, target })
 const [anna, ben] = [asker("anna"), asker("ben")]
 const room = { kind: "group", id: "room" } as const
-const person = ({ sender }) => ({ channel: "qa", personId: sender.id })
+const person = ({ sender }) => ({ channel: "qa", person: sender.id })
 const open = { senderPolicy: "open", groupPolicy: "open" } as const
 
 const gateway = (settings: object = open, layer: Layer.Layer<never> = Layer.empty) =>
@@ -249,7 +249,7 @@ it.effect("all of a person's, a chat's or a channel's reminders are found, and h
     const found = (filter) =>
       Effect.map(Reminders.list(filter), (all) => all.map(({ text }) => text.replace(" [redacted]", "")).toSorted())
     expect(yield* found(person(anna))).toEqual(["qa anna anna", "qa anna room"])
-    expect(yield* found({ channel: "qa", chatId: "room" })).toEqual(["qa anna room", "qa annabel room"])
+    expect(yield* found({ channel: "qa", chat: "room" })).toEqual(["qa anna room", "qa annabel room"])
     expect(yield* found({ channel: "other" })).toEqual(["other anna anna"])
   }).pipe(gateway(open, Secrets.layer(["hunter2-key"])))
 )

@@ -37,7 +37,7 @@ export const ReminderView = Schema.Struct({
 export type ReminderView = typeof ReminderView.Type
 
 const param = <Name extends string>(name: Name) => HttpApiSchema.param(name, Schema.String)
-const [name, channel, personId, id] = [param("name"), param("channel"), param("personId"), param("id")]
+const [name, channel, person, id] = [param("name"), param("channel"), param("person"), param("id")]
 
 export const schedules = HttpApiGroup.make("schedules")
   .add(
@@ -57,9 +57,9 @@ export const schedules = HttpApiGroup.make("schedules")
 export const reminders = HttpApiGroup.make("reminders")
   .add(
     get("list", "/reminders")
-      .setUrlParams(Schema.Struct({ channel: text, personId: text, chatId: text }))
+      .setUrlParams(Schema.Struct({ channel: text, person: text, chat: text }))
       .addSuccess(Schema.Struct({ items: Schema.Array(ReminderView), total: Schema.Number }))
       .annotate(OpenApi.Summary, "List the 1,000 reminders that are due soonest")
   )
-  .add(post("run")`/reminders/${channel}/${personId}/${id}/run`.annotate(OpenApi.Summary, "Fire a reminder now"))
-  .add(post("cancel")`/reminders/${channel}/${personId}/${id}/cancel`.annotate(OpenApi.Summary, "End a reminder"))
+  .add(post("run")`/reminders/${channel}/${person}/${id}/run`.annotate(OpenApi.Summary, "Fire a reminder now"))
+  .add(post("cancel")`/reminders/${channel}/${person}/${id}/cancel`.annotate(OpenApi.Summary, "End a reminder"))

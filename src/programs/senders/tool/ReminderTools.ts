@@ -11,7 +11,7 @@ import type { InputOf } from "./Definitions.js"
 const personOf = ({ channel, sender }: Prompt): Effect.Effect<Reminders.Person, CallRefused> =>
   sender === undefined || sender.isBot
     ? new CallRefused({ message: "Only a person can have reminders, and no person has started this turn." })
-    : Effect.succeed({ channel, personId: sender.id })
+    : Effect.succeed({ channel, person: sender.id })
 
 /** The agent's answer is read by the whole room, so it sees only what `/reminders` would show there. */
 const shownTo = (person: Reminders.Person, { target }: Prompt) =>

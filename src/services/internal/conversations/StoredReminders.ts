@@ -19,11 +19,11 @@ const due = keyspace("agenda-due", Schema.Null)
 
 const digits = 15
 
-export const agendaKey = (channel: string, personId: string): string => `${channel}/${segment(personId)}`
+export const agendaKey = (channel: string, person: string): string => `${channel}/${segment(person)}`
 
 /** What the idempotency keys of a person's reminders start with. Erasing finds what those have posted by it. */
-export const reminderKeysOf = (channel: string, personId: string): string =>
-  `reminder:${hash("sha256", agendaKey(channel, personId), "hex").slice(0, 16)}:`
+export const reminderKeysOf = (channel: string, person: string): string =>
+  `reminder:${hash("sha256", agendaKey(channel, person), "hex").slice(0, 16)}:`
 
 const dueKey = (time: number, key: string) => `${String(Math.ceil(time)).padStart(digits, "0")}/${key}`
 
@@ -108,10 +108,10 @@ export const dropStale = (tx: Transaction, { key, dueAt }: DueAgenda): Effect.Ef
 /** Every agenda of one person, of one channel, or of all. */
 export const findAgendas = (
   state: StateService,
-  { channel, personId }: { readonly channel?: string | undefined; readonly personId?: string | undefined }
+  { channel, person }: { readonly channel?: string | undefined; readonly person?: string | undefined }
 ): Effect.Effect<ReadonlyArray<readonly [key: string, agenda: Agenda]>, StoreError> => {
-  const prefix = channel === undefined ? "" : agendaKey(channel, personId ?? "")
+  const prefix = channel === undefined ? "" : agendaKey(channel, person ?? "")
   return Effect.map(state.scan(agendas, prefix, everything), (found) =>
-    found.filter(([key]) => personId === undefined || key.endsWith(agendaKey("", personId)))
+    found.filter(([key]) => person === undefined || key.endsWith(agendaKey("", person)))
   )
 }
