@@ -26,13 +26,19 @@ const signOut = () => {
   askForToken()
 }
 
+/** The worst that is wrong, in a few words. The list of channels has the cause. */
+const troubleIn = ({ storeFailure, channels }: Status): string | undefined => {
+  if (storeFailure !== undefined) return "Store failing"
+  if (channels.some(({ ok }) => !ok)) return "Not receiving"
+  if (channels.some(({ outage }) => outage)) return "Cannot send"
+  return channels.some(({ agentFailure }) => agentFailure) ? "Agent failing" : undefined
+}
+
 const Health = ({ status: { data, error } }: { status: Loaded<Status> }) => {
-  if (error !== undefined)
-    return <Badge label={error instanceof Refused ? error.message : "Reconnecting…"} tone="bad" />
-  if (data === undefined) return null
-  const stopped = data.channels.filter(({ ok }) => !ok).map(({ channel }) => channel)
-  if (data.ok) return <Badge label="Healthy" tone="good" />
-  return <Badge label={stopped.length > 0 ? `Not receiving: ${stopped.join(", ")}` : "Not healthy"} tone="bad" />
+  if (data === undefined && error === undefined) return null
+  const noStatus = error instanceof Refused ? "Not healthy" : "Reconnecting…"
+  const trouble = error !== undefined ? noStatus : data && troubleIn(data)
+  return <Badge label={trouble ?? "Healthy"} tone={trouble ? "bad" : "good"} />
 }
 
 /** The last two are columns of their own on a wide screen. */

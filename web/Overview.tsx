@@ -7,7 +7,7 @@ import type { PairingEntry } from "../src/services/internal/receive/Pairing.js"
 import { Action } from "./Actions.js"
 import { Charts } from "./Charts.js"
 import { Badge, Card, Time, type Tone } from "./Controls.js"
-import { describe, type Items, post, withQuery } from "./Gateway.js"
+import { describe, type Items, post, Refused, withQuery } from "./Gateway.js"
 import { type Loaded, useLoaded } from "./Loaded.js"
 
 const toneOf = ({ ok, status }: ChannelStatus): Tone =>
@@ -24,7 +24,7 @@ const Channel = ({ of, isStale }: { of: ChannelStatus; isStale: boolean }) => {
   const troubles = [
     of.error,
     of.outage && `Sends are held: ${of.outage.message}`,
-    of.agentFailure,
+    ...(of.agentFailure?.split("\n") ?? []),
     of.refusedWebhooks?.message
   ]
   return (
@@ -120,12 +120,13 @@ export const Overview = ({ status: { data, error, at } }: { status: Loaded<Statu
   return (
     <aside aria-label="Overview" class={isStale ? "stale" : undefined}>
       <Card title="Channels">
+        {error instanceof Refused && <p class="trouble">{error.message}</p>}
         {isStale && at !== undefined && (
           <p class="trouble">
             Out of date. The last news is from <Time at={at} />.
           </p>
         )}
-        {data?.storeFailure && <p class="trouble">The store takes no writes: {data.storeFailure}</p>}
+        {!isStale && data?.storeFailure && <p class="trouble">The store takes no writes: {data.storeFailure}</p>}
         <ul class="entries">
           {data?.channels.map((channel) => (
             <Channel key={channel.channel} of={channel} isStale={isStale} />

@@ -1,5 +1,6 @@
 /** What an operator does in the console, in a real browser. */
-import { resolve } from "node:path"
+import { rmSync } from "node:fs"
+import { join, resolve } from "node:path"
 import { Effect, Layer } from "effect"
 import { Agent, MemoryState, Reminders } from "postrider"
 import { expect, it, onTestFinished } from "vitest"
@@ -59,6 +60,22 @@ it("an operator lets a stranger in, finds a refused answer by keyboard, and mend
   await soon(rows).toHaveLength(3)
   await page.keyboard.press("ArrowDown")
   await soon(() => page.locator(":focus").innerText()).toContain(text)
+})
+
+it("the badge says that sends are held or that the store fails, and the channels give the cause", async () => {
+  const { telegram, site, gateway } = await withTelegram({})
+  const { page, go } = await signIn(gateway, phone)
+  await go("Channels")
+  const badge = () => page.locator(".bar .badge").innerText()
+  telegram.chats.open(42)
+  telegram.failNext(/sendMessage/, telegramError(401, "Unauthorized"))
+  await gateway.call("/api/messages", { channel: "ops", target: { kind: "direct", id: 42 }, body: { text: "held" } })
+  await soon(badge).toBe("Cannot send")
+  await page.getByText(/Sends are held: .*Unauthorized/).waitFor()
+
+  rmSync(join(site.dir, "state.db"))
+  await soon(badge).toBe("Store failing")
+  await page.getByText(/The store takes no writes: .*deleted or replaced/).waitFor()
 })
 
 it("a page opens at its top, once for a double click, and a filter with no recent match stays up to date", async () => {
