@@ -1,6 +1,6 @@
 /** `postrider backup` and `postrider restore`. */
 import { existsSync, statSync } from "node:fs"
-import { resolve } from "node:path"
+import { dirname, resolve } from "node:path"
 import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
 import * as Clock from "effect/Clock"
@@ -42,6 +42,8 @@ export const backup = Command.make("backup", { config, json, file: newFile }, (o
       const file = resolve(options.file)
       if (state.type !== "sqlite") return yield* new CommandFailed({ message: onPostgres })
       if (existsSync(file)) return yield* new CommandFailed({ message: `${file} exists already. Name a new file.` })
+      if (!existsSync(dirname(file)))
+        return yield* new CommandFailed({ message: `There is no folder ${dirname(file)}` })
       const { copyStore, moveStore } = yield* loadFiles
       const draft = yield* draftOf(file)
       yield* copyStore(state.path, draft)

@@ -54,7 +54,7 @@ const lookAtStore = (loaded: LoadedConfig) =>
 const report = Effect.fnUntraced(function* (loaded: LoadedConfig) {
   const { running, backlog, failure } = yield* lookAtStore(loaded)
   const { channels: live = [], ...said }: Gateway = running ? yield* lookAtGateway(loaded) : { running }
-  const gateway = { ...said, storeFailure: failure ?? said.storeFailure }
+  const gateway = { ...said, storeFailure: said.storeFailure ?? failure }
   const { inbox, outbox } = backlog
   const channels = [...new Set([...live, ...inbox, ...outbox].map(({ channel }) => channel))].map((channel) => ({
     channel,
@@ -64,11 +64,13 @@ const report = Effect.fnUntraced(function* (loaded: LoadedConfig) {
   const failing = live
     .filter(({ ok, outage, agentFailure }) => !ok || outage || agentFailure)
     .map(({ channel }) => channel)
+  // Only a prompt shows what is wrong with an agent that starts well.
+  const doctor = live.some(({ agentFailure }) => agentFailure) ? "postrider doctor --prompt" : "postrider doctor"
   const trouble = [
     !gateway.running && "No gateway is running. To start one: postrider serve",
     gateway.storeFailure && `The gateway's store is not working: ${gateway.storeFailure}`,
     gateway.problem && `The health of the gateway is not known: ${gateway.problem}.`,
-    failing.length > 0 && `Not working: ${failing.join(", ")}. For the cause and its mending: postrider doctor`
+    failing.length > 0 && `Not working: ${failing.join(", ")}. For the cause and its mending: ${doctor}`
   ].find(Boolean)
   return { ok: !trouble, trouble: trouble || undefined, gateway, agents: yield* keptAgents(loaded.state), channels }
 })

@@ -2,6 +2,7 @@ import * as Command from "@effect/cli/Command"
 import * as Console from "effect/Console"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import type { ConfigError, StoreError } from "../../schema/Failure.js"
 import type { LoadedConfig } from "../config/Load.js"
 import { keptAgents, stopKeptAgents } from "../gateway/Keepers.js"
 import { stateLayer } from "../gateway/Storage.js"
@@ -18,7 +19,9 @@ const stopGateway = Effect.fnUntraced(function* (loaded: LoadedConfig) {
   const isRunning = Effect.catchAll(Effect.provide(hasGateway, stateLayer(loaded)), (error) =>
     Effect.as(whileGatewayRuns(loaded, error), true)
   )
-  if (!(yield* isRunning)) return false
+  // No gateway starts on a damaged store, but agents may still be kept for one.
+  const isDamage = (error: StoreError | ConfigError) => error._tag === "StoreError" && error.reason === "damaged"
+  if (!(yield* Effect.catchIf(isRunning, isDamage, () => Effect.succeed(false)))) return false
   const found = yield* runningGateway(loaded)
   if (found === undefined) return yield* cannotStop(whyNoAddress)
   // Its answer shows that the process with that id is still the gateway. This route needs nothing from the store.

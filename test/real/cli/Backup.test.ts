@@ -82,6 +82,7 @@ it("a restore repeats no turn and no message until it is retried, and lets no re
 it("a file that is no backup is refused, and the store stays as it was", async () => {
   const { dir, run } = await operator()
   await run(["outbox", "list"])
+  expect((await run(["backup", "absent/copy.db"])).stderr).toMatch(/^There is no folder .*absent\n$/)
   const before = readFileSync(join(dir, "state.db"))
   writeFileSync(join(dir, "diary"), "My diary. ".repeat(1000))
   new Database(join(dir, "other.db")).exec("CREATE TABLE other (x)").close()

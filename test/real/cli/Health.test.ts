@@ -23,8 +23,9 @@ it("a gateway whose file is deleted acknowledges nothing more, and is unhealthy 
   expect(await site.run(["status"])).toMatchObject({
     code: 1,
     stdout: expect.stringContaining("Gateway: running"),
-    stderr: expect.stringContaining("state.db: It has been deleted or moved while a gateway runs on it")
+    stderr: expect.stringContaining("state.db or its log has been deleted or replaced")
   })
+  expect((await site.json("doctor")).findings[1]).toMatchObject({ mend: expect.stringContaining("restore") })
   expect(["state.db", "state.db-wal"].map((name) => existsSync(join(site.dir, name)))).toEqual([false, true])
   expect(await site.run(["stop"])).toMatchObject({ code: 0, stdout: "Stopped the gateway.\n" })
   await site.running()
@@ -45,7 +46,23 @@ it("a gateway finds a damaged page of a large store that it has no reason to rea
   site.telegram.say({ chatId: 42, text: "would be lost" })
   expect(await site.run(["status"])).toMatchObject({ code: 1, stderr: expect.stringContaining("is damaged") })
   expect(await site.run(["stop"])).toMatchObject({ code: 0 })
+  expect(await site.run(["serve"])).toMatchObject({ code: 1, stderr: expect.stringContaining("is damaged") })
   expect(site.telegram.pending).toHaveLength(1)
+  expect(await site.run(["stop"])).toMatchObject({ code: 0, stdout: "Nothing was running.\n" })
+})
+
+it("no command writes to a store whose log was deleted under its gateway, and a stop saves what was in that log", async () => {
+  const { dir, run, json, running } = await operator()
+  await running()
+  await run(["send", "ops", "42", "before"])
+  rmSync(join(dir, "state.db-wal"))
+  for (const command of [
+    ["send", "ops", "42", "after"],
+    ["backup", "copy.db"]
+  ])
+    expect(await run(command)).toMatchObject({ code: 1, stderr: expect.stringContaining("deleted or replaced") })
+  await run(["stop"])
+  expect(await json("outbox", "list")).toMatchObject([{ text: "before", status: "sent" }])
 })
 
 it("inbox retry --failed sends an answer again that was refused", async () => {

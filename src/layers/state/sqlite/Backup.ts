@@ -3,7 +3,7 @@ import { closeSync, existsSync, fsyncSync, openSync, renameSync, rmSync, writeFi
 import * as Effect from "effect/Effect"
 import { StoreError } from "../../../schema/Failure.js"
 import { typed } from "../sql/Driver.js"
-import { checkFile, connect, named } from "./File.js"
+import { checkFile, connect, named, refuseIfDeleted } from "./File.js"
 
 /** The log and its index belong to the file, and must never meet another under its name. */
 const withCompanions = (filename: string) => [filename, `${filename}-wal`, `${filename}-shm`]
@@ -30,6 +30,7 @@ const syncToDisk = (path: string) => {
  */
 export const copyStore: (filename: string, draft: string) => Effect.Effect<void, StoreError> = Effect.fnUntraced(
   function* (filename, draft) {
+    yield* refuseIfDeleted(filename)
     if (!existsSync(filename))
       return yield* new StoreError({ reason: "unavailable", message: `There is no file ${filename}` })
     yield* typed(

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from "node:fs"
+import { chmodSync, existsSync, mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { dirname } from "node:path"
 import * as Reactivity from "@effect/experimental/Reactivity"
 import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient"
@@ -10,8 +10,8 @@ import { type Query, queryOn, typed } from "../sql/Driver.js"
 import { knownVersion } from "../sql/Migrations.js"
 import { makeSqlStore } from "../sql/SqlStore.js"
 import { sqlite } from "./Dialect.js"
-import { makeFileDriver } from "./FileDriver.js"
-import { patrol } from "./Patrol.js"
+import { damageMark, deleted, makeFileDriver } from "./FileDriver.js"
+import { damageIn, patrol } from "./Patrol.js"
 
 /** Checking every page of a larger file would delay recovery, so that is done beside the running gateway. */
 const checkedBytes = 16 * 1024 * 1024
@@ -44,7 +44,7 @@ const makePrivate = (filename: string) => {
 
 const checkPages = (query: Query) =>
   Effect.flatMap(query<[string]>("PRAGMA quick_check(1)"), (rows) =>
-    rows[0]?.[0] === "ok" ? Effect.void : new StoreError({ reason: "damaged", message: String(rows[0]?.[0]) })
+    rows[0]?.[0] === "ok" ? Effect.void : new StoreError({ reason: "damaged", message: damageIn(String(rows[0]?.[0])) })
   )
 
 /** The file that a name leads to, or will once it is made. */
@@ -60,15 +60,17 @@ export const lock = (filename: string): CompleteStore["lock"] =>
     )
   })
 
-/** A new file under the name of a running gateway's would be given that gateway's log, and SQLite would delete the log. */
-const refuseIfDeleted = (filename: string) =>
-  existsSync(filename) || !existsSync(`${filename}.lock`)
-    ? Effect.void
-    : Effect.mapError(Effect.scoped(lock(filename)), (error) => {
-        const message =
-          "It has been deleted or moved while a gateway runs on it. Run postrider stop, and then restore a backup or start with an empty store."
-        return error.reason === "locked" ? new StoreError({ reason: "unavailable", message }) : error
-      })
+/** Opening would make the missing file anew, and SQLite would then mix that up with what the running gateway has open. */
+export const refuseIfDeleted: (filename: string) => Effect.Effect<void, StoreError> = Effect.fnUntraced(
+  function* (filename) {
+    const path = realPathOf(filename)
+    const isWhole = existsSync(path) && (existsSync(`${path}-wal`) || !existsSync(`${path}-shm`))
+    if (isWhole || !existsSync(`${path}.lock`)) return
+    yield* Effect.mapError(Effect.scoped(lock(path)), (error) =>
+      error.reason === "locked" ? new StoreError({ reason: "damaged", message: deleted(filename) }) : error
+    )
+  }
+)
 
 /**
  * Old copies of a row stay in the file's free space and in the log. Only writing the file anew removes them all, since
@@ -101,15 +103,17 @@ export const named =
           : `${filename}: ${error.message}`
     })
 
-export const openStore = (filename: string): Effect.Effect<StoreService, StoreError, Scope.Scope> =>
+const open = (filename: string): Effect.Effect<StoreService, StoreError, Scope.Scope> =>
   Effect.gen(function* () {
     const isFile = filename !== inMemory
-    if (isFile) yield* refuseIfDeleted(filename)
     const query = yield* connect(filename)
     const versioned = yield* query("SELECT 1 FROM sqlite_schema WHERE name = 'postrider_version'")
     if (versioned.length > 0) yield* knownVersion(query)
-    const isChecked = isFile && statSync(filename).size <= checkedBytes
-    if (isChecked) yield* checkPages(query)
+    const isChecked = isFile && (statSync(filename).size <= checkedBytes || existsSync(damageMark(filename)))
+    if (isChecked) {
+      yield* checkPages(query)
+      yield* typed(Effect.sync(() => rmSync(damageMark(filename), { force: true })))
+    }
     if (isFile) yield* typed(Effect.sync(() => makePrivate(filename)))
 
     // Larger pages halve the writes that a busy commit makes. A file that exists keeps its own.
@@ -132,6 +136,12 @@ export const openStore = (filename: string): Effect.Effect<StoreService, StoreEr
     return { ...store, compact: Effect.uninterruptible(driver.use(compact)) }
   }).pipe(Effect.mapError(named(filename)))
 
+export const openStore = (filename: string): Effect.Effect<StoreService, StoreError, Scope.Scope> =>
+  Effect.zipRight(refuseIfDeleted(filename), open(filename))
+
 /** Reads every page of a store, and fails if one is damaged. */
 export const checkFile = (filename: string): Effect.Effect<void, StoreError> =>
-  Effect.scoped(Effect.flatMap(connect(filename), checkPages)).pipe(Effect.mapError(named(filename)))
+  Effect.zipRight(
+    refuseIfDeleted(filename),
+    Effect.scoped(Effect.flatMap(connect(filename), checkPages)).pipe(Effect.mapError(named(filename)))
+  )

@@ -1,5 +1,5 @@
 /** The store's one connection to a file of its own, and what keeps a commit from going where it would not last. */
-import { realpathSync, statSync } from "node:fs"
+import { realpathSync, statSync, writeFileSync } from "node:fs"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
@@ -22,6 +22,12 @@ const makeIsInPlace = (filename: string) => {
   return () => files.every(({ path, inode }) => inodeOf(path) === inode)
 }
 
+export const deleted = (filename: string): string =>
+  `${filename} or its log has been deleted or replaced under the running gateway, which takes nothing more. Run postrider stop, and then restore a backup or start anew.`
+
+/** While this file exists, a store of any size is checked before it opens. So a restart does not forget damage. */
+export const damageMark = (filename: string): string => `${filename}.damaged`
+
 /** `filename` is undefined for a database in memory. */
 export const makeFileDriver: (query: Query, filename: string | undefined) => Effect.Effect<Driver, StoreError> =
   Effect.fnUntraced(function* (query, filename) {
@@ -35,10 +41,14 @@ export const makeFileDriver: (query: Query, filename: string | undefined) => Eff
 
     const refusal = () => {
       if (damage) return `${filename} is damaged (${damage}), so it takes nothing more. Restore a backup.`
-      return isInPlace()
-        ? undefined
-        : `${filename} or its log has been deleted or replaced, so it takes nothing more. Restart the gateway, or restore a backup.`
+      return filename === undefined || isInPlace() ? undefined : deleted(filename)
     }
+
+    const noteDamage = (message: string) =>
+      Effect.try(() => {
+        damage ??= message
+        if (filename !== undefined) writeFileSync(damageMark(filename), "")
+      }).pipe(Effect.ignore)
 
     return {
       dialect: { ...sqlite, changes: "SELECT changes()" },
@@ -46,7 +56,8 @@ export const makeFileDriver: (query: Query, filename: string | undefined) => Eff
       use: (body) => {
         const attempt = mutex(Effect.suspend(() => body(query, refuseStatements)))
         return Effect.catchAll(attempt, (error) => {
-          if (error instanceof StoreError && error.reason === "damaged") damage ??= error.message
+          if (error instanceof StoreError && error.reason === "damaged")
+            return Effect.zipRight(noteDamage(error.message), Effect.fail(error))
           if (!isBusy(error)) return Effect.fail(error)
           // Nothing has been written yet, and reads go on meanwhile. Another process does not follow a test's clock.
           return Effect.withClock(Effect.retry(attempt, { while: isBusy, schedule: whileBusy }), Clock.make())

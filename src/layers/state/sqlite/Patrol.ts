@@ -18,6 +18,9 @@ try {
   console.log(error.message)
 }`
 
+/** A check's report, without the line that only names the database. */
+export const damageIn = (report: string): string => report.replace(/^\*\*\*.*\n/, "").trim()
+
 /** The check holds its thread until it ends. A process can be stopped in the middle of that, and a worker thread cannot. */
 const checkInProcess = (filename: string) =>
   Effect.tryPromise({
@@ -26,7 +29,7 @@ const checkInProcess = (filename: string) =>
       return promisify(execFile)(process.execPath, ["-e", script, "--", sqlite, filename], { signal, env: {} })
     },
     catch: describe
-  }).pipe(Effect.map(({ stdout }) => stdout.trim().replaceAll("\n", " ")))
+  }).pipe(Effect.map(({ stdout }) => damageIn(stdout)))
 
 /** Checks every page once a day while the scope lasts, and at once unless the file `isChecked`. */
 export const patrol = (
