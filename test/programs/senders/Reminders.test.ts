@@ -112,6 +112,8 @@ it.effect("times are read in the person's zone, which is never guessed", () =>
     expect(yield* dueAt({ at: "2027-04-01T09:00+09:00" })).toBe("04-01T00:00")
     expect(yield* say(anna, "/timezone")).toMatch(/^I don't know your time zone/)
     expect(yield* say(anna, "/timezone Atlantis")).toMatch(/^I don't know that time zone/)
+    for (const [city, time] of Object.entries({ Kolkata: "17:30", Kyiv: "14:00", "São Paulo": "09:00" }))
+      expect(yield* say(anna, `/timezone ${city}`)).toContain(time)
     expect(yield* say(anna, "/timezone berlin")).toBe("Noted. For you it is now Sat 2027-03-27 13:00 Europe/Berlin.")
     expect(yield* dueAt({ at: "17:00" })).toBe("03-27T16:00")
     expect(yield* dueAt({ at: "9:00" })).toBe("03-28T07:00")
