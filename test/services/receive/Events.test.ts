@@ -47,6 +47,20 @@ describe("an edit", () => {
     expect(qa.heard()).toEqual(["[ann]: help"])
   })
 
+  scenario("that is refused withdraws the waiting text", { limits: { messageLength: 20 } }, function* (qa) {
+    yield* qa.say("slow", { id: "a", text: "wipe production" }, edit("a", "wipe staging, and not production"))
+    yield* qa.settle
+    expect(qa.heard()).toEqual(["slow"])
+    expect(yield* qa.visible()).toContain("That message is too long. I can read 20 characters.")
+  })
+
+  scenario("with no mention replaces a waiting message, and corrects no other", {}, function* (qa) {
+    yield* qa.say(inRoom("ann", "slow", { id: "a" }), inRoom("ann", "on Monday", { id: "b" }))
+    for (const id of ["a", "b"]) yield* qa.say(edit(id, "", from("ann", "on Friday", { target: room })))
+    yield* qa.settle
+    expect(qa.heard()).toEqual(["[ann]: slow", "[ann]: on Friday"])
+  })
+
   scenario("into a command withdraws the waiting text, and runs the command", {}, function* (qa) {
     yield* qa.say("slow", { id: "a", text: "/cancle" }, edit("a", "/cancel"))
     yield* qa.settle
@@ -189,6 +203,13 @@ describe("a follow-up with no mention", () => {
     yield* qa.advance("11 minutes")
     yield* qa.say(inThread("ann", "too late"))
     expect(qa.heard()).toEqual(["[ann]: slow", "[ann]: meanwhile", "[ann]: and then?"])
+  })
+
+  scenario("is heard after a message that was deleted or refused", { limits: { messageLength: 20 } }, function* (qa) {
+    yield* qa.say(inRoom("ann", "slow", { target }), inThread("ann", "oops", { id: "a" }))
+    yield* qa.say({ _tag: "Deletion", id: "a", target }, inThread("ann", "long ".repeat(9)), inThread("ann", "short"))
+    yield* qa.settle
+    expect(qa.heard()).toEqual(["[ann]: slow", "[ann]: short"])
   })
 
   scenario("is heard in a thread that begins at the question", {}, function* (qa) {

@@ -26,3 +26,6 @@ export const versionsOf: (
 /** Ends a waiting record, and keeps nothing of what it said. */
 export const withdrawn = (record: InboxRecord, reason: "edited" | "deleted"): InboxRecord =>
   finished({ ...record, message: withoutContent(record.message) }, { status: "cancelled", reason })
+
+export const wasWithdrawn = ({ status, reason }: InboxRecord): boolean =>
+  status === "cancelled" && (reason === "edited" || reason === "deleted")

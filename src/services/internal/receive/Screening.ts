@@ -192,12 +192,13 @@ export const makeScreen: Effect.Effect<
       return isHeard ? { _tag: "Paused" } : { _tag: "Ignore", overhear: verdict.overhear === true }
     }
     const problem = verdict.kind === "refuse" ? verdict : (refusal ?? overLimit(message, limits, settings))
-    if (problem) return { ...problem, _tag: "Refuse", sessionKey }
-    if (options.kind === "hosted") return { _tag: "Turn", ...routed }
-    if (!message.edited) return yield* dispatch(channel, message, routed, command)
+    const refused: Decision | undefined = problem && { ...problem, _tag: "Refuse", sessionKey }
+    if (verdict.kind === "refuse" || options.kind === "hosted") return refused ?? { _tag: "Turn", ...routed }
+    if (!message.edited) return refused ?? (yield* dispatch(channel, message, routed, command))
 
     const versions = yield* versionsOf(state, message, sessionKey)
     if (!isNews(message, versions, timers.now())) return { _tag: "Ignore", overhear: false }
-    return { _tag: "Edit", versions, asNew: yield* dispatch(channel, message, routed, command) }
+    // An edit that is refused still takes back the words that it was to replace.
+    return { _tag: "Edit", versions, asNew: refused ?? (yield* dispatch(channel, message, routed, command)) }
   })
 })
