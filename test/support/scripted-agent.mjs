@@ -58,6 +58,7 @@ const play = async ({ sessionId, prompt }, steps) => {
   for (const step of steps ??
     JSON.parse(/\[[{"].*/s.exec(prompt[0].text)?.[0] ?? JSON.stringify(options.script ?? []))) {
     if (typeof step === "string") say(sessionId, step)
+    if (step.echo) say(sessionId, prompt[0].text)
     if (step.times) say(sessionId, step.text.repeat(step.times))
     if (step.content) content(sessionId, step.content)
     if (step.update) update(sessionId, step.update)

@@ -11,6 +11,8 @@ import { matrixFixture, matrixUsers } from "./MatrixFixture.js"
 export interface Platform extends ConformancePlatform {
   /** Its entry in the config. */
   readonly settings: object
+  /** The id of the person's message, given what `say` has just returned. */
+  readonly idOf: (said: never, chat: { id: string }) => string
   /** The person sends a voice message in the direct chat. */
   readonly speak: (bytes: Uint8Array) => unknown
 }
@@ -33,7 +35,8 @@ export const platforms: Record<string, () => Promise<Platform>> = {
     const { fake, ...platform } = await telegramFixture()({})
     const voice = (bytes) => ({ ...fake.keep(bytes), duration: 2, mime_type: mimeType })
     const speak = (bytes) => fake.say({ chatId: 7, extra: { voice: voice(bytes) } })
-    return { ...platform, settings: { type: "telegram", ...fake.settings }, speak }
+    const idOf = (_, { id }) => String(fake.chats.open(Number(id)).lastMessageId)
+    return { ...platform, settings: { type: "telegram", ...fake.settings }, speak, idOf }
   },
   slack: async () => {
     const { fake, ...platform } = await slackFixture()
@@ -51,13 +54,18 @@ export const platforms: Record<string, () => Promise<Platform>> = {
         subtype: "file_share",
         files: [fake.workspace.addFile(clip(bytes))]
       })
-    return { ...platform, settings: { type: "slack", ...fake.settings, replyInThread: false }, speak }
+    return {
+      ...platform,
+      settings: { type: "slack", ...fake.settings, replyInThread: false },
+      speak,
+      idOf: ({ ts }) => ts
+    }
   },
   discord: async () => {
     const { fake, ...platform } = await discordFixture()
     const speak = (bytes) =>
       fake.say("11", "", { files: [{ name: "voice-message.ogg", mimeType, bytes }], more: { flags: 1 << 13 } })
-    return { ...platform, settings: { type: "discord", ...fake.settings }, speak }
+    return { ...platform, settings: { type: "discord", ...fake.settings }, speak, idOf: ({ id }) => id }
   },
   matrix: async () => {
     const { url, stop } = await startSynapse()
@@ -72,6 +80,11 @@ export const platforms: Record<string, () => Promise<Platform>> = {
         url: (await users.person.call("POST", "/media/v3/upload", bytes)).content_uri,
         "org.matrix.msc3245.voice": {}
       })
-    return { ...platform, settings: { type: "matrix", homeserver: url, accessToken: users.bot.token }, speak }
+    return {
+      ...platform,
+      settings: { type: "matrix", homeserver: url, accessToken: users.bot.token },
+      speak,
+      idOf: String
+    }
   }
 }
