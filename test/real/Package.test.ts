@@ -74,8 +74,9 @@ describe("installed alone", () => {
     const modules = Object.entries(metafile.inputs).filter(([path]) => path !== "<stdin>")
     expect(modules.map(([path]) => path).filter((path) => !path.includes("/postrider/dist/"))).toEqual([])
     const imported = modules.flatMap(([, { imports }]) => imports.map(({ path }) => packageOf(path)))
-    // The bundled command imports the first, and @effect/cluster needs the second beside it.
+    // Our declarations use the types of the first, @effect/cluster needs the second, and the command imports the third.
     expect(Object.keys(manifest.dependencies).filter((name) => !imported.includes(name))).toEqual([
+      "@agentclientprotocol/sdk",
       "@effect/rpc",
       "better-sqlite3"
     ])
