@@ -2,11 +2,14 @@
 import { readFileSync } from "node:fs"
 import { expect } from "@effect/vitest"
 import { Effect, Layer } from "effect"
-import { Send, State } from "postrider"
+import { Limits, Send, State } from "postrider"
 import { TestGateway } from "postrider/testing"
 import { inboxQueue, outboxQueue } from "../../../src/services/internal/queue/Queue.js"
 
 export const fixture = (name: string) => new URL(`../../fixtures/${name}`, import.meta.url)
+
+/** Nobody says whether the turn that had begun a tool should go on. */
+const briefQuestions = Limits.layer({ approvalTimeoutMs: 20_000 })
 
 const to = (id) => ({ kind: "direct", id })
 
@@ -35,7 +38,9 @@ export const finishesItsWork = (state: Layer.Layer<State, unknown>, settle) =>
     )
     yield* settle(qa, () => qa.platform.visible("new").length > 0)
     expect([yield* qa.visible("keyed"), yield* qa.visible("done"), yield* qa.visible("new")]).toEqual([[], [], ["hi"]])
-  }).pipe(Effect.provide(Layer.provide(TestGateway.layer({ settings: { senderPolicy: "pairing" } }), state)))
+  }).pipe(
+    Effect.provide(Layer.provide(TestGateway.layer({ settings: { senderPolicy: "pairing" } }), [state, briefQuestions]))
+  )
 
 /** One row for each state of a record, and for each field that a state can have. */
 const rows = readFileSync(fixture("format-1-records.jsonl"), "utf8")

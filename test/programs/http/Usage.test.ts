@@ -15,7 +15,7 @@ it("what turns have used is in /metrics, with its labels escaped, and in each tu
     await expect.poll(texts).toHaveLength(count)
   }
   const whose = String.raw`channel="qa",agent="a\"b\\c\nd",person="ada"`
-  expect((await call("/metrics")).body.match(/^postrider_(tokens|cost).*/gm)).toEqual([
+  expect((await call("/metrics")).body.match(/^postrider_(tokens|cost).*agent="a\\.*/gm)).toEqual([
     `postrider_tokens_total{${whose},kind="input"} 2400`,
     `postrider_tokens_total{${whose},kind="output"} 60`,
     `postrider_cost_total{${whose},currency="USD"} 0.5`

@@ -138,7 +138,12 @@ const make = Effect.gen(function* () {
     get: (name) => transports.get(name)?.channel,
     lastKnown: (name) => entries.get(name)?.transport.channel,
     scrubberOf: (name) => secrets.of(name),
-    using: (name, onChange, effect) => Effect.acquireUseRelease(join(name, onChange), () => effect, Effect.sync),
+    using: (name, onChange, effect) =>
+      Effect.acquireUseRelease(
+        join(name, onChange),
+        () => effect,
+        (leave) => Effect.sync(leave)
+      ),
     use: (name) =>
       Effect.asVoid(
         Effect.acquireRelease(
