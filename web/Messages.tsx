@@ -117,7 +117,7 @@ export const Messages = ({ queue, channels }: { queue: Queue; channels: Readonly
         {/* Another page is another element, and so opens at its top. */}
         <ul key={page.key} ref={list} class="scroll" aria-label="Messages" onKeyDown={onListKey}>
           {isSlow && <li class="empty">Searching…</li>}
-          {isCurrent && page.data?.items.length === 0 && <li class="empty">No messages here.</li>}
+          {isCurrent && !page.error && page.data?.items.length === 0 && <li class="empty">No messages here.</li>}
           {!isSlow &&
             page.data?.items.map((item) => (
               <Row key={item.id} of={item} href={here({ open: item.id })} isOpen={item.id === open} />

@@ -19,7 +19,7 @@ import type { AppServices } from "./AppServices.js"
 import { consolePage } from "./ConsolePage.js"
 import { bears, isCrossSite } from "./Guard.js"
 import { Metrics } from "./Metrics.js"
-import { refuse } from "./Problem.js"
+import { refuse, storeProblem } from "./Problem.js"
 import { prometheusText } from "./Prometheus.js"
 import { channelStatuses, channelsWork } from "./Status.js"
 
@@ -82,7 +82,7 @@ export const gatewayApp: (
   return HttpServerRequest.HttpServerRequest.pipe(
     Effect.zipLeft(redactRequestSpan),
     Effect.flatMap(route),
-    Effect.catchTag("StoreError", ({ message }) => refuse("unavailable", message)),
+    Effect.catchTag("StoreError", (error) => refuse("unavailable", storeProblem(error).message)),
     Effect.map(HttpServerResponse.setHeaders(everyAnswer)),
     unlessClientLeft,
     Effect.provide(Context.pick(Send, Receive, Lifecycle, State, Channels, Metrics)(context))

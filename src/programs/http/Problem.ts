@@ -17,9 +17,12 @@ export interface Problem {
 
 export const problem = (error: ProblemKind, message: string): Problem => ({ error, message })
 
+/** A driver's own words, such as `connect ECONNREFUSED`, do not say what it is that has failed. */
+export const storeProblem = ({ message }: StoreError): Problem => problem("unavailable", `The store failed: ${message}`)
+
 /** A store that fails has stored nothing, so the caller may ask again. */
 export const orUnavailable = <A, R>(effect: Effect.Effect<A, StoreError, R>): Effect.Effect<A, Problem, R> =>
-  Effect.mapError(effect, ({ message }) => problem("unavailable", message))
+  Effect.mapError(effect, storeProblem)
 
 /** The result of a look-up or an action, or `not_found` if that gives `false` or nothing. */
 export const orNotFound = <A, R>(

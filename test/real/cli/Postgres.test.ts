@@ -6,6 +6,7 @@ import { usePostgres } from "../../support/Postgres.js"
 import { clientOf } from "../../support/Served.js"
 
 const postgres = usePostgres()
+const token = "a-token-that-only-this-test-has"
 
 it.each([false, true])("the commands work on Postgres, alone and beside a gateway (cluster: %s)", async (cluster) => {
   const { telegram, run, json, running } = await operator({ state: await postgres().database(), cluster })
@@ -22,19 +23,25 @@ it.each([false, true])("the commands work on Postgres, alone and beside a gatewa
 })
 
 it("a state that Postgres has restored is held in place, and a gateway that loses the server is unhealthy", async () => {
-  const { run, json, running } = await operator({ state: await postgres().database(), cluster: true })
+  const http = { port: 0, token }
+  const { run, json, running } = await operator({ state: await postgres().database(), cluster: true, http })
   expect((await run(["backup", "copy.db"])).stderr).toContain("pg_dump")
   expect(await json("restore", "--in-place")).toEqual({ held: { inbox: 0, outbox: 0, pairings: 0 } })
   const url = await (await running()).url()
   const healthIs = (status: number) => until(async () => (await fetch(`${url}/healthz`)).status === status, 30_000)
   await healthIs(200)
   await postgres().crash()
-  await healthIs(503).finally(() => postgres().start())
+  const call = clientOf((path, init) => fetch(url + path, init), token)
+  const [status, api] = await healthIs(503)
+    .then(() => Promise.all([run(["status"]), call("/api/inbox")]))
+    .finally(() => postgres().start())
+  expect(status).toMatchObject({ code: 1, stdout: expect.stringContaining("Gateway: running") })
+  expect(status.stderr).toMatch(/store is not working: .*ECONNREFUSED/)
+  expect(api).toMatchObject({ status: 503, body: { message: expect.stringMatching(/^The store failed: /) } })
   await healthIs(200)
 })
 
 it("the API answers a NUL as it does on SQLite", async () => {
-  const token = "a-token-that-only-this-test-has"
   const answersOn = async (state: string) => {
     const url = await deployment({ state, http: { port: 0, token } })
       .serve()

@@ -45,6 +45,17 @@ scenario("a dropped event is logged without its words, and an unreadable message
   ])
 })
 
+const failing = { verify: () => Effect.succeed(true), handle: () => Effect.dieMessage("It is away") }
+const broken = { hook: plainChannel({ receive: { normalize: () => Effect.succeed(undefined), webhook: failing } }) }
+
+scenario("webhooks that fail alike are logged once a minute", { channels: broken }, function* (qa) {
+  for (let count = 0; count < 3; count++) expect((yield* post({})).status).toBe(503)
+  expect(logged(qa, "WARN")).toEqual([expect.stringMatching(/A webhook of hook failed: .*It is away/)])
+  yield* qa.advance("1 minute")
+  yield* post({})
+  expect(logged(qa, "WARN")).toHaveLength(2)
+})
+
 scenario("refused webhooks are logged once a minute, and shown until one passes", { channels }, function* (qa) {
   const health = Effect.map((yield* Receive).health, (all) => all.find(({ channel }) => channel === "hook"))
   yield* qa.advance(0)

@@ -4,11 +4,11 @@ import * as Effect from "effect/Effect"
 import type { ConfigError, StoreError } from "../../../schema/Failure.js"
 import { Channels } from "../../../services/Channels.js"
 import { Conversations } from "../../../services/Conversations.js"
-import { problem } from "../Problem.js"
+import { problem, storeProblem } from "../Problem.js"
 import { GatewayApi } from "./Api.js"
 
 const orProblem = Effect.mapError((error: ConfigError | StoreError) =>
-  problem(error._tag === "StoreError" ? "unavailable" : "invalid_payload", error.message)
+  error._tag === "StoreError" ? storeProblem(error) : problem("invalid_payload", error.message)
 )
 
 const changed = Effect.map((changed: boolean) => ({ changed }))

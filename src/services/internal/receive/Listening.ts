@@ -23,11 +23,20 @@ const plain = (status: number, body: string): WebhookResponse => ({ status, body
 
 const noWebhook = Effect.succeed(plain(404, "This channel has no webhook"))
 
+/** While the store is away every webhook fails alike, and each caller tries again. */
+const repeatWarningAfterMs = 60_000
+
 export const makeListening = (services: InletServices, channel: OpenChannel, now: () => number): Listening => {
   const { name } = channel
   let health: ChannelHealth = { channel: name, status: channel.adapter.receive ? "standby" : "send_only", since: now() }
   let failures = 0
   const refusals = makeRefusedWebhooks(name, now)
+  let lastWarning: { readonly message: string; readonly at: number } | undefined
+  const warnOfWebhook = (message: string) => {
+    if (lastWarning?.message === message && now() - lastWarning.at < repeatWarningAfterMs) return Effect.void
+    lastWarning = { message, at: now() }
+    return Effect.logWarning(`A webhook of ${name} failed: ${message}`)
+  }
   const become = (status: ChannelHealth["status"], error?: string) => {
     health = { channel: name, status, error, since: status === health.status ? health.since : now() }
   }
@@ -94,7 +103,7 @@ export const makeListening = (services: InletServices, channel: OpenChannel, now
             const { kind, message } = channel.classify(cause)
             const response =
               kind === "invalid_payload" ? plain(400, "The request cannot be read") : plain(503, "Try again")
-            return Effect.as(Effect.logWarning(`A webhook of ${name} failed: ${message}`), response)
+            return Effect.as(warnOfWebhook(message), response)
           })
         )
     }

@@ -11,7 +11,7 @@ export interface RefusedWebhooks {
 /** Anyone can send such a request, and must not be able to fill the log. */
 const logEveryMs = 60_000
 
-const usualAdvice = "If the platform sent it, the channel's secret is not the one that the platform has."
+const usualAdvice = "If the platform is the sender, the channel's secret is not the one that the platform has."
 
 export const makeRefusedWebhooks = (channel: string, now: () => number): RefusedWebhooks => {
   let current: ChannelHealth["refusedWebhooks"]
