@@ -101,6 +101,17 @@ it.each(Object.keys(platforms))("on %s", async (name) => {
   await say("What does he mean?")
   expect(await answer()).toMatch(/^Forwarded from .*\/new is what I typed.*What does he mean\?$/s)
 
+  // A client has split this paste, which is a script only when it is whole. Matrix's clients split nothing.
+  const splitsAt = { telegram: 4096, slack: 4000, discord: 2000 }[name]
+  if (splitsAt) {
+    await say(`["One",${" ".repeat(splitsAt - 100)}" paste",`)
+    await say('"."]')
+    expect(await answer()).toBe("One paste.")
+  }
+
+  await platform.share!(direct, { kind: "unreadable" })
+  expect(await answer()).toMatch(/^I (could not|cannot) read/)
+
   await say("Why?", thread, true)
   expect(await answer(thread)).toContain("Why?")
   await say("And since when?", thread)
@@ -125,5 +136,6 @@ it.each(Object.keys(platforms))("on %s", async (name) => {
   await say("with plums")
   expect(await answer()).toBe("Baked and with plums")
 
-  expect(gateway.output.stderr.match(/level=(WARN|ERROR).*/g)).toEqual([expect.stringContaining("goes as a file")])
+  const warnings = gateway.output.stderr.match(/level=(WARN|ERROR).*/g)
+  expect(warnings).toEqual([expect.stringContaining("not read"), expect.stringContaining("goes as a file")])
 })
