@@ -118,12 +118,14 @@ it.each([
 ])("%s, sent while no gateway runs, decides the open approval", async (command, heard) => {
   const { say, kill, restart, chatEndsWith } = await start()
   say([approval])
-  await chatEndsWith(/asks to/)
+  const [question] = await chatEndsWith(/asks to/)
   await kill()
-  say(command)
+  say(`${command} ${/approve (\w+)/.exec(question)![1]}`)
   await restart()
   const texts = await chatEndsWith(/_once/)
-  expect(texts.filter((text) => /Deploy|_once/.test(text))).toEqual([expect.stringContaining("Deploy"), heard])
+  // The kill may have come before the question's receipt was stored.
+  const once = texts.filter((text) => /Deploy|_once/.test(text) && !text.includes("may be a repeat"))
+  expect(once).toEqual([expect.stringContaining("Deploy"), heard])
 })
 
 it("/cancel, sent while no gateway runs, stops the agent's work", async () => {

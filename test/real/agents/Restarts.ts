@@ -19,7 +19,8 @@ const once = async ({ chat, tools, agent, requests }: Stage, name: string, comma
   expect(answer).toEqual(["Done, and built."])
   expect(readFileSync(join(agent.cwd, `${name}.txt`), "utf8")).toBe("done\n")
   // Qwen Code also asks its model for memories and suggestions, once a turn is over.
-  const calls = requests.slice(before).filter(({ last }) => last.role === "tool" || last.text.includes("Build it"))
+  const isAside = ({ messages, last }) => /memory extraction|ONLY the suggestion/.test(messages[0].text + last.text)
+  const calls = requests.slice(before).filter((request) => !isAside(request))
   const approvals = person.approved.filter((text) => !text.includes("may be a repeat"))
   expect([approvals.length, calls.length]).toEqual([1, 2])
 }
