@@ -76,6 +76,8 @@ const common = {
   history: Schema.optional(Schema.Array(DeliveryFailure)),
   /** The units that had a try of unknown outcome, whatever became of them. */
   mayHaveSent: Schema.optional(Schema.Array(Schema.Number)),
+  /** A part of it has gone as a marked repeat. */
+  wasRepeated: flag,
   /** How many standing messages were written over, and how many removed after them. */
   reused: count,
   removed: count,

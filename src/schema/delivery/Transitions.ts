@@ -1,6 +1,6 @@
 /** How an intent changes as it is delivered. Each is pure, and the store accepts it only on the revision it was made from. */
 
-import type { RenderedMessageBatch, UnitPayload } from "../Batch.js"
+import type { RenderedMessageBatch, RenderedMessageUnit, UnitPayload } from "../Batch.js"
 import type { DeliveryFailure } from "../Failure.js"
 import {
   type DeliveredIntent,
@@ -114,6 +114,19 @@ export const readdressed = (intent: IntentToDeliver, to: MessageTarget): Pending
   return { ...pending(intent), ...forgotten, attempt: 0, message: { ...message, target: to, relation } }
 }
 
+/** An intent edits the earlier one that it supersedes, if that has messages to edit. A repeat's note stays on it. */
+export const superseding = (
+  intent: Intent,
+  earlier: Intent | undefined,
+  markRepeat: (unit: RenderedMessageUnit) => RenderedMessageUnit
+): Intent => {
+  const receipt = earlier?.receipt ?? earlier?.partialReceipt
+  const isEditable = receipt?.parts.every(({ platformMessageId }) => platformMessageId !== undefined)
+  const edit = { ...intent, supersedes: undefined, replaces: isEditable ? receipt : undefined }
+  if (edit._tag !== "Pending" || !earlier?.wasRepeated) return edit
+  return { ...edit, batch: { ...edit.batch, units: edit.batch.units.map(markRepeat) } }
+}
+
 /** The call is given up, and the intent goes on without it. */
 export const skipped = (intent: IntentToDeliver, call: Call): PendingIntent => {
   if (call.op === "draft") return atNextCall(withoutDraft(intent))
@@ -139,6 +152,7 @@ export const succeeded = (intent: IntentToDeliver, call: Call, sent: SentPart, n
     ...atNextCall(intent),
     unit: intent.unit + 1,
     reused: over ? (intent.reused ?? 0) + 1 : intent.reused,
+    ...(progress.marked && { wasRepeated: true }),
     partialReceipt: receiptOf(intent.message, [...(intent.partialReceipt?.parts ?? []), part], now)
   }
 }

@@ -53,6 +53,19 @@ scenario("a decision that comes before the request has its receipt still edits i
   expect(yield* qa.visible()).toEqual([`${request}\n\nApproved by User.`, "agent: approved"])
 })
 
+scenario("a request that went as a marked repeat keeps its note beside the outcome", asking(), function* (qa) {
+  qa.platform.failNext({ kind: "unknown", lands: true })
+  yield* qa.inject("go")
+  const [{ code }] = yield* (yield* Receive).questions
+  yield* qa.inject(`/approve ${code}`)
+  yield* qa.advance("1 minute")
+  expect(yield* qa.visible()).toEqual([
+    `${request}\n\nReply /approve ${code} or /deny ${code}`,
+    expect.stringMatching(/Approved by User\.\n.*may be a repeat/),
+    "agent: approved"
+  ])
+})
+
 for (const words of ["yes", "/approve"])
   scenario(`"${words}" approves nothing that has not been shown`, asking(), function* (qa) {
     qa.platform.failNext({ kind: "rate_limit", retryAfterMs: 20_000 })
