@@ -44,15 +44,24 @@ const units: ReadonlyArray<readonly [RegExp, number]> = [
   [/^(w|weeks?)$/, 604_800_000]
 ]
 
-const parseDuration = (input: string): Option.Option<Duration.Duration> => {
-  const [, amount, name = ""] = /^(\d+(?:\.\d+)?)\s*([a-z]+)$/.exec(input.trim().toLowerCase()) ?? []
+/** One amount with its unit. */
+const parsePart = (part: string): Option.Option<Duration.Duration> => {
+  const [, amount, name = ""] = /^(\d+(?:\.\d+)?)\s*([a-z]+)\s*$/.exec(part) ?? []
   const unit = Option.fromNullable(units.find(([names]) => names.test(name)))
   return Option.map(unit, ([, ms]) => Duration.millis(Number(amount) * ms))
 }
 
+const parseDuration = (input: string): Option.Option<Duration.Duration> => {
+  const parts = input
+    .trim()
+    .toLowerCase()
+    .split(/(?<=[a-z] ?)(?=\d)/)
+  return Option.map(Option.all(parts.map(parsePart)), (all) => all.reduce((sum, part) => Duration.sum(sum, part)))
+}
+
 const durationHint = 'Expected a length of time with its unit, such as "30 minutes" or "90s"'
 
-/** `30 minutes`, `90s`. A bare number is refused, since it does not say its unit. */
+/** `30 minutes`, `90s`, `1h30m`. A bare number is refused, since it does not say its unit. */
 export const TimeSpan = Schema.transformOrFail(
   Schema.String.annotations({ message: () => durationHint }),
   Schema.DurationFromSelf,
