@@ -87,6 +87,15 @@ describe("a deletion", () => {
     expect(heard).toMatchObject([{ _tag: "Deletion", id: "a", channelName: "qa" }, { id: "b" }])
   })
 
+  scenario("keeps its message out of a /retry", {}, function* (qa) {
+    yield* qa.say("slow", { id: "a", text: "drop the table" }, { id: "b", text: "count the rows" })
+    yield* qa.settle
+    yield* qa.say({ _tag: "Deletion", id: "a" }, "/retry")
+    expect(qa.heard().slice(1)).toEqual(["drop the table\n\ncount the rows", "count the rows"])
+    yield* qa.say({ _tag: "Deletion", id: "b" }, "/retry")
+    expect((yield* qa.visible()).at(-1)).toBe("There is no message of yours to try again.")
+  })
+
   scenario("and an edit also change what was overheard", { settings: { groupHistoryLimit: 5 } }, function* (qa) {
     const target = { ...room, threadId: "t" }
     const talk = (id, text) => from("bob", text, { id, target })

@@ -13,6 +13,7 @@ import { State } from "../../State.js"
 import { isPaused } from "../conversations/StoredPauses.js"
 import { makeApprovalRefusal } from "../questions/Approvers.js"
 import { stopExchange } from "../receive/BotExchange.js"
+import { wasDeleted } from "../receive/HeardEvents.js"
 import { Inbox } from "../receive/Inbox.js"
 import { makeSessionControl } from "../receive/SessionControl.js"
 import type { Timers } from "../runtime/Timers.js"
@@ -105,7 +106,9 @@ export const makeTurnCommands: Effect.Effect<
       const [last] = theirs
       if (last === undefined) return phrase(channel.settings, "nothingToRetry")
       if (theirs.some(isUnfinished)) return phrase(channel.settings, "stillWorking")
-      const turn = theirs.filter((record) => isInFrontTurn(record, last)).toReversed()
+      const asked = theirs.filter((record) => isInFrontTurn(record, last)).toReversed()
+      const turn = yield* Effect.filter(asked, ({ message }) => wasDeleted(state, message), { negate: true })
+      if (turn.length === 0) return phrase(channel.settings, "nothingToRetry")
       for (const [index, { message, route }] of turn.entries()) {
         const eventId = `retry:${inboxId(command)}:${index}`
         const again = newRecord({ ...message, accountId: command.accountId, eventId }, tx.now, { sessionKey })
