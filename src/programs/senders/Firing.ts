@@ -2,8 +2,8 @@
 import * as Effect from "effect/Effect"
 import type { Destination } from "../../schema/Destination.js"
 import type { StoreError } from "../../schema/Failure.js"
-import { isUnfinished } from "../../schema/Inbox.js"
-import { isSettled } from "../../schema/Intent.js"
+import { type InboxRecord, isUnfinished } from "../../schema/Inbox.js"
+import { type DurableSendIntent, isSettled } from "../../schema/Intent.js"
 import { triggerSessionKey } from "../../schema/Keys.js"
 import type { MessageActor } from "../../schema/Message.js"
 import { type NextTick, newestTick, type Progress } from "../../schema/scheduling/Ticks.js"
@@ -74,14 +74,22 @@ export const fire = (job: Job, tick: number, occasion: string): Effect.Effect<Fi
   })
 }
 
-/** Whether the last tick's turn still runs, or its message still waits for the platform. */
-const isUnderWay = Effect.fnUntraced(function* (last: Progress) {
+/** The turn and the message of the last tick that fired, as far as it has them. */
+export const lastTick = Effect.fnUntraced(function* (
+  last: Progress
+): Effect.fn.Return<{ record: InboxRecord | undefined; intent: DurableSendIntent | undefined }, StoreError, State> {
   const state = yield* State
   const record = last.inboxId === undefined ? undefined : yield* state.inbox.get(last.inboxId)
-  if (record && isUnfinished(record)) return true
-  const intent = yield* state.outbox.get(record?.intentId ?? last.intentId ?? "")
-  return intent !== undefined && !isSettled(intent)
+  return { record, intent: yield* state.outbox.get(record?.intentId ?? last.intentId ?? "") }
 })
+
+/** Whether the last tick's turn still runs, or its message still waits for the platform. */
+const isUnderWay = (last: Progress) =>
+  Effect.map(
+    lastTick(last),
+    ({ record, intent }) =>
+      (record !== undefined && isUnfinished(record)) || (intent !== undefined && !isSettled(intent))
+  )
 
 /** Fires or skips the tick that is due, and gives the progress to store. Of the ticks that an outage missed, only the newest counts. */
 export const takeTick: (

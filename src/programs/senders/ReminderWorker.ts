@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { describe } from "../../schema/Failure.js"
-import { type Reminder, repeats, rescheduled, ticksOf } from "../../schema/scheduling/Reminder.js"
+import { afterDelivery, type Reminder, repeats, rescheduled, ticksOf } from "../../schema/scheduling/Reminder.js"
 import { rewound } from "../../schema/scheduling/Ticks.js"
 import { showTime } from "../../schema/scheduling/TimeZone.js"
 import { lineBreak, oneLine, shortened } from "../../schema/text/Plain.js"
@@ -33,7 +33,7 @@ import { Ownership } from "../../services/Ownership.js"
 import type { Receive } from "../../services/Receive.js"
 import type { Send } from "../../services/Send.js"
 import { State } from "../../services/State.js"
-import { fire, type Job, keepRunning, longestSleepMs, ownSessionKey, takeTick } from "./Firing.js"
+import { fire, type Job, keepRunning, lastTick, longestSleepMs, ownSessionKey, takeTick } from "./Firing.js"
 
 type Needs = Send | Receive | State | Access | OpenChannels | Timers
 
@@ -112,10 +112,14 @@ const attend = Effect.fnUntraced(function* (key: string, stored: Reminder, zone:
       repeats(current) ? rescheduled({ ...current, requestedAt: undefined }, zoneNow) : undefined
     )
   }
+  const heard = afterDelivery(reminder, (yield* lastTick(progress)).intent)
+  if (heard === undefined) return yield* end("its chat has refused it for a day")
   const next = dueSince > now ? progress : yield* takeTick(job, progress, now)
   // A reminder that fires only once is over, even if an operator has asked for it meanwhile.
   const isOver = !Number.isFinite(job.after(next.through))
-  yield* store((current, zoneNow) => (isOver ? undefined : rescheduled({ ...current, progress: next }, zoneNow)))
+  yield* store((current, zoneNow) =>
+    isOver ? undefined : rescheduled({ ...current, progress: next, refusedSince: heard.refusedSince }, zoneNow)
+  )
 })
 
 const attendAll = Effect.fnUntraced(function* (entry: DueAgenda) {

@@ -1,6 +1,7 @@
 /** What a reminder is, and when it is due. */
 
 import * as Schema from "effect/Schema"
+import type { DurableSendIntent } from "../Intent.js"
 import { idsOf, isRoomish, MessageActor, MessageTarget } from "../Message.js"
 import { oneLine, shortened } from "../text/Plain.js"
 import { phrase, type Wording } from "../Words.js"
@@ -34,9 +35,23 @@ export const Reminder = Schema.Struct({
   dueAt: Schema.Number,
   /** When an operator asked for a run that has not been made yet. */
   requestedAt: Schema.optional(Schema.Number),
+  /** When its chat refused a tick, if it has taken none since. */
+  refusedSince: Schema.optional(Schema.Number),
   progress: Progress
 })
 export type Reminder = typeof Reminder.Type
+
+/** A bot may be muted or blocked for a while. One that is refused for this long has lost the chat. */
+const longestRefusalMs = 86_400_000
+
+/** Notes what became of the last tick's message. Undefined if the reminder is to end, since nobody can read it. */
+export const afterDelivery = (reminder: Reminder, last: DurableSendIntent | undefined): Reminder | undefined => {
+  if (last?.receipt) return { ...reminder, refusedSince: undefined }
+  const failure = last?._tag === "Failed" ? last.failure : undefined
+  if (failure?.kind !== "permission" && failure?.kind !== "not_found") return reminder
+  const { refusedSince = failure.at } = reminder
+  return failure.at - refusedSince < longestRefusalMs ? { ...reminder, refusedSince } : undefined
+}
 
 /** All that is kept for one person in one channel. */
 export const Agenda = Schema.Struct({ timezone: Schema.optional(ZoneName), reminders: Schema.Array(Reminder) })

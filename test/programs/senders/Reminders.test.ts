@@ -172,6 +172,15 @@ it.effect("/reminders lists and cancels only one's own, and a room is not shown 
   }).pipe(gateway())
 )
 
+it.effect("a length of time can have several parts, each with its unit", () =>
+  Effect.gen(function* () {
+    for (const delay of ["1h30m", "1 Hour 30 minutes", "1.5h"])
+      expect(yield* Reminders.add(anna, { in: delay, text: "Tea" })).toMatchObject({ dueAt: 5_400_000 })
+    for (const delay of ["1h30", "1h -30m", "1 30m", ""])
+      expect(yield* refusal(anna, { in: delay, text: "Tea" })).toMatch(/a length of time with its unit/)
+  }).pipe(gateway())
+)
+
 it.effect("a reminder ends with its person's access, or its room's, and asks for no pairing", () =>
   Effect.gen(function* () {
     const qa = yield* TestGateway
@@ -189,6 +198,24 @@ it.effect("a reminder ends with its person's access, or its room's, and asks for
     expect(yield* Reminders.list()).toMatchObject([{ target: { id: "ben" } }])
     expect(yield* pairing.list).toEqual([])
   }).pipe(gateway({ senderPolicy: "pairing", allowedUsers: ["ben"], groupPolicy: "open" }))
+)
+
+it.effect("a reminder ends in a chat that has refused it for a day, and outlasts a shorter block", () =>
+  Effect.gen(function* () {
+    const qa = yield* TestGateway
+    const blocked = new Set(["anna", "ben"])
+    qa.platform.script = ({ op, chatId }) => (op === "send" && blocked.has(chatId) ? { kind: "permission" } : undefined)
+    for (const who of [anna, ben]) yield* Reminders.add(who, { every: "12h", prompt: "Any news?" })
+    yield* goTo("2027-01-01T12:00Z")
+    blocked.delete("ben")
+    yield* goTo("2027-01-02T00:00Z")
+    blocked.add("ben")
+    yield* goTo("2027-01-02T12:00Z")
+    yield* goTo("2027-01-03T00:00Z")
+    const tries = (id) => qa.platform.calls.filter(({ op, chatId }) => op === "send" && chatId === id).length
+    expect([tries("anna"), tries("ben")]).toEqual([3, 4])
+    expect(yield* Reminders.list()).toMatchObject([{ target: { id: "ben" } }])
+  }).pipe(gateway(), at("2027-01-01T00:00Z"))
 )
 
 it.effect("a reminder waits for a host's Access that fails, and for a store that is full", () => {
