@@ -138,7 +138,7 @@ const make = Effect.gen(function* () {
     get: (name) => transports.get(name)?.channel,
     lastKnown: (name) => entries.get(name)?.transport.channel,
     scrubberOf: (name) => secrets.of(name),
-    using: (name, onChange, effect) =>
+    using: <A, E>(name: string, onChange: () => void, effect: Effect.Effect<A, E>): Effect.Effect<A, E> =>
       Effect.acquireUseRelease(
         join(name, onChange),
         () => effect,

@@ -160,7 +160,7 @@ it("another node follows installs and new settings, and one workspace's failing 
   await run(SlackWorkspaces.reload("TA"))
   await ask("TA", "from bob", "UBOB")
   const allowed = Effect.map(Channels.list, (all) =>
-    all.map((each) => `${each.name} ${each.settings.allowedUsers}`).sort()
+    all.map((each) => `${each.name} ${each.settings.allowedUsers.join()}`).sort()
   )
   await until(async () => (await other.runPromise(allowed)).join() === "slack-TA UBOB,slack-TB ")
 })
