@@ -25,6 +25,7 @@ import { isOurs } from "../../services/internal/host/Ours.js"
 import { TurnAnswer } from "../../services/internal/live/Answers.js"
 import { type LiveMessage, openTurnAnswer } from "../../services/internal/live/Open.js"
 import { retryWhileUnavailable } from "../../services/internal/queue/Retries.js"
+import { wasDeleted } from "../../services/internal/receive/HeardEvents.js"
 import { describeSession, keepSession, openSession } from "./AgentSession.js"
 import { makeOutput } from "./Output.js"
 import { isAllUnheard, withContent } from "./prompt/Content.js"
@@ -39,6 +40,7 @@ const earlierExchanges = Effect.fnUntraced(function* ({ services: { state }, hea
   const { items } = yield* state.inbox.list({ lane: head.sessionKey, status: "answered", limit: 5 })
   const exchanges: Array<PromptSources["earlier"][number]> = []
   for (const { message, intentId } of items.filter(({ updatedAt }) => updatedAt > clearedAt).toReversed()) {
+    if (yield* wasDeleted(state, message)) continue
     const answer = yield* state.outbox.get(intentId ?? "")
     exchanges.push({ speaker: message.sender?.name ?? "user", text: shortened(textWithForwards(message), 2000) })
     if (answer?.message.body) exchanges.push({ text: shortened(answer.message.body.text, 2000) })

@@ -1,6 +1,7 @@
 import { describe, expect } from "@effect/vitest"
 import { Effect, Option } from "effect"
-import { Lifecycle, Receive, Turn } from "postrider"
+import { Lifecycle, Receive, State, Turn } from "postrider"
+import { storedQuote } from "../../../src/programs/turn/prompt/StoredQuote.js"
 import { from, inRoom, paced, room, scenario } from "../../programs/turn/Scenario.js"
 
 const edit = (id, text, more = {}) => ({ _tag: "Edit", id, text, ...more })
@@ -94,6 +95,22 @@ describe("a deletion", () => {
     expect(qa.heard().slice(1)).toEqual(["drop the table\n\ncount the rows", "count the rows"])
     yield* qa.say({ _tag: "Deletion", id: "b" }, "/retry")
     expect((yield* qa.visible()).at(-1)).toBe("There is no message of yours to try again.")
+  })
+
+  scenario("keeps its message out of the recap for a lost session", {}, function* (qa) {
+    yield* qa.say({ id: "a", text: "my password" }, "keep this", { _tag: "Deletion", id: "a" })
+    qa.sessions.lose()
+    yield* qa.inject("go on")
+    expect(qa.heard()[2]).toMatch(/ended with:\n\[User\]: keep this\n\(you\): re: keep this\n\ngo on$/)
+  })
+
+  scenario("keeps its message out of a reply that has only its id", {}, function* (qa) {
+    yield* qa.inject({ id: "a", text: "my password" })
+    const [{ message, sessionKey }] = yield* qa.records
+    const quote = storedQuote(yield* State, { ...message, id: "b" }, "a", sessionKey)
+    expect(yield* quote).toMatchObject({ text: "my password" })
+    yield* qa.inject({ _tag: "Deletion", id: "a" })
+    expect(yield* quote).toBeUndefined()
   })
 
   scenario("and an edit also change what was overheard", { settings: { groupHistoryLimit: 5 } }, function* (qa) {

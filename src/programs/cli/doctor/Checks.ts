@@ -88,7 +88,7 @@ export const checkStore = (config: LoadedConfig): Effect.Effect<ReadonlyArray<Fi
 
 export const channelMend = (name: string, kind: DeliveryFailureKind | undefined): string => {
   if (kind === "auth")
-    return `Put working credentials in channels.${name} and restart the gateway. Held messages then go out.`
+    return `Put working credentials in channels.${name} and reload or restart the gateway. Held messages then go out.`
   if (kind === "permission") return "Give the bot the rights that the platform's page in the docs lists."
   if (kind === "rate_limit") return "Wait a little. The gateway does so by itself."
   if (kind === "transient" || kind === "unknown")

@@ -7,6 +7,7 @@ import { textWithForwards } from "../../../schema/inbound/Forward.js"
 import { conversationKey } from "../../../schema/Keys.js"
 import type { ChannelMessage, MessageQuote } from "../../../schema/Message.js"
 import { versionsOf } from "../../../services/internal/receive/Edits.js"
+import { wasDeleted } from "../../../services/internal/receive/HeardEvents.js"
 import type { StateService } from "../../../services/State.js"
 
 /** The id may also occur in the few intents that answer the message, or that edit it. */
@@ -25,6 +26,7 @@ export const storedQuote: (
   id: string,
   sessionKey: string
 ) => Effect.Effect<MessageQuote | undefined, StoreError> = Effect.fnUntraced(function* (state, reply, id, sessionKey) {
+  if (yield* wasDeleted(state, { ...reply, id })) return undefined
   const heard = yield* state.inbox.get(inboxId({ ...reply, id, eventId: undefined }))
   if (heard) return quoteIn(heard)
   const lane = conversationKey(reply.channel, reply.target)
