@@ -30,6 +30,8 @@ export interface Listener<
   readonly name?: string
   /** The one channel whose events it gets. It gets those of all if this is absent. */
   readonly channel?: string
+  /** With `false` it gets no `text_chunk`. Those are most of the events, and are not made if nobody wants them. */
+  readonly textChunks?: boolean
   readonly onTaskLifecycle?: Handler<ChannelTaskLifecycleEvent, TaskNeeds>
   readonly onDelivery?: Handler<DeliveryEvent, DeliveryNeeds>
   readonly onReceive?: Handler<ReceiveEvent, ReceiveNeeds>
@@ -40,6 +42,8 @@ export interface Listener<
 export interface LifecycleService {
   /** @internal */
   readonly task: (event: ChannelTaskLifecycleEvent) => void
+  /** @internal */
+  readonly wantsText: (channel: string) => boolean
   /** @internal */
   readonly delivery: (event: DeliveryEvent) => void
   /** @internal */
@@ -55,6 +59,7 @@ export interface LifecycleService {
 }
 
 interface Subscriber {
+  readonly wantsText: boolean
   readonly onTask: (event: ChannelTaskLifecycleEvent) => void
   readonly onDelivery: (event: DeliveryEvent) => void
   readonly onReceive: (event: ReceiveEvent) => void
@@ -74,9 +79,13 @@ const make = (): LifecycleService => {
   const listen = <R1, R2, R3, R4, R5>(listener: Listener<R1, R2, R3, R4, R5>) =>
     Effect.gen(function* () {
       const offer = yield* startListenerFiber<R1 | R2 | R3 | R4 | R5>(listener.name ?? "A lifecycle listener")
+      const wantsText = listener.onTaskLifecycle !== undefined && listener.textChunks !== false
       const subscriber: Subscriber = {
-        onTask: (event) =>
-          listener.onTaskLifecycle && offer(() => listener.onTaskLifecycle?.(event), event.type === "text_chunk"),
+        wantsText,
+        onTask: (event) => {
+          const isText = event.type === "text_chunk"
+          if (isText ? wantsText : listener.onTaskLifecycle) offer(() => listener.onTaskLifecycle?.(event), isText)
+        },
         onDelivery: (event) => listener.onDelivery && offer(() => listener.onDelivery?.(event), false),
         onReceive: (event) => listener.onReceive && offer(() => listener.onReceive?.(event), false),
         onChannel: (event) => listener.onChannel && offer(() => listener.onChannel?.(event), false),
@@ -95,6 +104,11 @@ const make = (): LifecycleService => {
 
   return {
     listen,
+    wantsText: (channel) => {
+      let isWanted = false
+      tell(channel, ({ wantsText }) => (isWanted ||= wantsText))
+      return isWanted
+    },
     task: (event) => {
       if (event.type !== "text_chunk" && event.type !== "tool_call") turns.update(event.channelName, event.type, 1)
       tell(event.channelName, ({ onTask }) => onTask(event))

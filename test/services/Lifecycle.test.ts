@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest"
-import { Effect, Fiber, Layer, Stream } from "effect"
-import { Agent, AgentError, Lifecycle, LogListener } from "postrider"
-import { TestGateway } from "postrider/testing"
+import { Effect, Fiber, Layer, Stream, TestClock } from "effect"
+import { Agent, AgentError, Channels, Lifecycle, LogListener, MemoryState, Postrider } from "postrider"
+import { QaPlatform, TestGateway } from "postrider/testing"
 import { from, inChat, paced, scenario, tool } from "../programs/turn/Scenario.js"
 
 const recorder = () => {
@@ -54,6 +54,34 @@ describe("events", () => {
     yield* qa.inject("hi")
     expect(yield* qa.steps).toEqual(["started", "text_chunk", "failed"])
     expect((yield* qa.events)[2].error).toMatch(/^Delivery failed: .*permission/)
+  })
+
+  it.scoped("carry text only to those who want it, and give the first of them all of it, with no secret", () => {
+    const platform = new QaPlatform()
+    const agent = Agent.fromEffect(
+      Effect.fnUntraced(function* (_, emit) {
+        for (const text of ["It is hunter2-", "5ecret, ", "they say."]) {
+          yield* emit({ type: "text", text })
+          yield* Effect.sleep("1 second")
+        }
+      })
+    )
+    const channels = Channels.layer({ qa: platform.channel({ token: "hunter2-5ecret" }) })
+    const listen = Effect.fnUntraced(function* (textChunks) {
+      const seen = []
+      yield* (yield* Lifecycle).listen({ textChunks, onTaskLifecycle: (it) => void seen.push(it.chunk ?? it.type) })
+      return seen
+    })
+    const wait = (times) => Effect.repeatN(TestClock.adjust("100 millis"), times)
+    return Effect.gen(function* () {
+      const without = yield* listen(false)
+      platform.inject("hi")
+      yield* wait(5)
+      const late = yield* listen(undefined)
+      yield* wait(40)
+      expect(without).toEqual(["started", "completed"])
+      expect(late).toEqual(["It is [redacted], ", "they say.", "completed"])
+    }).pipe(Effect.provide(Layer.provide(Postrider.layer, [agent, channels, MemoryState.layer])))
   })
 
   scenario("come as a Stream too, whose reader may leave", {}, function* (qa) {

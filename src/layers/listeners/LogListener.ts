@@ -25,13 +25,13 @@ export const layer = ({
   const isQuiet = level === "none"
   // A failed turn or delivery is logged as trouble where it happens.
   const onTaskLifecycle: Listener["onTaskLifecycle"] = (event) => {
-    if (event.type === "text_chunk") return
     const { type, channelName, chatId, turnId, attempt } = event
     const reason = type === "cancelled" ? event.reason : type === "failed" ? event.error : undefined
     return log(`turn ${type}`, false, { channel: channelName, chatId, turnId, attempt, reason })
   }
   return Lifecycle.listener({
     name: "The log listener",
+    textChunks: false,
     onTaskLifecycle: isQuiet ? undefined : onTaskLifecycle,
     onReceive: ({ type, channelName, chatId, inboxId, reason }) => {
       if (isQuiet && type !== "refused") return

@@ -72,8 +72,9 @@ export const typingListener: Effect.Effect<Listener, never, Outbox | Timers | Sc
 
   return {
     name: "The typing indicator",
+    textChunks: false,
     onTaskLifecycle: (event) => {
-      if (event.type === "text_chunk" || event.type === "tool_call") return
+      if (event.type === "tool_call") return
       stop(event.turnId)
       if (event.type === "started") start(event)
     },

@@ -69,7 +69,7 @@ export const startLife = <E = never>(
         })
       ),
       Context.add(Lifecycle, {
-        listen: lifecycle.listen,
+        ...lifecycle,
         task: (event) => isAlive && lifecycle.task(event),
         delivery: (event) => isAlive && lifecycle.delivery(event),
         receive: (event) => isAlive && lifecycle.receive(event),

@@ -50,13 +50,15 @@ export const makeOutput = (run: Run, message: LiveMessage): Output => {
   const { state } = run.services
   const { hostDatabase } = state.store
   const hasBegun = Effect.unsafeMakeLatch()
-  /** The ending of the text so far that no event has carried yet, since it could be the start of a secret. */
+  /** The text that no event has carried yet, since it could be the start of a secret or nobody has been listening. */
   let heldText = ""
   /** Most agents have no steps, so this is made for the first. */
   let step: TurnService["step"] | undefined
 
   const publishText = (text: string) => {
-    const [chunk, held] = run.transport.channel.scrubPiece(heldText + text)
+    heldText += text
+    if (!run.events.wantsText()) return
+    const [chunk, held] = run.transport.channel.scrubPiece(heldText)
     heldText = held
     if (chunk !== "") run.events.publish({ type: "text_chunk", chunk })
   }
@@ -174,7 +176,8 @@ export const makeOutput = (run: Run, message: LiveMessage): Output => {
     hasBegun,
     finish: Effect.suspend(() => {
       hasBegun.unsafeOpen()
-      if (heldText !== "") run.events.publish({ type: "text_chunk", chunk: heldText })
+      if (heldText !== "" && run.events.wantsText())
+        run.events.publish({ type: "text_chunk", chunk: run.transport.channel.scrub(heldText) })
       return message.finish
     })
   }

@@ -12,6 +12,8 @@ import { Lifecycle } from "../../services/Lifecycle.js"
  */
 export interface TurnEvents {
   readonly publish: (step: TaskStep) => void
+  /** Whether any listener would get a `text_chunk` now. */
+  readonly wantsText: () => boolean
 }
 
 /** Publishes `started`. `sessionId` is undefined if the turn ends before the agent's session is open. */
@@ -29,6 +31,7 @@ export const makeBeginEvents: Effect.Effect<BeginEvents, never, Lifecycle | Chan
 
     const eventsWith = (fields: TaskFields): TurnEvents => {
       const events: TurnEvents = {
+        wantsText: () => lifecycle.wantsText(fields.channelName),
         publish: (step) => {
           if (step.type === "started" || !unfinished.has(events)) return
           if (step.type === "completed" || step.type === "failed" || step.type === "cancelled")

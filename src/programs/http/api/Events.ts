@@ -31,7 +31,8 @@ export const makeEventStream: Effect.Effect<
     yield* lifecycle.listen({
       name: "A reader of /api/events",
       onReceive: (event) => publish("receive", event),
-      onTaskLifecycle: (event) => (event.type === "text_chunk" ? undefined : publish("task", event)),
+      textChunks: false,
+      onTaskLifecycle: (event) => publish("task", event),
       onDelivery: (event) => publish("delivery", event),
       onChannel: (event) => publish("channel", event)
     })
