@@ -76,7 +76,7 @@ const common = {
   history: Schema.optional(Schema.Array(DeliveryFailure)),
   /** The units that had a try of unknown outcome, whatever became of them. */
   mayHaveSent: Schema.optional(Schema.Array(Schema.Number)),
-  /** A part of it has gone as a marked repeat. */
+  /** A part of it, or of the message that it edits, has gone as a marked repeat. The edit then keeps the note. */
   wasRepeated: flag,
   /** How many standing messages were written over, and how many removed after them. */
   reused: count,

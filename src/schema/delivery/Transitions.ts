@@ -1,6 +1,6 @@
 /** How an intent changes as it is delivered. Each is pure, and the store accepts it only on the revision it was made from. */
 
-import type { RenderedMessageBatch, RenderedMessageUnit, UnitPayload } from "../Batch.js"
+import type { RenderedMessageBatch, UnitPayload } from "../Batch.js"
 import type { DeliveryFailure } from "../Failure.js"
 import {
   type DeliveredIntent,
@@ -114,17 +114,12 @@ export const readdressed = (intent: IntentToDeliver, to: MessageTarget): Pending
   return { ...pending(intent), ...forgotten, attempt: 0, message: { ...message, target: to, relation } }
 }
 
-/** An intent edits the earlier one that it supersedes, if that has messages to edit. A repeat's note stays on it. */
-export const superseding = (
-  intent: Intent,
-  earlier: Intent | undefined,
-  markRepeat: (unit: RenderedMessageUnit) => RenderedMessageUnit
-): Intent => {
+/** An intent edits the earlier one that it supersedes, if that has messages to edit. */
+export const superseding = (intent: Intent, earlier: Intent | undefined): Intent => {
   const receipt = earlier?.receipt ?? earlier?.partialReceipt
   const isEditable = receipt?.parts.every(({ platformMessageId }) => platformMessageId !== undefined)
-  const edit = { ...intent, supersedes: undefined, replaces: isEditable ? receipt : undefined }
-  if (edit._tag !== "Pending" || !earlier?.wasRepeated) return edit
-  return { ...edit, batch: { ...edit.batch, units: edit.batch.units.map(markRepeat) } }
+  const edit = isEditable && { replaces: receipt, wasRepeated: earlier?.wasRepeated }
+  return { ...intent, supersedes: undefined, ...edit }
 }
 
 /** The call is given up, and the intent goes on without it. */

@@ -6,7 +6,6 @@ import type * as Scope from "effect/Scope"
 import { nextCall } from "../../../schema/delivery/Call.js"
 import * as Transitions from "../../../schema/delivery/Transitions.js"
 import { type DurableSendIntent as Intent, isOpen, isSettled, newIntent } from "../../../schema/Intent.js"
-import type { Renderer } from "../../Adapter.js"
 import { Limits } from "../../Limits.js"
 import { State } from "../../State.js"
 import type { Lane } from "../queue/Lane.js"
@@ -46,9 +45,9 @@ export const serveOutbox: (
       )
 
     /** The earlier intent was ahead of this one in the lane, so by now it has a receipt or will never have one. */
-    const findSuperseded = (journal: Journal, render: Renderer, intent: Intent, earlierId: string) =>
+    const findSuperseded = (journal: Journal, intent: Intent, earlierId: string) =>
       Effect.flatMap(retryWhileUnavailable(state.outbox.get(earlierId)), (earlier) =>
-        journal.decide(intent, (current) => Transitions.superseding(current, earlier, render.markRepeat))
+        journal.decide(intent, (current) => Transitions.superseding(current, earlier))
       )
 
     /** The channel has been removed, or has not come to this process yet. A claim that led to no call is taken back. */
@@ -71,7 +70,7 @@ export const serveOutbox: (
         : front
       const journal = storedJournal(state, watchers, transport, lane)
       if (intent.supersedes !== undefined)
-        return yield* Effect.as(findSuperseded(journal, transport.channel.adapter.render, intent, intent.supersedes), 0)
+        return yield* Effect.as(findSuperseded(journal, intent, intent.supersedes), 0)
       const priority = () => precedence.of(lane, page)
       const delivery = deliver({ transport, journal, maxAgeMs: limits.maxAgeMs, priority }, intent, isClaimed)
       const ended = yield* whilePosting(posting, intent, delivery)

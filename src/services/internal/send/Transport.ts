@@ -154,8 +154,10 @@ export class Transport {
         const removal = hooks?.cancel?.(ctx, call.part, reasonToRemove(intent)) ?? send.delete?.(ctx, call.part)
         return removal ? Effect.as(removal, {}) : unsupported("delete messages")
       }
-      if ("part" in call)
-        return (hooks?.finalize ?? send.edit)?.(ctx, call.part, call.unit) ?? unsupported("edit messages")
+      if ("part" in call) {
+        const unit = intent.wasRepeated ? render.markRepeat(call.unit) : call.unit
+        return (hooks?.finalize ?? send.edit)?.(ctx, call.part, unit) ?? unsupported("edit messages")
+      }
       const posted =
         call.op === "draft"
           ? (hooks?.begin ?? send.send)(ctx, call.unit)

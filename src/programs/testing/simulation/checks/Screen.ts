@@ -36,6 +36,13 @@ const isAllowedLeftover = (history: History, trail: Trail, message: QaMessage): 
   return isLost && isBeyondRecall
 }
 
+/** Whether an intent writes a question's outcome over a copy of it that was marked as a repeat. */
+const editsRepeat = (all: ReadonlyArray<Trail>, { intent: { replaces }, versions }: Trail): boolean => {
+  const earlier = all.find(({ intent }) => versions.some((each) => each.intent.supersedes === intent.id))
+  const edited = replaces?.platformMessageIds ?? []
+  return earlier?.calls.some((call) => isMarked(earlier, call) && edited.includes(call.messageId ?? "")) === true
+}
+
 export const visibleOnce: Check = function* (history) {
   const all = trails(history)
   const visible = history.screen.filter(({ deleted }) => !deleted)
@@ -54,7 +61,10 @@ export const visibleOnce: Check = function* (history) {
         (call) => call.unit === unit.index && call.text === shown?.text && isMarked(trail, call)
       )
       if (shown === undefined) yield `A part of ${intent.id} is not on screen`
-      else if (!isRepeat && !isTextOf(unit, shown.text)) yield `A part of ${intent.id} shows other text: ${shown.text}`
+      else if (editsRepeat(all, trail)) {
+        if (isTextOf(unit, shown.text)) yield `${intent.id} took the note off a repeat`
+      } else if (!isRepeat && !isTextOf(unit, shown.text))
+        yield `A part of ${intent.id} shows other text: ${shown.text}`
       else if (shown.streaming) yield `The stream of ${intent.id} was never ended`
     }
     const isRefused = calls.some(({ op, outcome }) => op === "delete" && outcome === "not_found")
