@@ -1,6 +1,6 @@
 // Postrider alone: large stores, large backlogs, and each kind of work at its usual size and at ten times that.
 import { execFile } from "node:child_process"
-import { mkdtempSync, readFileSync, rmSync } from "node:fs"
+import { mkdtempSync, readFileSync, rmSync, statSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
@@ -66,6 +66,27 @@ export const million = async () => {
   }
   return { ...(await throughput("postrider", { prepare })), ...lists }
 }
+
+/** Erases one of 500 people from a million messages, while someone else keeps asking. */
+export const erasing = () =>
+  stage("postrider", {}, async (setting) => {
+    const { api, start, dir } = setting
+    await fill(setting)
+    const storeMb = statSync(join(dir, "state.db")).size / 2 ** 20
+    start()
+    await closedLoop(api, { turns: 1, chats: 1, tag: "ready" })
+    let ms
+    const erase = elapsed(() => node([bin, "erase", "bench", "--person", "2"], { cwd: dir })).then(
+      (took) => (ms = took)
+    )
+    let longestWaitMs = 0
+    for (let count = 0; ms === undefined; count++) {
+      const [waitMs] = await closedLoop(api, { turns: 1, chats: 1, tag: `meanwhile${count}x` })
+      longestWaitMs = Math.max(longestWaitMs, waitMs)
+      await Promise.race([erase, sleep(100)])
+    }
+    return { seconds: ms / 1000, longestWaitMs, storeMb }
+  })
 
 /** One message at a time through the HTTP API and through the command, and 100 at once through the API. */
 export const interfaces = async () => {

@@ -3,7 +3,7 @@ import { cpus } from "node:os"
 import { turnCost } from "./Cluster.mjs"
 import { fairness } from "./Fairness.mjs"
 import { crashes, killsInTools, refusals } from "./Faults.mjs"
-import { host, interfaces, million, restart, wide } from "./Scale.mjs"
+import { erasing, host, interfaces, million, restart, wide } from "./Scale.mjs"
 import { botCount, manyBots, othersWait } from "./Tenants.mjs"
 import { latency, median, realTurn, startUp, throughput } from "./Turns.mjs"
 
@@ -34,7 +34,7 @@ const parts = {
       "A streamed agent turn, 100 at once",
       ["qwen", "postrider", "postrider-no-previews", "chat-sdk-redis", "bare"],
       realTurn,
-      1,
+      3,
       "cpuMs"
     ),
   long: () =>
@@ -71,6 +71,7 @@ const parts = {
       1,
       "perSecond"
     ),
+  erase: () => compare("Erasing one person from a million messages", ["postrider"], erasing, 1),
   growth: () => compare("The heap at rest, around 50,000 turns", ["library"], () => host("growth", 50_000), 1),
   wide: async () => {
     for (const [title, [size, measure]] of Object.entries(wide)) await compare(title, [size, size * 10], measure, 1)
