@@ -31,6 +31,17 @@ turn("a preview grows in one message, which becomes the final", function* (qa, a
   expect((yield* qa.deliveries).at(-1)).toMatchObject({ type: "sent", platformMessageIds: ["out-1"] })
 })
 
+turn(
+  "a long preview catches up at full pace, and then waits a second for each 4,000 characters",
+  function* (qa, agent) {
+    yield* agent.say(words(0, 1200), 3000)
+    for (let count = 0; count < 8; count++) yield* agent.say("a", 1000)
+    const writes = callsOf(qa, "send", "edit")
+    const pauses = writes.slice(1).map(({ at }, index) => Math.round((at - writes[index].at) / 100) / 10)
+    expect(pauses).toEqual([1, 1, 3, 3])
+  }
+)
+
 turn("a preview that shows the whole answer already is left as it is", function* (qa, agent) {
   yield* agent.say("Done")
   yield* agent.end

@@ -223,14 +223,13 @@ export class Answer {
   }
 
   #showWhileThereIsNews(): Effect.Effect<void> {
-    const { throttleMs = 1000 } = this.options.transport.channel.adapter.capabilities.live ?? {}
     return Effect.gen(this, function* () {
       while (this.#hasNews && !this.#isStopped) {
         // Rendering is most of what a preview costs, so it comes only once the preview can be shown.
         const write = this.#alone(() => this.#showNews())
         const isCurrent = yield* this.#mode === "block" ? write : this.preview.pacing.inTurn(write)
         this.#hasNews ||= !isCurrent
-        if (!this.#isStopped) yield* Effect.sleep(throttleMs)
+        if (!this.#isStopped) yield* Effect.sleep(this.#shown.pauseMs(this.#mode, isCurrent))
       }
       this.#isShowing = false
       const { renewalMs, intent, isOver } = this.preview

@@ -15,6 +15,9 @@ type Units = Effect.Effect<ReadonlyArray<RenderedMessageUnit>>
 /** A preview stops growing at this many messages, so what a write costs does not grow with the answer. */
 const previewMessages = 8
 
+/** A longer preview is written less often, in step with its length. */
+const fullPaceLength = 4000
+
 /** How much of an answer's text its preview shows. */
 export const previewLength = ({ text: { maxLength = 4096 } }: MessageCapabilities, mode: StreamingMode): number =>
   Math.min(64 * 1024, maxLength * (mode === "native" ? 1 : previewMessages))
@@ -49,6 +52,18 @@ export class PreviewContent {
     return Effect.flatMap(this.#status?.beneath(said) ?? Effect.succeed(said), (text) =>
       /\S/.test(text) ? this.#render({ text }, previewMessages) : Effect.succeed([])
     )
+  }
+
+  /**
+   * How long to wait after a write. Each write renders all of the text, so at one pace an answer's cost would grow with
+   * the square of its length. A preview that is not up to date keeps the full pace until it is.
+   */
+  pauseMs(mode: StreamingMode, isCurrent: boolean): number {
+    const { capabilities } = this.transport.channel.adapter
+    const { throttleMs = 1000 } = capabilities.live ?? {}
+    if (mode !== "partial" || !isCurrent) return throttleMs
+    const length = Math.min(this.content.text.length, previewLength(capabilities, mode))
+    return Math.round(throttleMs * Math.max(1, length / fullPaceLength))
   }
 
   #streamStatus(): Units {
