@@ -157,7 +157,8 @@ const withFile = (bytes) => ({
 export const wide = {
   "100 Markdown answers, characters each": [
     10_000,
-    (size) => seconds(100, { chats: 10, question: (word) => [markdown(size) + word] })
+    // So long a question waits a second for the rest of a paste. With a chat each, they all wait at once.
+    (size) => seconds(100, { chats: 100, question: (word) => [markdown(size) + word] })
   ],
   "simultaneous five-second streams": [1000, (size) => host("streams", size)],
   "sessions opened and left idle": [10_000, (size) => seconds(size, { freshChats: true })],
