@@ -52,6 +52,13 @@ it.live("they hold where a /cancel follows a change of route", () =>
   Effect.map(simulate({ seed: 223, seeds: 1 }), (histories) => expect(histories).toBe(1))
 )
 
+it.live("they hold when listeners are hostile and the agent streams its text", () =>
+  Effect.gen(function* () {
+    const scenario = { ...generate(70), hostileListeners: true }
+    expect(yield* simulate({ scenarios: [scenario], shrink: false })).toBe(1)
+  })
+)
+
 it.live("a seed replays the same history, however long the store really takes", () =>
   Effect.gen(function* () {
     yield* simulate({ seeds: 0 })

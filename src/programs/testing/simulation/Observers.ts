@@ -31,8 +31,9 @@ export const observed = (
   history: History,
   process: Process
 ): Effect.Effect<LifecycleService, never, Scope.Scope> => {
+  // It is in every history, since text events are made only while somebody listens for them.
   const good: Listener = { onTaskLifecycle: (event) => void history.heard.push(event) }
-  const listeners = history.scenario.hostileListeners ? [...hostileListeners, good] : []
+  const listeners = [...(history.scenario.hostileListeners ? hostileListeners : []), good]
   return Effect.as(Effect.forEach(listeners, lifecycle.listen), {
     ...lifecycle,
     task: (event) => process.isAlive && lifecycle.task(history.add("task", { event }, process.life).event),
