@@ -2,6 +2,7 @@
  * A store that was restored knows nothing of what happened after its backup. So its unfinished work may have been done
  * since, and a platform may bring messages again that have been answered. All of that waits for an operator.
  */
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { committed, dropped, failed } from "../../../schema/delivery/Transitions.js"
@@ -29,6 +30,17 @@ const heldIntent = (intent: Intent, now: number): Intent => {
   return failed(intent, { kind: "cancelled", message: reason, at: now })
 }
 
+/**
+ * Many platforms cut a message's time down to the second. If a restore ended in the middle of one, what was written just
+ * after it could not be told from what was written just before.
+ */
+const awaitWholeSecond = Effect.gen(function* () {
+  const now = yield* Clock.currentTimeMillis
+  const whole = Math.ceil(now / 1000) * 1000
+  yield* Effect.sleep(whole - now)
+  return whole
+})
+
 /** Makes all unfinished work fail, so that only a retry takes it up, and counts it. No gateway may have the store. */
 export const holdOldWork: (state: StateService) => Effect.Effect<Record<"inbox" | "outbox", number>, StoreError> =
   Effect.fnUntraced(function* (state) {
@@ -42,7 +54,8 @@ export const holdOldWork: (state: StateService) => Effect.Effect<Record<"inbox" 
       held.outbox += intents.filter((intent) => heldIntent(intent, 0)._tag === "Failed").length
       return commit((tx) => intents.forEach((intent) => tx.put(outboxQueue, heldIntent(intent, tx.now), intent)))
     })
-    yield* commit((tx) => tx.write(restores, "at", tx.now))
+    const restoredAt = yield* awaitWholeSecond
+    yield* commit((tx) => tx.write(restores, "at", restoredAt))
     return held
   })
 
