@@ -58,16 +58,13 @@ export const withEncryption = async (user: MatrixUser) => {
       patienceMs
     )
     await until(() => crypto.isEncryptionEnabledInRoom(room), patienceMs)
+    // The client may have asked while the bot was still publishing its keys, so it is made to ask again.
+    await crypto.markAllTrackedUsersAsDirty()
+    crypto.onSyncCompleted({})
     for (const [id, devices] of Object.entries(device_keys)) {
       const signed = Object.entries(devices).filter(([, { signatures }]) => Object.keys(signatures[id]).length > 1)
-      for (const [device] of signed) {
-        const isKnown = async () => (await crypto.getDeviceVerificationStatus(id, device))?.signedByOwner
-        if (await isKnown()) continue
-        // The client may have asked while the bot was still publishing its keys, so it is made to ask again.
-        await crypto.processDeviceLists({ changed: [id] })
-        crypto.onSyncCompleted({})
-        await until(isKnown, patienceMs)
-      }
+      for (const [device] of signed)
+        await until(async () => (await crypto.getDeviceVerificationStatus(id, device))?.signedByOwner, patienceMs)
     }
   }
 
