@@ -224,6 +224,15 @@ describe("the conformance suite fails an adapter that", () => {
   })
 })
 
+it("a check that crashes the gateway names the fixture's own failure", async () => {
+  const mute: ConformanceFixture = async (gateway) => ({
+    ...(await pigeon(gateway)),
+    say: () => Promise.reject(new Error("The person is not in the chat"))
+  })
+  const check = (await conformance(mute)).find(({ name }) => name.includes("a crash while the agent works"))
+  await expect(check!.run()).rejects.toThrow("The person is not in the chat")
+})
+
 it("the core keeps a token out of its debug log, though an adapter's error quotes it", async () => {
   const quoting = () => new ChannelError({ kind: "auth", message: "Bad pigeon-token-1" })
   const careless = sending((send) => ({ send: (ctx, unit) => Effect.mapError(send(ctx, unit), quoting) }))

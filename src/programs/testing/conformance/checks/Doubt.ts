@@ -108,10 +108,11 @@ const crashAt = (declared: Declared, { name, at, after = false }: Step): Check =
     }
     if (at) stage.tap.once((call) => at(call, first, last), fault)
     const question = trial.question((_, { attempt }) => Effect.as(!at && attempt === 1 ? crash : Effect.void, answer))
-    // A webhook's caller may be left waiting by the crash.
+    // The crash may fail a webhook's caller, or leave it waiting. A failure before the crash is the fixture's own.
     const asked = trial.hasInbound ? trial.speak(question) : trial.enqueue(answer)
-    asked.catch(() => {})
-    await stage.until("the step at which to crash", () => !stage.isAlive)
+    const crashed = stage.until("the step at which to crash", () => !stage.isAlive)
+    const said = asked.catch((cause) => (stage.isAlive ? Promise.reject(cause) : undefined))
+    await Promise.race([crashed, said.then(() => crashed)])
     await trial.restart()
     await (trial.hasInbound ? trial.answered(question) : stage.settle())
 
