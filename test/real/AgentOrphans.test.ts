@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { existsSync, readdirSync, readFileSync } from "node:fs"
+import { readdirSync } from "node:fs"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { expect, it } from "@effect/vitest"
@@ -9,12 +9,11 @@ import { build } from "esbuild"
 import { vi } from "vitest"
 import * as AcpAgent from "../../src/layers/agents/acp/AcpAgent.js"
 import { openSession, scratchFolder, scriptedAgent, turnOf } from "../support/AgentTurns.js"
+import { isRunning } from "../support/Processes.js"
 
 const stubborn = scriptedAgent({ stubborn: true })
 const script = [{ report: true, helper: true }]
 
-// A process that nobody has reaped yet is dead all the same.
-const isRunning = (pid: number) => existsSync(`/proc/${pid}`) && !/\) Z/.test(readFileSync(`/proc/${pid}/stat`, "utf8"))
 const eventually = (check: () => void) => Effect.promise(() => vi.waitFor(check, { timeout: 30_000 }))
 
 it.scopedLive("an agent that ignores SIGTERM ends with its scope, and so does what it started", () =>

@@ -5,8 +5,7 @@ import { expect, it } from "vitest"
 import { scriptedAgent } from "../support/AgentTurns.js"
 import { until } from "../support/FakeServer.js"
 import { operator } from "../support/Operator.js"
-
-const isRunning = (pid: number) => existsSync(`/proc/${pid}`) && !/\) Z/.test(readFileSync(`/proc/${pid}/stat`, "utf8"))
+import { isRunning } from "../support/Processes.js"
 
 const tool = (title = "Build", rawInput = {}) => ({
   update: { sessionUpdate: "tool_call", toolCallId: title, title, kind: "execute", rawInput }
@@ -28,8 +27,8 @@ const start = async (settings = {}, channel = {}, behaviour = {}) => {
     existsSync(file(name)) ? readFileSync(file(name), "utf8").split("\n").slice(0, -1) : []
   let gateway = await site.running()
   const sees = <A>(check: () => A) =>
-    until(check, 30_000).catch(() => {
-      throw new Error(`The chat has ${JSON.stringify(telegram.texts())}\n${gateway.output.stderr}`)
+    until(check, 30_000).catch((cause) => {
+      throw new Error(`The chat has ${JSON.stringify(telegram.texts())}\n${gateway.output.stderr}`, { cause })
     })
   return {
     ...site,

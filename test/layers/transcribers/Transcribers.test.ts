@@ -6,6 +6,7 @@ import { CommandTranscriber, Http, OpenAiTranscriber, Transcriber } from "postri
 import { scratchFolder } from "../../support/AgentTurns.js"
 import { until } from "../../support/FakeServer.js"
 import { fakeTranscriber, transcriberKey } from "../../support/FakeTranscriber.js"
+import { isRunning } from "../../support/Processes.js"
 import { serve } from "../../support/Serve.js"
 
 const audio = { kind: "voice", name: "$(reboot).bin", mimeType: "audio/mp4", bytes: Buffer.from("Grüß dich") } as const
@@ -51,14 +52,7 @@ it.scopedLive("a program that hangs is killed, with what it has started", () =>
   Effect.gen(function* () {
     const note = join(yield* scratchFolder, "pid")
     expect(yield* script(`sleep 60 & echo $! > ${note}; wait`, { timeout: "1 second" })).toMatch(/took over 1s$/)
-    const stat = `/proc/${readFileSync(note, "utf8").trim()}/stat`
-    const isGone = () => {
-      try {
-        return / Z /.test(readFileSync(stat, "utf8"))
-      } catch {
-        return true
-      }
-    }
-    yield* Effect.promise(() => until(isGone, 5000))
+    const pid = Number(readFileSync(note, "utf8"))
+    yield* Effect.promise(() => until(() => !isRunning(pid), 5000))
   })
 )
