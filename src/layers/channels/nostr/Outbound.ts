@@ -28,23 +28,32 @@ const readerOf = (keys: Keys, { id }: MessageTarget) => orNoKey(keys.publicKey(i
 const seal = (keys: Keys, rumor: Rumor, reader: string) =>
   orNoKey(readSealed({ id: rumor.id, reader, wrap: keys.wrap(rumor, reader), copy: keys.wrap(rumor, keys.self) }))
 
-/** Wraps each unit once, so that every try sends the same event and a relay knows a repeat. */
-export const makeSealer = (keys: Keys, openedAt: number): NonNullable<MessageRenderAdapter["prepare"]> => {
+/**
+ * Clients order by the second, and equal texts in one second are one message. So each message to a reader gets a second
+ * of its own. That can run ahead of the clock, so the last one is stored for the next gateway.
+ */
+const makeDater = (store: ChannelStore) => {
   const latest = new Map<string, number>()
-  /** Clients order by the second, and equal texts in one second are one message. So each gets a second of its own. */
-  const nextSecond = (reader: string, now: number) => {
+  return Effect.fnUntraced(function* (reader: string) {
+    const stored = Number((yield* store.get(`dated:${reader}`)) ?? 0)
+    const now = Math.floor((yield* Clock.currentTimeMillis) / 1000)
     for (const [other, second] of latest) if (second < now) latest.delete(other)
-    // The gateway before this one may have used the second in which this one began.
-    const second = (latest.get(reader) ?? Math.max(now - 1, Math.floor(openedAt / 1000))) + 1
+    const second = Math.max(now, stored + 1, (latest.get(reader) ?? 0) + 1)
     latest.set(reader, second)
+    yield* store.set(`dated:${reader}`, String(second), (second - now + 60) * 1000)
     return second
-  }
+  })
+}
+
+/** Wraps each unit once, so that every try sends the same event and a relay knows a repeat. */
+export const makeSealer = (keys: Keys, store: ChannelStore): NonNullable<MessageRenderAdapter["prepare"]> => {
+  const nextSecond = makeDater(store)
   return Effect.fnUntraced(function* ({ index, payload }, message) {
     const reader = yield* readerOf(keys, message.target)
     const parent = index === 0 ? replyToId(message) : undefined
     const rumor = keys.rumor({
       kind: kinds.message,
-      created_at: nextSecond(reader, Math.floor((yield* Clock.currentTimeMillis) / 1000)),
+      created_at: yield* nextSecond(reader),
       tags: [["p", reader], ...(parent ? [["e", parent]] : [])],
       content: payload.text
     })

@@ -1,4 +1,3 @@
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
@@ -67,7 +66,7 @@ export const nostr: ChannelDefinition<typeof Config.Encoded> = defineChannel({
       probe: Effect.firstSuccessOf(relays.map((url) => Effect.scoped(openRelay(url, keys)))),
       render: {
         dialect: { ...Dialects.plain, counted: (text) => JSON.stringify(text) },
-        prepare: makeSealer(keys, yield* Clock.currentTimeMillis)
+        prepare: makeSealer(keys, store)
       },
       send: makeSender({ keys, relays, known, store, scope: yield* Effect.scope }),
       receive: {

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "@effect/vitest"
-import { Effect } from "effect"
-import { createRumor, createSeal, createWrap } from "nostr-tools/nip59"
+import { Effect, TestClock } from "effect"
+import { createRumor, createSeal, createWrap, unwrapEvent } from "nostr-tools/nip59"
 import { nostr } from "postrider/channels/nostr"
-import { openAdapter } from "../../../support/Adapter.js"
+import { mapStore, openAdapter } from "../../../support/Adapter.js"
 import { eventually } from "../../../support/Eventually.js"
 import { FakeNostr, NostrUser } from "../../../support/FakeNostr.js"
 
@@ -56,6 +56,23 @@ describe("Nostr", () => {
       expect(relay.memory.find({ authors: [bot.pubkey] })).toMatchObject([{ tags: [["relay", `${relay.wsUrl}/`]] }])
       const parts = yield* Effect.all([send(toAnn("ok")), send(toAnn("ok"))], { concurrency: 2 })
       expect(new Set(parts.map(([part]) => part!.platformMessageId)).size).toBe(2)
+    })
+  )
+
+  it.scoped("dates a message after those of the gateway before it, however soon it follows", () =>
+    Effect.gen(function* () {
+      const store = mapStore()
+      const spec = nostr({ privateKey, relays: [(yield* startRelay).wsUrl] })
+      const datesFromOneGateway = Effect.fnUntraced(function* (...texts) {
+        const { render } = yield* openAdapter(spec, store)
+        const units = (yield* Effect.forEach(texts, (text) => render(toAnn(text)))).flat()
+        return units.map(({ payload }) => unwrapEvent(payload.native.wrap, ann.secret).created_at)
+      })
+      yield* TestClock.setTime(1_000_400)
+      const dates = [...(yield* datesFromOneGateway("one", "two", "ok")), ...(yield* datesFromOneGateway("ok"))]
+      expect(dates).toEqual([1000, 1001, 1002, 1003])
+      yield* TestClock.adjust("10 seconds")
+      expect(yield* datesFromOneGateway("later")).toEqual([1010])
     })
   )
 
