@@ -30,17 +30,18 @@ const seal = (keys: Keys, rumor: Rumor, reader: string) =>
 
 /**
  * Clients order by the second, and equal texts in one second are one message. So each message to a reader gets a second
- * of its own. That can run ahead of the clock, so the last one is stored for the next gateway.
+ * of its own. That can run ahead of the clock, so it is stored for the next gateway, with the latest first in key order.
  */
 const makeDater = (store: ChannelStore) => {
   const latest = new Map<string, number>()
-  return Effect.fnUntraced(function* (reader: string) {
-    const stored = Number((yield* store.get(`dated:${reader}`)) ?? 0)
+  return Effect.fnUntraced(function* (chatId: string, messageId: string) {
+    const [stored] = yield* store.list(`dated/${chatId}/`, 1)
     const now = Math.floor((yield* Clock.currentTimeMillis) / 1000)
     for (const [other, second] of latest) if (second < now) latest.delete(other)
-    const second = Math.max(now, stored + 1, (latest.get(reader) ?? 0) + 1)
-    latest.set(reader, second)
-    yield* store.set(`dated:${reader}`, String(second), (second - now + 60) * 1000)
+    const second = Math.max(now, Number(stored?.[1] ?? 0) + 1, (latest.get(chatId) ?? 0) + 1)
+    latest.set(chatId, second)
+    const key = `dated/${chatId}/${Number.MAX_SAFE_INTEGER - second}/${messageId}`
+    yield* store.set(key, String(second), (second - now + 60) * 1000)
     return second
   })
 }
@@ -53,7 +54,7 @@ export const makeSealer = (keys: Keys, store: ChannelStore): NonNullable<Message
     const parent = index === 0 ? replyToId(message) : undefined
     const rumor = keys.rumor({
       kind: kinds.message,
-      created_at: yield* nextSecond(reader),
+      created_at: yield* nextSecond(keys.npub(reader), message.id),
       tags: [["p", reader], ...(parent ? [["e", parent]] : [])],
       content: payload.text
     })

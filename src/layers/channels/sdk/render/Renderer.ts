@@ -19,7 +19,10 @@ export interface MessageRenderAdapter {
   readonly dialect?: Dialect
   /** Plain text to end a message's text with, such as a signature. It is added before splitting. */
   readonly closingLine?: (message: ChannelMessage) => string | undefined
-  /** Makes what must be the same on every try, such as a signed event. It is stored in `payload.native`. */
+  /**
+   * Makes what must be the same on every try, such as a signed event. It is stored in `payload.native`. This can run in
+   * a host's transaction, where a key that it writes stays locked until the end.
+   */
   readonly prepare?: (unit: RenderedMessageUnit, message: ChannelMessage) => Effect.Effect<unknown, ChannelError>
 }
 
