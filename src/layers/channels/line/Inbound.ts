@@ -135,11 +135,8 @@ export const normalize = (tokenStore: TokenStore, store: ChannelStore): MessageR
     if (said === undefined) return undefined
 
     const id = message?.id ?? eventId
-    // A redelivery must not bring back a token that was claimed.
-    if ((yield* tokenStore.get(chatId, id)) === undefined) {
-      const issuedAt = Math.min(timestamp, yield* Clock.currentTimeMillis)
-      yield* tokenStore.set(chatId, id, { issuedAt, replyToken, quoteToken: message?.quoteToken })
-    }
+    const issuedAt = Math.min(timestamp, yield* Clock.currentTimeMillis)
+    yield* tokenStore.set(chatId, id, { issuedAt, replyToken, quoteToken: message?.quoteToken })
     const sender = source.userId === undefined ? undefined : { id: source.userId }
     return { ...said, id, eventId, target, sender, timestamp }
   })

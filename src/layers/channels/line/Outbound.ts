@@ -49,10 +49,8 @@ export const chooseRoute = (tokenStore: TokenStore, useReplies: boolean): Messag
     const quoted = replyToId(message)
     const tokens = answers === undefined ? undefined : yield* tokenStore.get(target.id, answers)
     const quoteToken = quoted && (quoted === answers ? tokens : yield* tokenStore.get(target.id, quoted))?.quoteToken
-    const isFree = useReplies && (tokens?.claimedBy ?? id) === id && (yield* liveReplyToken(tokens))
-    if (!isFree || !tokens || !answers) return { quoteToken }
-    yield* tokenStore.set(target.id, answers, { ...tokens, claimedBy: id })
-    return { answers, quoteToken }
+    if (!useReplies || !answers || !(yield* liveReplyToken(tokens))) return { quoteToken }
+    return (yield* tokenStore.claim(target.id, answers, id)) ? { answers, quoteToken } : { quoteToken }
   })
 
 /** A picture is its own preview, and a preview is a JPEG or a PNG of up to 1 MB. */
