@@ -31,7 +31,14 @@ export const modelKey = "sk-mock-not-a-real-key"
 
 const toolNames = (tool) => tool.functionDeclarations?.map(({ name }) => name) ?? tool.function?.name ?? tool.name ?? []
 
-/** Agents also ask for titles and summaries. Where they give a template for the summary, a model keeps to it. */
+/**
+ * Agents also ask for titles and summaries, for which they offer no tools. Qwen Code asks for memories and suggestions
+ * with its tools, at some time after a turn.
+ */
+const isChore = ({ messages, last, tools }: ModelRequest) =>
+  tools.length === 0 || /memory extraction|ONLY the suggestion/.test(messages[0]!.text + last.text)
+
+/** Where an agent gives a template for the summary, a model keeps to it. */
 const chore = (messages: ReadonlyArray<ModelMessage>): ModelReply => ({
   text: /<template>\n(.*?)<\/template>/s.exec(messages.map(({ text }) => text).join("\n"))?.[1] ?? "A title"
 })
@@ -53,7 +60,8 @@ const serve = async (incoming: IncomingMessage, response: ServerResponse, id: st
   const messages = protocol.messages(body)
   const tools = (body.tools ?? []).flatMap(toolNames)
   const named = body.model ?? /models\/([^:]+)/.exec(url)?.[1]
-  const reply = tools.length > 0 ? model({ model: named, messages, last: messages.at(-1)!, tools }) : chore(messages)
+  const request = { model: named, messages, last: messages.at(-1)!, tools }
+  const reply = isChore(request) ? chore(messages) : model(request)
   if (reply.status) return sendJson(reply.status, { type: "error", error: reply.error ?? { message: reply.text } })
 
   const [start, end] = protocol.stream(id, reply.text?.match(/.{1,5}/gsu) ?? [], reply.tool)
@@ -65,7 +73,7 @@ const serve = async (incoming: IncomingMessage, response: ServerResponse, id: st
   if (!reply.hang) response.end()
 }
 
-/** A scripted model on loopback, in all four protocols. Requests that offer no tools (for a title) skip `model`. */
+/** A scripted model on loopback, in all four protocols. An agent's chores skip `model`, and are not in `requests`. */
 export const startModelMock = (model: Model) =>
   Effect.acquireRelease(
     Effect.promise(async () => {

@@ -18,11 +18,8 @@ const once = async ({ chat, tools, agent, requests }: Stage, name: string, comma
   const [answer] = await Promise.all([person.ask("Build it", { tool }, "Done, and built."), meanwhile(person)])
   expect(answer).toEqual(["Done, and built."])
   expect(readFileSync(join(agent.cwd, `${name}.txt`), "utf8")).toBe("done\n")
-  // Qwen Code also asks its model for memories and suggestions, once a turn is over.
-  const isAside = ({ messages, last }) => /memory extraction|ONLY the suggestion/.test(messages[0].text + last.text)
-  const calls = requests.slice(before).filter((request) => !isAside(request))
   const approvals = person.approved.filter((text) => !text.includes("may be a repeat"))
-  expect([approvals.length, calls.length]).toEqual([1, 2])
+  expect([approvals.length, requests.length - before]).toEqual([1, 2])
 }
 
 const inTool = (signal: NodeJS.Signals): Scenario => ({
