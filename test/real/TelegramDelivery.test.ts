@@ -98,6 +98,7 @@ it("a preview older than a minute gives way to a fresh final, and is removed", a
   writeFileSync(untilFile, "")
 
   const answers = () => telegram.visible().filter(({ text }) => text.startsWith("Begun"))
-  await expect.poll(answers, patiently).toMatchObject([{ text: expect.stringMatching(/^Begun\s+and done$/) }])
-  expect(answers()[0].id).toBeGreaterThan(preview.id)
+  // The preview may show the whole text too, so only its removal tells that the final has come.
+  await until(() => !answers().some(({ id }) => id === preview.id), 100_000)
+  expect(answers()).toMatchObject([{ text: expect.stringMatching(/^Begun\s+and done$/) }])
 })
