@@ -6,11 +6,14 @@ import { Effect, Layer, Logger, ManagedRuntime, Redacted } from "effect"
 import { Channels, EchoAgent, Limits, MemoryState, Postrider, Schedules } from "postrider"
 import { web } from "postrider/channels/web"
 import { gatewayApp, Metrics, webhooks } from "postrider/http"
-import { onTestFinished } from "vitest"
+import { expect, onTestFinished } from "vitest"
 import { QaPlatform } from "../../../src/programs/testing/qa/QaPlatform.js"
 import { clientOf } from "../../support/Served.js"
 
 export const token = "a-token-that-only-this-test-has"
+
+/** `expect.poll`, which by itself gives up after a second. */
+export const soon = (read) => expect.poll(read, { timeout: 30_000 })
 
 export const chat = { channel: "qa", target: { kind: "direct", id: "chat" } }
 
