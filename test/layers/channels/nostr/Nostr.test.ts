@@ -49,7 +49,8 @@ describe("Nostr", () => {
       const relay = yield* startRelay
       relay.needsAuth = true
       ann.listInboxes(relay, relay.wsUrl)
-      const { send, heard } = yield* open(relay)
+      const { inlet, send, heard } = yield* open(relay)
+      yield* inlet.deliver([], String(secondsAgo(60)))
       yield* Effect.promise(() => ann.write(relay, bot, "hi"))
       const [message] = yield* heard(1).pipe(Effect.scoped)
       expect(message).toMatchObject({ body: { text: "hi" }, sender: { id: ann.npub } })
