@@ -1,7 +1,9 @@
 /** What an ACP agent says and asks when no prompt is running. */
+import { writeFileSync } from "node:fs"
+import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect, Queue } from "effect"
-import { openSession, reportOf, startScripted, turnOf } from "../../support/AgentTurns.js"
+import { openSession, reportOf, scratchFolder, startScripted, turnOf } from "../../support/AgentTurns.js"
 import { until } from "../../support/FakeServer.js"
 
 const capabilities = { loadSession: true, sessionCapabilities: { close: {} } }
@@ -16,7 +18,10 @@ const speaking = (later, agentOptions = {}) =>
     const requests = yield* Queue.unbounded()
     const requestFollowUp = Effect.asVoid(requests.offer("turn"))
     const id = yield* agent.open({ sessionKey: "key", channel: "ops", resume: undefined, requestFollowUp })
-    expect(yield* turnOf(agent, id, ["Later.", { later }]).run).toBe("Later.")
+    // Whatever is read before the turn has ended counts as part of it.
+    const ended = join(yield* scratchFolder, "ended")
+    expect(yield* turnOf(agent, id, ["Later.", { later: [{ untilFile: ended }, ...later] }]).run).toBe("Later.")
+    writeFileSync(ended, "")
     yield* requests.take
     return { agent, id, requests, log }
   })
