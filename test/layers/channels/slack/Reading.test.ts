@@ -5,10 +5,14 @@ import { openAdapter } from "../../../support/Adapter.js"
 import { eventually } from "../../../support/Eventually.js"
 import { FakeSlack } from "../../../support/FakeSlack.js"
 import { serve } from "../../../support/Serve.js"
+import { withDeadlines } from "../Deadlines.js"
 
 const setUp = Effect.gen(function* () {
   const fake = yield* serve(new FakeSlack())
-  const bot = yield* openAdapter(slack(fake.settings))
+  // A name has one second to come, which a busy machine can miss. Only the look-up that hangs keeps that deadline.
+  const bot = yield* withDeadlines(openAdapter(slack(fake.settings)), ({ body, timeoutMs }) =>
+    body instanceof URLSearchParams && body.get("user") === "USLOW" ? timeoutMs : undefined
+  )
   yield* Effect.forkScoped(bot.listen)
   yield* eventually(() => fake.sockets.size > 0)
   /** What the adapter makes of the event that `act` causes. */

@@ -2,11 +2,10 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
 import { ChannelError } from "../../../../src/channel-message.js"
 import { telegram } from "../../../../src/layers/channels/telegram/index.js"
-import { Http } from "../../../../src/services/Http.js"
-import * as UndiciHttp from "../../../../src/services/internal/http/UndiciHttp.js"
 import { mapStore, openAdapter, webhookRequest } from "../../../support/Adapter.js"
 import { eventually } from "../../../support/Eventually.js"
 import { telegramError } from "../../../support/FakeTelegram.js"
+import { withDeadlines } from "../Deadlines.js"
 import { direct, openBot } from "./Bot.js"
 
 const diskFull = () => new ChannelError({ kind: "transient", message: "disk full" })
@@ -27,7 +26,7 @@ describe.concurrent("polling", () => {
 
   it.scopedLive("hears an id that went down, whether it was running or stopped at the time", () =>
     Effect.gen(function* () {
-      const { fake, inlet, listen } = yield* openBot({ pollTimeout: "1s" })
+      const { fake, inlet, listen } = yield* withDeadlines(openBot({ pollTimeout: "1s" }), () => undefined)
       fake.say({ chatId: 1, text: "high" })
       const running = yield* Effect.fork(listen)
       yield* eventually(() => fake.requestsTo("getUpdates").length === 3)
@@ -47,17 +46,12 @@ describe.concurrent("polling", () => {
 
   it.scopedLive("gives up a poll that hangs, and its connection", () =>
     Effect.gen(function* () {
-      const client = yield* UndiciHttp.make
       // The poll's own deadline of three seconds, cut to a third.
-      const request: typeof client.request = (one) =>
-        client.request({ ...one, timeoutMs: one.timeoutMs && one.timeoutMs / 3 })
-      const { fake, inlet, listen } = yield* Effect.provideService(openBot({ pollTimeout: "1s" }), Http, {
-        ...client,
-        request
-      })
+      const third = ({ timeoutMs }) => timeoutMs && timeoutMs / 3
+      const { fake, inlet, listen } = yield* withDeadlines(openBot({ pollTimeout: "1s" }), third)
       fake.failNext("getUpdates", { kind: "hang" })
       expect((yield* Effect.flip(listen)).message).toContain("timed out after 1000 ms")
-      yield* eventually(() => fake.requestsTo("getUpdates")[0]!.closed.aborted)
+      yield* eventually(() => fake.requestsTo("getUpdates")[0]?.closed.aborted)
       expect(inlet.beats).toBe(0)
     })
   )
