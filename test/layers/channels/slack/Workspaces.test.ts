@@ -1,5 +1,7 @@
-import { createServer } from "node:http"
-import { HttpRouter, HttpServer } from "@effect/platform"
+import { once } from "node:events"
+import { createServer, type RequestListener } from "node:http"
+import type { AddressInfo } from "node:net"
+import { HttpRouter } from "@effect/platform"
 import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer"
 import { Effect, Layer, Logger, ManagedRuntime, Schema } from "effect"
 import { Channels, EchoAgent, Http, Limits, MemoryState, Postrider, State } from "postrider"
@@ -7,7 +9,6 @@ import { SlackWorkspaces } from "postrider/channels/slack"
 import { expect, it, onTestFinished } from "vitest"
 import { App } from "../../../../src/layers/channels/slack/workspaces/Options.js"
 import { makeToken } from "../../../../src/layers/channels/slack/workspaces/Tokens.js"
-import { freePort } from "../../../support/Daemon.js"
 import { until } from "../../../support/FakeServer.js"
 import { slackError } from "../../../support/FakeSlack.js"
 import { FakeSlackApp } from "../../../support/FakeSlackApp.js"
@@ -18,8 +19,12 @@ const setUp = async (options = {}, { tokenLifetime = undefined as number | undef
   const fake = Object.assign(await new FakeSlackApp().start(), { tokenLifetime })
   onTestFinished(() => fake.stop())
   const state = Layer.succeed(State, await Effect.runPromise(Effect.provide(State, MemoryState.layer)))
-  const port = await freePort()
-  const appUrl = `http://127.0.0.1:${port}/slack`
+  // The server outlasts each gateway, so that nothing else can take its port.
+  let listener: RequestListener
+  const server = createServer((request, response) => listener(request, response))
+  await once(server.listen(0, "127.0.0.1"), "listening")
+  onTestFinished(() => server.close().closeAllConnections())
+  const appUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}/slack`
   const log: Array<string> = []
   fake.sendEventsTo(appUrl)
 
@@ -45,18 +50,10 @@ const setUp = async (options = {}, { tokenLifetime = undefined as number | undef
     return runtime
   }
   const start = async () => {
-    const server = createServer()
-    const runtime = await node(
-      HttpRouter.empty.pipe(
-        HttpRouter.mountApp("/slack", SlackWorkspaces.app),
-        HttpServer.serve(),
-        Layer.provideMerge(Postrider.layer),
-        Layer.provide(NodeHttpServer.layerServer(() => server, { host: "127.0.0.1", port }))
-      )
-    )
-    const stop = () => (server.closeAllConnections(), runtime.dispose())
-    onTestFinished(stop)
-    return { run: runtime.runPromise, stop }
+    const runtime = await node(Postrider.layer)
+    const routes = HttpRouter.mountApp(HttpRouter.empty, "/slack", SlackWorkspaces.app)
+    listener = await runtime.runPromise(NodeHttpServer.makeHandler(routes))
+    return { run: runtime.runPromise, stop: () => runtime.dispose() }
   }
   const answers = (teamId: string) =>
     fake.workspaces
@@ -65,7 +62,7 @@ const setUp = async (options = {}, { tokenLifetime = undefined as number | undef
       .map(({ text }) => text)
   const ask = (teamId: string, text: string, user = "UADA") => {
     fake.workspaces.get(teamId)!.say({ channel: "D1", text, user })
-    return until(() => answers(teamId).includes(text), 10_000)
+    return until(() => answers(teamId).includes(text))
   }
   const install = async (teamId?: string) => (await fake.install(appUrl, teamId)).status
   return { fake, appUrl, log, node, start, answers, ask, install, ...(await start()) }
@@ -167,7 +164,7 @@ it("another node follows installs and new settings, and one workspace's failing 
 
 it("a token that is about to expire is renewed once, though two nodes need it and the answer is lost", async () => {
   const { fake, appUrl, run, install, ask, stop, start } = await setUp({}, { tokenLifetime: 1 * hours })
-  fake.graceMs = 2000
+  fake.graceMs = 60_000
   const isRenewal = ({ body }) => body.includes("grant_type=refresh_token") && (fake.tokenLifetime = 12 * hours) > 0
   fake.failNext(isRenewal, { kind: "post-then-drop" })
   const onAnotherNode = Effect.gen(function* () {
