@@ -107,9 +107,13 @@ it.scopedLive.each([
 it.scopedLive("a socket whose proxy stays silent gives up, and closes its connection", () =>
   Effect.gen(function* () {
     let isClosed = false
-    yield* proxy((client) => client.resume().on("end", () => ((isClosed = true), client.end())))
-    const error = yield* Effect.flip(openSocket({ url: "wss://platform.test", connectTimeoutMs: 300 }))
-    expect(error.message).toContain("timed out")
+    const asked = yield* proxy((client) => client.resume().on("end", () => ((isClosed = true), client.end())))
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] })
+    yield* Effect.addFinalizer(() => Effect.sync(() => vi.useRealTimers()))
+    const opening = yield* Effect.fork(Effect.flip(openSocket({ url: "wss://platform.test", connectTimeoutMs: 300 })))
+    yield* eventually(() => asked.length > 0)
+    vi.advanceTimersByTime(300)
+    expect((yield* opening).message).toContain("timed out")
     yield* eventually(() => isClosed)
   })
 )

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
-import { Effect, Layer } from "effect"
+import { Effect, Layer, TestClock } from "effect"
 import { CommandTranscriber, Http, OpenAiTranscriber, Transcriber } from "postrider"
 import { scratchFolder } from "../../support/AgentTurns.js"
-import { until } from "../../support/FakeServer.js"
+import { eventually } from "../../support/Eventually.js"
 import { fakeTranscriber, transcriberKey } from "../../support/FakeTranscriber.js"
 import { isRunning } from "../../support/Processes.js"
 import { serve } from "../../support/Serve.js"
@@ -48,11 +48,13 @@ it.live("a program gets a private file, which is gone afterwards, and its failur
   })
 )
 
-it.scopedLive("a program that hangs is killed, with what it has started", () =>
+it.scoped("a program that hangs is killed, with what it has started", () =>
   Effect.gen(function* () {
     const note = join(yield* scratchFolder, "pid")
-    expect(yield* script(`sleep 60 & echo $! > ${note}; wait`, { timeout: "1 second" })).toMatch(/took over 1s$/)
-    const pid = Number(readFileSync(note, "utf8"))
-    yield* Effect.promise(() => until(() => !isRunning(pid), 5000))
+    const hanging = yield* Effect.fork(script(`sleep 60 & echo $! > ${note}; wait`, { timeout: "1 second" }))
+    const pid = yield* eventually(() => existsSync(note) && Number(readFileSync(note, "utf8")))
+    yield* TestClock.adjust("1 second")
+    expect(yield* hanging).toMatch(/took over 1s$/)
+    yield* eventually(() => !isRunning(pid))
   })
 )
