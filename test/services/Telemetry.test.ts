@@ -17,7 +17,7 @@ import { serve } from "../support/Serve.js"
 const collector = Effect.suspend(() => serve(new Collector()))
 
 const exportTo = ({ url }) =>
-  OtlpTracer.layer({ url, resource: { serviceName: "host" } }).pipe(
+  OtlpTracer.layer({ url, resource: { serviceName: "host" }, shutdownTimeout: "30 seconds" }).pipe(
     Layer.provide([FetchHttpClient.layer, OtlpSerialization.layerJson])
   )
 
