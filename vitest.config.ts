@@ -20,6 +20,8 @@ export default defineConfig({
     poolOptions: { forks: { execArgv: ["--max-semi-space-size=64"] } },
     testTimeout: 60_000,
     hookTimeout: 120_000,
+    // The default of one second is too short for a busy machine.
+    expect: { poll: { timeout: 30_000 } },
     projects: [
       {
         extends: true,

@@ -6,14 +6,11 @@ import { Effect, Layer, Logger, ManagedRuntime, Redacted } from "effect"
 import { Channels, EchoAgent, Limits, MemoryState, Postrider, Schedules } from "postrider"
 import { web } from "postrider/channels/web"
 import { gatewayApp, Metrics, webhooks } from "postrider/http"
-import { expect, onTestFinished } from "vitest"
+import { onTestFinished } from "vitest"
 import { QaPlatform } from "../../../src/programs/testing/qa/QaPlatform.js"
 import { clientOf } from "../../support/Served.js"
 
 export const token = "a-token-that-only-this-test-has"
-
-/** `expect.poll`, which by itself gives up after a second. */
-export const soon = (read) => expect.poll(read, { timeout: 30_000 })
 
 export const chat = { channel: "qa", target: { kind: "direct", id: "chat" } }
 

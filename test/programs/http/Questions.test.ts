@@ -2,7 +2,7 @@ import { Effect } from "effect"
 import { Agent, Turn } from "postrider"
 import { expect, it } from "vitest"
 import { until } from "../../support/FakeServer.js"
-import { host, soon } from "./Host.js"
+import { host } from "./Host.js"
 
 /** The agent asks, and then says what it got. Any later message it repeats. */
 const asking = async (ask) => {
@@ -28,8 +28,8 @@ it("an approval is listed in full, and is decided once", async () => {
     status: 200,
     body: { outcome: "Approved" }
   })
-  await soon(() => got).toEqual(["approved"])
-  await soon(() => platform.visible()).toMatchObject([{ text: expect.stringMatching(/Approved\.$/) }])
+  await expect.poll(() => got).toEqual(["approved"])
+  await expect.poll(() => platform.visible()).toMatchObject([{ text: expect.stringMatching(/Approved\.$/) }])
   expect(await answer({ action: "deny" })).toMatchObject(refusal(409, "is no longer open: Approved."))
   expect((await call("/api/questions")).body).toEqual({ items: [] })
 })
@@ -37,13 +37,13 @@ it("an approval is listed in full, and is decided once", async () => {
 it("an approval for the session covers the next call of that kind", async () => {
   const { answer, got } = await asking(({ emit }) => Effect.all([emit(edit), emit(edit)]))
   await answer({ action: "approve_session" })
-  await soon(() => got).toEqual([["approved", "approved"]])
+  await expect.poll(() => got).toEqual([["approved", "approved"]])
 })
 
 it("the words of a denial reach the agent", async () => {
   const { answer, got } = await asking(({ emit }) => emit(edit))
   await answer({ action: "deny", text: "Edit b" })
-  await soon(() => got).toEqual(["denied", expect.stringMatching(/denied this: Edit a\)\n\nEdit b$/)])
+  await expect.poll(() => got).toEqual(["denied", expect.stringMatching(/denied this: Edit a\)\n\nEdit b$/)])
 })
 
 it("a request that is no answer says why, and leaves the question open", async () => {
@@ -60,12 +60,12 @@ it("a request that is no answer says why, and leaves the question open", async (
   expect(await answer({ action: "deny", text: "a".repeat(16_001) })).toMatchObject(refusal(400, "16,000 characters"))
   expect(await answer({ action: "deny" }, "NO")).toMatchObject(refusal(404, "qa has no question NO."))
   expect((await answer({ action: "choose", choices: [2] })).body).toEqual({ outcome: "Answered (blue)" })
-  await soon(() => got).toEqual([{ _tag: "Chosen", indexes: [1] }])
+  await expect.poll(() => got).toEqual([{ _tag: "Chosen", indexes: [1] }])
 })
 
 it("a question for text takes no blank", async () => {
   const { answer, got } = await asking(({ ask }) => ask({ title: "Name?" }))
   expect(await answer({ action: "text", text: " " })).toMatchObject(refusal(400, "blank"))
   await answer({ action: "text", text: "Ada" })
-  await soon(() => got).toEqual([{ _tag: "Text", text: "Ada" }])
+  await expect.poll(() => got).toEqual([{ _tag: "Text", text: "Ada" }])
 })

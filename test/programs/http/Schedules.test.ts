@@ -2,7 +2,7 @@ import { Effect, Layer } from "effect"
 import { Agent, MemoryState, Reminders } from "postrider"
 import { expect, it } from "vitest"
 import { until } from "../../support/FakeServer.js"
-import { host, soon } from "./Host.js"
+import { host } from "./Host.js"
 
 it("an operator lists, runs, cancels and resumes a schedule", async () => {
   const schedules = { "new year": { channel: "qa", to: "chat", cron: "@yearly", timezone: "UTC", text: "Cheers" } }
@@ -47,8 +47,8 @@ it("an operator lists, runs and cancels people's reminders", async () => {
   const act = async ({ id }, action) =>
     (await call(`/api/reminders/qa/%40anna%3Aexample.org/${id}/${action}`, {})).status
   for (const item of items) expect(await act(item, "run")).toBe(204)
-  await soon(() => texts().slice(2).toSorted()).toEqual(["Reminder every", "Reminder in"])
-  await soon(listed).toEqual({ items: [items[1]], total: 1 })
+  await expect.poll(() => texts().slice(2).toSorted()).toEqual(["Reminder every", "Reminder in"])
+  await expect.poll(listed).toEqual({ items: [items[1]], total: 1 })
   expect([await act(items[1], "cancel"), await act(items[1], "cancel"), await act(items[0], "run")]).toEqual([
     204, 404, 404
   ])

@@ -1,7 +1,7 @@
 import { Effect } from "effect"
 import { Agent } from "postrider"
 import { expect, it } from "vitest"
-import { host, soon } from "./Host.js"
+import { host } from "./Host.js"
 
 it("an operator finds a session, and clears it together with its running turn", async () => {
   const sessionIds = []
@@ -12,7 +12,7 @@ it("an operator finds a session, and clears it together with its running turn", 
   const { call, platform, texts } = await host({ agent })
   platform.inject({ text: "Other", target: { kind: "direct", id: "other" } })
   platform.inject("hang")
-  await soon(() => sessionIds).toHaveLength(2)
+  await expect.poll(() => sessionIds).toHaveLength(2)
   expect((await call("/api/sessions")).body.total).toBe(2)
   expect((await call("/api/sessions?channel=pane")).body.items).toEqual([])
   const [session, ...others] = (await call("/api/sessions?search=HANG")).body.items
@@ -25,6 +25,6 @@ it("an operator finds a session, and clears it together with its running turn", 
   expect((await call("/api/sessions/clear", { sessionKey: session.sessionKey })).status).toBe(204)
   expect((await call("/api/inbox?search=hang")).body.items).toMatchObject([{ problem: "the session was cleared" }])
   platform.inject("again")
-  await soon(() => texts("chat")).toEqual(["ok"])
+  await expect.poll(() => texts("chat")).toEqual(["ok"])
   expect(sessionIds[2]).not.toBe(session.sessionId)
 })

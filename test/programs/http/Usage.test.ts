@@ -4,7 +4,7 @@ import { expect, it } from "vitest"
 import { recordSummary } from "../../../src/programs/inspection/Summaries.js"
 import { newRecord } from "../../../src/schema/Inbox.js"
 import { meterUsage, usageFamilies } from "../../../src/services/internal/telemetry/UsageMetrics.js"
-import { host, soon } from "./Host.js"
+import { host } from "./Host.js"
 
 it("what turns have used is in /metrics, with its labels escaped, and in each turn's timeline", async () => {
   const usage = { inputTokens: 1200, outputTokens: 30, cost: { USD: 0.25 } }
@@ -12,7 +12,7 @@ it("what turns have used is in /metrics, with its labels escaped, and in each tu
   const { call, platform, texts } = await host({ agent })
   for (const count of [1, 2]) {
     platform.inject({ text: "go", sender: { id: "ada" } })
-    await soon(texts).toHaveLength(count)
+    await expect.poll(texts).toHaveLength(count)
   }
   const whose = String.raw`channel="qa",agent="a\"b\\c\nd",person="ada"`
   expect((await call("/metrics")).body.match(/^postrider_(tokens|cost).*agent="a\\.*/gm)).toEqual([
