@@ -68,7 +68,8 @@ it("the badge says that sends are held or that the store fails, and the channels
   await go("Channels")
   const badge = () => page.locator(".bar .badge").innerText()
   telegram.chats.open(42)
-  telegram.failNext(/sendMessage/, telegramError(401, "Unauthorized"))
+  // A trial that got through would end the outage, perhaps between two looks of the page.
+  telegram.failNext(/sendMessage/, telegramError(401, "Unauthorized"), Number.POSITIVE_INFINITY)
   await gateway.call("/api/messages", { channel: "ops", target: { kind: "direct", id: 42 }, body: { text: "held" } })
   await soon(badge).toBe("Cannot send")
   await page.getByText(/Sends are held: .*Unauthorized/).waitFor()
