@@ -98,6 +98,8 @@ const guides: Record<string, (page: string) => Promise<void>> = {
 
     telegram.failNext(/sendMessage/, telegramError(502, "Bad Gateway"), 1000)
     expect(await guide.run("curl")).toContain("Shipped")
+    // It is tried only once the first answer has its receipt, without which the kill would repeat that answer.
+    await guide.sees(() => telegram.requests.some(({ body }) => body.includes("on its way")))
     first.child.kill("SIGKILL")
     await first.ended
     expect(telegram.texts()).toEqual(["Thank you. We have your order for a lamp."])
