@@ -141,10 +141,12 @@ it("/cancel, sent while no gateway runs, stops the agent's work", async () => {
 })
 
 it("a turn keeps its timeout", async () => {
-  const { say, reached, kill, restart, chatEndsWith } = await start({}, { turnTimeout: "4s" })
+  const { say, reached, kill, restart, chatEndsWith, env } = await start({}, { turnTimeout: "2m" })
   say([tool(), { append: "begun" }, { untilCancelled: true }, { append: "cancelled" }])
   await reached("begun")
   await kill()
+  const twoMinutesLater = "const { now } = Date; Date.now = () => now() + 120_000"
+  env.NODE_OPTIONS = `--import=data:text/javascript,${encodeURIComponent(twoMinutesLater)}`
   await restart()
   expect(await chatEndsWith(/too long/)).toHaveLength(1)
   await reached("cancelled")

@@ -9,12 +9,13 @@ export const operator = async (more: object = {}, settings: object = {}, onEnd =
   for (const chat of [42, -100123]) telegram.chats.open(chat)
   const ops = { type: "telegram", ...telegram.settings, allowedUsers: [42], pacing: false, streaming: "off" }
   const config = { channels: { ops: { ...ops, ...settings } }, ...more }
-  const deployed = deployment(config, {}, onEnd)
+  const env: Record<string, string> = {}
+  const deployed = deployment(config, env, onEnd)
   const json = async (...args: Array<string>) => JSON.parse((await deployed.run([...args, "--json"])).stdout)
   const running = async () => {
     const gateway = deployed.serve()
     await gateway.url()
     return gateway
   }
-  return { ...deployed, telegram, config, json, running }
+  return { ...deployed, telegram, config, env, json, running }
 }
