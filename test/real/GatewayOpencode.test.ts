@@ -33,6 +33,8 @@ const withGateway = (name: string, body) =>
       const say = (text: string) => fake.say({ chatId: 1, text })
       const ask = (text: string) => (say(text), sees(() => fake.texts().includes(`You said: ${text}`)))
       const restart = async () => {
+        // A preview may show the whole answer while its turn still runs.
+        await sees(async () => JSON.parse((await site.run(["outbox", "list", "--status", "sent", "--json"])).stdout)[0])
         expect((await gateway.kill("SIGTERM")).code).toBe(0)
         gateway = site.serve()
       }
