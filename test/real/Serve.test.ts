@@ -138,6 +138,7 @@ it("a channel named console keeps its name, and traces reach the collector of th
   const { call } = await served(deployment({ channels }, { OTEL_EXPORTER_OTLP_ENDPOINT: collector.url }))
   telegram.say({ chatId: 5, text: "hello" })
   await until(() => collector.requests.some(({ body }) => body.includes("postrider.turn")))
+  await until(() => telegram.texts().length > 0)
   expect(telegram.texts()).toEqual(["hello"])
   expect((await call("/api/status")).body).toMatchObject({
     pane: "console-2",

@@ -30,7 +30,9 @@ it("an operator goes from init to an answering bot, and looks into it from a she
   delete env.TELEGRAM_TOKEN
   expect(await run(["status"])).toMatchObject({ code: 0, stdout: expect.stringMatching(/telegram +receiving/) })
   const [, id] = /\n(\S+) .* answered +Where are my keys/.exec((await run(["inbox", "list", "MY", "keys"])).stdout)!
-  expect((await run(["inbox", "show", id!])).stdout).toMatch(/Received[^]*Turn started[^]*Sent +platform id 2/)
+  await expect
+    .poll(async () => (await run(["inbox", "show", id!])).stdout, { timeout: 30_000 })
+    .toMatch(/Received[^]*Turn started[^]*Sent +platform id 2/)
 })
 
 it("a wrong token is named by send, status and doctor, and the held message goes out once it is mended", async () => {

@@ -22,6 +22,7 @@ it("a channel's words go before the config's, its commands can be off, and a rel
   }
   expect([await reply("/new"), await reply("/cancel")]).toEqual(["Weg damit.", "Nichts läuft."])
   expect(await reply("/who")).toBe("Antwort\n\n(Gekürzt.)")
+  await until(() => telegram.commands.length > 0)
   expect(telegram.commands.slice(0, 2)).toMatchObject([{ command: "cancel" }, { description: "Neue Sitzung" }])
 
   const ops = { ...config.channels.ops, commands: undefined }
