@@ -185,7 +185,7 @@ it("Matrix says which package encrypted rooms need, and uses them once that is i
   const command = (...args: Array<string>) =>
     run(host.dir, [postrider, ...args, "--config", "matrix.json"], { env: { HOME: host.dir } })
   expect(await command("doctor")).toMatchObject({ code: 0, output: expect.stringContaining(`npm install "${wasm}`) })
-  expect((await command("send", "m", room, "A secret", "--wait", "3s")).output).toContain(`npm install "${wasm}`)
+  expect((await command("send", "m", room, "A secret", "--wait", "2m")).output).toContain(`npm install "${wasm}`)
   expect(await person.reads(room, bot.id)).toEqual([])
 
   await host.add(wasm)
