@@ -74,7 +74,9 @@ it("applies channels, tokens, access, agents, routes, schedules and limits, whil
   gateway.child.kill("SIGHUP")
   await until(() => gateway.output.stderr.includes("Reloaded: channels.more, routes, schedules."), 30_000)
   expect(await reply(telegram, 44, "Who now?")).toBe("the new agent")
-  expect((await site.json("status")).channels.map(({ name }) => name)).not.toContain("more")
+  // A channel that has gone is still listed, with no status, if a tick has left work in it.
+  const running = (await site.json("status")).channels.filter(({ status }) => status)
+  expect(running.map(({ channel }) => channel).sort()).toEqual(["console", "ops"])
   expect(gateway.output.stderr).not.toContain(second.settings.token)
 })
 
