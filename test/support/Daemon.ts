@@ -1,17 +1,31 @@
 import { spawn } from "node:child_process"
+import { randomInt } from "node:crypto"
+import { createSocket } from "node:dgram"
 import { once } from "node:events"
 import { mkdtempSync, rmSync } from "node:fs"
-import { type AddressInfo, connect, createServer } from "node:net"
+import { connect, createServer } from "node:net"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { vi } from "vitest"
 
-export const freePort = async () => {
-  const server = createServer().listen(0, "127.0.0.1")
-  await once(server, "listening")
-  const { port } = server.address() as AddressInfo
-  await once(server.close(), "close")
-  return port
+/**
+ * A loopback port that stays free until its program listens, and between its restarts. It is below those that the system
+ * hands out, and this process keeps the UDP port of the same number, so that no other call gives it.
+ */
+export const freePort = async (): Promise<number> => {
+  const port = randomInt(20_000, 30_000)
+  const claim = createSocket("udp4").unref()
+  try {
+    await once(claim.bind(port, "127.0.0.1"), "listening")
+    const server = createServer().listen(port, "127.0.0.1")
+    await once(server, "listening")
+    await once(server.close(), "close")
+    return port
+  } catch (error) {
+    claim.close()
+    if (error.code !== "EADDRINUSE") throw error
+    return freePort()
+  }
 }
 
 /** Resolves if something listens on a loopback port. */
