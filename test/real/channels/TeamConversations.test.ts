@@ -1,7 +1,10 @@
-/** What people send on Slack and Discord, through the built command. The echo agent answers with its prompt. */
+/** What people send on Slack and Discord, through the built command. The agent answers with its prompt. */
+import { writeFileSync } from "node:fs"
+import { join } from "node:path"
 import { expect, it, onTestFinished } from "vitest"
 import { discordFixture } from "../../layers/channels/discord/Fixture.js"
 import { slackFixture } from "../../layers/channels/slack/Fixture.js"
+import { scriptedAgent } from "../../support/AgentTurns.js"
 import { deployment } from "../../support/Command.js"
 import { until } from "../../support/FakeServer.js"
 
@@ -45,7 +48,13 @@ for (const [type, open] of Object.entries(platforms))
       pacing: false
     }
     const channels = { chat: { type, ...platform.fake.settings, ...settings, replyInThread: true } }
-    const site = deployment({ agent: { type: "echo", delayMs: 1500 }, channels })
+    const site = deployment()
+    const gate = join(site.dir, "gate")
+    const agent = scriptedAgent({
+      capabilities: { mcpCapabilities: { http: true } },
+      script: [{ untilFile: gate }, { echo: true }]
+    })
+    site.configure({ agent: { type: "acp", ...agent, keepFor: "0s" }, channels })
     const gateway = site.serve()
     await gateway.url()
     await until(platform.isListening)
@@ -55,10 +64,15 @@ for (const [type, open] of Object.entries(platforms))
       until(async () => (await screen(chat)).find((text) => text.includes(words)))
     const say = async (text: string, chat = direct) =>
       platform.idOf(await platform.say(chat, { text, mention: chat !== direct }))
+    const cancelled = (words: string) =>
+      until(async () => (await site.run(["inbox", "list", "--status", "cancelled"])).stdout.includes(words))
 
+    // The first turn lasts until the gateway has heard what became of the two messages behind it.
     const [first, second, third] = [await say("first"), await say("Monday"), await say("never mind")]
     await platform.edit(direct, second, { text: "Tuesday" })
     await platform.delete(direct, third)
+    await cancelled("deleted")
+    writeFileSync(gate, "")
     await shows("Tuesday")
     await platform.edit(direct, first, { text: "foremost" })
     await shows("foremost")
@@ -78,11 +92,9 @@ for (const [type, open] of Object.entries(platforms))
     // A question in a room is answered in a thread under it.
     const asked = { ...thread, threadId: await say("what is new?", room) }
     expect(await shows("what is new?", asked)).toContain(platform.speaker)
-    await say("are you there?", asked)
+    await say('are you there? [{"untilCancelled":true}]', asked)
     await platform.removeBot(room)
-    await until(async () =>
-      (await site.run(["inbox", "list", "--status", "cancelled"])).stdout.includes("are you there?")
-    )
+    await cancelled("are you there?")
 
     expect(gateway.output.stderr.match(/level=(WARN|ERROR).*/g)).toEqual([expect.stringContaining("I could not read")])
     expect(await site.run(["doctor"])).toMatchObject({ code: 0 })
