@@ -87,10 +87,11 @@ it("three nodes under load lose, repeat and reorder nothing, whatever happens to
 
 it("an owner that was frozen past its lease wakes with an answer, and can neither store nor send it", async () => {
   const state = await server().database()
+  // A lease lasts at least four seconds past any moment, so the frozen node's answer is due before its lease ends.
   const { start, line, lineChat } = await fleet({
     state,
-    cluster: { lease: "2s" },
-    agent: { type: "echo", delayMs: 2000 }
+    cluster: { lease: "6s" },
+    agent: { type: "echo", delayMs: 4000 }
   })
   const running = (attempt: number) =>
     until(async () => {

@@ -112,15 +112,16 @@ it.scopedLive("turns that outlast the lease three times over run once and one at
     const finish = yield* Deferred.make<void>()
     const begun: Array<string> = []
     const agent = Agent.fromEffect(({ text }) => (begun.push(text), Effect.as(finish, text)))
-    const a = yield* startNode(url, agent, {}, "3 seconds")
+    const a = yield* startNode(url, agent, {}, "6 seconds")
     const some = chats.slice(0, 24)
     for (const chat of some) for (const text of ["first", "second"]) yield* a.say(chat, `${chat} ${text}`)
     yield* eventually(() => begun.length === some.length)
 
     // What is tested is that this time passes and nothing happens.
+    yield* Effect.sleep("12 seconds")
+    const b = yield* startNode(url, agent, {}, "6 seconds")
+    yield* eventually(() => some.some(b.owns))
     yield* Effect.sleep("6 seconds")
-    const b = yield* startNode(url, agent, {}, "3 seconds")
-    yield* Effect.sleep("3 seconds")
     expect(begun).toHaveLength(some.length)
     yield* Deferred.succeed(finish, undefined)
     yield* eventually(() => texts(a.platform).length + texts(b.platform).length === some.length * 2)
