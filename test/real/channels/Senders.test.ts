@@ -16,7 +16,7 @@ it.each(Object.keys(platforms))("on %s", async (name) => {
   const platform = await platforms[name]!()
   onTestFinished(platform.close)
   const { direct, thread } = platform.chats
-  const script = toolCall("set_reminder", { in: "4s", text: "Tea is ready" })
+  const script = toolCall("set_reminder", { in: "8s", text: "Tea is ready" })
   const access = { allowedUsers: [platform.userId], groupPolicy: "open", pacing: false, streaming: "off" }
   const config = {
     agent: {
