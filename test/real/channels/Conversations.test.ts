@@ -77,8 +77,6 @@ it.each(Object.keys(platforms))("on %s", async (name) => {
   await reactionsOn(monday).toEqual(["👀"])
   await platform.edit!(direct, monday, { text: "On Tuesday", mention: false })
   await platform.delete?.(direct, await say("A mistake"))
-  // A reaction names a message by its id, which the gateway knows only from the receipt.
-  await expect.poll(async () => (await gateway.call("/api/outbox?status=sending")).body.items, soon).toEqual([])
   await platform.react!(direct, question!, { emoji: "👍" })
   expect((await next(2)).map(({ text }) => text)).toEqual(["allow_once", "On Tuesday"])
   await reactionsOn(monday).toEqual([])

@@ -115,8 +115,6 @@ it("edits, deletions, buttons, replies, threads, voice, an upgrade, a removal an
   await person.send(upgraded, toBot(approval))
   const open = await sees(upgraded, "Deploy")
   await eventually(async () => expect(await reactionsOn(upgraded, open.id)).toHaveLength(2))
-  // A reaction that is no button names a message by its id, which the gateway knows only from the receipt.
-  await eventually(async () => expect((await gateway.call("/api/outbox?status=sending")).body.items).toEqual([]))
   await person.send(upgraded, reaction(open.id, "👎"), "m.reaction")
   await sees(upgraded, "reject_once")
 

@@ -2,7 +2,7 @@ import { describe, expect } from "@effect/vitest"
 import { Effect, Option } from "effect"
 import { Lifecycle, Receive, State, Turn } from "postrider"
 import { storedQuote } from "../../../src/programs/turn/prompt/StoredQuote.js"
-import { from, inRoom, paced, room, scenario } from "../../programs/turn/Scenario.js"
+import { from, inChat, inRoom, paced, room, scenario } from "../../programs/turn/Scenario.js"
 
 const edit = (id, text, more = {}) => ({ _tag: "Edit", id, text, ...more })
 const correction = "(correcting an earlier message, which now reads) "
@@ -152,6 +152,24 @@ describe("a reaction", () => {
     expect(qa.platform.visible().at(-1)).toMatchObject({ text: "Only an operator can decide this.", target })
     yield* qa.say(react("ann", id, "👍🏽", { target: room }))
     expect((yield* qa.visible()).at(-1)).toBe("approved")
+  })
+
+  const asksUser = { agent, settings: { operators: ["user"] } }
+  scenario("decides an approval whose message is on screen before its receipt has come", asksUser, function* (qa) {
+    qa.platform.failNext({ delayMs: 3000 })
+    yield* qa.inject("go")
+    yield* qa.inject(react("user", qa.platform.visible()[0].id, "👍"))
+    yield* qa.advance("4 seconds")
+    expect((yield* qa.visible()).at(-1)).toBe("approved")
+  })
+
+  scenario("holds up other chats for five seconds at most, if that receipt does not come", asksUser, function* (qa) {
+    qa.platform.failNext({ delayMs: 25_000 })
+    yield* qa.inject("go")
+    const [{ id }] = qa.platform.visible()
+    yield* qa.say(react("user", id, "👍"), react("user", id, "👎"), inChat("other", "me too"))
+    yield* qa.advance("6 seconds")
+    expect(qa.heard()).toEqual(["go", "me too"])
   })
 
   const chooses = ({ text }) => Effect.map(Turn.choose("Which?", text.split(" ")), Option.getOrNull)

@@ -1,4 +1,5 @@
 /** What the gateway does when a message is deleted, somebody reacts, a chat moves, or the bot is removed from one. */
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { describe, type StoreError } from "../../../schema/Failure.js"
 import type { BotRemoved, ChatEvent, ChatMoved, Deletion, Press, Reaction } from "../../../schema/InboundEvent.js"
@@ -30,6 +31,9 @@ export type HearChatEvent = (
   account: Account,
   event: ChatEvent
 ) => Effect.Effect<Press | undefined | void, StoreError>
+
+/** How long after a post has begun a reaction may wait for its receipt. The channel's later events wait with it. */
+const receiptWaitMs = 5000
 
 export const makeHearChatEvent: Effect.Effect<HearChatEvent, never, State | Inbox | Access | Lifecycle | Timers> =
   Effect.gen(function* () {
@@ -87,13 +91,23 @@ export const makeHearChatEvent: Effect.Effect<HearChatEvent, never, State | Inbo
         )
       })
 
+    /** A message is on screen, and can get a reaction, before its receipt is stored. */
+    const awaitReceipt = Effect.fnUntraced(function* (intentId: string) {
+      while (true) {
+        const intent = yield* state.outbox.get(intentId)
+        const isDue = intent?._tag === "Sending" && (yield* Clock.currentTimeMillis) < intent.updatedAt + receiptWaitMs
+        if (!isDue) return intent?.receipt
+        yield* Effect.sleep(50)
+      }
+    })
+
     /** The press that a reaction stands for, if it is on a message that shows an open question. */
     const asPress = Effect.fnUntraced(function* (message: ChannelMessage, event: Reaction) {
       const { id, eventId, target, sender, added = [] } = event
       for (const question of added.length > 0 && !sender.isBot ? yield* waitedFor(state, message) : []) {
         const command = added.map((emoji) => commandForReaction(emoji, question)).find(Boolean)
         for (const post of command ? postsIn(message, question).filter(({ isNotice }) => !isNotice) : []) {
-          const receipt = (yield* state.outbox.get(post.intentId))?.receipt
+          const receipt = yield* awaitReceipt(post.intentId)
           // The ids of messages from before a chat's move may be in use again after it.
           const isHere = receipt && (receipt.target.id === target.id || !isRoomish(target))
           if (!isHere || !receipt.platformMessageIds.includes(id)) continue
