@@ -41,3 +41,37 @@ it.scoped("shutdown lets a turn finish, and records nothing of one that it has t
     expect(texts()).toEqual(["short 1", "long 2"])
   })
 )
+
+it.scoped("shutdown waits for the receipt of a preview whose turn it interrupts, so the answer shows once", () =>
+  Effect.gen(function* () {
+    const platform = new QaPlatform()
+    let runs = 0
+    const lasting = yield* Layer.build(
+      Layer.mergeAll(
+        MemoryState.layer,
+        Channels.layer({ qa: platform.channel({ typing: false, streaming: "partial" }) }),
+        Agent.fromEffect((_, emit) =>
+          Effect.gen(function* () {
+            yield* emit({ type: "text", text: "Well, " })
+            if (++runs === 1) yield* Effect.never
+            yield* emit({ type: "text", text: "yes." })
+          })
+        )
+      )
+    )
+    const start = Effect.forkScoped(Effect.provide(Layer.launch(Postrider.layer), lasting))
+    const reply = Context.get(lasting, State).outbox.list({ limit: 1 })
+    const passTime = TestClock.adjust("1 second")
+
+    platform.failNext({ delayMs: 15_000 })
+    const first = yield* start
+    platform.inject("Is it so?")
+    yield* eventually(() => runs === 1)
+    while (platform.visible().length === 0) yield* passTime
+    yield* Fiber.interruptFork(first)
+    yield* Effect.race(Fiber.await(first), Effect.forever(passTime))
+    yield* start
+    while ((yield* reply).items[0].status !== "sent") yield* passTime
+    expect(platform.messages).toMatchObject([{ text: "Well, yes." }])
+  })
+)

@@ -125,6 +125,7 @@ export const makeLanePool = <A extends QueueRecord>(
     })
 
     const drained = Effect.gen(function* () {
+      if (worker.awaitOutside) yield* worker.awaitOutside
       while ([...lanes.values()].some(isBusy)) yield* Effect.zipRight(anyPaused.await, anyPaused.close)
     })
 

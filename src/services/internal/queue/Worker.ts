@@ -22,6 +22,8 @@ export interface Worker<A> extends RecoveryPolicy {
   readonly drainsQueue: boolean
   /** Runs as shutdown begins, before the lanes are waited for. */
   readonly beforeDrain?: Effect.Effect<void>
+  /** Waits for the work under way that is in no lane. Shutdown allows it and the lanes one `drainMs` together. */
+  readonly awaitOutside?: Effect.Effect<void>
 }
 
 /** What the commit that opened a lane knows about it. */

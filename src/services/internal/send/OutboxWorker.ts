@@ -107,7 +107,9 @@ export const serveOutbox: (
       isHeld: (prefix) => transports.get(prefix.slice(0, -1))?.pacer.isBusy ?? false,
       // An intent can be sixteen times the size of an inbound message.
       pageSize: 4,
-      drainsQueue: true
+      drainsQueue: true,
+      // A preview whose post was cut off would stay on screen beside its final.
+      awaitOutside: Effect.suspend(() => Effect.forEach(heldOutside.values(), (call) => call ?? Effect.void))
     })
     yield* outbox.ownership.singleton("housekeeping", housekeeping(state, outbox, limits))
   }
