@@ -72,6 +72,17 @@ it.each(["SIGKILL", "SIGTERM"] as const)(
   }
 )
 
+it("SIGTERM waits for the receipt of a preview that is being posted, so the answer shows once", async () => {
+  const { say, kill, restart, touch, sees, telegram, chatEndsWith } = await start({}, { streaming: "partial" })
+  telegram.failNext("/sendMessage", { kind: "delay", ms: 2000 })
+  say(["Begun", { untilFile: "go" }, " and done."])
+  await sees(() => telegram.visible(42)[0])
+  await kill("SIGTERM")
+  touch("go")
+  await restart()
+  expect(await chatEndsWith(/done\./)).toEqual(["Begun and done."])
+})
+
 it("a turn that ends while no gateway runs arrives, with its file, its tool's message and what it says later", async () => {
   const { say, reached, kill, restart, touch, chatEndsWith, telegram } = await start()
   const input = { text: "Half way." }
@@ -252,7 +263,7 @@ it("status shows a kept agent, only its user can reach it, and stop ends it", as
 })
 
 it.each([
-  ["keepFor has passed", "SIGKILL", { keepFor: "1s" }, longTool],
+  ["keepFor has passed", "SIGKILL", { keepFor: "1ms" }, longTool],
   ["a kill with keepFor: 0s", "SIGKILL", { keepFor: "0s" }, longTool],
   ["Ctrl-C", "SIGINT", {}, longTool],
   ["SIGTERM with no turn running", "SIGTERM", {}, [{ append: "begun" }, "Done."]]

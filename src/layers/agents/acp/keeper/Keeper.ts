@@ -24,6 +24,9 @@ const neverChanges = new Int32Array(new SharedArrayBuffer(4))
 /** A read of this much says that the agent writes faster than a nap would allow. */
 const busyReadLength = 32 * 1024
 
+/** The gateway that starts a keeper has this long to attach, however short `keepFor` is. */
+const firstAttachMs = 30_000
+
 const report = (socket: Socket | undefined, message: Report) => socket?.write(`${JSON.stringify(message)}\n`)
 
 /** The session in which this line begins a tool call that could change something. */
@@ -106,10 +109,10 @@ const keep = async (setup: Setup) => {
     if (heldLength <= mostHeld) output.resume()
   }
 
-  const leaveAlone = () => {
+  const leaveAlone = (ms: number) => {
     gateway = undefined
     relay?.forwardTo(undefined)
-    alone = { until: Date.now() + setup.keepForMs, timer: setTimeout(agent.stop, setup.keepForMs) }
+    alone = { until: Date.now() + ms, timer: setTimeout(agent.stop, ms) }
     held.forEach(noteIfActing)
   }
 
@@ -120,7 +123,7 @@ const keep = async (setup: Setup) => {
     clearTimeout(alone?.timer)
     alone = undefined
     written.clear()
-    socket.once("close", () => gateway === socket && leaveAlone())
+    socket.once("close", () => gateway === socket && leaveAlone(setup.keepForMs))
     for (const [number, line] of held) unsent += `${number} ${line}\n`
     flush()
     report(socket, { handover: { notes: Object.fromEntries(notes), sent, toolServer: relay?.address } })
@@ -146,7 +149,7 @@ const keep = async (setup: Setup) => {
     })
   })
   await once(server.listen(files.socket), "listening")
-  leaveAlone()
+  leaveAlone(firstAttachMs)
   for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => void agent.stop())
 
   void agent.ended.then((ended) => {
