@@ -27,6 +27,9 @@ const busyReadLength = 32 * 1024
 /** The gateway that starts a keeper has this long to attach, however short `keepFor` is. */
 const firstAttachMs = 30_000
 
+/** A gateway that wrote to a keeper that has exited would lose its last report, so it gets this long to hang up. */
+const hangUpMs = 5000
+
 const report = (socket: Socket | undefined, message: Report) => socket?.write(`${JSON.stringify(message)}\n`)
 
 /** The session in which this line begins a tool call that could change something. */
@@ -55,6 +58,14 @@ const keep = async (setup: Setup) => {
   let isUrgent = false
   let flushTimer: NodeJS.Timeout | undefined
   let alone: { readonly until: number; readonly timer: NodeJS.Timeout } | undefined
+
+  // An agent that fails at once is reported to the first gateway, so the keeper stays until that comes or is given up.
+  let endFirstWait = () => {}
+  const firstWait = new Promise<void>((resolve) => (endFirstWait = resolve))
+  const stop = () => {
+    endFirstWait()
+    void agent.stop()
+  }
 
   const flush = () => {
     clearTimeout(flushTimer)
@@ -112,7 +123,7 @@ const keep = async (setup: Setup) => {
   const leaveAlone = (ms: number) => {
     gateway = undefined
     relay?.forwardTo(undefined)
-    alone = { until: Date.now() + ms, timer: setTimeout(agent.stop, ms) }
+    alone = { until: Date.now() + ms, timer: setTimeout(stop, ms) }
     held.forEach(noteIfActing)
   }
 
@@ -128,12 +139,13 @@ const keep = async (setup: Setup) => {
     flush()
     report(socket, { handover: { notes: Object.fromEntries(notes), sent, toolServer: relay?.address } })
     relay?.forwardTo(greeting.toolServer)
+    endFirstWait()
   }
 
   const greet = (socket: Socket, greeting: Greeting) => {
     const turns = [...notes.keys()].filter((key) => key.startsWith(turnNote(""))).length
     report(socket, { status: { version, pid: process.pid, agentPid: agent.pid, turns, stopsAt: alone?.until } })
-    if (greeting.wants === "stop") void agent.stop()
+    if (greeting.wants === "stop") stop()
     else if (greeting.wants === "attach" && greeting.version === version) attach(socket, greeting)
     else socket.end()
   }
@@ -150,14 +162,17 @@ const keep = async (setup: Setup) => {
   })
   await once(server.listen(files.socket), "listening")
   leaveAlone(firstAttachMs)
-  for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => void agent.stop())
+  for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, stop)
 
-  void agent.ended.then((ended) => {
+  void Promise.all([agent.ended, firstWait]).then(([ended]) => {
     flush()
     report(gateway, { ended })
     server.close()
-    if (gateway) gateway.end(() => process.exit())
-    else process.exit()
+    if (gateway === undefined) process.exit()
+    gateway.end().once("close", () => process.exit())
+    // Its orders, and its hanging up, mean nothing any more.
+    gateway = undefined
+    setTimeout(() => process.exit(), hangUpMs)
   })
 }
 
