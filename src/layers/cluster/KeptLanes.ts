@@ -42,6 +42,8 @@ export interface KeptLanes {
   readonly keep: (tx: Transaction, lane: KeptLane) => void
   /** Passes a lane on to its shard's owner as soon as this node has finished with it. */
   readonly passOnWhenDone: (lane: KeptLane, done: Effect.Effect<void>) => Effect.Effect<void>
+  /** Waits until this node has passed on every lane that it kept. */
+  readonly awaitPassedOn: Effect.Effect<void>
   /** Looks for lanes that have been passed on now, and not only at the next poll. */
   readonly follow: () => void
 }
@@ -88,7 +90,11 @@ export const makeKeptLanes: (options: KeptLanesOptions) => Effect.Effect<KeptLan
     const freeFromDead = Effect.gen(function* () {
       const lanes = known
       const isAlive = yield* whoIsAlive
-      const abandoned = lanes.filter(({ keeper }) => !isAlive(keeper))
+      const gone = new Set(lanes.map(({ keeper }) => keeper).filter((keeper) => !isAlive(keeper)))
+      if (gone.size === 0) return
+      // A node may have passed its lanes on, and left, since they were read.
+      yield* load
+      const abandoned = known.filter(({ keeper }) => gone.has(keeper))
       yield* Effect.forEach(new Set(abandoned.map(({ keeper }) => keeper)), state.store.takeOver)
       yield* Effect.forEach(abandoned, passOn, { concurrency: "unbounded", discard: true })
     })
@@ -112,6 +118,7 @@ export const makeKeptLanes: (options: KeptLanesOptions) => Effect.Effect<KeptLan
           (passing) => FiberSet.run(keeping, passing),
           Effect.asVoid
         ),
+      awaitPassedOn: FiberSet.awaitEmpty(keeping),
       follow
     }
   })

@@ -7,6 +7,7 @@ import type * as Scope from "effect/Scope"
 import { StoreError } from "../../schema/Failure.js"
 import { runOnDemand, waitAtShutdown } from "../../services/internal/runtime/Background.js"
 import type { Holdings } from "./Holdings.js"
+import type { KeptLanes } from "./KeptLanes.js"
 import { type Locks, renewalMs } from "./Locks.js"
 import { shareOf, takersAmong } from "./Shards.js"
 
@@ -20,6 +21,7 @@ export interface Membership {
 export interface MembershipOptions {
   readonly locks: Locks
   readonly holdings: Holdings
+  readonly kept: KeptLanes
   readonly shards: number
   /** Has the other nodes rebalance. */
   readonly tellOthers: () => void
@@ -30,7 +32,7 @@ const pollMs = 500
 const noAnswer = () => new StoreError({ reason: "unavailable", message: "The server does not answer" })
 
 export const join: (options: MembershipOptions) => Effect.Effect<Membership, never, Scope.Scope> = Effect.fnUntraced(
-  function* ({ locks, holdings, shards, tellOthers }) {
+  function* ({ locks, holdings, kept, shards, tellOthers }) {
     const { name, leaseMs } = locks
     const patienceMs = renewalMs(leaseMs) * 0.9
     const inTime = <A>(call: Effect.Effect<A, StoreError>) =>
@@ -48,6 +50,7 @@ export const join: (options: MembershipOptions) => Effect.Effect<Membership, nev
     yield* Effect.addFinalizer(() =>
       waitAtShutdown(
         Effect.suspend(() => handOverAll(holdings.leases.keys())).pipe(
+          Effect.zipRight(kept.awaitPassedOn),
           Effect.zipRight(Effect.ignore(locks.leave)),
           Effect.tap(tellOthers)
         ),

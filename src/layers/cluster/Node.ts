@@ -60,7 +60,7 @@ export const makeNode: (options: NodeOptions) => Effect.Effect<OwnershipService,
           (busy) => busy.flat()
         )
     })
-    const membership = yield* join({ locks, holdings, shards, tellOthers: () => nudges.send(news.nodesChanged) })
+    const membership = yield* join({ locks, holdings, kept, shards, tellOthers: () => nudges.send(news.nodesChanged) })
     nudges.onHeard((words) => {
       if (words.includes(news.lanePassedOn)) kept.follow()
       if (words.includes(news.nodesChanged)) membership.rebalance()

@@ -1,6 +1,6 @@
 /** Two nodes in this process, so that a test can see which of them does what. */
 import { expect, it } from "@effect/vitest"
-import { Context, Deferred, Effect, Layer, Schedule } from "effect"
+import { Context, Deferred, Effect, Exit, Layer, Schedule, Scope } from "effect"
 import { Agent, Channels, Ownership, Postrider, Receive, Send, State } from "postrider"
 import { PostgresCluster } from "postrider/postgres"
 import { type QaOptions, QaPlatform } from "postrider/testing"
@@ -129,6 +129,40 @@ it.scopedLive("turns that outlast the lease three times over run once and one at
       expect([...texts(a.platform, chat), ...texts(b.platform, chat)]).toEqual([`${chat} first`, `${chat} second`])
     expect(begun).toHaveLength(some.length * 2)
     expect(texts(b.platform)).not.toEqual([])
+  })
+)
+
+it.scopedLive("a node that stops is not taken for dead, however slowly it passes on its last lane", () =>
+  Effect.gen(function* () {
+    const url = yield* Effect.promise(() => server().fresh())
+    const sql = (text: string) => server().sql(url, text)
+    const isKept = async () => (await sql("SELECT 1 FROM postrider_entries WHERE name LIKE 'kept-lane %'")).length > 0
+    const finish = yield* Deferred.make<void>()
+    let hasBegun = false
+    const silent = Agent.fromEffect(() => ((hasBegun = true), finish))
+    const lifeOfA = yield* Effect.acquireRelease(Scope.make(), Scope.close)
+    const a = yield* Scope.extend(startNode(url, silent), lifeOfA)
+    yield* a.say("chat", "hello")
+    yield* eventually(() => hasBegun)
+    const b = yield* startNode(url)
+    yield* Effect.promise(() =>
+      sql(`CREATE FUNCTION slowly() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(2); RETURN OLD; END';
+           CREATE TRIGGER slowly BEFORE DELETE ON postrider_entries FOR EACH ROW
+             WHEN (OLD.name LIKE 'kept-lane %') EXECUTE FUNCTION slowly();
+           CREATE TABLE fenced (scope text);
+           CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+             AS 'BEGIN INSERT INTO fenced VALUES (NEW.scope); RETURN NEW; END';
+           CREATE TRIGGER note BEFORE INSERT ON postrider_leases FOR EACH ROW
+             WHEN (NEW.scope = '${a.ownership.ownLease().scope}') EXECUTE FUNCTION note()`)
+    )
+
+    const stopping = yield* Effect.fork(Scope.close(lifeOfA, Exit.void))
+    yield* eventually(isKept)
+    yield* eventually(() => b.owns("chat"))
+    yield* Deferred.succeed(finish, undefined)
+    yield* stopping
+    yield* eventually(async () => !(await isKept()))
+    expect(yield* Effect.promise(() => sql("SELECT scope FROM fenced"))).toEqual([])
   })
 )
 
